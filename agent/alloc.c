@@ -1,0 +1,81 @@
+#include "alloc.h"
+
+#include "java_threads.h"
+#include "jvmti_switch.h"
+#include "live.h"
+#include "system.h"
+
+enum { HOTSPOT_DEFAULT_INTERVAL = 512 << 10, FIRST_JVMTI_WITH_SAMPLER = 11 };
+
+static _Atomic uint64_t interval_in_force = HOTSPOT_DEFAULT_INTERVAL;
+static bool sampling;
+
+uint64_t alloc_interval_in_force(void)
+{
+    return interval_in_force;
+}
+
+static void set_interval(uint64_t interval)
+{
+    if ((*agent.jvmti)->SetHeapSamplingInterval(agent.jvmti, (jint)interval) == JVMTI_ERROR_NONE)
+        interval_in_force = interval;
+}
+
+uint32_t alloc_switch(bool on)
+{
+    jvmtiEnv *jvmti = agent.jvmti;
+    jvmtiCapabilities capability = { .can_generate_sampled_object_alloc_events = 1 };
+    if (!on) {
+        /* Only one agent can hold the capability, so it goes back when it is not in use. */
+        if (sampling) {
+            jvmti_switch_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
+            set_interval(HOTSPOT_DEFAULT_INTERVAL);
+            (*jvmti)->RelinquishCapabilities(jvmti, &capability);
+        }
+        sampling = false;
+        return SOURCE_STATE_OFF;
+    }
+    jint version = 0;
+    (*jvmti)->GetVersionNumber(jvmti, &version);
+    if ((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR < FIRST_JVMTI_WITH_SAMPLER)
+        return SOURCE_STATE_UNSUPPORTED;
+    if (!sampling && (*jvmti)->AddCapabilities(jvmti, &capability) != JVMTI_ERROR_NONE)
+        return SOURCE_STATE_TAKEN;
+    set_interval(smaller(agent.intervals[SOURCE_ALLOC], INT32_MAX));
+    if (!sampling)
+        jvmti_switch_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
+    sampling = true;
+    return SOURCE_STATE_ON;
+}
+
+/* 1 - exp(-x) with no libm: the series for a small part of x, doubled back up. */
+static double chance_of_sample(double x)
+{
+    int halvings = 0;
+    for (; x > 0x1p-10; halvings++)
+        x /= 2;
+    double chance = x * (1 - x / 2 * (1 - x / 3));
+    for (; halvings > 0; halvings--)
+        chance *= 2 - chance;
+    return chance;
+}
+
+void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class,
+                             jlong size)
+{
+    (void)jvmti, (void)thread;
+    if (size <= 0 || live_is_own_allocation(jni) || !state_enter_sigsafe())
+        return;
+    ThreadSlot *slot = java_threads_self(jni);
+    if (slot) {
+        /* The distance to this sample was drawn at the previous one, from the interval of then. */
+        double objects = 1 / chance_of_sample((double)size / (double)slot->alloc_interval);
+        slot->alloc_interval = interval_in_force;
+        SampleFacts facts = { .source = SOURCE_ALLOC };
+        facts.count = random_round_sigsafe(&slot->random, objects);
+        facts.weight = random_round_sigsafe(&slot->random, objects * (double)size);
+        facts.object_id = live_track(jni, object, facts.count, facts.weight, &slot->random);
+        jvmti_capture_with_class(slot, facts, class);
+    }
+    state_leave_sigsafe();
+}

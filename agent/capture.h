@@ -1,0 +1,34 @@
+/* capture.h: copies a thread's registers and stack into the frame buffer. Signal-safe. */
+#pragma once
+#include "threads.h"
+
+#include <ucontext.h>
+
+typedef struct {
+    Source source;
+    uint16_t flags;
+    uint64_t count, weight, object_id;
+    const char *class_signature;
+    const uint64_t *kernel_frames;
+    uint16_t kernel_frame_count;
+} SampleFacts;
+
+typedef struct {
+    FrameAnchor anchor;
+    uint16_t state;
+} JavaPlace;
+
+static inline bool anchors_equal(const FrameAnchor *a, const FrameAnchor *b)
+{
+    return a->sp == b->sp && a->pc == b->pc && a->fp == b->fp;
+}
+
+JavaPlace capture_place_sigsafe(uintptr_t java_thread);
+
+/* These are for the calling thread, and count the weight as dropped if there is no room. */
+void capture_interrupted_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context);
+void capture_caller_sigsafe(const ThreadSlot *slot, const SampleFacts *facts);
+
+/* Copies the Java frames under a place, or no stack if its anchor is empty. Returns the record,
+ * for frame_buffer_finish_sigsafe(), or NULL if there is no room. slot may be NULL. */
+SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place);

@@ -1,0 +1,171 @@
+#include "capture.h"
+
+#include "frame_buffer.h"
+#include "state.h"
+#include "system.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    RED_ZONE_BYTES = 128,
+    /* Below the anchor lies the return address that stands in for a missing pc. */
+    ANCHOR_MARGIN_BYTES = 16,
+    UNKNOWN_STACK_BYTES = 32 << 10,
+    LARGEST_PLAUSIBLE_STACK = 64 << 20,
+};
+
+typedef struct {
+    StackSegment segments[2];
+    bool cut, within_known_stack;
+} CopyPlan;
+
+JavaPlace capture_place_sigsafe(uintptr_t java_thread)
+{
+    const ThreadLayout *layout = &agent.layout;
+    JavaPlace place;
+    place.state = (uint16_t)(*(volatile uint32_t *)(java_thread + layout->state));
+    place.anchor.sp = *(volatile uint64_t *)(java_thread + layout->anchor_sp);
+    place.anchor.pc = *(volatile uint64_t *)(java_thread + layout->anchor_pc);
+    place.anchor.fp = *(volatile uint64_t *)(java_thread + layout->anchor_fp);
+    return place;
+}
+
+static bool on_known_stack(const ThreadSlot *slot, uintptr_t address)
+{
+    return slot && slot->java_thread && address >= slot->stack_low + RED_ZONE_BYTES &&
+           address < slot->stack_high;
+}
+
+static void plan_last_segment(CopyPlan *plan, int index, uintptr_t from, uintptr_t top, uint64_t budget)
+{
+    plan->segments[index] = (StackSegment){ from, smaller(top - from, budget) };
+    plan->cut = top - from > budget;
+}
+
+static CopyPlan plan_interrupted(const ThreadSlot *slot, uintptr_t sp, uintptr_t anchor_sp)
+{
+    uint64_t budget = agent.max_stack_bytes;
+    CopyPlan plan = { .within_known_stack = on_known_stack(slot, sp) };
+    uintptr_t from = (sp - RED_ZONE_BYTES) & ~(uintptr_t)7, top = slot->stack_high;
+    if (!plan.within_known_stack) {
+        /* glibc and musl keep a thread's control block just above its stack. */
+        top = (uintptr_t)__builtin_thread_pointer() & ~(uintptr_t)7;
+        if (top <= sp || top - sp > LARGEST_PLAUSIBLE_STACK)
+            top = from + UNKNOWN_STACK_BYTES;
+    }
+    /* Native frames may not use up the room that the Java frames need. */
+    uint64_t native_budget = budget / 32 * 8;
+    bool far_anchor = anchor_sp > from + native_budget + ANCHOR_MARGIN_BYTES && top - from > budget;
+    if (on_known_stack(slot, anchor_sp) && (far_anchor || !plan.within_known_stack)) {
+        plan.segments[0] = (StackSegment){ from, smaller(native_budget, top - from) };
+        plan_last_segment(&plan, 1, anchor_sp - ANCHOR_MARGIN_BYTES, slot->stack_high, budget - native_budget);
+    } else {
+        plan_last_segment(&plan, 0, from, top, budget);
+    }
+    return plan;
+}
+
+static uint8_t *append(uint8_t *to, const void *from, size_t bytes)
+{
+    if (bytes)
+        memcpy(to, from, bytes);
+    return to + bytes;
+}
+
+static uint8_t *append_segment(uint8_t *to, StackSegment segment, bool within_known_stack)
+{
+    if (within_known_stack || segment.bytes == 0)
+        return append(to, (const void *)segment.address, segment.bytes);
+    size_t copied = kernel_copy_sigsafe(to, segment.address, segment.bytes);
+    memset(to + copied, 0, segment.bytes - copied);
+    return to + segment.bytes;
+}
+
+static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
+                                  const CopyPlan *plan)
+{
+    bool java = slot && slot->java_thread;
+    char kernel_name[16] = "";
+    const char *name = slot && (java || slot->java_ended) ? slot->name : kernel_name;
+    if (slot && name == kernel_name)
+        syscall(SYS_prctl, PR_GET_NAME, kernel_name);
+    size_t name_bytes = strnlen(name, name == kernel_name ? sizeof kernel_name : THREAD_NAME_LIMIT);
+    size_t class_bytes = facts->class_signature ? strnlen(facts->class_signature, CLASS_NAME_LIMIT) : 0;
+    size_t kernel_bytes = facts->kernel_frame_count * sizeof(uint64_t);
+    size_t stack_bytes = plan->segments[0].bytes + plan->segments[1].bytes;
+
+    SampleRecord *record = frame_buffer_reserve_sigsafe(RECORD_SAMPLE, sizeof *record,
+                                                        kernel_bytes + stack_bytes + name_bytes + class_bytes);
+    if (!record)
+        return NULL;
+    memset(&record->source, 0, sizeof *record - sizeof record->header);
+    record->source = (uint16_t)facts->source;
+    record->flags = facts->flags | (java ? SAMPLE_JAVA_THREAD : 0) | (plan->cut ? SAMPLE_STACK_CUT : 0);
+    record->tid = slot ? (uint32_t)slot->tid : 0;
+    record->thread_key = slot ? slot->key : 0;
+    record->thread_state = place.state;
+    record->count = facts->count;
+    record->weight = facts->weight;
+    record->object_id = facts->object_id;
+    record->anchor = place.anchor;
+    record->kernel_frames = facts->kernel_frame_count;
+    record->thread_name_bytes = (uint16_t)name_bytes;
+    record->class_name_bytes = (uint16_t)class_bytes;
+
+    uint8_t *to = append((uint8_t *)(record + 1), facts->kernel_frames, kernel_bytes);
+    for (int i = 0; i < 2; i++) {
+        record->segments[i] = plan->segments[i];
+        to = append_segment(to, plan->segments[i], plan->within_known_stack);
+    }
+    append(append(to, name, name_bytes), facts->class_signature, class_bytes);
+    return record;
+}
+
+static void commit_or_count(SampleRecord *record, const SampleFacts *facts)
+{
+    if (record)
+        frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
+    else
+        frame_buffer_count_drop_sigsafe(facts->source, facts->count, facts->weight);
+}
+
+static JavaPlace own_place(const ThreadSlot *slot)
+{
+    uintptr_t java_thread = slot ? slot->java_thread : 0;
+    return java_thread ? capture_place_sigsafe(java_thread) : (JavaPlace){ 0 };
+}
+
+void capture_interrupted_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context)
+{
+    static const uint8_t dwarf_order[REGISTER_LIMIT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+    };
+    const greg_t *registers = context->uc_mcontext.gregs;
+    JavaPlace place = own_place(slot);
+    CopyPlan plan = plan_interrupted(slot, (uintptr_t)registers[REG_RSP], place.anchor.sp);
+    SampleRecord *record = write_record(slot, facts, place, &plan);
+    if (record) {
+        record->flags |= SAMPLE_HAS_REGISTERS;
+        for (int i = 0; i < REGISTER_LIMIT; i++)
+            record->registers[i] = (uint64_t)registers[dwarf_order[i]];
+    }
+    commit_or_count(record, facts);
+}
+
+SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place)
+{
+    CopyPlan plan = { .within_known_stack = true };
+    if (on_known_stack(slot, place.anchor.sp))
+        plan_last_segment(&plan, 0, place.anchor.sp - ANCHOR_MARGIN_BYTES, slot->stack_high,
+                          agent.max_stack_bytes);
+    return write_record(slot, facts, place, &plan);
+}
+
+void capture_caller_sigsafe(const ThreadSlot *slot, const SampleFacts *facts)
+{
+    commit_or_count(capture_place_record_sigsafe(slot, facts, own_place(slot)), facts);
+}

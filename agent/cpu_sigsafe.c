@@ -1,0 +1,26 @@
+#include "capture.h"
+#include "cpu.h"
+#include "state.h"
+
+#include <errno.h>
+
+CpuAccount cpu_account;
+
+void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
+{
+    (void)signal;
+    uint64_t value = (uintptr_t)info->si_value.sival_ptr;
+    if (info->si_code != SI_TIMER || (value >> 32 << 32) != TIMER_SIGNATURE || !state_enter_sigsafe())
+        return;
+    int saved_errno = errno;
+    const ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)value);
+    uint64_t weight = cpu_account.timer_interval * (1 + (uint64_t)info->si_overrun);
+    if (slot && weight) {
+        SampleFacts facts = { .source = SOURCE_CPU, .weight = weight };
+        facts.count = weight / agent.intervals[SOURCE_CPU];
+        cpu_account.accounted += weight;
+        capture_interrupted_sigsafe(slot, &facts, context);
+    }
+    errno = saved_errno;
+    state_leave_sigsafe();
+}

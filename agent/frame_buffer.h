@@ -1,0 +1,35 @@
+/* frame_buffer.h: the writing end of the ring that is shared with the sidecar.
+ * Any thread may write, from a handler too. Nothing waits: what does not fit is counted. The
+ * sidecar can write to this memory, so no address is ever computed from it unchecked. */
+#pragma once
+#include "protocol.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    FrameBufferControl *control;
+    uint8_t *cells;
+    uint64_t capacity;
+    _Atomic uint64_t head;
+    int wake_fd;
+} FrameBuffer;
+
+extern FrameBuffer frame_buffer;
+
+/* Returns the sealed memfd, which the caller closes, or -1 with errno set. */
+int frame_buffer_create(uint64_t capacity);
+void frame_buffer_destroy(void);
+/* Gives the reader up to timeout to take what has been written. */
+void frame_buffer_flush(uint64_t timeout);
+
+/* Returns a record with its header filled in, or NULL if there is no room. */
+void *frame_buffer_reserve_sigsafe(RecordType type, size_t fixed_bytes, size_t variable_bytes);
+void frame_buffer_finish_sigsafe(void *record, CellState committed_or_skipped);
+void frame_buffer_count_drop_sigsafe(Source source, uint64_t count, uint64_t weight);
+void frame_buffer_wake_reader_sigsafe(void);
+
+static inline void source_report(Source source, uint32_t state)
+{
+    frame_buffer.control->source_states[source] = state;
+}

@@ -1,0 +1,198 @@
+#include "java_threads.h"
+
+#include "state.h"
+#include "system.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+typedef struct {
+    uintptr_t java_thread, stack_base, stack_size;
+    pid_t tid;
+    char name[THREAD_NAME_LIMIT];
+} ThreadFacts;
+
+static jfieldID native_thread_field, name_field;
+static uintptr_t jni_env_offset;
+static pthread_key_t slot_key;
+static bool prepared;
+
+static bool read_word(uintptr_t address, void *value, size_t bytes)
+{
+    return kernel_copy_sigsafe(value, address, bytes) == bytes;
+}
+
+static void read_name(JNIEnv *jni, jthread thread, char name[THREAD_NAME_LIMIT])
+{
+    jstring text = thread ? (*jni)->GetObjectField(jni, thread, name_field) : NULL;
+    const char *bytes = text ? (*jni)->GetStringUTFChars(jni, text, NULL) : NULL;
+    if (bytes) {
+        size_t length = strnlen(bytes, THREAD_NAME_LIMIT - 1);
+        while (length > 0 && (bytes[length] & 0xc0) == 0x80)
+            length--;
+        memcpy(name, bytes, length);
+        (*jni)->ReleaseStringUTFChars(jni, text, bytes);
+    }
+    if (text)
+        (*jni)->DeleteLocalRef(jni, text);
+}
+
+/* Reads through the kernel, because that thread may be exiting. */
+static bool read_facts(uintptr_t java_thread, ThreadFacts *facts)
+{
+    const ThreadLayout *layout = &agent.layout;
+    uintptr_t os_thread;
+    facts->java_thread = java_thread;
+    return java_thread && read_word(java_thread + layout->os_thread, &os_thread, sizeof os_thread) &&
+           read_word(os_thread + layout->os_thread_id, &facts->tid, sizeof facts->tid) &&
+           read_word(java_thread + layout->stack_base, &facts->stack_base, sizeof facts->stack_base) &&
+           read_word(java_thread + layout->stack_size, &facts->stack_size, sizeof facts->stack_size);
+}
+
+bool java_threads_prepare(JNIEnv *jni)
+{
+    jclass thread_class = (*jni)->FindClass(jni, "java/lang/Thread");
+    native_thread_field = thread_class ? (*jni)->GetFieldID(jni, thread_class, "eetop", "J") : NULL;
+    name_field = native_thread_field ? (*jni)->GetFieldID(jni, thread_class, "name", "Ljava/lang/String;") : NULL;
+    jthread self;
+    if (!name_field || (*agent.jvmti)->GetCurrentThread(agent.jvmti, &self) != JVMTI_ERROR_NONE) {
+        (*jni)->ExceptionClear(jni);
+        return false;
+    }
+    /* The offsets must describe this very thread before any other is read by them. */
+    ThreadFacts facts;
+    uintptr_t on_stack = (uintptr_t)&facts;
+    if (!read_facts((uintptr_t)(*jni)->GetLongField(jni, self, native_thread_field), &facts) ||
+        facts.tid != syscall(SYS_gettid) || on_stack >= facts.stack_base ||
+        facts.stack_base - on_stack > facts.stack_size)
+        return false;
+    jni_env_offset = (uintptr_t)jni - facts.java_thread;
+    prepared = prepared || pthread_key_create(&slot_key, NULL) == 0;
+    return prepared;
+}
+
+static void link_slot(ThreadSlot *slot, const ThreadFacts *facts)
+{
+    if (memcmp(slot->name, facts->name, THREAD_NAME_LIMIT) != 0) {
+        memcpy(slot->name, facts->name, THREAD_NAME_LIMIT);
+        slot->told.valid = false;
+    }
+    if (slot->java_thread)
+        return;
+    slot->stack_low = facts->stack_base - facts->stack_size;
+    slot->stack_high = facts->stack_base;
+    slot->java_thread = facts->java_thread;
+}
+
+static ThreadSlot *register_self(JNIEnv *jni, jthread thread, bool starting)
+{
+    ThreadFacts facts = { .java_thread = (uintptr_t)jni - jni_env_offset, .tid = (pid_t)syscall(SYS_gettid) };
+    facts.stack_base = *(uintptr_t *)(facts.java_thread + agent.layout.stack_base);
+    facts.stack_size = *(uintptr_t *)(facts.java_thread + agent.layout.stack_size);
+    read_name(jni, thread, facts.name);
+
+    threads_lock();
+    ThreadSlot *slot = threads_find_or_add(facts.tid);
+    if (slot && slot->java_ended && starting) {
+        threads_remove(slot); /* the id is in use again, or a native thread has attached again */
+        slot = threads_find_or_add(facts.tid);
+    }
+    if (slot && !slot->java_ended && (starting || !slot->java_thread))
+        link_slot(slot, &facts);
+    uintptr_t key = slot ? slot->key : 0;
+    threads_unlock();
+    pthread_setspecific(slot_key, (void *)key);
+    return slot;
+}
+
+ThreadSlot *java_threads_self(JNIEnv *jni)
+{
+    ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)(uintptr_t)pthread_getspecific(slot_key));
+    if (slot && slot->java_thread == (uintptr_t)jni - jni_env_offset)
+        return slot;
+    jthread thread = NULL;
+    (*agent.jvmti)->GetCurrentThread(agent.jvmti, &thread);
+    slot = register_self(jni, thread, false);
+    if (thread)
+        (*jni)->DeleteLocalRef(jni, thread);
+    return slot;
+}
+
+void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jvmti;
+    if (!state_enter_sigsafe())
+        return;
+    register_self(jni, thread, true);
+    state_leave_sigsafe();
+}
+
+void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jvmti, (void)jni, (void)thread;
+    if (!state_enter_sigsafe())
+        return;
+    /* The slot stays until the thread is gone: it samples the exit, and bars a late adoption. */
+    threads_lock();
+    ThreadSlot *slot = threads_find_or_add((pid_t)syscall(SYS_gettid));
+    if (slot) {
+        slot->java_ended = true;
+        slot->java_thread = 0;
+    }
+    threads_unlock();
+    state_leave_sigsafe();
+}
+
+/* A thread with Java frames still has its ThreadEnd event ahead, so we will learn of its end. */
+static bool has_java_frames(uintptr_t java_thread)
+{
+    for (int attempt = 0; attempt < 3; attempt++) {
+        uint64_t anchor_sp = 0;
+        uint32_t state = 0;
+        read_word(java_thread + agent.layout.anchor_sp, &anchor_sp, sizeof anchor_sp);
+        if (anchor_sp || (read_word(java_thread + agent.layout.state, &state, sizeof state) &&
+                          state == agent.layout.state_in_java))
+            return true;
+    }
+    return false;
+}
+
+static void adopt(JNIEnv *jni, jthread thread)
+{
+    ThreadFacts facts = { 0 };
+    jlong java_thread = (*jni)->GetLongField(jni, thread, native_thread_field);
+    if (!read_facts((uintptr_t)java_thread, &facts) || !has_java_frames(facts.java_thread))
+        return;
+    read_name(jni, thread, facts.name);
+
+    threads_lock();
+    ThreadSlot *slot = threads_find_or_add(facts.tid);
+    uint32_t key = slot ? slot->key : 0;
+    threads_unlock();
+    /* Alive now means that the facts were its own, and that its end will mark this very slot. */
+    if ((*jni)->GetLongField(jni, thread, native_thread_field) != java_thread)
+        return;
+    threads_lock();
+    slot = threads_by_key_sigsafe(key);
+    if (slot && !slot->java_ended)
+        link_slot(slot, &facts);
+    threads_unlock();
+}
+
+int java_threads_adopt(JNIEnv *jni)
+{
+    jvmtiEnv *jvmti = agent.jvmti;
+    jint count = 0;
+    jthread *all;
+    if ((*jvmti)->GetAllThreads(jvmti, &count, &all) != JVMTI_ERROR_NONE)
+        return 0;
+    (void)(*jni)->EnsureLocalCapacity(jni, count + 16); /* -Xcheck:jni would warn otherwise */
+    for (jint i = 0; i < count; i++) {
+        adopt(jni, all[i]);
+        (*jni)->DeleteLocalRef(jni, all[i]);
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)all);
+    return count;
+}

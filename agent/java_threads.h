@@ -1,0 +1,17 @@
+/* java_threads.h: links thread slots to the JVM's threads and their names. */
+#pragma once
+#include "threads.h"
+
+#include <jvmti.h>
+
+/* Worker only. */
+bool java_threads_prepare(JNIEnv *jni);
+/* Takes in the threads that started before their events were on, and reads all names again.
+ * Returns how many threads there are. Worker only. */
+int java_threads_adopt(JNIEnv *jni);
+
+/* The calling thread's slot, or NULL if the table is full. For callbacks that have entered. */
+ThreadSlot *java_threads_self(JNIEnv *jni);
+
+void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
+void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);

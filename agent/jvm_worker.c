@@ -1,0 +1,181 @@
+#include "jvm_worker.h"
+
+#include "alloc.h"
+#include "frame_buffer.h"
+#include "java_threads.h"
+#include "jvmti_switch.h"
+#include "libjvm.h"
+#include "live.h"
+#include "lock.h"
+#include "own_thread.h"
+#include "park.h"
+#include "system.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define WORKER_PERIOD (100 * MILLISECOND)
+#define RECHECK_PERIOD SECOND
+#define EXIT_PATIENCE (200 * MILLISECOND)
+#define RENAME_PERIOD_PER_THREAD (20 * MILLISECOND)
+
+static _Atomic bool ready, ready_when_created, finished, knows_threads;
+static _Atomic uint32_t wake_count;
+static pthread_t worker;
+static bool running;
+
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jvmti, (void)jni, (void)thread;
+    ready = true;
+}
+
+/* The sidecar can name the last samples only while the JVM's memory is still there. */
+static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    (void)jvmti, (void)jni;
+    if (!state_enter_sigsafe())
+        return;
+    frame_buffer_flush(EXIT_PATIENCE);
+    state_leave_sigsafe();
+}
+
+bool jvm_take_environment(void)
+{
+    jvmtiEnv *jvmti;
+    if (agent.jvmti)
+        return true;
+    if ((*agent.vm)->GetEnv(agent.vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
+        return false;
+    jvmtiEventCallbacks callbacks = {
+        .VMInit = on_vm_init,
+        .VMDeath = on_vm_death,
+        .ThreadStart = java_threads_on_start,
+        .ThreadEnd = java_threads_on_end,
+        .MonitorContendedEnter = lock_on_contended_enter,
+        .MonitorContendedEntered = lock_on_contended_entered,
+        .SampledObjectAlloc = alloc_on_sample,
+    };
+    (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
+    agent.jvmti = jvmti;
+    return true;
+}
+
+void jvm_await_start(void)
+{
+    /* An environment makes virtual threads dearer for good. The JVMs that have them can be asked
+     * without one whether they are ready. */
+    if (!libjvm_reports_created())
+        ready_when_created = true;
+    else if (jvm_take_environment())
+        jvmti_switch_event(JVMTI_EVENT_VM_INIT, true);
+}
+
+void jvm_mark_ready(void)
+{
+    ready = true;
+}
+
+bool jvm_is_ready(void)
+{
+    return ready || (ready_when_created && libjvm_reports_created());
+}
+
+static void switch_sources(JNIEnv *jni, uint32_t sources)
+{
+    bool live = sources >> SOURCE_LIVE & 1;
+    uint32_t alloc_state = alloc_switch(live || sources >> SOURCE_ALLOC & 1);
+    live_switch(jni, live && alloc_state == SOURCE_STATE_ON);
+    source_report(SOURCE_ALLOC, alloc_state);
+    source_report(SOURCE_LIVE, live ? alloc_state : SOURCE_STATE_OFF);
+    source_report(SOURCE_MONITOR, lock_switch_monitors(sources >> SOURCE_MONITOR & 1));
+    source_report(SOURCE_PARK, park_switch(jni, sources >> SOURCE_PARK & 1));
+}
+
+static void switch_life_events(bool on)
+{
+    jvmti_switch_event(JVMTI_EVENT_THREAD_END, on);
+    jvmti_switch_event(JVMTI_EVENT_THREAD_START, on);
+    jvmti_switch_event(JVMTI_EVENT_VM_DEATH, on);
+}
+
+static void serve(JNIEnv *jni)
+{
+    switch_life_events(true);
+    uint32_t applied = 0;
+    for (uint64_t adopt_at = 0, recheck_at = 0; agent.open;) {
+        uint32_t wakes = wake_count, generation = agent.generation;
+        uint64_t now = now_sigsafe();
+        if ((*jni)->PushLocalFrame(jni, 32) != JNI_OK) {
+            (*jni)->ExceptionClear(jni);
+        } else {
+            if (now >= adopt_at)
+                adopt_at = now + SECOND + RENAME_PERIOD_PER_THREAD * (uint64_t)java_threads_adopt(jni);
+            knows_threads = true;
+            if (generation != applied || now >= recheck_at) {
+                switch_sources(jni, agent.sources);
+                frame_buffer.control->applied_generation = applied = generation;
+                recheck_at = now + RECHECK_PERIOD;
+            }
+            live_maintain(jni);
+            (*jni)->PopLocalFrame(jni, NULL);
+        }
+        struct timespec pause = to_timespec(source_wanted(SOURCE_LIVE) ? WORKER_PERIOD : RECHECK_PERIOD);
+        if (agent.open)
+            syscall(SYS_futex, &wake_count, FUTEX_WAIT_PRIVATE, wakes, &pause);
+    }
+    switch_sources(jni, 0);
+    switch_life_events(false);
+}
+
+static void report_unusable(void)
+{
+    for (Source source = SOURCE_WALL; source <= SOURCE_LIVE; source++)
+        source_report(source, SOURCE_STATE_UNSUPPORTED);
+    frame_buffer.control->applied_generation = agent.generation;
+}
+
+static void *run_worker(void *unused)
+{
+    (void)unused;
+    static char name[] = "sidelight-jvmti";
+    JavaVMAttachArgs arguments = { .version = JNI_VERSION_1_6, .name = name };
+    JNIEnv *jni;
+    bool attached = (*agent.vm)->AttachCurrentThreadAsDaemon(agent.vm, (void **)&jni, &arguments) == JNI_OK;
+    if (attached && jvm_take_environment() && java_threads_prepare(jni))
+        serve(jni);
+    else
+        report_unusable();
+    if (attached)
+        (*agent.vm)->DetachCurrentThread(agent.vm);
+    finished = true;
+    return NULL;
+}
+
+bool jvm_worker_start(void)
+{
+    finished = knows_threads = false;
+    running = own_thread_start(&worker, run_worker);
+    return running;
+}
+
+void jvm_worker_wake(void)
+{
+    wake_count++;
+    syscall(SYS_futex, &wake_count, FUTEX_WAKE_PRIVATE, 1);
+}
+
+bool jvm_worker_reap(void)
+{
+    if (running && finished) {
+        pthread_join(worker, NULL);
+        running = knows_threads = false;
+    }
+    return !running;
+}
+
+bool jvm_worker_knows_threads(void)
+{
+    return knows_threads;
+}

@@ -1,0 +1,11 @@
+/* libjvm.h: what the dynamic linker knows of the JVM's library. */
+#pragma once
+#include "protocol.h"
+
+#include <stdbool.h>
+
+bool libjvm_open(void);
+bool libjvm_contains(uintptr_t address);
+void libjvm_describe_tables(VmTables *tables);
+/* From JDK 21 on this turns true when start-up is over. Before that it is true from the start. */
+bool libjvm_reports_created(void);

@@ -1,0 +1,159 @@
+#include "ownership.h"
+
+#include "cpu.h"
+#include "frame_buffer.h"
+#include "jvm_worker.h"
+#include "libjvm.h"
+#include "state.h"
+#include "system.h"
+#include "wall.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define MAINTENANCE_PERIOD (100 * MILLISECOND)
+#define WAITING_PERIOD (5 * MILLISECOND)
+#define FINEST_TIME_INTERVAL (MILLISECOND / 10)
+
+static enum { DORMANT, CLAIMED, SAMPLING, ENDING } phase;
+static uint64_t memo, maintain_at;
+static uint32_t census_wanted, census_done;
+static bool ticking;
+
+static void release_resources(void)
+{
+    threads_destroy();
+    frame_buffer_destroy();
+    if (agent.memory_fd >= 0)
+        close(agent.memory_fd);
+    agent.memory_fd = -1;
+    phase = DORMANT;
+}
+
+static void copy_variable(char *to, size_t room, const char *name)
+{
+    const char *value = getenv(name);
+    if (value && (size_t)snprintf(to, room, "%s", value) >= room)
+        to[0] = '\0';
+}
+
+static ClaimResult open_resources(const Claim *claim, int descriptors[WELCOME_DESCRIPTORS])
+{
+    agent.memory_fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    if (agent.memory_fd < 0)
+        return errno == EMFILE || errno == ENFILE ? CLAIM_NO_RESOURCES : CLAIM_NO_MEMORY_ACCESS;
+    descriptors[WELCOME_FRAME_BUFFER] = frame_buffer_create(claim->frame_buffer_bytes);
+    if (descriptors[WELCOME_FRAME_BUFFER] < 0 || !threads_create())
+        return CLAIM_NO_RESOURCES;
+    descriptors[WELCOME_WAKE] = fcntl(frame_buffer.wake_fd, F_DUPFD_CLOEXEC, 0);
+    descriptors[WELCOME_MEMORY] = fcntl(agent.memory_fd, F_DUPFD_CLOEXEC, 0);
+    descriptors[WELCOME_MAPS] = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    descriptors[WELCOME_PROC] = open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    descriptors[WELCOME_ROOT] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (int i = 0; i < WELCOME_DESCRIPTORS; i++)
+        if (descriptors[i] < 0)
+            return CLAIM_NO_RESOURCES;
+    return CLAIM_GRANTED;
+}
+
+ClaimResult ownership_begin(const Claim *claim, Welcome *welcome, int descriptors[WELCOME_DESCRIPTORS])
+{
+    if (phase != DORMANT || !jvm_is_ready())
+        return CLAIM_TRY_AGAIN;
+    ClaimResult result = open_resources(claim, descriptors);
+    if (result != CLAIM_GRANTED) {
+        welcome->error_number = (uint32_t)errno;
+        release_resources();
+        return result;
+    }
+    libjvm_describe_tables(&welcome->tables);
+    copy_variable(welcome->otel_service_name, sizeof welcome->otel_service_name, "OTEL_SERVICE_NAME");
+    copy_variable(welcome->otel_resource_attributes, sizeof welcome->otel_resource_attributes,
+                  "OTEL_RESOURCE_ATTRIBUTES");
+    welcome->memo = memo;
+    welcome->now = now_sigsafe();
+    census_wanted = census_done = 0;
+    phase = CLAIMED;
+    return CLAIM_GRANTED;
+}
+
+static void take_settings(const Configure *wanted)
+{
+    uint64_t now = now_sigsafe();
+    for (Source source = 0; source < SOURCE_LIMIT; source++) {
+        uint64_t finest = source == SOURCE_CPU || source == SOURCE_WALL ? FINEST_TIME_INTERVAL : 1;
+        agent.intervals[source] = wanted->intervals[source] > finest ? wanted->intervals[source] : finest;
+        if (!source_wanted(source))
+            agent.started_at[source] = now;
+    }
+    agent.max_stack_bytes = (uint32_t)smaller(wanted->max_stack_bytes, frame_buffer.capacity / 4) & ~7U;
+    agent.sources = wanted->sources;
+}
+
+/* The first Configure starts everything. The threads come first, so that each is known with the
+ * allocation interval that it has been using. */
+static bool start_sampling(const ThreadLayout *layout)
+{
+    agent.layout = *layout;
+    if (layout->debug_flag && libjvm_contains(layout->debug_flag))
+        *(volatile bool *)layout->debug_flag = true;
+    threads_refresh();
+    source_report(SOURCE_WALL, SOURCE_STATE_ON);
+    agent.open = true;
+    phase = SAMPLING;
+    return jvm_worker_start();
+}
+
+bool ownership_configure(const Configure *wanted)
+{
+    memo = wanted->memo;
+    census_wanted = wanted->census;
+    if (phase == SAMPLING && wanted->generation == agent.generation)
+        return true;
+    take_settings(wanted);
+    cpu_configure(wanted);
+    agent.generation = wanted->generation;
+    if (phase == CLAIMED)
+        return start_sampling(&wanted->layout);
+    jvm_worker_wake();
+    return true;
+}
+
+void ownership_end(void)
+{
+    agent.open = false;
+    agent.sources = 0;
+    cpu_stop();
+    jvm_worker_wake();
+    ticking = false;
+    phase = ENDING;
+}
+
+static uint64_t run_sampling(uint64_t now)
+{
+    if (now >= maintain_at) {
+        threads_refresh();
+        cpu_maintain();
+        maintain_at = now + MAINTENANCE_PERIOD;
+    }
+    if (!jvm_worker_knows_threads())
+        return now + (jvm_worker_reap() ? MAINTENANCE_PERIOD : WAITING_PERIOD);
+    if (census_wanted != census_done)
+        wall_census(census_done = census_wanted);
+    if (source_wanted(SOURCE_WALL) && !ticking)
+        wall_start(now);
+    ticking = source_wanted(SOURCE_WALL);
+    return ticking ? smaller(maintain_at, wall_run(now)) : maintain_at;
+}
+
+uint64_t ownership_run(uint64_t now)
+{
+    if (phase == SAMPLING)
+        return run_sampling(now);
+    if (phase == ENDING && jvm_worker_reap() && agent.visitors == 0)
+        release_resources();
+    return phase == ENDING ? now + WAITING_PERIOD : UINT64_MAX;
+}

@@ -1,0 +1,222 @@
+/* protocol.h: all that the agent and the sidecar share. docs/protocol.md explains the exchange.
+ * An agent can never be unloaded, so nothing here may move or change its meaning. Structures grow
+ * at their end; a reader takes fields that it did not receive as zero and skips unknown types. */
+#pragma once
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum { PROTOCOL_VERSION = 1, OWNER_SILENCE_MS = 3000 };
+
+/* The agent listens on this abstract name, followed by "<its own pid>.<random id>". */
+#define AGENT_SOCKET_PREFIX "sidelight.agent."
+
+/* What Agent_OnAttach returns. */
+enum { AGENT_LOADED = 0, AGENT_VM_NOT_READY = 101, AGENT_CANNOT_LISTEN = 102, AGENT_BAD_OPTIONS = 103 };
+
+typedef enum {
+    SOURCE_CPU,
+    SOURCE_WALL,
+    SOURCE_ALLOC,
+    SOURCE_MONITOR,
+    SOURCE_PARK,
+    SOURCE_LIVE,
+    SOURCE_PERF_CLOCK, /* takes the place of the CPU timers; its samples arrive as SOURCE_CPU */
+    SOURCE_FIRST_COUNTER,
+    SOURCE_LIMIT = 16,
+} Source;
+
+enum { COUNTER_LIMIT = 4, THREAD_SLOT_LIMIT = 32768, THREAD_NAME_LIMIT = 96, CLASS_NAME_LIMIT = 1024 };
+
+typedef enum {
+    SOURCE_STATE_OFF,
+    SOURCE_STATE_ON,
+    SOURCE_STATE_UNSUPPORTED,    /* by this JVM */
+    SOURCE_STATE_TAKEN,          /* by another agent */
+    SOURCE_STATE_NO_SIGNAL,      /* each candidate already has a handler */
+    SOURCE_STATE_OLD_KERNEL,     /* its perf signals would wake blocked threads */
+    SOURCE_STATE_ERRNO = 0x1000, /* plus the errno of the call that was refused */
+} SourceState;
+
+/* Messages, one a packet of a SOCK_SEQPACKET socket. */
+
+typedef enum { MESSAGE_GREETING = 1, MESSAGE_CLAIM, MESSAGE_WELCOME, MESSAGE_CONFIGURE } MessageType;
+
+typedef struct {
+    uint32_t type, version;
+    uint32_t uid_allowed, reserved;
+    char library_directory[512];
+} Greeting;
+
+/* Comes with descriptors of the JVM's root or of library_directory, as proof of shared files. */
+typedef struct {
+    uint32_t type, version;
+    uint64_t frame_buffer_bytes;
+    char owner[128];
+} Claim;
+
+enum { CLAIM_PROOF_LIMIT = 2 };
+
+typedef enum {
+    CLAIM_GRANTED,
+    CLAIM_NO_PROOF,
+    CLAIM_OWNED,
+    CLAIM_TRY_AGAIN, /* the JVM is starting, or the last ownership is still ending */
+    CLAIM_NO_MEMORY_ACCESS,
+    CLAIM_NO_RESOURCES,
+} ClaimResult;
+
+typedef enum {
+    WELCOME_FRAME_BUFFER,
+    WELCOME_WAKE,
+    WELCOME_MEMORY,
+    WELCOME_MAPS,
+    WELCOME_PROC,
+    WELCOME_ROOT,
+    WELCOME_DESCRIPTORS,
+} WelcomeDescriptor;
+
+/* One of HotSpot's self-describing tables: where it is, and where an entry keeps each column. */
+typedef struct {
+    uint64_t entries, stride;
+    uint64_t type_name, field_name, is_static, value, address;
+} VmTable;
+
+typedef struct {
+    VmTable fields, types, constants;
+} VmTables;
+
+typedef struct {
+    uint32_t type, result;
+    uint32_t error_number, reserved;
+    uint64_t now;  /* the JVM's CLOCK_MONOTONIC, which a time namespace may shift */
+    uint64_t memo; /* what an earlier owner left in Configure.memo */
+    VmTables tables;
+    char owner[128];
+    char otel_service_name[256];
+    char otel_resource_attributes[2048];
+} Welcome;
+
+/* The agent's whole knowledge of HotSpot. The first Configure of an ownership fixes it. */
+typedef struct {
+    uint32_t anchor_sp, anchor_pc, anchor_fp, state, os_thread, stack_base, stack_size; /* in JavaThread */
+    uint32_t os_thread_id, os_thread_state;                                             /* in OSThread */
+    uint32_t native_function;                                                           /* in Method */
+    uint32_t state_in_java, reserved;
+    uint64_t debug_flag; /* address of a boolean of libjvm to switch on, or 0 */
+} ThreadLayout;
+
+typedef struct {
+    uint32_t type, config; /* as in perf_event_attr */
+} PerfCounter;
+
+/* The whole wanted state. Sending it again is the heartbeat. */
+typedef struct {
+    uint32_t type, generation;
+    uint32_t sources; /* a bit for each Source */
+    uint32_t max_stack_bytes;
+    uint32_t census, reserved; /* a new value asks for a tick of no weight, at once */
+    uint64_t memo;
+    uint64_t intervals[SOURCE_LIMIT]; /* nanoseconds, bytes or events */
+    PerfCounter counters[COUNTER_LIMIT];
+    ThreadLayout layout;
+} Configure;
+
+/* The frame buffer: a control page, then a ring of records that start on cell boundaries. */
+
+enum { CONTROL_BYTES = 4096, CELL_BYTES = 64 };
+enum { FRAME_BUFFER_MIN_BYTES = 64 << 10, FRAME_BUFFER_MAX_BYTES = 1 << 30 };
+
+typedef struct {
+    _Atomic uint64_t count, weight;
+} DropCounter;
+
+typedef struct {
+    _Atomic uint64_t tail;       /* the reader has freed all before this position */
+    _Atomic uint64_t peak_bytes; /* the reader resets it */
+    _Atomic uint32_t reader_woken;
+    _Atomic uint32_t applied_generation;
+    _Atomic uint32_t untimed_threads; /* threads for which the kernel refused a timer */
+    _Atomic uint32_t reserved;
+    _Atomic uint32_t source_states[SOURCE_LIMIT];
+    DropCounter dropped[SOURCE_LIMIT];
+} FrameBufferControl;
+
+/* The low bits of a cell's first word. The rest is a record's length, or a free cell's position,
+ * so that a writer that slept through a lap cannot take a cell that is in use again. */
+typedef enum { CELL_FREE = 1, CELL_RESERVED, CELL_COMMITTED, CELL_SKIPPED } CellState;
+#define CELL_STATE_MASK ((uint64_t)CELL_BYTES - 1)
+
+typedef enum { RECORD_SAMPLE = 1, RECORD_TICK, RECORD_LIVE_OBJECTS } RecordType;
+
+typedef struct {
+    uint64_t cell_word;
+    uint16_t type, fixed_bytes; /* the variable part starts after fixed_bytes */
+    uint32_t variable_bytes;
+    uint64_t time;
+} RecordHeader;
+
+enum {
+    SAMPLE_HAS_REGISTERS = 1 << 0,
+    SAMPLE_JAVA_THREAD = 1 << 1,
+    SAMPLE_STACK_CUT = 1 << 2, /* the stack goes on beyond the last segment */
+    SAMPLE_IN_JAVA = 1 << 3,   /* wall: no stack; the nearest CPU sample has it */
+    SAMPLE_UNSAMPLED = 1 << 4, /* cpu: time that the kernel counted and no sample saw */
+};
+
+enum { REGISTER_LIMIT = 17 }; /* in DWARF's order */
+
+typedef struct {
+    uint64_t sp, pc, fp;
+} FrameAnchor;
+
+typedef struct {
+    uint64_t address, bytes;
+} StackSegment;
+
+/* Variable part: kernel addresses (leaf first), both segments, thread name, class signature. */
+typedef struct {
+    RecordHeader header;
+    uint16_t source, flags;
+    uint32_t tid;
+    uint32_t thread_key; /* the slot in its low half; it changes when the slot is reused */
+    uint16_t thread_state, os_thread_state;
+    uint64_t count, weight;
+    uint64_t object_id; /* not 0 if LiveObject records may name this allocation */
+    FrameAnchor anchor;
+    uint64_t registers[REGISTER_LIMIT];
+    StackSegment segments[2];
+    uint16_t kernel_frames, thread_name_bytes, class_name_bytes, reserved;
+} SampleRecord;
+
+static inline uint32_t thread_key_slot(uint32_t key)
+{
+    return key & 0xffff;
+}
+
+/* A wall sample only tells where a thread now is. Ticks hand out the weight. */
+typedef enum { TICK_ABSENT, TICK_AS_TOLD, TICK_DROPPED } TickMark;
+
+/* Variable part: a TickMark byte for each thread slot. */
+typedef struct {
+    RecordHeader header;
+    uint64_t count, weight;
+    uint32_t census, reserved; /* not 0 on the tick that answers Configure.census */
+} TickRecord;
+
+typedef struct {
+    uint64_t id, count, weight;
+} LiveObject;
+
+/* Variable part: every tracked LiveObject, by rising id. Any other id up to last_id is gone. */
+typedef struct {
+    RecordHeader header;
+    uint64_t last_id;
+    uint64_t collected_id; /* objects with a lower id have survived a collection */
+    uint32_t object_bytes, reserved;
+} LiveObjectsRecord;
+
+_Static_assert(sizeof(Greeting) == 528 && sizeof(Claim) == 144 && sizeof(Welcome) == 2632, "wire layout");
+_Static_assert(sizeof(Configure) == 248 && sizeof(FrameBufferControl) == 352, "wire layout");
+_Static_assert(sizeof(SampleRecord) == 264 && sizeof(TickRecord) == 48, "wire layout");
+_Static_assert(sizeof(LiveObjectsRecord) == 48, "wire layout");
+_Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "signal handlers need lock-free atomics");

@@ -1,0 +1,20 @@
+#include "signals.h"
+
+#include <stddef.h>
+
+bool signal_take(int signal, SignalHandler *handler)
+{
+    struct sigaction present;
+    if (sigaction(signal, NULL, &present) != 0)
+        return false;
+    if (present.sa_sigaction == handler)
+        return true;
+    if (present.sa_handler != SIG_DFL)
+        return false;
+    struct sigaction ours = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART };
+    /* No other profiler's handler, and not HotSpot's suspension, may run on top of ours. */
+    sigfillset(&ours.sa_mask);
+    sigdelset(&ours.sa_mask, SIGSEGV);
+    sigdelset(&ours.sa_mask, SIGBUS);
+    return sigaction(signal, &ours, NULL) == 0;
+}

@@ -1,0 +1,43 @@
+/* state.h: what the agent's threads, callbacks and handlers share.
+ * Threads: the listener owns the socket, timers and ticks, and never calls the JVM, so a safepoint
+ * cannot delay it. The worker (jvm_worker.h) makes the JNI and JVMTI calls.
+ * Lifetime: a handler or callback may touch the frame buffer and the thread table only between
+ * state_enter_sigsafe() and state_leave_sigsafe(). They are freed once nobody is inside. */
+#pragma once
+#include "protocol.h"
+
+#include <jvmti.h>
+#include <stdbool.h>
+
+typedef struct {
+    JavaVM *vm;
+    jvmtiEnv *_Atomic jvmti;
+    int memory_fd;
+    ThreadLayout layout;
+    _Atomic bool open;
+    _Atomic uint32_t visitors;
+    _Atomic uint32_t sources, max_stack_bytes, generation;
+    _Atomic uint64_t intervals[SOURCE_LIMIT];
+    _Atomic uint64_t started_at[SOURCE_LIMIT];
+} AgentState;
+
+extern AgentState agent;
+
+static inline bool source_wanted(Source source)
+{
+    return agent.sources >> source & 1;
+}
+
+static inline void state_leave_sigsafe(void)
+{
+    agent.visitors--;
+}
+
+static inline bool state_enter_sigsafe(void)
+{
+    agent.visitors++;
+    if (agent.open)
+        return true;
+    state_leave_sigsafe();
+    return false;
+}

@@ -1,0 +1,34 @@
+/* system.h: clocks, random numbers and reads that cannot fault. All of it is signal-safe. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <time.h>
+
+#define MILLISECOND ((uint64_t)1000000)
+#define SECOND (1000 * MILLISECOND)
+
+static inline uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline struct timespec to_timespec(uint64_t nanoseconds)
+{
+    return (struct timespec){ (time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND) };
+}
+
+/* The kernel's name for the scheduler clock of one thread of this process. */
+static inline clockid_t thread_cpu_clock(pid_t tid)
+{
+    return (clockid_t)(~(unsigned)tid << 3 | 6);
+}
+
+bool clock_read_sigsafe(clockid_t clock, uint64_t *nanoseconds);
+uint64_t now_sigsafe(void);
+uint64_t random_next_sigsafe(uint64_t *state);
+/* Rounds up or down at random, so that sums stay true. */
+uint64_t random_round_sigsafe(uint64_t *state, double value);
+/* Lets the kernel read this process's memory. Returns how many bytes were there. */
+size_t kernel_copy_sigsafe(void *to, uintptr_t from, size_t bytes);

@@ -1,0 +1,62 @@
+/* threads.h: a slot for each thread of the process.
+ * Threads: threads_lock() guards the table. No JNI or JVMTI call is made under it. A thread reads
+ * its own slot with no lock. Others may read its JavaThread and its stack under the lock, because
+ * its ThreadEnd callback takes the lock to clear java_thread. */
+#pragma once
+#include "protocol.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum { NO_TIMER = -1, PERF_RING_LIMIT = 1 + COUNTER_LIMIT };
+
+/* What the sidecar was last told of a thread's place. */
+typedef struct {
+    bool valid, in_java;
+    uint16_t state;
+    uint32_t idle_ticks;
+    FrameAnchor anchor;
+    uint64_t cpu_time;
+} ToldPlace;
+
+typedef struct {
+    _Atomic uint32_t key; /* 0 while free */
+    pid_t tid;
+    _Atomic uintptr_t java_thread;
+    ToldPlace told;
+    uintptr_t stack_low, stack_high;
+    uint32_t next;
+    int timer;
+    bool timer_refused, java_ended;
+    _Atomic bool reading_perf;
+    uint64_t random, alloc_interval, short_waits;
+    void *_Atomic perf_rings[PERF_RING_LIMIT];
+    char name[THREAD_NAME_LIMIT];
+} ThreadSlot;
+
+typedef struct {
+    ThreadSlot *slots;
+    _Atomic uint32_t used; /* no slot from here on was ever taken */
+} ThreadTable;
+
+extern ThreadTable threads;
+
+bool threads_create(void);
+void threads_destroy(void);
+void threads_lock(void);
+void threads_unlock(void);
+/* Finds the threads that no JVMTI event announces, and forgets those that have exited. */
+void threads_refresh(void);
+/* Takes the lock around each call. */
+void threads_for_each(void (*visit)(ThreadSlot *slot));
+
+/* These need the lock. Returns NULL if the table is full. */
+ThreadSlot *threads_find_or_add(pid_t tid);
+void threads_remove(ThreadSlot *slot);
+
+static inline ThreadSlot *threads_by_key_sigsafe(uint32_t key)
+{
+    uint32_t index = thread_key_slot(key);
+    return key && index < threads.used && threads.slots[index].key == key ? &threads.slots[index] : NULL;
+}

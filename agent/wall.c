@@ -1,0 +1,138 @@
+#include "wall.h"
+
+#include "capture.h"
+#include "frame_buffer.h"
+#include "state.h"
+#include "system.h"
+
+#include <string.h>
+
+enum {
+    COPY_ATTEMPTS = 3,
+    /* A thread that has not run for this many ticks has its anchor compared on every tick as
+     * before, but its CPU clock, which takes a system call, only on one tick in IDLE_STRIDE. */
+    LONG_IDLE_TICKS = 50,
+    IDLE_STRIDE = 10,
+};
+
+static uint64_t period_start, next_tick, random_state;
+
+static bool stayed(ThreadSlot *slot, JavaPlace place, bool thorough)
+{
+    ToldPlace *told = &slot->told;
+    if (!told->valid || told->in_java || told->state != place.state ||
+        !anchors_equal(&told->anchor, &place.anchor))
+        return false;
+    told->idle_ticks++;
+    if (!thorough && told->idle_ticks > LONG_IDLE_TICKS && (told->idle_ticks + slot->key) % IDLE_STRIDE != 0)
+        return true;
+    /* The same anchor can have other callers. Only the clock proves that the thread has not run. */
+    uint64_t cpu_time;
+    return clock_read_sigsafe(thread_cpu_clock(slot->tid), &cpu_time) && cpu_time == told->cpu_time;
+}
+
+static TickMark tell_in_java(ThreadSlot *slot)
+{
+    if (slot->told.valid && slot->told.in_java)
+        return TICK_AS_TOLD;
+    SampleFacts facts = { .source = SOURCE_WALL, .flags = SAMPLE_IN_JAVA };
+    SampleRecord *record = capture_place_record_sigsafe(slot, &facts, (JavaPlace){ 0 });
+    if (!record)
+        return TICK_DROPPED;
+    frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
+    slot->told = (ToldPlace){ .valid = true, .in_java = true };
+    return TICK_AS_TOLD;
+}
+
+static uint16_t os_thread_state(uintptr_t java_thread)
+{
+    uintptr_t os_thread = *(volatile uintptr_t *)(java_thread + agent.layout.os_thread);
+    return os_thread ? (uint16_t)(*(volatile uint32_t *)(os_thread + agent.layout.os_thread_state)) : 0;
+}
+
+static TickMark locate(ThreadSlot *slot, bool thorough)
+{
+    for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
+        JavaPlace place = capture_place_sigsafe(slot->java_thread);
+        if (place.state == agent.layout.state_in_java)
+            break;
+        if (place.anchor.sp == 0)
+            return TICK_ABSENT;
+        if (stayed(slot, place, thorough))
+            return TICK_AS_TOLD;
+
+        ToldPlace told = { .valid = true, .state = place.state, .anchor = place.anchor };
+        clock_read_sigsafe(thread_cpu_clock(slot->tid), &told.cpu_time);
+        SampleRecord *record = capture_place_record_sigsafe(slot, &(SampleFacts){ .source = SOURCE_WALL }, place);
+        if (!record)
+            return TICK_DROPPED;
+        record->os_thread_state = os_thread_state(slot->java_thread);
+        atomic_thread_fence(memory_order_acquire);
+        JavaPlace after = capture_place_sigsafe(slot->java_thread);
+        bool steady = after.state == place.state && anchors_equal(&after.anchor, &place.anchor);
+        frame_buffer_finish_sigsafe(record, steady ? CELL_COMMITTED : CELL_SKIPPED);
+        if (steady) {
+            slot->told = told;
+            return TICK_AS_TOLD;
+        }
+    }
+    return tell_in_java(slot);
+}
+
+static void tick(uint64_t count, uint32_t census)
+{
+    static uint8_t marks[THREAD_SLOT_LIMIT];
+    uint32_t slots = threads.used;
+    uint64_t present = 0, weight = count * agent.intervals[SOURCE_WALL];
+    for (uint32_t index = 0; index < slots; index++) {
+        ThreadSlot *slot = &threads.slots[index];
+        threads_lock();
+        TickMark mark = slot->java_thread ? locate(slot, census != 0) : TICK_ABSENT;
+        if (mark != TICK_AS_TOLD)
+            slot->told.valid = false;
+        threads_unlock();
+        marks[index] = (uint8_t)mark;
+        present += mark != TICK_ABSENT;
+    }
+    TickRecord *record = frame_buffer_reserve_sigsafe(RECORD_TICK, sizeof *record, slots);
+    if (!record) {
+        frame_buffer_count_drop_sigsafe(SOURCE_WALL, present * count, present * weight);
+        return;
+    }
+    record->count = count;
+    record->weight = weight;
+    record->census = census;
+    record->reserved = 0;
+    memcpy(record + 1, marks, slots);
+    frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
+}
+
+/* Each period has its tick at a random place, so that no rhythm of the application can hide. */
+static void schedule_tick(void)
+{
+    next_tick = period_start + random_next_sigsafe(&random_state) % agent.intervals[SOURCE_WALL];
+}
+
+void wall_start(uint64_t now)
+{
+    period_start = random_state = now;
+    schedule_tick();
+}
+
+uint64_t wall_run(uint64_t now)
+{
+    if (now >= next_tick) {
+        /* A late tick also stands for the periods that were missed. */
+        uint64_t interval = agent.intervals[SOURCE_WALL], periods = 1 + (now - next_tick) / interval;
+        tick(periods, 0);
+        period_start += periods * interval;
+        schedule_tick();
+    }
+    return next_tick;
+}
+
+void wall_census(uint32_t census)
+{
+    tick(0, census);
+    frame_buffer_wake_reader_sigsafe();
+}
