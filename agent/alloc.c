@@ -60,8 +60,7 @@ static double chance_of_sample(double x)
     return chance;
 }
 
-void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class,
-                             jlong size)
+void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class, jlong size)
 {
     (void)jvmti, (void)thread;
     if (size <= 0 || live_is_own_allocation(jni) || !state_enter_sigsafe())

@@ -35,8 +35,7 @@ JavaPlace capture_place_sigsafe(uintptr_t java_thread)
 
 static bool on_known_stack(const ThreadSlot *slot, uintptr_t address)
 {
-    return slot && slot->java_thread && address >= slot->stack_low + RED_ZONE_BYTES &&
-           address < slot->stack_high;
+    return slot && slot->java_thread && address >= slot->stack_low + RED_ZONE_BYTES && address < slot->stack_high;
 }
 
 static void plan_last_segment(CopyPlan *plan, int index, uintptr_t from, uintptr_t top, uint64_t budget)
@@ -160,8 +159,7 @@ SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleF
 {
     CopyPlan plan = { .within_known_stack = true };
     if (on_known_stack(slot, place.anchor.sp))
-        plan_last_segment(&plan, 0, place.anchor.sp - ANCHOR_MARGIN_BYTES, slot->stack_high,
-                          agent.max_stack_bytes);
+        plan_last_segment(&plan, 0, place.anchor.sp - ANCHOR_MARGIN_BYTES, slot->stack_high, agent.max_stack_bytes);
     return write_record(slot, facts, place, &plan);
 }
 

@@ -74,6 +74,7 @@ void frame_buffer_finish_sigsafe(void *record, CellState committed_or_skipped)
 
 void frame_buffer_count_drop_sigsafe(Source source, uint64_t count, uint64_t weight)
 {
+    frame_buffer.control->dropped_records[source]++;
     frame_buffer.control->dropped[source].weight += weight;
     frame_buffer.control->dropped[source].count += count;
 }

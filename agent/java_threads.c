@@ -152,8 +152,8 @@ static bool has_java_frames(uintptr_t java_thread)
         uint64_t anchor_sp = 0;
         uint32_t state = 0;
         read_word(java_thread + agent.layout.anchor_sp, &anchor_sp, sizeof anchor_sp);
-        if (anchor_sp || (read_word(java_thread + agent.layout.state, &state, sizeof state) &&
-                          state == agent.layout.state_in_java))
+        if (anchor_sp ||
+            (read_word(java_thread + agent.layout.state, &state, sizeof state) && state == agent.layout.state_in_java))
             return true;
     }
     return false;

@@ -89,8 +89,8 @@ static void accept_client(uint64_t now)
 static bool is_directory(int fd, const char *path)
 {
     struct stat shown, own;
-    return syscall(SYS_fstat, fd, &shown) == 0 && syscall(SYS_stat, path, &own) == 0 &&
-           shown.st_dev == own.st_dev && shown.st_ino == own.st_ino;
+    return syscall(SYS_fstat, fd, &shown) == 0 && syscall(SYS_stat, path, &own) == 0 && shown.st_dev == own.st_dev &&
+           shown.st_ino == own.st_ino;
 }
 
 static bool receive_claim(int fd, Claim *claim, bool *proven)
@@ -211,8 +211,8 @@ bool listener_start(uid_t also_allowed)
     uint64_t id = now_sigsafe();
     syscall(SYS_getrandom, &id, sizeof id, 1 /* GRND_NONBLOCK */);
     struct sockaddr_un address = { .sun_family = AF_UNIX };
-    int name_bytes = snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
-                              AGENT_SOCKET_PREFIX "%d.%016" PRIx64, (int)getpid(), id);
+    int name_bytes = snprintf(address.sun_path + 1, sizeof address.sun_path - 1, AGENT_SOCKET_PREFIX "%d.%016" PRIx64,
+                              (int)getpid(), id);
     socklen_t address_bytes = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)name_bytes);
 
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

@@ -20,8 +20,7 @@ static uint64_t period_start, next_tick, random_state;
 static bool stayed(ThreadSlot *slot, JavaPlace place, bool thorough)
 {
     ToldPlace *told = &slot->told;
-    if (!told->valid || told->in_java || told->state != place.state ||
-        !anchors_equal(&told->anchor, &place.anchor))
+    if (!told->valid || told->in_java || told->state != place.state || !anchors_equal(&told->anchor, &place.anchor))
         return false;
     told->idle_ticks++;
     if (!thorough && told->idle_ticks > LONG_IDLE_TICKS && (told->idle_ticks + slot->key) % IDLE_STRIDE != 0)

@@ -1,0 +1,20 @@
+jdk_home = get_option('jdk_home')
+if jdk_home == ''
+  jdk_home = run_command('sh', '-c', 'dirname "$(dirname "$(readlink -f "$(command -v javac)")")"', check: true).stdout().strip()
+endif
+
+# With no library named and no symbol versions, one binary loads under old glibc and under musl.
+agent = shared_module(
+  'sidelight',
+  files(
+    'agent.c', 'alloc.c', 'capture_sigsafe.c', 'cpu.c', 'cpu_sigsafe.c', 'frame_buffer.c',
+    'frame_buffer_sigsafe.c', 'java_threads.c', 'jvm_worker.c', 'libjvm.c', 'listener.c', 'live.c', 'lock.c',
+    'own_thread.c', 'ownership.c', 'park.c', 'perf.c', 'perf_sigsafe.c', 'signals.c', 'system_sigsafe.c',
+    'threads.c', 'wall.c',
+  ),
+  c_args: ['-isystem', jdk_home / 'include', '-isystem', jdk_home / 'include/linux',
+           '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-g0'],
+  link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-z,noexecstack'],
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['optimization=2', 'b_sanitize=none'],
+)

@@ -1,0 +1,192 @@
+/* Applies the sources in rising order of rank, so that each is checked even where a later one wins. */
+#include "base/attributes.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "config/table.h"
+#include "config/yaml_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#define VARIABLE_PREFIX "SIDELIGHT_"
+#define OTLP_PREFIX "OTEL_EXPORTER_OTLP_"
+enum { FILE_LIMIT = 1 << 20 };
+
+static bool apply_at(const char *place, const Setting *setting, Settings *settings, const char *text, GError **error)
+{
+    if (setting_apply_text(setting, settings, text, error))
+        return true;
+    g_prefix_error(error, "%s: ", place);
+    return false;
+}
+
+/* Fills given with the text for each setting, and finds --config. */
+static bool read_flags(char **arguments, GHashTable *given, const char **file, GError **error)
+{
+    for (; *arguments; arguments++) {
+        const char *argument = *arguments, *equals = strchr(argument, '=');
+        if (!g_str_has_prefix(argument, "--"))
+            return fail(error, "unexpected argument \"%s\"; settings look like --pid 42", argument);
+        g_autofree char *name = g_strndup(argument + 2, strcspn(argument + 2, "="));
+        const Setting *setting = setting_find(name);
+        if (!setting && strcmp(name, "config") != 0) {
+            g_autofree char *nearest = setting_as_flag(setting_nearest(name));
+            return fail(error, "unknown flag --%s; did you mean %s?", name, nearest);
+        }
+        if (!equals && (!arguments[1] || g_str_has_prefix(arguments[1], "--")))
+            return fail(error, "--%s needs a value", name);
+        const char *value = equals ? equals + 1 : *++arguments;
+        const char *earlier = setting && setting_is_list(setting) ? g_hash_table_lookup(given, setting) : NULL;
+        if (setting)
+            g_hash_table_insert(given, (void *)(uintptr_t)setting,
+                                earlier ? g_strconcat(earlier, ",", value, NULL) : g_strdup(value));
+        else
+            *file = value;
+    }
+    return true;
+}
+
+static bool apply_flags(Settings *settings, GHashTable *given, GError **error)
+{
+    for (const Setting *setting = setting_table; setting->key; setting++) {
+        const char *text = g_hash_table_lookup(given, setting);
+        g_autofree char *flag = setting_as_flag(setting);
+        if (text && !apply_at(flag, setting, settings, text, error))
+            return false;
+    }
+    return true;
+}
+
+static bool apply_file(Settings *settings, const char *path, GError **error)
+{
+    g_autoptr(GString) text = descriptor_read_file(AT_FDCWD, path, FILE_LIMIT);
+    if (!text)
+        return fail(error, "cannot read the settings file %s: %s", path, g_strerror(errno));
+    if (text->len == FILE_LIMIT)
+        return fail(error, "%s is too large for a settings file", path);
+    return yaml_apply(settings, path, text->str, text->len, error);
+}
+
+static const char *variable(char **environment, const char *name)
+{
+    const char *value = name ? g_environ_getenv(environment, name) : NULL;
+    return value && *value ? value : NULL;
+}
+
+static bool variable_is(char **environment, const char *name, const char *word)
+{
+    return variable(environment, name) && g_ascii_strcasecmp(variable(environment, name), word) == 0;
+}
+
+static bool apply_otel_variable(const Setting *setting, Settings *settings, char **environment, const char *name,
+                                GError **error)
+{
+    const char *value = variable(environment, name);
+    if (!value)
+        return true;
+    bool milliseconds = setting->kind == KIND_DURATION && !value[strspn(value, G_CSET_DIGITS)];
+    /* Only gRPC endpoints may lack a scheme. */
+    bool schemeless =
+        setting->kind == KIND_URL && !strchr(value, '/') && variable_is(environment, OTLP_PREFIX "PROTOCOL", "grpc");
+    const char *scheme = variable_is(environment, OTLP_PREFIX "INSECURE", "true") ? "http://" : "https://";
+    g_autofree char *text = g_strconcat(schemeless ? scheme : "", value, milliseconds ? "ms" : "", NULL);
+    return apply_at(name, setting, settings, text, error);
+}
+
+static bool apply_signal_variables(const Setting *setting, Settings *settings, char **environment, GError **error)
+{
+    static const char *const signals[SIGNAL_COUNT] = { "PROFILES_", "METRICS_" };
+    for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
+        Setting own = setting_for_signal(setting, signal);
+        g_autofree char *name =
+            g_strconcat(OTLP_PREFIX, signals[signal], setting->otel_variable + strlen(OTLP_PREFIX), NULL);
+        if (!apply_otel_variable(&own, settings, environment, name, error))
+            return false;
+    }
+    return true;
+}
+
+static bool apply_otel_variables(Settings *settings, char **environment, GPtrArray *warnings, GError **error)
+{
+    const char *attributes = variable(environment, "OTEL_RESOURCE_ATTRIBUTES");
+    g_autoptr(GError) problem = NULL;
+    if (attributes && !attributes_parse(settings->otel_attributes, attributes, true, &problem))
+        g_ptr_array_add(warnings, g_strdup_printf("OTEL_RESOURCE_ATTRIBUTES is ignored: %s", problem->message));
+    if (variable_is(environment, "OTEL_METRICS_EXPORTER", "none"))
+        settings->otlp_signals &= ~(1 << SIGNAL_METRICS);
+    if (variable_is(environment, "OTEL_SDK_DISABLED", "true"))
+        settings->otlp_signals = 0;
+    for (const Setting *setting = setting_table; setting->key; setting++) {
+        bool has_signal_variables = setting->per_signal && setting->otel_variable && setting->kind != KIND_URL;
+        if (!apply_otel_variable(setting, settings, environment, setting->otel_variable, error) ||
+            (has_signal_variables && !apply_signal_variables(setting, settings, environment, error)))
+            return false;
+    }
+    return true;
+}
+
+/* Kubernetes sets these for a Service whose name begins with sidelight. */
+static bool is_service_link(const char *name)
+{
+    return g_str_has_suffix(name, "_PORT") || g_str_has_suffix(name, "_SERVICE_HOST") || strstr(name, "_PORT_");
+}
+
+static bool apply_own_variables(Settings *settings, char **environment, GPtrArray *warnings, GError **error)
+{
+    for (char **entry = environment; *entry; entry++) {
+        g_autofree char *name = g_strndup(*entry, strcspn(*entry, "="));
+        const char *value = variable(environment, name);
+        if (!value || !g_str_has_prefix(name, VARIABLE_PREFIX) || strcmp(name, VARIABLE_PREFIX "CONFIG") == 0)
+            continue;
+        const Setting *setting = setting_find(name + strlen(VARIABLE_PREFIX));
+        if (setting && !apply_at(name, setting, settings, value, error))
+            return false;
+        if (!setting && !is_service_link(name)) {
+            g_autofree char *nearest = setting_as_variable(setting_nearest(name + strlen(VARIABLE_PREFIX)));
+            g_ptr_array_add(warnings, g_strdup_printf("%s is not a setting; did you mean %s?", name, nearest));
+        }
+    }
+    return true;
+}
+
+static bool check_together(const Settings *settings, GError **error)
+{
+    if (__builtin_popcountll((uint64_t)settings->events >> CHOICE_FIRST_COUNTER) > CHOSEN_COUNTER_LIMIT)
+        return fail(error, "events: at most %d perf events can be sampled at once", CHOSEN_COUNTER_LIMIT);
+    if (!settings->http_cert_file != !settings->http_key_file)
+        return fail(error, "http.tls.cert-file and http.tls.key-file must be set together");
+    for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+        if (!settings->otlp[signal].cert_file != !settings->otlp[signal].key_file)
+            return fail(error, "otlp.cert-file and otlp.key-file must be set together");
+    if (!settings->pyroscope_username != !settings->pyroscope_password_file)
+        return fail(error, "pyroscope.username and pyroscope.password-file must be set together");
+    if (settings->http_control == CONTROL_TOKEN && !settings->http_token_file)
+        return fail(error, "http.control is \"token\", so http.token-file must be set");
+    return true;
+}
+
+Settings *settings_load(char **arguments, char **environment, GPtrArray *warnings, GError **error)
+{
+    g_autoptr(Settings) settings = g_new0(Settings, 1);
+    settings->otel_attributes = attributes_create();
+    settings->labels = attributes_create();
+    for (const Setting *setting = setting_table; setting->key; setting++)
+        if (setting->initial && !apply_at(setting->key, setting, settings, setting->initial, error))
+            return NULL;
+    g_autoptr(GHashTable) flags = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    const char *file = variable(environment, VARIABLE_PREFIX "CONFIG");
+    bool loaded = read_flags(arguments, flags, &file, error) && (!file || apply_file(settings, file, error)) &&
+                  apply_otel_variables(settings, environment, warnings, error) &&
+                  apply_own_variables(settings, environment, warnings, error) && apply_flags(settings, flags, error) &&
+                  check_together(settings, error);
+    return loaded ? g_steal_pointer(&settings) : NULL;
+}
+
+void settings_destroy(Settings *settings)
+{
+    for (const Setting *setting = setting_table; setting->key; setting++)
+        setting_clear(setting, settings);
+    g_array_unref(settings->otel_attributes);
+    g_free(settings);
+}

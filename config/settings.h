@@ -1,0 +1,58 @@
+/* settings.h: all settings, checked. They never change after start, so any thread may read them. */
+#pragma once
+#include "config/event_choices.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum { SCHEDULE_TOGETHER, SCHEDULE_ROTATE };
+enum { ENGINE_TIMER, ENGINE_PERF };
+enum { SIGNAL_PROFILES, SIGNAL_METRICS, SIGNAL_COUNT };
+enum { PROTOCOL_HTTP, PROTOCOL_GRPC };
+enum { COMPRESSION_GZIP, COMPRESSION_NONE };
+enum { JVM_METRICS_PREFIXED, JVM_METRICS_OTEL, JVM_METRICS_OFF };
+enum { CONTROL_OFF, CONTROL_LOOPBACK, CONTROL_TOKEN };
+
+typedef struct {
+    char *host; /* empty for every address */
+    uint16_t port;
+} ListenAddress;
+
+/* OpenTelemetry's variables can set these for each signal apart. */
+typedef struct {
+    char *endpoint, *own_endpoint; /* the base URL, and the signal's whole one */
+    int64_t protocol, compression, timeout;
+    GArray *headers; /* of Attribute */
+    char *headers_file, *ca_file, *cert_file, *key_file;
+} OtlpSettings;
+
+/* Durations are nanoseconds. A set of choices has a bit for each. Text that is not set is NULL. */
+typedef struct {
+    ListenAddress listen;
+    GArray *pids; /* of int */
+    GRegex *match;
+    int64_t events, window, schedule, rest;
+    int64_t cpu_interval, wall_interval, alloc_interval, lock_interval, cpu_engine, perf_period;
+    int64_t frame_buffer, max_depth, max_stack_bytes, history_duration, history_memory;
+    char *service_name, *service_version, *service_namespace;
+    GArray *labels, *otel_attributes; /* of Attribute; the second is OTEL_RESOURCE_ATTRIBUTES */
+    OtlpSettings otlp[SIGNAL_COUNT];
+    char *pyroscope_url, *pyroscope_tenant, *pyroscope_username, *pyroscope_password_file, *pyroscope_ca_file;
+    char *spool_dir;
+    int64_t otlp_signals, metrics_interval, metrics_jvm, queue_memory, spool_size, spool_max_age;
+    char *http_token_file, *http_cert_file, *http_key_file;
+    int64_t http_control, shutdown_timeout, log_level, log_format;
+} Settings;
+
+/* arguments are flags only. warnings gets lines that the caller should log. */
+Settings *settings_load(char **arguments, char **environment, GPtrArray *warnings, GError **error);
+void settings_destroy(Settings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_destroy)
+void settings_append_help(GString *out);
+/* Adds "name=value,...", percent-encoded, or lines of "name=value" or "name: value". No error repeats a value. */
+bool settings_parse_headers(GArray *headers, const char *text, bool as_lines, GError **error);
+
+static inline bool choice_is_set(int64_t choices, int choice)
+{
+    return choices >> choice & 1;
+}

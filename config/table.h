@@ -1,0 +1,55 @@
+/* table.h: the one table of settings, which serves the file, the environment, the flags and the help. */
+#pragma once
+#include "config/settings.h"
+
+typedef enum {
+    KIND_TEXT,
+    KIND_HEADER_VALUE,
+    KIND_DIRECTORY,
+    KIND_FILE,
+    KIND_URL,
+    KIND_LISTEN,
+    KIND_REGEX,
+    KIND_DURATION,
+    KIND_SIZE,
+    KIND_COUNT,
+    KIND_CHOICE,
+    KIND_CHOICES, /* this and those below are lists */
+    KIND_PIDS,
+    KIND_PAIRS,
+    KIND_HEADERS,
+} SettingKind;
+
+typedef struct {
+    const char *key;
+    SettingKind kind;
+    size_t member;
+    const char *initial, *help;
+    const char *lowest, *highest;
+    const char *const *choices;
+    const char *otel_variable;
+    bool per_signal; /* member is that of the first signal */
+} Setting;
+
+extern const Setting setting_table[]; /* ends with a row that has no key */
+
+/* Dots, dashes and underscores are alike, and so are the letter cases. */
+const Setting *setting_find(const char *spelling);
+bool setting_is_group(const char *spelling);
+const Setting *setting_nearest(const char *spelling);
+char *setting_as_flag(const Setting *setting);
+char *setting_as_variable(const Setting *setting);
+
+/* The same setting for one signal alone. */
+Setting setting_for_signal(const Setting *setting, int signal);
+
+/* items ends with NULL, and has one item unless the setting is a list. */
+bool setting_apply(const Setting *setting, Settings *settings, char **items, GError **error);
+/* Splits a list at its commas. */
+bool setting_apply_text(const Setting *setting, Settings *settings, const char *text, GError **error);
+void setting_clear(const Setting *setting, Settings *settings);
+
+static inline bool setting_is_list(const Setting *setting)
+{
+    return setting->kind >= KIND_CHOICES;
+}

@@ -1,0 +1,28 @@
+/* verdict.h: what a backend's answer means, by the rules of OTLP. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { ANSWER_OTLP_HTTP, ANSWER_OTLP_GRPC, ANSWER_PYROSCOPE } AnswerKind;
+
+typedef struct {
+    AnswerKind kind;
+    long status;
+    int64_t retry_after; /* from the header, or 0 */
+    GByteArray *body;
+    char *grpc_status, *grpc_message, *grpc_details; /* as sent, or NULL */
+} Answer;
+
+typedef enum { VERDICT_ACCEPTED, VERDICT_REJECTED, VERDICT_RETRY } VerdictKind;
+
+typedef struct {
+    VerdictKind kind;
+    int64_t delay; /* that the backend asked for, or 0 */
+    char *words;   /* for the log, or NULL; the caller frees them */
+} Verdict;
+
+void answer_take_header(Answer *answer, const char *line, size_t length);
+void answer_clear(Answer *answer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)
+Verdict verdict_of(const Answer *answer);

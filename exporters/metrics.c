@@ -1,0 +1,76 @@
+#include "exporters/metrics.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+
+static void release_subject(void *subject)
+{
+    subject_release(subject);
+}
+
+Metrics *metrics_create(void)
+{
+    Metrics *metrics = g_new0(Metrics, 1);
+    *metrics = (Metrics){ g_array_new(FALSE, FALSE, sizeof(Point)), g_ptr_array_new_with_free_func(release_subject),
+                          g_string_chunk_new(1024), clock_now(), 0 };
+    return metrics;
+}
+
+void metrics_destroy(Metrics *metrics)
+{
+    g_array_unref(metrics->points);
+    g_ptr_array_unref(metrics->subjects);
+    g_string_chunk_free(metrics->texts);
+    g_free(metrics);
+}
+
+void metrics_begin_subject(Metrics *metrics, Subject *subject, int64_t since)
+{
+    g_ptr_array_add(metrics->subjects, subject_hold(subject));
+    metrics->since = since;
+}
+
+void metrics_add(Metrics *metrics, const Metric *metric, double value, const char *const *labels)
+{
+    const Subject *subject = metrics->subjects->len ? metrics->subjects->pdata[metrics->subjects->len - 1] : NULL;
+    Point point = { *metric, subject, metrics->since, value, { NULL } };
+    const char **next = point.labels;
+    if (subject) {
+        g_autofree char *pid = g_strdup_printf("%d", subject->pid);
+        *next++ = "pid";
+        *next++ = g_string_chunk_insert_const(metrics->texts, pid);
+        *next++ = "service_name";
+        *next++ = subject->service_name;
+    }
+    for (; labels && *labels; labels++) {
+        g_assert(next < point.labels + G_N_ELEMENTS(point.labels) - 1);
+        *next++ = g_string_chunk_insert_const(metrics->texts, *labels);
+    }
+    g_array_append_val(metrics->points, point);
+}
+
+static int compare_metrics(const Metric *a, const Metric *b)
+{
+    int by_name = strcmp(a->name, b->name);
+    return by_name ? by_name : strcmp(a->unit, b->unit);
+}
+
+bool metrics_same(const Metric *a, const Metric *b)
+{
+    return compare_metrics(a, b) == 0;
+}
+
+static int compare_points(const void *left, const void *right)
+{
+    return compare_metrics(&(*(const Point *const *)left)->metric, &(*(const Point *const *)right)->metric);
+}
+
+GPtrArray *metrics_by_name(const Metrics *metrics)
+{
+    GPtrArray *points = g_ptr_array_sized_new(metrics->points->len);
+    for (guint i = 0; i < metrics->points->len; i++)
+        g_ptr_array_add(points, &g_array_index(metrics->points, Point, i));
+    g_ptr_array_sort(points, compare_points);
+    return points;
+}

@@ -1,0 +1,86 @@
+#include "base/clock.h"
+#include "exporters/metrics.h"
+#include "exporters/otlp_common.h"
+#include "otlp_metrics.pb-c.h"
+
+enum { CUMULATIVE = 2 };
+
+typedef struct {
+    GPtrArray *scratch;
+    const Metrics *metrics;
+    int64_t started;
+} Writer;
+
+static Otlp__NumberPoint *make_point(const Writer *writer, const Point *source)
+{
+    Otlp__NumberPoint point = OTLP__NUMBER_POINT__INIT;
+    point.start_unix_nano = (uint64_t)clock_to_unix(source->subject ? source->since : writer->started);
+    point.time_unix_nano = (uint64_t)clock_to_unix(MAX(writer->metrics->time, source->since));
+    point.value_case = OTLP__NUMBER_POINT__VALUE_NUMBER;
+    point.number = source->value;
+    point.attributes = scratch_zeros(writer->scratch, METRIC_LABEL_LIMIT * sizeof(void *));
+    for (const char *const *label = source->labels; *label; label += 2)
+        point.attributes[point.n_attributes++] = otlp_attribute(writer->scratch, label[0], label[1]);
+    return scratch_copy(writer->scratch, &point, sizeof point);
+}
+
+static Otlp__Metric *make_metric(const Writer *writer, const Point *const *sources, size_t count)
+{
+    Otlp__NumberPoint **points = scratch_zeros(writer->scratch, count * sizeof(void *));
+    for (size_t i = 0; i < count; i++)
+        points[i] = make_point(writer, sources[i]);
+    Otlp__Metric metric = OTLP__METRIC__INIT;
+    metric.name = unconst(sources[0]->metric.name);
+    metric.description = unconst(sources[0]->metric.help);
+    metric.unit = unconst(sources[0]->metric.unit);
+    if (sources[0]->metric.kind == METRIC_COUNTER) {
+        Otlp__Sum sum = { PROTOBUF_C_MESSAGE_INIT(&otlp__sum__descriptor), count, points, CUMULATIVE, true };
+        metric.data_case = OTLP__METRIC__DATA_SUM;
+        metric.sum = scratch_copy(writer->scratch, &sum, sizeof sum);
+    } else {
+        Otlp__Gauge gauge = { PROTOBUF_C_MESSAGE_INIT(&otlp__gauge__descriptor), count, points };
+        metric.data_case = OTLP__METRIC__DATA_GAUGE;
+        metric.gauge = scratch_copy(writer->scratch, &gauge, sizeof gauge);
+    }
+    return scratch_copy(writer->scratch, &metric, sizeof metric);
+}
+
+static void write_resource(const Writer *writer, GByteArray *out, const GPtrArray *by_name, const Subject *subject,
+                           const GArray *attributes)
+{
+    const Point **points = scratch_zeros(writer->scratch, by_name->len * sizeof(void *));
+    size_t count = 0;
+    for (guint i = 0; i < by_name->len; i++)
+        if (((const Point *)by_name->pdata[i])->subject == subject)
+            points[count++] = by_name->pdata[i];
+    Otlp__ScopeMetrics scope = OTLP__SCOPE_METRICS__INIT;
+    scope.scope = otlp_scope(writer->scratch);
+    scope.metrics = scratch_zeros(writer->scratch, count * sizeof(void *));
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && metrics_same(&points[first]->metric, &points[end]->metric))
+            end++;
+        scope.metrics[scope.n_metrics++] = make_metric(writer, points + first, end - first);
+    }
+    Otlp__ResourceMetrics resource = OTLP__RESOURCE_METRICS__INIT;
+    resource.resource = otlp_resource(writer->scratch, attributes, subject ? subject->pid : 0);
+    resource.n_scopes = 1;
+    resource.scopes = &(Otlp__ScopeMetrics *){ &scope };
+    Otlp__MetricsRequest request = OTLP__METRICS_REQUEST__INIT;
+    request.n_resources = 1;
+    request.resources = &(Otlp__ResourceMetrics *){ &resource };
+    pack_append(out, &request);
+}
+
+GBytes *otlp_metrics_encode(const Metrics *metrics, const GArray *own_attributes, int64_t started)
+{
+    g_autoptr(GPtrArray) scratch = scratch_create();
+    g_autoptr(GPtrArray) by_name = metrics_by_name(metrics);
+    Writer writer = { scratch, metrics, started };
+    GByteArray *out = g_byte_array_new();
+    write_resource(&writer, out, by_name, NULL, own_attributes);
+    for (guint i = 0; i < metrics->subjects->len; i++) {
+        const Subject *subject = metrics->subjects->pdata[i];
+        write_resource(&writer, out, by_name, subject, subject->attributes);
+    }
+    return g_byte_array_free_to_bytes(out);
+}

@@ -1,0 +1,70 @@
+project('sidelight', 'c', version: '0.1.0', meson_version: '>=1.0',
+        default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true', 'b_pie=true'])
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DSIDELIGHT_VERSION="@0@"'.format(meson.project_version()),
+  '-Wconversion', '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wvla', '-Wundef', '-Wwrite-strings',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+subdir('agent')
+
+libraries = [compiler.find_library('supc++', static: true, dirs: run_command(
+  'sh', '-c', 'dirname "$(gcc -print-file-name=libsupc++.a)"', check: true).stdout().strip())]
+foreach name : ['glib-2.0', 'gnutls', 'jansson', 'libcurl', 'libelf', 'libmicrohttpd', 'libprotobuf-c',
+                'libunwind-generic', 'threads', 'yaml-0.1', 'zlib']
+  libraries += dependency(name, include_type: 'system')
+endforeach
+
+generated = [custom_target('embedded agent', input: agent, output: 'embedded_agent.c', capture: true,
+                           command: [find_program('src/attach/embed_library.sh'), '@INPUT@'])]
+generated_headers = []
+foreach name : ['otlp_common', 'otlp_metrics', 'otlp_profiles', 'pprof', 'pyroscope']
+  bindings = custom_target(input: 'exporters/proto' / name + '.proto', output: [name + '.pb-c.c', name + '.pb-c.h'],
+                           command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@/exporters/proto',
+                                     '--c_out=@OUTDIR@', '@INPUT@'])
+  generated += bindings
+  generated_headers += bindings[1]
+endforeach
+
+sources = files(
+  'src/base/attributes.c', 'src/base/clock.c', 'src/base/descriptor.c', 'src/base/error.c', 'src/base/log.c',
+  'src/base/text.c', 'src/base/units.c',
+  'config/event_choices.c', 'config/settings.c', 'config/table.c', 'config/values.c', 'config/yaml_file.c',
+  'src/profile/frame.c', 'src/profile/history.c', 'src/profile/profile.c', 'src/profile/profile_type.c',
+  'src/profile/recording.c', 'src/profile/stack.c', 'src/profile/tally.c', 'src/profile/window.c',
+  'src/hotspot/blobs.c', 'src/hotspot/code_heap.c', 'src/hotspot/hotspot.c', 'src/hotspot/layout.c',
+  'src/hotspot/memory.c', 'src/hotspot/methods.c', 'src/hotspot/names.c', 'src/hotspot/sites.c',
+  'src/hotspot/stubs.c', 'src/hotspot/vm_facts.c',
+  'src/unwind/callers.c', 'src/unwind/kernel.c', 'src/unwind/modules.c', 'src/unwind/native.c',
+  'src/unwind/symbols.c', 'src/unwind/top_frame_x86_64.c', 'src/unwind/walker.c',
+  'src/attach/attach_socket.c', 'src/attach/connection.c', 'src/attach/crash.c', 'src/attach/finder.c',
+  'src/attach/launch.c', 'src/attach/library.c', 'src/attach/loader.c', 'src/attach/perf_data.c',
+  'src/attach/process.c',
+  'exporters/collapsed.c', 'exporters/formats.c', 'exporters/gzip.c', 'exporters/metrics.c',
+  'exporters/otlp_common.c', 'exporters/otlp_metrics.c', 'exporters/otlp_profiles.c', 'exporters/packing.c',
+  'exporters/pprof.c', 'exporters/prometheus.c', 'exporters/pyroscope.c', 'exporters/summary.c',
+  'exporters/delivery/courier.c', 'exporters/delivery/destination.c', 'exporters/delivery/outbox.c',
+  'exporters/delivery/pusher.c', 'exporters/delivery/spool.c', 'exporters/delivery/verdict.c',
+  'exporters/delivery/window_requests.c',
+  'src/collector/brake.c', 'src/collector/digest.c', 'src/collector/fleet.c', 'src/collector/identity.c',
+  'src/collector/inspection.c', 'src/collector/life.c', 'src/collector/live_heap.c', 'src/collector/measures.c',
+  'src/collector/query.c', 'src/collector/ring.c', 'src/collector/session.c', 'src/collector/sources.c',
+  'src/collector/target.c', 'src/collector/wall_clock.c',
+  'src/http/access.c', 'src/http/api_routes.c', 'src/http/clients.c', 'src/http/exchange.c',
+  'src/http/listen.c', 'src/http/profile_request.c', 'src/http/profile_routes.c', 'src/http/routes.c',
+  'src/http/server.c', 'src/http/tls.c',
+)
+
+includes = include_directories('.', 'src')
+hardening = ['-fstack-protector-strong']
+core = static_library('core', sources, generated_headers, include_directories: includes, dependencies: libraries,
+                      c_args: hardening + (get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : []))
+bindings = static_library('bindings', generated, dependencies: libraries, c_args: ['-w'])
+sidelight = declare_dependency(link_with: [core, bindings], sources: generated_headers, include_directories: includes,
+                               dependencies: libraries)
+
+executable('sidelight', files('src/cli/agent.c', 'src/cli/main.c', 'src/cli/serve.c'), dependencies: sidelight,
+           c_args: hardening, link_args: ['-Wl,-z,relro,-z,now'], install: true)

@@ -1,0 +1,214 @@
+#include "attach/attach_socket.h"
+
+#include "attach/perf_data.h"
+#include "attach/refusal.h"
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define ANSWER_PATIENCE (30 * SECOND)
+#define CANCELLED_PATIENCE SECOND
+/* For JVMs that neither name their threads nor publish counters. */
+#define SURELY_STARTED (10 * SECOND)
+enum { PERF_DATA_LIMIT = 2 << 20, REPLY_LIMIT = 1024, POLL_MS = 5, SETTLING_MS = 30 };
+
+bool attach_pause(const AttachRequest *request, int milliseconds)
+{
+    return poll(&(struct pollfd){ request->cancel_fd, POLLIN, 0 }, 1, milliseconds) <= 0 &&
+           process_is_alive(request->process);
+}
+
+/* Sets *foreign if the socket is there, but is served by another process. */
+static int connect_listener(const AttachRequest *request, bool *foreign)
+{
+    g_autofree char *name = g_strdup_printf(".java_pid%d", request->status.own_pid);
+    auto_fd file = openat(request->tmp, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (file < 0 || fstat(file, &status) != 0 || !S_ISSOCK(status.st_mode))
+        return -1;
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", file);
+    auto_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    struct ucred peer;
+    if (connect(fd, (const struct sockaddr *)&address, sizeof address) != 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) != 0)
+        return -1;
+    *foreign = peer.pid != request->process->pid;
+    return *foreign ? -1 : descriptor_steal(&fd);
+}
+
+static GString *read_perf_data(const AttachRequest *request)
+{
+    g_autofree char *mapped = process_find_mapping(request->process, "/hsperfdata_");
+    g_autofree char *path = mapped ? g_strconcat("/tmp", strstr(mapped, "/hsperfdata_"), NULL) : NULL;
+    auto_fd fd = path ? descriptor_open_regular_in_root(request->root, path) : -1;
+    return fd < 0 ? NULL : descriptor_read_all(fd, PERF_DATA_LIMIT);
+}
+
+static uint64_t counter_start(const GString *perf_data, const char *name)
+{
+    size_t bytes = 0;
+    uint64_t start = 0;
+    const uint8_t *value =
+        perf_data ? perf_data_find((const uint8_t *)perf_data->str, perf_data->len, name, &bytes) : NULL;
+    if (value)
+        memcpy(&start, value, MIN(bytes, sizeof start));
+    return start;
+}
+
+/* SIGQUIT kills a process that has no handler, and makes a JVM that expects no attach dump its threads. */
+static bool check_ready_for_signal(AttachRequest *request, GError **error)
+{
+    g_autoptr(GString) perf_data = read_perf_data(request);
+    bool refuses = (counter_start(perf_data, "sun.rt.jvmCapabilities") & 0xff) == '0';
+    if (refuses || launch_flag(request->launch, "DisableAttachMechanism", false))
+        return fail_with_code(error, REFUSAL_ATTACH_DISABLED,
+                              "it runs with -XX:+DisableAttachMechanism; remove that, or " AGENTPATH_CURE);
+    bool old = process_age(request->process) > SURELY_STARTED;
+    bool dispatches = process_has_thread(request->process, "Signal Dispatch");
+    bool nameless = !dispatches && !process_has_thread(request->process, "VM Thread");
+    bool started = perf_data ? counter_start(perf_data, "sun.rt.vmInitDoneTime") != 0 : dispatches || (nameless && old);
+    bool handles = process_read_status(request->process, &request->status) && request->status.catches_quit &&
+                   !launch_flag(request->launch, "ReduceSignalUsage", false) && (dispatches || nameless);
+    if (started && handles && !request->status.stopped)
+        return true;
+    if (old && !handles)
+        return fail_with_code(
+            error, REFUSAL_NO_SIGNAL_HANDLER,
+            "it has no attach socket and does not handle SIGQUIT, as with -Xrs; keep /tmp/.java_pid%d "
+            "from being deleted, or " AGENTPATH_CURE,
+            request->status.own_pid);
+    return fail_with_code(error, REFUSAL_NOT_READY, request->status.stopped ? "it is stopped" : "it is still starting");
+}
+
+static int await_listener(const AttachRequest *request)
+{
+    bool foreign = false;
+    /* Until the JVM has seen the trigger file, taking that away would turn the signal into a thread dump. */
+    for (int64_t deadline = clock_now() + ANSWER_PATIENCE;
+         clock_now() < deadline && process_is_alive(request->process);) {
+        int fd = connect_listener(request, &foreign);
+        if (fd >= 0)
+            return fd;
+        if (!attach_pause(request, POLL_MS)) {
+            deadline = MIN(deadline, clock_now() + CANCELLED_PATIENCE);
+            g_usleep(POLL_MS * 1000UL);
+        }
+    }
+    return -1;
+}
+
+static int start_listener(AttachRequest *request, GError **error)
+{
+    g_autofree char *trigger = g_strdup_printf(".attach_pid%d", request->status.own_pid);
+    unlinkat(request->tmp, trigger, 0);
+    auto_fd file = openat(request->tmp, trigger, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0) {
+        fail_with_code(error, REFUSAL_READ_ONLY_TMP,
+                       "cannot write to its /tmp (%s); mount a writable /tmp, such as an emptyDir, or " AGENTPATH_CURE,
+                       g_strerror(errno));
+        return -1;
+    }
+    int fd = -1;
+    struct stat status;
+    if (fstat(file, &status) != 0 || status.st_uid != request->status.uid) {
+        fail_with_code(error, REFUSAL_READ_ONLY_TMP,
+                       "files in its /tmp get another owner, so it would not trust them; mount an emptyDir there, "
+                       "or " AGENTPATH_CURE);
+    } else {
+        request->signalled = true;
+        fd = process_signal(request->process, SIGQUIT) ? await_listener(request) : -1;
+        if (fd < 0)
+            fail_with_code(error, REFUSAL_NO_ANSWER,
+                           "it did not open its attach socket; some JVMs open it only once, so keep /tmp/.java_pid%d "
+                           "from being deleted, or " AGENTPATH_CURE,
+                           request->status.own_pid);
+    }
+    unlinkat(request->tmp, trigger, 0);
+    return fd;
+}
+
+int attach_socket_open(AttachRequest *request, GError **error)
+{
+    bool foreign = false;
+    int fd = connect_listener(request, &foreign);
+    if (fd >= 0)
+        return fd;
+    if (foreign || request->signalled) {
+        fail_with_code(
+            error, REFUSAL_NO_ANSWER,
+            foreign
+                ? "another process serves its attach socket; give each container a /tmp of its own, or " AGENTPATH_CURE
+                : "its attach socket has gone; " AGENTPATH_CURE);
+        return -1;
+    }
+    /* The JVM starts the thread that takes the signal a moment before it is done with the socket's name. */
+    if (!check_ready_for_signal(request, error))
+        return -1;
+    if (!attach_pause(request, SETTLING_MS)) {
+        fail_with_code(error, REFUSAL_NOT_READY, "the attach was cancelled");
+        return -1;
+    }
+    return check_ready_for_signal(request, error) ? start_listener(request, error) : -1;
+}
+
+static bool read_reply(const AttachRequest *request, int fd, char reply[REPLY_LIMIT])
+{
+    int64_t deadline = clock_now() + ANSWER_PATIENCE;
+    for (size_t length = 0; length < REPLY_LIMIT - 1;) {
+        struct pollfd waited[] = { { fd, POLLIN, 0 }, { request->cancel_fd, POLLIN, 0 } };
+        if (poll(waited, 2, clock_milliseconds_until(deadline)) == 0 || (waited[1].revents && !waited[0].revents))
+            return false;
+        ssize_t bytes = read(fd, reply + length, REPLY_LIMIT - 1 - length);
+        if (bytes == 0 || (bytes < 0 && errno != EAGAIN && errno != EINTR))
+            return length > 0;
+        length += (size_t)MAX(bytes, 0);
+    }
+    return true;
+}
+
+bool attach_parse_load_reply(const char *reply, int *result, GError **error)
+{
+    if (strstr(reply, "EnableDynamicAgentLoading"))
+        return fail_with_code(
+            error, REFUSAL_DYNAMIC_LOADING_OFF,
+            "it does not let agents be loaded; add -XX:+EnableDynamicAgentLoading, or " AGENTPATH_CURE);
+    if (strstr(reply, "ive phase"))
+        return fail_with_code(error, REFUSAL_NOT_READY, "it is still starting");
+    const char *body = reply + strcspn(reply, "\n");
+    body += *body != '\0';
+    const char *code = body + (g_str_has_prefix(body, "return code: ") ? strlen("return code: ") : 0);
+    if (g_str_has_prefix(reply, "0\n") && g_ascii_isdigit(*code)) {
+        *result = (int)MIN(g_ascii_strtoull(code, NULL, 10), INT32_MAX);
+        return true;
+    }
+    g_autofree char *said = g_strstrip(g_strdelimit(g_utf8_make_valid(body, -1), "\n", ' '));
+    return fail_with_code(error, REFUSAL_LOAD_FAILED, "it could not load the agent (%s); " AGENTPATH_CURE,
+                          *said ? said : "it gave no reason");
+}
+
+bool attach_socket_load(AttachRequest *request, const char *path, int *result, GError **error)
+{
+    auto_fd fd = attach_socket_open(request, error);
+    if (fd < 0)
+        return false;
+    /* The version, the command and its three arguments, each ended by a zero byte. */
+    g_autoptr(GString) command = g_string_new(NULL);
+    g_string_printf(command, "1%cload%c%s%ctrue%c%c", 0, 0, path, 0, 0, 0);
+    char reply[REPLY_LIMIT] = "";
+    if (send(fd, command->str, command->len, MSG_NOSIGNAL) != (ssize_t)command->len || !read_reply(request, fd, reply))
+        return fail_with_code(
+            error, REFUSAL_NO_ANSWER,
+            "it did not answer the request to load the agent; once it runs normally, POST its resume route");
+    return attach_parse_load_reply(reply, result, error);
+}

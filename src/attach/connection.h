@@ -1,0 +1,18 @@
+/* connection.h: the ownership of one agent. It lasts while Configure messages keep coming.
+ * Threads: the caller must have a thread of its own, which may move to the JVM's network namespace. */
+#pragma once
+#include "agent/protocol.h"
+#include "attach/process.h"
+
+typedef struct {
+    int socket;
+    int descriptors[WELCOME_DESCRIPTORS];
+    Welcome welcome;      /* its strings are terminated */
+    int64_t clock_offset; /* what turns the JVM's times into ours */
+} Connection;
+
+/* Returns NULL with no error if no agent is listening, and else with a Refusal. */
+Connection *connection_open(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error);
+void connection_close(Connection *connection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connection, connection_close)
+bool connection_configure(const Connection *connection, const Configure *wanted);

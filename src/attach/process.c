@@ -1,0 +1,174 @@
+#include "attach/process.h"
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SMALL_FILE = 1 << 14, STRINGS_LIMIT = 4 << 20, THREADS_LOOKED_AT = 512 };
+enum { STAT_STATE = 3, STAT_THREADS = 20, STAT_START = 22, STAT_EXIT_CODE = 52 }; /* as proc(5) numbers them */
+
+static GStrv read_stat(int directory)
+{
+    g_autoptr(GString) text = descriptor_read_file(directory, "stat", SMALL_FILE);
+    const char *after_name = text ? strrchr(text->str, ')') : NULL;
+    g_autofree char *padded = after_name ? g_strconcat("0 1 2", after_name + 1, NULL) : NULL;
+    g_auto(GStrv) fields = padded ? g_strsplit(padded, " ", -1) : NULL;
+    return fields && g_strv_length(fields) > STAT_START ? g_steal_pointer(&fields) : NULL;
+}
+
+bool process_open(Process *process, int pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", pid);
+    auto_fd directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    g_auto(GStrv) fields = directory < 0 ? NULL : read_stat(directory);
+    if (!fields)
+        return false;
+    *process = (Process){ pid, descriptor_steal(&directory), g_ascii_strtoull(fields[STAT_START], NULL, 10) };
+    return true;
+}
+
+void process_close(Process *process)
+{
+    descriptor_close(&process->directory);
+}
+
+/* The first thread can be a zombie while others run. */
+static bool has_ended(char **fields)
+{
+    return strchr("ZX", *fields[STAT_STATE]) && g_ascii_strtoull(fields[STAT_THREADS], NULL, 10) <= 1;
+}
+
+bool process_is_alive(const Process *process)
+{
+    g_auto(GStrv) fields = read_stat(process->directory);
+    return fields ? !has_ended(fields) : errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+}
+
+int process_zombie_status(const Process *process)
+{
+    g_auto(GStrv) fields = read_stat(process->directory);
+    bool known = fields && has_ended(fields) && g_strv_length(fields) > STAT_EXIT_CODE;
+    return known ? (int)g_ascii_strtoll(fields[STAT_EXIT_CODE], NULL, 10) : -1;
+}
+
+int64_t process_age(const Process *process)
+{
+    struct timespec uptime;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    return uptime.tv_sec * SECOND + uptime.tv_nsec - (int64_t)process->start_ticks * (SECOND / sysconf(_SC_CLK_TCK));
+}
+
+/* One of the numbers on a line of the status file. A position past the end gives the last. */
+static uint64_t status_number(const GString *text, const char *label, int position, unsigned base)
+{
+    char *at = strstr(text->str, label);
+    uint64_t number = 0;
+    for (at = at ? at + strlen(label) : NULL; at && *at == '\t' && position-- >= 0;)
+        number = g_ascii_strtoull(at, &at, base);
+    return number;
+}
+
+bool process_read_status(const Process *process, ProcessStatus *status)
+{
+    g_autoptr(GString) text = descriptor_read_file(process->directory, "status", STRINGS_LIMIT);
+    if (!text || !strstr(text->str, "\nUid:"))
+        return false;
+    int own_pid = (int)status_number(text, "\nNSpid:", INT32_MAX, 10);
+    *status = (ProcessStatus){
+        .uid = (uid_t)status_number(text, "\nUid:", 1, 10),
+        .gid = (gid_t)status_number(text, "\nGid:", 1, 10),
+        .own_pid = own_pid ? own_pid : process->pid,
+        .stopped = strstr(text->str, "\nState:\tT") || strstr(text->str, "\nState:\tt"),
+        .catches_quit = status_number(text, "\nSigCgt:", 0, 16) >> (SIGQUIT - 1) & 1,
+    };
+    return true;
+}
+
+static bool name_is(int directory, const char *path, const char *name)
+{
+    g_autoptr(GString) text = descriptor_read_file(directory, path, SMALL_FILE);
+    return text && strcmp(g_strchomp(text->str), name) == 0;
+}
+
+bool process_has_thread(const Process *process, const char *name)
+{
+    auto_fd tasks = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = tasks < 0 ? NULL : fdopendir(tasks);
+    if (!listing)
+        return false;
+    descriptor_steal(&tasks);
+    bool found = false;
+    const struct dirent *entry;
+    for (int i = 0; i < THREADS_LOOKED_AT && !found && (entry = readdir(listing)); i++) {
+        g_autofree char *path = g_strconcat(entry->d_name, "/comm", NULL);
+        found = entry->d_name[0] != '.' && name_is(dirfd(listing), path, name);
+    }
+    closedir(listing);
+    return found;
+}
+
+/* Leaves errno 0 if the map was read. */
+char *process_find_mapping(const Process *process, const char *text)
+{
+    auto_fd fd = openat(process->directory, "maps", O_RDONLY | O_CLOEXEC);
+    FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!maps)
+        return NULL;
+    descriptor_steal(&fd);
+    g_autofree char *line = NULL;
+    char *path = NULL;
+    for (size_t room = 0; !path && getline(&line, &room, maps) > 0;)
+        if (strstr(line, text) && strchr(line, '/'))
+            path = g_strchomp(g_strdup(strchr(line, '/')));
+    (void)fclose(maps);
+    errno = 0;
+    return path;
+}
+
+Runtime process_runtime(const Process *process)
+{
+    g_autofree char *library = process_find_mapping(process, "/libjvm.so");
+    if (!library) {
+        bool hidden = errno == EACCES || errno == EPERM;
+        return hidden && (name_is(process->directory, "comm", "java") || process_has_thread(process, "VM Thread"))
+                   ? RUNTIME_HIDDEN_JVM
+                   : RUNTIME_NONE;
+    }
+    g_autofree char *openj9 = process_find_mapping(process, "/libj9");
+    return openj9 ? RUNTIME_OPENJ9 : RUNTIME_HOTSPOT;
+}
+
+GStrv process_read_strings(const Process *process, const char *file)
+{
+    g_autoptr(GString) text = descriptor_read_file(process->directory, file, STRINGS_LIMIT);
+    g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
+    for (size_t at = 0; text && at < text->len; at += strlen(text->str + at) + 1)
+        g_strv_builder_add(strings, text->str + at);
+    return g_strv_builder_end(strings);
+}
+
+bool process_shares_namespace(const Process *process, const char *kind)
+{
+    g_autofree char *relative = g_strconcat("ns/", kind, NULL);
+    g_autofree char *own_path = g_strconcat("/proc/thread-self/", relative, NULL);
+    struct stat theirs, own;
+    return fstatat(process->directory, relative, &theirs, 0) != 0 || stat(own_path, &own) != 0 ||
+           theirs.st_ino == own.st_ino;
+}
+
+bool process_signal(const Process *process, int signal)
+{
+    if (syscall(SYS_pidfd_send_signal, process->directory, signal, NULL, 0) == 0)
+        return true;
+    /* An old kernel, or a seccomp profile that is as old. */
+    return (errno == ENOSYS || errno == EPERM) && process_is_alive(process) && kill(process->pid, signal) == 0;
+}

@@ -1,0 +1,37 @@
+/* process.h: one process, held by its /proc directory, so that a reused pid is never mistaken for it. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    int pid, directory;
+    uint64_t start_ticks;
+} Process;
+
+typedef struct {
+    uid_t uid; /* effective */
+    gid_t gid;
+    int own_pid; /* in its own namespace */
+    bool stopped, catches_quit;
+} ProcessStatus;
+
+typedef enum { RUNTIME_NONE, RUNTIME_HOTSPOT, RUNTIME_OPENJ9, RUNTIME_HIDDEN_JVM } Runtime;
+
+bool process_open(Process *process, int pid);
+void process_close(Process *process);
+bool process_is_alive(const Process *process);
+int64_t process_age(const Process *process);
+bool process_read_status(const Process *process, ProcessStatus *status);
+bool process_has_thread(const Process *process, const char *name);
+/* RUNTIME_HIDDEN_JVM: it looks like a JVM, but its memory map may not be read. */
+Runtime process_runtime(const Process *process);
+/* The path of a mapped file that has the text in it, or NULL. The caller frees it. */
+char *process_find_mapping(const Process *process, const char *text);
+/* cmdline or environ. Empty if it cannot be read. */
+GStrv process_read_strings(const Process *process, const char *file);
+bool process_shares_namespace(const Process *process, const char *kind);
+bool process_signal(const Process *process, int signal);
+/* The wait status of a process that has ended and was not reaped yet, or -1. */
+int process_zombie_status(const Process *process);

@@ -1,0 +1,29 @@
+/* descriptor.h: file descriptors that close themselves, and whole small files. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+void descriptor_close(int *fd); /* accepts -1, and leaves -1 */
+#define auto_fd __attribute__((cleanup(descriptor_close))) int
+
+static inline int descriptor_steal(int *fd)
+{
+    int stolen = *fd;
+    *fd = -1;
+    return stolen;
+}
+
+/* Reads from the start, up to limit bytes. Returns NULL with errno set. */
+GString *descriptor_read_all(int fd, size_t limit);
+GString *descriptor_read_file(int directory, const char *path, size_t limit);
+/* A file's text without a byte order mark or blanks around it. NULL if it cannot be read. */
+char *descriptor_read_secret(const char *path);
+/* Opens a path as a process with that root would see it: no symlink leads out of the root. */
+int descriptor_open_in_root(int root, const char *path, int flags);
+/* The same, for reading, and only if it is a regular file: a device or a pipe is never opened. */
+int descriptor_open_regular_in_root(int root, const char *path);
+bool descriptor_write_all(int fd, const void *data, size_t bytes);
+
+/* For an eventfd. */
+void descriptor_signal(int fd);
+void descriptor_clear_signal(int fd);

@@ -1,0 +1,139 @@
+#include "base/text.h"
+
+#include "base/clock.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+enum { REPLACEMENT_CHARACTER = 0xfffd, LONGEST_COMPARED = 64 };
+
+/* The UTF-16 surrogate that three bytes encode, or 0. */
+static gunichar surrogate_at(const uint8_t *at, const uint8_t *end)
+{
+    if (end - at < 3 || at[0] != 0xed || (at[1] & 0xe0) != 0xa0 || (at[2] & 0xc0) != 0x80)
+        return 0;
+    return 0xd000U | (at[1] & 0x3fU) << 6 | (at[2] & 0x3fU);
+}
+
+static gunichar next_character(const uint8_t **cursor, const uint8_t *end)
+{
+    const uint8_t *at = *cursor;
+    gunichar high = surrogate_at(at, end), low = high ? surrogate_at(at + 3, end) : 0;
+    if (high && high < 0xdc00 && low >= 0xdc00) {
+        *cursor += 6;
+        return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
+    }
+    bool java_null = end - at >= 2 && at[0] == 0xc0 && at[1] == 0x80;
+    gunichar character = g_utf8_get_char_validated((const char *)at, end - at);
+    if (character == 0 || !g_unichar_validate(character)) {
+        *cursor += high ? 3 : 1 + java_null;
+        return REPLACEMENT_CHARACTER;
+    }
+    *cursor = (const uint8_t *)g_utf8_next_char((const char *)at);
+    return character;
+}
+
+char *text_from_java(const char *bytes, size_t length)
+{
+    if (g_utf8_validate_len(bytes, length, NULL))
+        return g_strndup(bytes, length);
+    GString *text = g_string_sized_new(length);
+    for (const uint8_t *at = (const uint8_t *)bytes, *end = at + length; at < end;)
+        g_string_append_unichar(text, next_character(&at, end));
+    return g_string_free(text, FALSE);
+}
+
+char *text_fold_digits(const char *name)
+{
+    GString *folded = g_string_new(NULL);
+    for (const char *at = name; *at;) {
+        size_t digits = strspn(at, "0123456789");
+        bool model_name = at == name + 1 && digits == 1 && g_ascii_isupper(name[0]) && at[1] == ' ';
+        if (digits == 0 || model_name) {
+            g_string_append_c(folded, *at++);
+        } else {
+            g_string_append_c(folded, 'N');
+            at += digits;
+        }
+    }
+    return g_string_free(folded, FALSE);
+}
+
+void text_append_printable(GString *out, const char *text, const char *also)
+{
+    for (const char *at = text; *at;) {
+        gunichar character = g_utf8_get_char_validated(at, -1);
+        bool ascii = character < 0x80;
+        if (!g_unichar_validate(character) || (ascii && (g_ascii_iscntrl(*at) || strchr(also, *at)))) {
+            g_string_append_printf(out, "\\x%02x", (uint8_t)*at++);
+            continue;
+        }
+        if (!ascii && (g_unichar_iscntrl(character) || character == 0x2028 || character == 0x2029))
+            g_string_append_printf(out, "\\u%04x", character);
+        else
+            g_string_append_unichar(out, character);
+        at = g_utf8_next_char(at);
+    }
+}
+
+char *text_from_unix_time(int64_t nanoseconds)
+{
+    time_t seconds = nanoseconds / SECOND;
+    struct tm parts;
+    char text[32] = "";
+    if (gmtime_r(&seconds, &parts))
+        (void)strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
+    return g_strdup_printf("%s.%03dZ", text, (int)(nanoseconds % SECOND / MILLISECOND));
+}
+
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t row[LONGEST_COMPARED + 1], length = strnlen(b, LONGEST_COMPARED);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; a[i] && i < LONGEST_COMPARED; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < length; j++) {
+            size_t replaced = diagonal + (g_ascii_tolower(a[i]) != g_ascii_tolower(b[j]));
+            diagonal = row[j + 1];
+            row[j + 1] = MIN(replaced, MIN(row[j], row[j + 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+const char *text_nearest(const char *word, const char *const *candidates)
+{
+    const char *nearest = candidates[0];
+    for (; *candidates; candidates++)
+        if (edit_distance(word, *candidates) < edit_distance(word, nearest))
+            nearest = *candidates;
+    return nearest;
+}
+
+int text_index(const char *word, const char *const *candidates)
+{
+    for (int i = 0; candidates[i]; i++)
+        if (g_ascii_strcasecmp(word, candidates[i]) == 0)
+            return i;
+    return -1;
+}
+
+char *text_join(const char *const *words)
+{
+    GString *joined = g_string_new(NULL);
+    for (; *words; words++)
+        g_string_append_printf(joined, "%s%s", joined->len ? ", " : "", *words);
+    return g_string_free(joined, FALSE);
+}
+
+uint64_t text_hash(uint64_t seed, const void *bytes, size_t length)
+{
+    uint64_t hash = hash_mix(seed, length);
+    for (size_t done = 0; done < length; done += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + done, MIN(sizeof word, length - done));
+        hash = hash_mix(hash, word);
+    }
+    return hash;
+}

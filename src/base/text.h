@@ -1,0 +1,32 @@
+/* text.h: small conversions of text. The caller frees what is returned, unless it is const. */
+#pragma once
+#include <glib.h>
+#include <stdint.h>
+
+/* Valid UTF-8 from the JVM's encoding, or from any bytes: what is no character becomes U+FFFD. */
+char *text_from_java(const char *bytes, size_t length);
+/* pool-12-thread-3 becomes pool-N-thread-N. A digit inside a word such as G1 or C2 stays. */
+char *text_fold_digits(const char *name);
+/* Control characters, line separators, bad bytes and those in also become \xNN or \uNNNN. */
+void text_append_printable(GString *out, const char *text, const char *also);
+/* RFC 3339 in UTC, to the millisecond. */
+char *text_from_unix_time(int64_t nanoseconds);
+/* The candidate that is fewest edits away. candidates ends with NULL. */
+const char *text_nearest(const char *word, const char *const *candidates);
+/* The position of a word among candidates in any letter case, or -1. */
+int text_index(const char *word, const char *const *candidates);
+char *text_join(const char *const *words);
+/* The same in every process and release. */
+uint64_t text_hash(uint64_t seed, const void *bytes, size_t length);
+
+static inline const char *text_after_byte_order_mark(const char *text)
+{
+    return g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
+static inline uint64_t hash_mix(uint64_t a, uint64_t b)
+{
+    uint64_t x = (a ^ (a >> 31)) * UINT64_C(0x9e3779b97f4a7c15) + b;
+    x = (x ^ (x >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    return x ^ (x >> 27);
+}

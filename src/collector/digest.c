@@ -1,0 +1,216 @@
+#include "collector/digest.h"
+
+#include "base/text.h"
+#include "collector/live_heap.h"
+#include "collector/sources.h"
+#include "hotspot/names.h"
+
+enum { CLASS_FRAME_LIMIT = 4096, OS_THREAD_MONITOR_WAIT = 3, OS_THREAD_SLEEPING = 7 };
+
+/* The count of an allocation or a wait is scaled up, and so is not the number of samples. */
+static void add_records(Digest *digest, int64_t time, const Sample *sample, int64_t records)
+{
+    if (!events_hold(digest->wanted, sample->event))
+        return;
+    bool dropped = stack_leaf(sample->stack) == frame_mark(MARK_DROPPED);
+    int64_t *counted = &(dropped ? digest->counts->dropped : digest->counts->samples)[sample->event];
+    *counted = add_saturating(*counted, events_hold(EVENTS_CUMULATIVE, sample->event) ? records : sample->count);
+    recording_add(digest->recording, time, sample);
+}
+
+static void add_sample(void *digest, int64_t time, const Sample *sample)
+{
+    add_records(digest, time, sample, 1);
+}
+
+void digest_start(Digest *digest)
+{
+    digest->wall = wall_clock_create(add_sample, digest);
+    digest->live = live_heap_create();
+    digest->class_frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, frame_release_element);
+}
+
+void digest_finish(Digest *digest)
+{
+    if (!digest->wall)
+        return;
+    wall_clock_destroy(digest->wall);
+    live_heap_destroy(digest->live);
+    g_hash_table_unref(digest->class_frames);
+}
+
+void digest_forget_live(Digest *digest)
+{
+    live_heap_destroy(digest->live);
+    digest->live = live_heap_create();
+    recording_set_snapshot(digest->recording, SNAPSHOT_LIVE, NULL);
+}
+
+static int64_t amount(uint64_t untrusted)
+{
+    return (int64_t)MIN(untrusted, (uint64_t)INT64_MAX);
+}
+
+static Frame *class_frame(Digest *digest, const char *bytes, size_t length)
+{
+    g_autofree char *signature = g_strndup(bytes, length);
+    Frame *frame = g_hash_table_lookup(digest->class_frames, signature);
+    if (frame)
+        return frame;
+    if (g_hash_table_size(digest->class_frames) >= CLASS_FRAME_LIMIT)
+        g_hash_table_remove_all(digest->class_frames);
+    g_autofree char *name = class_name_from_signature(signature, strlen(signature));
+    frame = frame_intern(*name ? name : "[unknown class]", "", 0, FRAME_CLASS);
+    g_hash_table_insert(digest->class_frames, g_steal_pointer(&signature), frame);
+    return frame;
+}
+
+typedef struct {
+    SampleRecord fixed;
+    Capture capture;
+    const char *thread_name, *class_name;
+} ParsedSample;
+
+static bool parse_sample(const Digest *digest, const Record *record, ParsedSample *parsed)
+{
+    const SampleRecord *fixed = &parsed->fixed;
+    record_copy_fixed(record, &parsed->fixed, sizeof *fixed);
+    uint64_t room = record->header.variable_bytes, kernel_bytes = fixed->kernel_frames * sizeof(uint64_t);
+    if (fixed->segments[0].bytes > room || fixed->segments[1].bytes > room ||
+        fixed->thread_name_bytes > THREAD_NAME_LIMIT || fixed->class_name_bytes > CLASS_NAME_LIMIT ||
+        kernel_bytes + fixed->segments[0].bytes + fixed->segments[1].bytes + fixed->thread_name_bytes +
+                fixed->class_name_bytes >
+            room)
+        return false;
+    Capture *capture = &parsed->capture;
+    *capture = (Capture){
+        .has_registers = fixed->flags & SAMPLE_HAS_REGISTERS,
+        .java_thread = fixed->flags & SAMPLE_JAVA_THREAD,
+        .in_java = fixed->thread_state == digest->layout->state_in_java,
+        .cut = fixed->flags & SAMPLE_STACK_CUT,
+        .anchor = fixed->anchor,
+        .kernel_frames = record->variable,
+        .kernel_frame_count = digest->kernel_frames ? fixed->kernel_frames : 0,
+    };
+    memcpy(capture->registers, fixed->registers, sizeof capture->registers);
+    const uint8_t *next = record->variable + kernel_bytes;
+    for (int i = 0; i < SEGMENT_COUNT; next += fixed->segments[i++].bytes)
+        capture->segments[i] = (CopiedSegment){ fixed->segments[i].address, fixed->segments[i].bytes, next };
+    parsed->thread_name = (const char *)next;
+    parsed->class_name = parsed->thread_name + fixed->thread_name_bytes;
+    return true;
+}
+
+static StackId thread_label(const ParsedSample *parsed)
+{
+    char copy[THREAD_NAME_LIMIT];
+    memcpy(copy, parsed->thread_name, parsed->fixed.thread_name_bytes);
+    g_autofree char *name = text_from_java(copy, parsed->fixed.thread_name_bytes);
+    return stack_of_label(name);
+}
+
+static ThreadState thread_state(const Digest *digest, const SampleRecord *fixed)
+{
+    if (fixed->flags & SAMPLE_IN_JAVA)
+        return THREAD_RUNNABLE;
+    if (fixed->thread_state == digest->layout->state_in_native)
+        return THREAD_NATIVE;
+    if (fixed->thread_state != digest->layout->state_blocked)
+        return THREAD_RUNNABLE;
+    if (fixed->os_thread_state == OS_THREAD_MONITOR_WAIT)
+        return THREAD_BLOCKED;
+    /* What remains is a thread that a safepoint holds up. */
+    return fixed->os_thread_state > OS_THREAD_MONITOR_WAIT && fixed->os_thread_state <= OS_THREAD_SLEEPING
+               ? THREAD_WAITING
+               : THREAD_RUNNABLE;
+}
+
+static StackId find_stack(Digest *digest, const ParsedSample *parsed, Event event, int64_t time)
+{
+    const SampleRecord *fixed = &parsed->fixed;
+    if (fixed->flags & SAMPLE_UNSAMPLED)
+        return stack_of_mark(MARK_UNSAMPLED);
+    if (event == EVENT_WALL && (fixed->flags & SAMPLE_IN_JAVA))
+        return NO_STACK;
+    Frame *leaf = fixed->class_name_bytes ? class_frame(digest, parsed->class_name, fixed->class_name_bytes) : NULL;
+    WalkResult result = walker_walk(digest->walker, &parsed->capture, leaf);
+    digest->counts->stacks[result.outcome]++;
+    if (event == EVENT_CPU && result.in_compiled_code && events_hold(digest->wanted, EVENT_CPU))
+        recording_add_precision(digest->recording, time, (Precision){ 1, result.in_older_code });
+    return result.stack;
+}
+
+static void digest_sample(Digest *digest, const Record *record, int64_t time)
+{
+    ParsedSample parsed;
+    const SampleRecord *fixed = &parsed.fixed;
+    Event event;
+    if (!parse_sample(digest, record, &parsed) || !event_of_source(fixed->source, &event))
+        return;
+    bool tracked = event == EVENT_ALLOC && fixed->object_id != 0,
+         in_java = event == EVENT_CPU && parsed.capture.in_java;
+    if (!events_hold(digest->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
+        return;
+    Sample sample = { find_stack(digest, &parsed, event, time),
+                      thread_label(&parsed),
+                      (uint8_t)event,
+                      THREAD_STATE_NONE,
+                      amount(fixed->count),
+                      amount(fixed->weight) };
+    if (event == EVENT_WALL) {
+        sample.state = (uint8_t)thread_state(digest, fixed);
+        wall_clock_note_place(digest->wall, fixed->thread_key, &sample);
+    } else {
+        add_sample(digest, time, &sample);
+    }
+    if (tracked)
+        live_heap_note_allocation(digest->live, fixed->object_id, &sample);
+    if (in_java)
+        wall_clock_note_java_stack(digest->wall, fixed->thread_key, time, sample.stack);
+    stack_release(sample.stack);
+    stack_release(sample.thread);
+}
+
+static void digest_tick(Digest *digest, const Record *record, int64_t time)
+{
+    TickRecord tick;
+    record_copy_fixed(record, &tick, sizeof tick);
+    bool counts = events_hold(digest->wanted, EVENT_WALL);
+    wall_clock_tick(digest->wall, &(Tick){ time, counts ? amount(tick.count) : 0, counts ? amount(tick.weight) : 0,
+                                           digest->cpu_interval, record->variable, record->header.variable_bytes });
+    if (tick.census)
+        digest->census = tick.census;
+}
+
+void digest_record(Digest *digest, const Record *record, int64_t time)
+{
+    if (record->header.type == RECORD_SAMPLE) {
+        digest_sample(digest, record, time);
+    } else if (record->header.type == RECORD_TICK) {
+        digest_tick(digest, record, time);
+    } else if (record->header.type == RECORD_LIVE_OBJECTS && events_hold(digest->wanted, EVENT_LIVE)) {
+        g_autoptr(SampleSet) survivors = live_heap_read_report(digest->live, record);
+        if (survivors)
+            recording_set_snapshot(digest->recording, SNAPSHOT_LIVE, survivors);
+    }
+}
+
+void digest_drops(Digest *digest, const FrameBufferControl *control, int64_t time)
+{
+    for (uint16_t source = 0; source < SOURCE_LIMIT; source++) {
+        DropCounter *booked = &digest->dropped[source];
+        uint64_t count = control->dropped[source].count - booked->count,
+                 weight = control->dropped[source].weight - booked->weight;
+        Event event;
+        if ((count == 0 && weight == 0) || !event_of_source(source, &event))
+            continue;
+        uint64_t records = control->dropped_records[source] - digest->dropped_records[source];
+        digest->dropped_records[source] += records;
+        booked->count += count;
+        booked->weight += weight;
+        Sample sample = { stack_of_mark(MARK_DROPPED), NO_STACK,      (uint8_t)event,
+                          THREAD_STATE_NONE,           amount(count), amount(weight) };
+        add_records(digest, time, &sample, amount(records));
+        stack_release(sample.stack);
+    }
+}

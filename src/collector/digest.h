@@ -1,0 +1,38 @@
+/* digest.h: turns the agent's records into samples of a recording. Threads: one. */
+#pragma once
+#include "collector/ring.h"
+#include "collector/wall_clock.h"
+#include "profile/recording.h"
+#include "unwind/walker.h"
+
+typedef struct {
+    int64_t samples[EVENT_LIMIT], dropped[EVENT_LIMIT], stacks[WALK_OUTCOMES];
+} SampleCounts;
+
+typedef struct LiveHeap LiveHeap;
+
+typedef struct {
+    /* Set by the owner: */
+    Walker *walker;
+    const Layout *layout;
+    Recording *recording;
+    SampleCounts *counts;
+    EventSet wanted; /* the agent also samples for the sake of other events */
+    bool kernel_frames;
+    int64_t cpu_interval;
+
+    WallClock *wall;
+    uint32_t census; /* the last that the agent answered */
+    LiveHeap *live;
+    GHashTable *class_frames;
+    DropCounter dropped[SOURCE_LIMIT];
+    uint64_t dropped_records[SOURCE_LIMIT];
+} Digest;
+
+void digest_start(Digest *digest);
+void digest_finish(Digest *digest);
+void digest_record(Digest *digest, const Record *record, int64_t time);
+/* Books the weight that found no room in the buffer. */
+void digest_drops(Digest *digest, const FrameBufferControl *control, int64_t time);
+/* For when the agent has let go of its objects. */
+void digest_forget_live(Digest *digest);

@@ -1,0 +1,170 @@
+#include "collector/fleet.h"
+
+#include "attach/finder.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "collector/identity.h"
+#include "collector/life.h"
+
+#include <unistd.h>
+
+#define SCAN_PERIOD (200 * MILLISECOND)
+#define TRIM_PERIOD SECOND
+#define EXITED_LISTING (5 * MINUTE)
+#define SOLITUDE_PATIENCE (3 * SECOND)
+enum { RUNNING_LIMIT = 128, EXITED_LIMIT = 128 };
+
+typedef struct {
+    const Services *services;
+    Target *target;
+    GThread *thread;
+    _Atomic bool finished;
+} Keeper;
+
+struct Fleet {
+    const Services *services;
+    Finder *finder;
+    GMutex mutex;
+    GPtrArray *targets, *keepers;
+    Target *solitude; /* stands for the JVMs that another PID namespace hides */
+    int64_t started_at, trimmed_at;
+};
+
+static void *run_keeper(void *data)
+{
+    Keeper *keeper = data;
+    life_run(keeper->services, keeper->target);
+    keeper->finished = true;
+    return NULL;
+}
+
+static void keeper_destroy(void *data)
+{
+    Keeper *keeper = data;
+    if (keeper->thread)
+        g_thread_join(keeper->thread);
+    target_release(keeper->target);
+    g_free(keeper);
+}
+
+static void list_target(Fleet *fleet, Target *target)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&fleet->mutex);
+    if (fleet->solitude)
+        g_ptr_array_remove(fleet->targets, g_steal_pointer(&fleet->solitude));
+    g_ptr_array_add(fleet->targets, target);
+}
+
+static void add_target(Process process, void *context)
+{
+    Fleet *fleet = context;
+    if (fleet->keepers->len >= RUNNING_LIMIT) {
+        log_write(LOG_WARN, "JVM %d is left alone: one sidecar takes %d JVMs; narrow them down with match or pid",
+                  process.pid, RUNNING_LIMIT);
+        process_close(&process);
+        return;
+    }
+    g_autoptr(Launch) launch = launch_read(&process);
+    Keeper *keeper = g_new0(Keeper, 1);
+    keeper->services = fleet->services;
+    keeper->target =
+        target_create(process, identity_describe(fleet->services->settings, &process, launch, NULL, NULL, NULL));
+    list_target(fleet, target_hold(keeper->target));
+    g_ptr_array_add(fleet->keepers, keeper);
+    keeper->thread = g_thread_try_new("collector", run_keeper, keeper, NULL);
+    if (!keeper->thread)
+        target_set_state(keeper->target, TARGET_REFUSED, REFUSAL_NO_RESOURCES,
+                         "the sidecar cannot start a thread; raise its limit on processes");
+}
+
+Fleet *fleet_create(const Services *services)
+{
+    Fleet *fleet = g_new0(Fleet, 1);
+    fleet->services = services;
+    fleet->finder = finder_create(services->settings, add_target, fleet);
+    g_mutex_init(&fleet->mutex);
+    fleet->targets = target_list_create();
+    fleet->keepers = g_ptr_array_new_with_free_func(keeper_destroy);
+    fleet->started_at = clock_now();
+    return fleet;
+}
+
+void fleet_stop(Fleet *fleet)
+{
+    for (guint i = 0; i < fleet->keepers->len; i++)
+        target_wish(((Keeper *)fleet->keepers->pdata[i])->target, WISH_STOP);
+    g_ptr_array_set_size(fleet->keepers, 0);
+}
+
+void fleet_destroy(Fleet *fleet)
+{
+    fleet_stop(fleet);
+    g_ptr_array_unref(fleet->keepers);
+    g_ptr_array_unref(fleet->targets);
+    finder_destroy(fleet->finder);
+    g_mutex_clear(&fleet->mutex);
+    g_free(fleet);
+}
+
+static void report_solitude(Fleet *fleet)
+{
+    Subject *nobody = subject_create();
+    nobody->id = g_strdup("none");
+    nobody->name = g_strdup("none");
+    nobody->service_name = g_strdup("none");
+    Target *target = target_create((Process){ .directory = -1 }, nobody);
+    target_set_state(target, TARGET_REFUSED, REFUSAL_NO_SHARED_PID_NAMESPACE,
+                     "the sidecar sees no process but itself; set shareProcessNamespace: true in the pod, or run it "
+                     "with --pid=container:NAME");
+    list_target(fleet, target);
+    fleet->solitude = target;
+}
+
+static void forget_exited(Fleet *fleet, int64_t now)
+{
+    g_autoptr(GPtrArray) targets = fleet_targets(fleet);
+    int exited = 0;
+    for (guint i = targets->len; i-- > 0;) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        if (status.state != TARGET_EXITED)
+            continue;
+        bool outlived = status.recording ? !history_holds(fleet->services->history, status.subject)
+                                         : now - status.exited_at > EXITED_LISTING;
+        if (outlived || ++exited > EXITED_LIMIT) {
+            g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&fleet->mutex);
+            g_ptr_array_remove(fleet->targets, targets->pdata[i]);
+        }
+    }
+}
+
+int64_t fleet_tend(Fleet *fleet)
+{
+    int64_t now = clock_now();
+    for (guint i = fleet->keepers->len; i-- > 0;)
+        if (((Keeper *)fleet->keepers->pdata[i])->finished)
+            g_ptr_array_remove_index(fleet->keepers, i);
+    finder_scan(fleet->finder);
+    if (now - fleet->trimmed_at >= TRIM_PERIOD) {
+        fleet->trimmed_at = now;
+        history_trim(fleet->services->history, now);
+        forget_exited(fleet, now);
+        if (fleet->targets->len == 0 && getpid() == 1 && now - fleet->started_at > SOLITUDE_PATIENCE &&
+            finder_is_alone())
+            report_solitude(fleet);
+    }
+    return now + SCAN_PERIOD;
+}
+
+GPtrArray *fleet_targets(Fleet *fleet)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&fleet->mutex);
+    GPtrArray *targets = target_list_create();
+    for (guint i = 0; i < fleet->targets->len; i++)
+        g_ptr_array_add(targets, target_hold(fleet->targets->pdata[i]));
+    return targets;
+}
+
+const Services *fleet_services(const Fleet *fleet)
+{
+    return fleet->services;
+}

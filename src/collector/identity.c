@@ -1,0 +1,81 @@
+#include "collector/identity.h"
+
+#include "base/attributes.h"
+#include "base/descriptor.h"
+#include "base/text.h"
+#include "hotspot/vm_facts.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SERVICE_NAME "service.name"
+#define INSTANCE_ID "service.instance.id"
+
+char *identity_of_process(const Process *process)
+{
+    g_autoptr(GString) boot = descriptor_read_file(AT_FDCWD, "/proc/sys/kernel/random/boot_id", 64);
+    uint64_t hash = text_hash(process->start_ticks, g_get_host_name(), strlen(g_get_host_name()));
+    return g_strdup_printf("%d-%012" G_GINT64_MODIFIER "x", process->pid,
+                           text_hash(hash, boot ? boot->str : "", boot ? boot->len : 0) >> 16);
+}
+
+static void add_surroundings(GArray *attributes)
+{
+    attributes_set(attributes, "host.name", g_get_host_name());
+    attributes_set(attributes, "host.arch", "amd64");
+    attributes_set(attributes, "os.type", "linux");
+}
+
+/* In the order of rank that OpenTelemetry's Java SDK gives them. */
+static void add_own_attributes(GArray *attributes, const Welcome *welcome, Memory *memory, const Layout *layout)
+{
+    g_autofree char *listed = vm_property(memory, layout, "otel.resource.attributes");
+    g_autofree char *name = vm_property(memory, layout, "otel.service.name");
+    attributes_parse(attributes, listed ? listed : welcome->otel_resource_attributes, true, NULL);
+    attributes_set(attributes, SERVICE_NAME, welcome->otel_service_name);
+    attributes_set(attributes, SERVICE_NAME, name);
+}
+
+Subject *identity_describe(const Settings *settings, const Process *process, const Launch *launch,
+                           const Welcome *welcome, Memory *memory, const Layout *layout)
+{
+    Subject *subject = subject_create();
+    subject->id = identity_of_process(process);
+    subject->pid = process->pid;
+    subject->name = g_strdup(launch->name);
+    subject->java_version = layout ? vm_java_version(memory, layout) : NULL;
+
+    GArray *attributes = subject->attributes;
+    g_autofree char *stem = g_strndup(launch->name, launch->is_jar ? (size_t)(strrchr(launch->name, '.') - launch->name)
+                                                                   : strlen(launch->name));
+    attributes_set(attributes, SERVICE_NAME, *stem ? stem : launch->name);
+    add_surroundings(attributes);
+    attributes_set(attributes, "process.runtime.version", subject->java_version);
+    if (layout)
+        add_own_attributes(attributes, welcome, memory, layout);
+    attributes_set_all(attributes, settings->otel_attributes);
+    attributes_set_all(attributes, settings->labels);
+    attributes_set(attributes, SERVICE_NAME, settings->service_name);
+    attributes_set(attributes, "service.version", settings->service_version);
+    attributes_set(attributes, "service.namespace", settings->service_namespace);
+    attributes_set(attributes, INSTANCE_ID, subject->id);
+    subject->service_name = g_strdup(attributes_get(attributes, SERVICE_NAME));
+    return subject;
+}
+
+GArray *identity_of_sidecar(const Settings *settings)
+{
+    GArray *attributes = attributes_create();
+    add_surroundings(attributes);
+    attributes_set_all(attributes, settings->otel_attributes);
+    attributes_set_all(attributes, settings->labels);
+    attributes_set(attributes, SERVICE_NAME, "sidelight");
+    attributes_set(attributes, "service.version", SIDELIGHT_VERSION);
+    Process self = { .pid = getpid(), .directory = -1 };
+    process_open(&self, self.pid);
+    g_autofree char *id = identity_of_process(&self);
+    process_close(&self);
+    attributes_set(attributes, INSTANCE_ID, id);
+    return attributes;
+}

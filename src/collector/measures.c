@@ -1,0 +1,95 @@
+#include "collector/measures.h"
+
+#include "base/clock.h"
+
+static int64_t sum_over(const int64_t values[EVENT_LIMIT], EventSet events)
+{
+    int64_t sum = 0;
+    for (Event event = 0; event < EVENT_LIMIT; event++)
+        sum = add_saturating(sum, events_hold(events, event) ? values[event] : 0);
+    return sum;
+}
+
+static void measure_event(Metrics *metrics, const TargetStatus *status, const Window *totals, const EventPlan *plan,
+                          NamedEvent named)
+{
+    const SampleCounts *counts = &status->progress.counts;
+    Event first = (Event)__builtin_ctz(named.events);
+    metrics_add(metrics, GAUGE("event_active", "", "Whether the event is being sampled now."),
+                (named.events & status->progress.on) != 0, LABELS("event", named.name));
+    if (!(named.events & plan->chosen))
+        return;
+    metrics_add(metrics, COUNTER("sampled", "s", "Time for which the event was sampled."),
+                in_seconds(totals->sampled[first]), LABELS("event", named.name));
+    if (first == EVENT_LIVE)
+        return;
+    metrics_add(metrics, COUNTER("samples", "{sample}", "Samples taken."),
+                (double)sum_over(counts->samples, named.events), LABELS("event", named.name));
+    metrics_add(
+        metrics,
+        COUNTER("samples_dropped", "{sample}", "Samples whose stack was lost. Their weight is under [dropped]."),
+        (double)sum_over(counts->dropped, named.events), LABELS("event", named.name, "reason", "buffer_full"));
+    if (first == EVENT_ALLOC)
+        metrics_add(metrics, GAUGE("sampling_interval", "By", "Allocated bytes between samples."),
+                    (double)plan->periods[first], LABELS("event", named.name));
+    else if (first < EVENT_FIRST_COUNTER)
+        metrics_add(metrics, GAUGE("sampling_interval", "s", "Time between samples."), in_seconds(plan->periods[first]),
+                    LABELS("event", named.name));
+}
+
+static void measure_target(Metrics *metrics, const TargetStatus *status, const EventPlan *plan)
+{
+    static const char *const outcomes[WALK_OUTCOMES] = { "complete", "truncated", "failed" };
+    const TargetProgress *progress = &status->progress;
+    const char *version = status->subject->java_version;
+    metrics_begin_subject(metrics, status->subject, status->found_at);
+    metrics_add(metrics, GAUGE("target_info", "", "A JVM that the sidecar knows, and its state."), 1,
+                LABELS("state", target_state_name(status->state), "reason", refusal_name(status->reason),
+                       "java_version", version ? version : ""));
+    if (!status->recording)
+        return;
+    g_autoptr(Window) totals = recording_copy_times(status->recording);
+    for (int i = 0; i < plan->named_count; i++)
+        measure_event(metrics, status, totals, plan, plan->named[i]);
+    for (int i = 0; i < WALK_OUTCOMES; i++)
+        metrics_add(metrics, COUNTER("stacks", "{stack}", "Stacks walked."), (double)progress->counts.stacks[i],
+                    LABELS("outcome", outcomes[i]));
+    metrics_add(metrics,
+                GAUGE("frame_buffer_usage", "1", "The frame buffer's peak fill over the last and the open window."),
+                (double)progress->peak_buffer_bytes / (double)MAX(progress->buffer_bytes, 1), NULL);
+    metrics_add(metrics, GAUGE("frame_buffer_capacity", "By", "The frame buffer's size."),
+                (double)progress->buffer_bytes, NULL);
+    metrics_add(metrics, COUNTER("windows", "{window}", "Windows closed."), (double)progress->windows, NULL);
+    metrics_add(metrics, GAUGE("last_window_timestamp", "s", "When the last window closed, or 0."),
+                progress->windows ? in_seconds(clock_to_unix(progress->last_window_end)) : 0, NULL);
+    const Metric *entries = GAUGE("cache_entries", "{entry}", "Entries in a cache of the JVM's structures.");
+    metrics_add(metrics, entries, (double)progress->cached_methods, LABELS("cache", "methods"));
+    metrics_add(metrics, entries, (double)progress->cached_code, LABELS("cache", "code"));
+}
+
+static void measure_sidecar(Metrics *metrics, const Services *services)
+{
+    metrics_add(metrics, GAUGE("build_info", "", "The sidecar's version."), 1, LABELS("version", SIDELIGHT_VERSION));
+    metrics_add(metrics, GAUGE("config_valid", "", "Whether the settings were accepted."), 1, NULL);
+    metrics_add(metrics, GAUGE("history_usage", "1", "The share of history.memory that is in use."),
+                history_usage(services->history), NULL);
+    pusher_measure(services->pusher, metrics);
+}
+
+Metrics *measures_collect(Fleet *fleet, const Target *only)
+{
+    const Services *services = fleet_services(fleet);
+    Metrics *metrics = metrics_create();
+    if (!only)
+        measure_sidecar(metrics, services);
+
+    /* A pid that has come back would give two series one name, so only its newest JVM is shown. */
+    g_autoptr(GPtrArray) targets = fleet_targets(fleet);
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    for (guint i = targets->len; i-- > 0;) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        if (only ? only == targets->pdata[i] : g_hash_table_add(pids, GINT_TO_POINTER(status.subject->pid)))
+            measure_target(metrics, &status, &services->plan);
+    }
+    return metrics;
+}

@@ -1,0 +1,31 @@
+/* query.h: finds the windows that answer a request, and builds its profile. Threads: any. */
+#pragma once
+#include "collector/fleet.h"
+#include "profile/profile.h"
+
+/* The codes of this module's errors. */
+typedef enum { QUERY_AMBIGUOUS = 1, QUERY_NOT_FOUND, QUERY_PAUSED, QUERY_NO_JVM, QUERY_ABANDONED } QueryProblem;
+
+typedef struct {
+    const ProfileType *type;
+    ProfileOptions options;
+    const char *target; /* an id or a pid; NULL for all */
+    int64_t duration;   /* the coming time to cover, or 0 */
+    bool has_range;
+    int64_t from, to;
+    /* Sleeps. Returns false if the answer is no longer wanted. */
+    bool (*wait_until)(int64_t time, void *context);
+    void *context;
+} Query;
+
+typedef struct Finding Finding;
+
+/* This is the part that waits. The query must outlive the result. */
+Finding *query_find(Fleet *fleet, const Query *query, GError **error);
+/* This is the part that works. */
+Profile *finding_build_profile(const Finding *finding);
+void finding_destroy(Finding *finding);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_destroy)
+
+/* By id, or by pid if that is unambiguous. The caller holds the result. */
+Target *query_find_target(Fleet *fleet, const char *name, GError **error);

@@ -1,0 +1,28 @@
+/* ring.h: the reading side of the frame buffer. The JVM may write anything there at any time. Threads: one. */
+#pragma once
+#include "agent/protocol.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    FrameBufferControl *control;
+    uint8_t *cells;
+    uint64_t capacity, tail;
+} Ring;
+
+/* Its bounds are checked and will not change, though the bytes behind the pointers may. */
+typedef struct {
+    RecordHeader header;
+    const uint8_t *fixed, *variable;
+} Record;
+
+/* Returns false to leave that record, and all later ones, for the next drain. */
+typedef bool RecordReader(const Record *record, void *context);
+
+bool ring_map(Ring *ring, int fd, GError **error);
+void ring_unmap(Ring *ring);
+/* Returns false if the ring is damaged. */
+bool ring_drain(Ring *ring, RecordReader *read, void *context);
+/* Copies the fixed part. Fields that an older agent does not send become zero. */
+void record_copy_fixed(const Record *record, void *to, size_t bytes);

@@ -1,0 +1,368 @@
+#include "collector/session.h"
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "collector/identity.h"
+#include "collector/inspection.h"
+
+#include <poll.h>
+
+#define DRAIN_PERIOD (100 * MILLISECOND)
+#define HEARTBEAT_PERIOD (500 * MILLISECOND)
+#define WALL_FLUSH_PERIOD (500 * MILLISECOND)
+#define START_PATIENCE (2 * SECOND)
+#define CENSUS_PATIENCE (300 * MILLISECOND)
+/* A record from further ahead than this is nonsense, and must not block the ring. */
+#define FUTURE_LIMIT SECOND
+
+typedef struct {
+    const Services *services;
+    Target *target;
+    const Connection *connection;
+    Recording *recording;
+    Inspection inspection;
+    Ring ring;
+    Digest digest;
+    Configure configure;
+    TargetProgress progress;
+    EventSet scheduled;
+    bool paused, window_open, configure_owed;
+    int64_t phase_end;     /* of the window or of the rest */
+    int64_t drained_until; /* all records from before this have been read */
+    int64_t batch_end, heartbeat_at, wall_flushed_at, census_asked_at;
+    int64_t peak_in_window, peak_in_last_window;
+    uint32_t census_in_hand, logged_states[SOURCE_LIMIT];
+} Session;
+
+static void keep_alive(Session *session)
+{
+    int64_t now = clock_now();
+    if ((session->configure_owed || now - session->heartbeat_at >= HEARTBEAT_PERIOD) &&
+        connection_configure(session->connection, &session->configure)) {
+        session->heartbeat_at = now;
+        session->configure_owed = false;
+    }
+}
+
+static void want_events(Session *session)
+{
+    const EventPlan *plan = &session->services->plan;
+    EventSet tapped = recording_tapped_events(session->recording) & plan->chosen;
+    EventSet census = session->target->census_wanted != session->progress.census ? EVENT_BIT(EVENT_THREADS) : 0;
+    session->digest.wanted = session->paused ? 0 : session->scheduled | tapped | census;
+    Configure wanted = session->configure;
+    event_plan_configure(plan, session->digest.wanted, &wanted);
+    if (wanted.sources == session->configure.sources && wanted.generation > 0)
+        return;
+    wanted.generation++;
+    session->configure = wanted;
+    session->configure_owed = true;
+}
+
+static bool read_record(const Record *record, void *context)
+{
+    Session *session = context;
+    int64_t time = (int64_t)(record->header.time + (uint64_t)session->connection->clock_offset);
+    if (time >= session->batch_end && time - clock_now() < FUTURE_LIMIT)
+        return false;
+    digest_record(&session->digest, record, CLAMP(time, 1, session->batch_end));
+    keep_alive(session);
+    return true;
+}
+
+static void log_source_problem(Session *session, Source source, uint32_t state)
+{
+    const EventPlan *plan = &session->services->plan;
+    g_autofree char *problem = state == session->logged_states[source] ? NULL : source_problem(source, state);
+    session->logged_states[source] = state;
+    const char *name = source == SOURCE_PERF_CLOCK ? "cpu.engine: perf" : NULL;
+    for (int i = 0; i < plan->named_count && !name; i++)
+        name = events_hold(plan->named[i].events & plan->chosen, (Event)source) ? plan->named[i].name : NULL;
+    if (problem && name)
+        log_write(LOG_WARN, "JVM %d: %s is unavailable: %s", session->target->process.pid, name, problem);
+}
+
+static void read_control_page(Session *session)
+{
+    FrameBufferControl *control = session->ring.control;
+    TargetProgress *progress = &session->progress;
+    for (Source source = 0; source < SOURCE_LIMIT; source++) {
+        uint32_t state = control->source_states[source];
+        if (state != SOURCE_STATE_OFF) {
+            progress->source_states[source] = state;
+            log_source_problem(session, source, state);
+        }
+    }
+    progress->on = 0;
+    for (Event event = 0; event < EVENT_LIMIT; event++)
+        if (progress->source_states[source_of_event(event)] <= SOURCE_STATE_ON)
+            progress->on |= session->digest.wanted & EVENT_BIT(event);
+    uint64_t peak = atomic_exchange(&control->peak_bytes, 0);
+    session->peak_in_window = MAX(session->peak_in_window, (int64_t)MIN(peak, session->ring.capacity));
+    progress->peak_buffer_bytes = MAX(session->peak_in_window, session->peak_in_last_window);
+    progress->untimed_threads = control->untimed_threads;
+}
+
+/* Wall weight is summed up by thread, and handed over at each edge of a window or a tap. */
+static void flush_wall(Session *session, int64_t now, bool at_edge)
+{
+    bool tapped = events_hold(recording_tapped_events(session->recording), EVENT_WALL);
+    if (!at_edge && !tapped && now - session->wall_flushed_at < WALL_FLUSH_PERIOD)
+        return;
+    wall_clock_flush(session->digest.wall, at_edge ? INT64_MAX : now - 2 * WALL_FLUSH_PERIOD);
+    session->wall_flushed_at = now;
+}
+
+static bool drain(Session *session, int64_t until, bool at_edge)
+{
+    session->batch_end = until;
+    flush_wall(session, until, false);
+    walker_start_batch(session->inspection.walker);
+    bool intact = ring_drain(&session->ring, read_record, session);
+    digest_drops(&session->digest, session->ring.control, until - 1);
+    flush_wall(session, until, at_edge);
+    read_control_page(session);
+    recording_advance(session->recording, until, session->progress.on, session->services->plan.periods);
+    session->drained_until = until;
+    if (!intact)
+        log_write(LOG_ERROR, "JVM %d: its frame buffer is damaged; starting again with a new one",
+                  session->target->process.pid);
+    return intact;
+}
+
+static void snapshot_threads(Session *session)
+{
+    g_autoptr(SampleSet) threads = wall_clock_snapshot(session->digest.wall);
+    recording_set_snapshot(session->recording, SNAPSHOT_THREADS, threads);
+}
+
+static void take_census(Session *session, int64_t now)
+{
+    uint32_t wanted = session->target->census_wanted;
+    if (wanted == session->progress.census || session->paused)
+        return;
+    if (session->census_asked_at == 0 ||
+        (session->digest.census != session->configure.census && now - session->census_asked_at > CENSUS_PATIENCE)) {
+        session->configure.census++;
+        session->census_in_hand = wanted;
+        session->census_asked_at = now;
+        session->configure_owed = true;
+    } else if (session->digest.census == session->configure.census &&
+               (!wall_clock_awaits_stacks(session->digest.wall) || now - session->census_asked_at > CENSUS_PATIENCE)) {
+        snapshot_threads(session);
+        session->progress.census = session->census_in_hand;
+        session->census_asked_at = 0;
+    }
+}
+
+static void close_window(Session *session)
+{
+    if (events_hold(session->scheduled, EVENT_WALL))
+        snapshot_threads(session);
+    g_autoptr(Window) window = recording_close_window(session->recording);
+    recording_set_snapshot(session->recording, SNAPSHOT_THREADS, NULL);
+    session->window_open = false;
+    session->scheduled &= EVENT_BIT(EVENT_LIVE);
+    if (!window || window->end == window->start)
+        return;
+    history_add(session->services->history, window);
+    pusher_add_window(session->services->pusher, window);
+    session->progress.windows++;
+    session->progress.last_window_end = window->end;
+    session->peak_in_last_window = session->peak_in_window;
+    session->peak_in_window = 0;
+}
+
+static void open_window(Session *session, int64_t start)
+{
+    const Settings *settings = session->services->settings;
+    session->scheduled = event_plan_for_window(&session->services->plan, settings->schedule == SCHEDULE_ROTATE,
+                                               (uint64_t)session->progress.windows);
+    recording_open_window(session->recording, start, session->scheduled);
+    session->window_open = true;
+    session->drained_until = start;
+    session->phase_end = start + settings->window;
+}
+
+static void change_phase(Session *session)
+{
+    int64_t rest = session->services->settings->rest;
+    bool was_open = session->window_open;
+    if (was_open)
+        close_window(session);
+    if (was_open && rest > 0)
+        session->phase_end += rest;
+    else
+        open_window(session, session->phase_end);
+}
+
+static void follow_wish(Session *session)
+{
+    bool pause = session->target->wish == WISH_PAUSE;
+    if (pause == session->paused)
+        return;
+    session->paused = pause;
+    if (pause) {
+        wall_clock_flush(session->digest.wall, INT64_MAX);
+        close_window(session);
+        recording_stop(session->recording);
+        digest_forget_live(&session->digest);
+        session->phase_end = INT64_MAX;
+    } else {
+        open_window(session, session->drained_until);
+    }
+    target_set_state(session->target, pause ? TARGET_PAUSED : TARGET_PROFILING, REFUSAL_NONE, NULL);
+}
+
+static void publish(Session *session)
+{
+    session->progress.cached_methods = (int64_t)methods_count(session->inspection.vm->methods);
+    session->progress.cached_code = (int64_t)blobs_count(session->inspection.vm->blobs);
+    target_set_progress(session->target, &session->progress);
+}
+
+/* Returns false once the agent has hung up. */
+static bool wait_until(Session *session, int64_t time)
+{
+    struct pollfd waited[] = {
+        { session->connection->socket, POLLIN | POLLRDHUP, 0 },
+        { session->connection->descriptors[WELCOME_WAKE], POLLIN, 0 },
+        { session->target->wake_fd, POLLIN, 0 },
+    };
+    poll(waited, G_N_ELEMENTS(waited), clock_milliseconds_until(time));
+    for (size_t i = 1; i < G_N_ELEMENTS(waited); i++)
+        if (waited[i].revents)
+            descriptor_clear_signal(waited[i].fd);
+    return waited[0].revents == 0;
+}
+
+/* Takes a step at each edge, so that every record lands on its own side of it. */
+static bool catch_up(Session *session, int64_t now)
+{
+    for (bool at_edge = true; at_edge;) {
+        int64_t tap_end = recording_next_tap_end(session->recording);
+        int64_t edge = MAX(MIN(session->phase_end, tap_end), session->drained_until);
+        at_edge = edge <= now;
+        if (!drain(session, MIN(edge, now), at_edge))
+            return false;
+        if (session->drained_until >= session->phase_end)
+            change_phase(session);
+        if (at_edge)
+            want_events(session);
+    }
+    return true;
+}
+
+static int64_t next_wake(const Session *session)
+{
+    bool idle = session->configure.sources == 0;
+    int64_t period = session->census_asked_at ? DRAIN_PERIOD / 10 : idle ? HEARTBEAT_PERIOD : DRAIN_PERIOD;
+    int64_t tap_end = recording_next_tap_end(session->recording);
+    return MIN(MIN(session->phase_end, tap_end), session->drained_until + period);
+}
+
+static void sample(Session *session)
+{
+    for (bool going = true; going;) {
+        going = wait_until(session, next_wake(session)) && session->target->wish <= WISH_PAUSE;
+        /* If we fell silent, the agent stopped sampling before we noticed. */
+        int64_t now = whole_milliseconds(clock_now()) + (going ? 0 : MILLISECOND);
+        int64_t dormant_at = whole_milliseconds(session->heartbeat_at) + OWNER_SILENCE_MS * MILLISECOND;
+        if (!going)
+            now = MIN(now, dormant_at);
+        going = catch_up(session, MAX(now, session->drained_until)) && going;
+        if (going) {
+            follow_wish(session);
+            want_events(session);
+            take_census(session, now);
+            keep_alive(session);
+        }
+        publish(session);
+    }
+    wall_clock_flush(session->digest.wall, INT64_MAX);
+    close_window(session);
+    recording_stop(session->recording);
+    publish(session);
+}
+
+static void start_agent(Session *session)
+{
+    Inspection *inspection = &session->inspection;
+    uint64_t memo = session->connection->welcome.memo;
+    session->configure = (Configure){
+        .type = MESSAGE_CONFIGURE,
+        .max_stack_bytes = (uint32_t)session->services->settings->max_stack_bytes,
+        .memo = inspection->debug_flag ? MEMO_UNFINISHED : memo,
+        .layout = layout_for_agent(&inspection->vm->layout),
+    };
+    session->configure.layout.debug_flag = inspection->debug_flag;
+    open_window(session, whole_milliseconds(clock_now()));
+    want_events(session);
+    keep_alive(session);
+    int64_t deadline = clock_now() + START_PATIENCE;
+    while (session->ring.control->applied_generation == 0 && clock_now() < deadline &&
+           wait_until(session, clock_now() + MILLISECOND))
+        keep_alive(session);
+    session->configure.memo = inspection_find_older_code(inspection, memo);
+    session->configure_owed = true;
+    keep_alive(session);
+    read_control_page(session);
+}
+
+static void introduce(Session *session, const Launch *launch)
+{
+    const Settings *settings = session->services->settings;
+    Target *target = session->target;
+    g_auto(TargetStatus) status = target_status(target);
+    session->recording = status.recording;
+    session->progress = status.progress;
+    memcpy(session->logged_states, status.progress.source_states, sizeof session->logged_states);
+    session->progress.buffer_bytes = (int64_t)session->ring.capacity;
+    session->progress.inlining_switched_off = session->inspection.inlining_switched_off;
+    if (!session->recording) {
+        Subject *subject = identity_describe(settings, &target->process, launch, &session->connection->welcome,
+                                             session->inspection.memory, &session->inspection.vm->layout);
+        session->recording = recording_create(subject, (size_t)settings->history_memory / 3);
+        target_set_subject(target, subject, session->recording);
+        if (!layout_has_scopes(&session->inspection.vm->layout))
+            log_write(
+                LOG_WARN,
+                "JVM %d: the layout of its compiled methods is unknown, so they have no inlined frames and no lines",
+                subject->pid);
+    }
+    session->digest = (Digest){
+        .walker = session->inspection.walker,
+        .layout = &session->inspection.vm->layout,
+        .recording = session->recording,
+        .counts = &session->progress.counts,
+        .kernel_frames =
+            session->services->plan.perf_clock || session->services->plan.chosen >= EVENT_BIT(EVENT_FIRST_COUNTER),
+        .cpu_interval = settings->cpu_interval,
+    };
+    digest_start(&session->digest);
+    digest_forget_live(&session->digest);
+}
+
+bool session_run(const Services *services, Target *target, const Launch *launch, const Connection *connection,
+                 GError **error)
+{
+    g_autofree Session *session = g_new0(Session, 1);
+    *session = (Session){ .services = services, .target = target, .connection = connection };
+    g_autoptr(GError) problem = NULL;
+    bool opened = inspection_open(&session->inspection, connection, (uint32_t)services->settings->max_depth, error) &&
+                  (ring_map(&session->ring, connection->descriptors[WELCOME_FRAME_BUFFER], &problem) ||
+                   fail_with_code(error, REFUSAL_NO_RESOURCES, "%s", problem->message));
+    if (opened) {
+        introduce(session, launch);
+        start_agent(session);
+        publish(session);
+        target_set_state(target, TARGET_PROFILING, REFUSAL_NONE, NULL);
+        sample(session);
+    }
+    digest_finish(&session->digest);
+    ring_unmap(&session->ring);
+    inspection_close(&session->inspection);
+    return opened;
+}

@@ -1,0 +1,66 @@
+/* target.h: one JVM, as all threads see it. Its own thread (life.h) writes; any thread may read and ask. */
+#pragma once
+#include "attach/process.h"
+#include "attach/refusal.h"
+#include "collector/digest.h"
+#include "collector/sources.h"
+
+typedef enum { TARGET_ATTACHING, TARGET_PROFILING, TARGET_PAUSED, TARGET_REFUSED, TARGET_EXITED } TargetState;
+typedef enum { WISH_PROFILE, WISH_PAUSE, WISH_DETACH, WISH_STOP } Wish;
+
+/* What the session updates after each batch. */
+typedef struct {
+    EventSet on;
+    uint32_t source_states[SOURCE_LIMIT]; /* the last other than off */
+    SampleCounts counts;
+    int64_t windows, last_window_end, buffer_bytes, peak_buffer_bytes;
+    int64_t cached_methods, cached_code, untimed_threads;
+    uint32_t census;
+    bool inlining_switched_off; /* by the user, with -XX:-DebugNonSafepoints */
+} TargetProgress;
+
+typedef struct {
+    Subject *subject;
+    Recording *recording; /* NULL until the first attach; it lives as long as the target */
+    TargetState state;
+    Refusal reason;
+    char message[512];
+    int64_t found_at, exited_at;
+    TargetProgress progress;
+} TargetStatus;
+
+typedef struct {
+    Process process;
+    int wake_fd, stop_fd;
+    _Atomic Wish wish;
+    _Atomic uint32_t resumes, census_wanted;
+    GMutex mutex;
+    TargetStatus status;
+} Target;
+
+/* Takes the process and the subject. */
+Target *target_create(Process process, Subject *subject);
+Target *target_hold(Target *target);
+void target_release(Target *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_release)
+GPtrArray *target_list_create(void);
+
+TargetStatus target_status(Target *target);
+void target_status_clear(TargetStatus *status);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TargetStatus, target_status_clear)
+const char *target_state_name(TargetState state);
+
+void target_wish(Target *target, Wish wish);
+void target_wake(Target *target);
+/* The snapshot of threads is new once progress.census has reached the result. */
+uint32_t target_request_census(Target *target);
+
+/* For its own thread. A change is logged, once. message may be NULL. */
+void target_set_state(Target *target, TargetState state, Refusal reason, const char *message);
+void target_set_subject(Target *target, Subject *subject, Recording *recording); /* takes both */
+void target_set_progress(Target *target, const TargetProgress *progress);
+
+/* off, active, resting or unavailable. Sets *problem, which the caller frees, to the cause or to NULL. */
+const char *target_event_state(const TargetStatus *status, const EventPlan *plan, EventSet events, char **problem);
+/* What users should know of CPU samples in code compiled before the attach, or NULL. The caller frees it. */
+char *target_precision_advice(Precision precision, bool switched_off);

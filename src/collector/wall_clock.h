@@ -1,0 +1,28 @@
+/* wall_clock.h: where each thread is, and the weight that ticks hand to those places.
+ * The agent tells a place only when it changes. A thread in Java code has none: it takes the stack of
+ * its nearest CPU sample. Threads: one. Memory: an entry for each of the agent's thread slots. */
+#pragma once
+#include "profile/tally.h"
+
+typedef struct WallClock WallClock;
+typedef void SampleSink(void *context, int64_t time, const Sample *sample);
+
+typedef struct {
+    int64_t time, count, weight;
+    int64_t cpu_interval; /* a CPU sample that is no older than this is near enough */
+    const uint8_t *marks;
+    uint32_t mark_count;
+} Tick;
+
+WallClock *wall_clock_create(SampleSink *sink, void *context);
+void wall_clock_destroy(WallClock *wall);
+/* place.stack is NO_STACK for a thread in Java code. */
+void wall_clock_note_place(WallClock *wall, uint32_t thread_key, const Sample *place);
+void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack);
+void wall_clock_tick(WallClock *wall, const Tick *tick);
+/* Hands over the weight that has been summed up. A thread that waits for its next CPU sample goes on
+ * waiting, unless it began before give_up. */
+void wall_clock_flush(WallClock *wall, int64_t give_up);
+bool wall_clock_awaits_stacks(const WallClock *wall);
+/* Each thread's place at the last tick. */
+SampleSet *wall_clock_snapshot(const WallClock *wall);

@@ -1,0 +1,242 @@
+#include "hotspot/blobs.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+/* A site counts as one entry, and a blob as this many. */
+enum { ENTRY_LIMIT = 32768, BLOB_ENTRIES = 4, NAME_LIMIT = 100, LARGEST_BLOB = 1 << 28, LARGEST_FRAME_WORDS = 1 << 20 };
+
+struct Blobs {
+    const CodeHeaps *heaps;
+    Memory *memory;
+    const Layout *layout;
+    GTree *by_address;
+    size_t entries;
+};
+
+/* Ranges that overlap are equal. */
+static int compare_ranges(const void *left, const void *right)
+{
+    const Range *a = left, *b = right;
+    return (a->begin >= b->end) - (a->end <= b->begin);
+}
+
+static void site_destroy(void *data)
+{
+    Site *site = data;
+    for (uint32_t i = 0; i < site->depth; i++)
+        frame_release(site->frames[i]);
+    g_free(site);
+}
+
+static void forget(Blobs *blobs, Blob *blob)
+{
+    g_tree_remove(blobs->by_address, &blob->range);
+    blobs->entries -= BLOB_ENTRIES + g_hash_table_size(blob->sites);
+    g_hash_table_unref(blob->sites);
+    g_free(blob->name);
+    g_free(blob);
+}
+
+static void forget_older(Blobs *blobs, uint32_t epoch)
+{
+    g_autoptr(GPtrArray) older = g_ptr_array_new();
+    for (GTreeNode *node = g_tree_node_first(blobs->by_address); node; node = g_tree_node_next(node))
+        if (((Blob *)g_tree_node_value(node))->epoch < epoch)
+            g_ptr_array_add(older, g_tree_node_value(node));
+    for (guint i = 0; i < older->len; i++)
+        forget(blobs, older->pdata[i]);
+}
+
+Blobs *blobs_create(const CodeHeaps *heaps)
+{
+    Blobs *blobs = g_new0(Blobs, 1);
+    *blobs = (Blobs){ heaps, heaps->memory, heaps->layout, g_tree_new(compare_ranges), 0 };
+    return blobs;
+}
+
+void blobs_destroy(Blobs *blobs)
+{
+    if (!blobs)
+        return;
+    forget_older(blobs, UINT32_MAX);
+    g_tree_unref(blobs->by_address);
+    g_free(blobs);
+}
+
+void blobs_trim(Blobs *blobs)
+{
+    if (blobs->entries <= ENTRY_LIMIT)
+        return;
+    uint32_t epoch = memory_epoch(blobs->memory);
+    for (uint32_t age = epoch; blobs->entries > ENTRY_LIMIT * 3 / 4; age /= 2)
+        forget_older(blobs, epoch + 1 - age);
+}
+
+size_t blobs_count(const Blobs *blobs)
+{
+    return blobs->entries;
+}
+
+void blobs_keep_site(Blobs *blobs, Blob *blob, uint64_t pc, Site *site)
+{
+    blobs->entries += (size_t)g_hash_table_insert(blob->sites, GSIZE_TO_POINTER(pc), site);
+}
+
+static char *read_name(const Blobs *blobs, uint64_t address)
+{
+    return memory_string(blobs->memory, memory_word(blobs->memory, address + blobs->layout->blob_name), NAME_LIMIT);
+}
+
+static BlobKind kind_by_name(const char *name)
+{
+    if (strcmp(name, "nmethod") == 0)
+        return BLOB_METHOD;
+    if (strcmp(name, "native nmethod") == 0)
+        return BLOB_NATIVE_WRAPPER;
+    if (g_str_has_suffix(name, "adapters"))
+        return BLOB_ADAPTER;
+    if (strcmp(name, "vtable chunks") == 0 || strcmp(name, "InlineCacheBuffer") == 0)
+        return BLOB_DISPATCH;
+    return g_str_has_prefix(name, "upcall_stub") ? BLOB_UPCALL : BLOB_STUB;
+}
+
+static uint64_t read_identity(const Blobs *blobs, const Blob *blob)
+{
+    uint64_t address = blob->range.begin;
+    uint64_t identity = hash_mix(memory_word(blobs->memory, address + blobs->layout->blob_name),
+                                 memory_number(blobs->memory, address + blobs->layout->blob_size, 4));
+    if (blob_is_java(blob))
+        identity = hash_mix(identity, memory_number(blobs->memory, address + blobs->layout->nmethod_compile_id, 4));
+    return identity;
+}
+
+/* Releases keep an address in a blob either whole or as an offset from the blob. */
+static uint64_t read_address(const Blobs *blobs, uint64_t blob, uint64_t whole_field, uint64_t offset_field)
+{
+    if (present(whole_field))
+        return memory_word(blobs->memory, blob + whole_field);
+    return present(offset_field) ? memory_relative(blobs->memory, blob, blob + offset_field) : 0;
+}
+
+static void read_debug_sections(const Blobs *blobs, Blob *blob)
+{
+    Memory *memory = blobs->memory;
+    const Layout *layout = blobs->layout;
+    uint64_t address = blob->range.begin;
+    if (present(layout->nmethod_immutable_data)) {
+        uint64_t data = memory_word(memory, address + layout->nmethod_immutable_data);
+        blob->scopes = memory_relative(memory, data, address + layout->nmethod_scopes_offset);
+        blob->positions = (Range){ memory_relative(memory, data, address + layout->nmethod_positions), blob->scopes };
+        blob->metadata = memory_relative(memory, memory_word(memory, address + layout->blob_mutable_data),
+                                         address + layout->blob_relocation_size);
+    } else {
+        blob->scopes = read_address(blobs, address, layout->nmethod_scopes_begin, layout->nmethod_scopes_offset);
+        blob->positions = (Range){ read_address(blobs, address, ABSENT, layout->nmethod_positions),
+                                   read_address(blobs, address, ABSENT, layout->nmethod_dependencies) };
+        blob->metadata = read_address(blobs, address, ABSENT, layout->nmethod_metadata);
+    }
+}
+
+static void read_method_fields(const Blobs *blobs, Blob *blob)
+{
+    const Layout *layout = blobs->layout;
+    uint64_t address = blob->range.begin;
+    blob->compile_id = memory_int(blobs->memory, address + layout->nmethod_compile_id);
+    blob->method = memory_word(blobs->memory, address + layout->nmethod_method);
+    if (blob->kind != BLOB_METHOD)
+        return;
+    blob->original_pc_offset = memory_relative(blobs->memory, 0, address + layout->nmethod_original_pc);
+    blob->deopt_handlers[0] = read_address(blobs, address, layout->nmethod_deopt_begin, layout->nmethod_deopt_offset);
+    blob->deopt_handlers[1] =
+        read_address(blobs, address, layout->nmethod_deopt_mh_begin, layout->nmethod_deopt_mh_offset);
+    if (layout_has_scopes(layout))
+        read_debug_sections(blobs, blob);
+}
+
+/* Makes room for a new blob. Fails if the code changed within the epoch: a walk may be using the old blob. */
+static bool clear_range(Blobs *blobs, Range range)
+{
+    for (Blob *old; (old = g_tree_lookup(blobs->by_address, &range));) {
+        if (old->epoch == memory_epoch(blobs->memory))
+            return false;
+        forget(blobs, old);
+    }
+    return true;
+}
+
+static Blob *read_blob(Blobs *blobs, uint64_t pc)
+{
+    Memory *memory = blobs->memory;
+    const Layout *layout = blobs->layout;
+    uint64_t address = code_heaps_find_blob(blobs->heaps, pc);
+    g_autofree char *name = address ? read_name(blobs, address) : NULL;
+    uint64_t bytes = memory_number(memory, address + layout->blob_size, 4);
+    Range range = { address, address + bytes };
+    if (!name || bytes > LARGEST_BLOB || !range_holds(range, pc) || !clear_range(blobs, range))
+        return NULL;
+
+    Blob *blob = g_new0(Blob, 1);
+    blob->range = range;
+    blob->code = (Range){ read_address(blobs, address, layout->blob_code_begin, layout->blob_code_offset), range.end };
+    blob->kind = kind_by_name(name);
+    blob->name = text_from_java(name, strlen(name));
+    blob->identity = read_identity(blobs, blob);
+    uint64_t frame_words = memory_number(memory, address + layout->blob_frame_size, 4);
+    blob->frame_bytes = frame_words < LARGEST_FRAME_WORDS ? frame_words * sizeof(uint64_t) : 0;
+    int16_t complete = (int16_t)memory_number(memory, address + layout->blob_frame_complete, 2);
+    blob->frame_complete = blob->code.begin + (uint64_t)MAX(complete, 0);
+    blob->sites = g_hash_table_new_full(NULL, NULL, NULL, site_destroy);
+    if (blob_is_java(blob))
+        read_method_fields(blobs, blob);
+    g_tree_insert(blobs->by_address, &blob->range, blob);
+    blobs->entries += BLOB_ENTRIES;
+    return blob;
+}
+
+static bool is_unchanged(const Blobs *blobs, const Blob *blob)
+{
+    return blob->epoch == memory_epoch(blobs->memory) ||
+           (code_heaps_blob_is_used(blobs->heaps, blob->range.begin) && read_identity(blobs, blob) == blob->identity) ||
+           memory_is_gone(blobs->memory);
+}
+
+Blob *blobs_find(Blobs *blobs, uint64_t pc)
+{
+    if (!code_heaps_hold(blobs->heaps, pc))
+        return NULL;
+    Blob *blob = g_tree_lookup(blobs->by_address, &(Range){ pc, pc + 1 });
+    if (!blob || !is_unchanged(blobs, blob))
+        blob = read_blob(blobs, pc);
+    if (!blob)
+        return NULL;
+    blob->epoch = memory_epoch(blobs->memory);
+    return range_holds(blob->code, pc) ? blob : NULL;
+}
+
+typedef struct {
+    const Blobs *blobs;
+    uint64_t method_name; /* the one string that all compiled methods point at */
+    int32_t newest;
+} IdSearch;
+
+static void note_compile_id(uint64_t address, void *context)
+{
+    IdSearch *search = context;
+    const Blobs *blobs = search->blobs;
+    uint64_t name_address = memory_word(blobs->memory, address + blobs->layout->blob_name);
+    if (!search->method_name) {
+        g_autofree char *name = read_name(blobs, address);
+        search->method_name = name && kind_by_name(name) == BLOB_METHOD ? name_address : 0;
+    }
+    if (name_address && name_address == search->method_name)
+        search->newest = MAX(search->newest, memory_int(blobs->memory, address + blobs->layout->nmethod_compile_id));
+}
+
+int32_t blobs_newest_compile_id(Blobs *blobs)
+{
+    IdSearch search = { .blobs = blobs };
+    code_heaps_for_each_blob(blobs->heaps, note_compile_id, &search);
+    return search.newest;
+}

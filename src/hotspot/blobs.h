@@ -1,0 +1,51 @@
+/* blobs.h: the pieces of generated code: compiled methods, stubs and adapters.
+ * Code memory is reused, so a blob is checked against the JVM once in each epoch in which it is used.
+ * What is returned stays valid until blobs_trim(). Threads: one. */
+#pragma once
+#include "hotspot/code_heap.h"
+#include "profile/frame.h"
+
+typedef enum {
+    BLOB_METHOD,
+    BLOB_NATIVE_WRAPPER, /* of a native method, or a method handle's linker */
+    BLOB_ADAPTER,        /* moves arguments on the way into a method, and has no frame */
+    BLOB_DISPATCH,       /* picks the target of a virtual call, and has no frame */
+    BLOB_UPCALL,         /* where native code enters Java through the foreign function API */
+    BLOB_STUB,
+} BlobKind;
+
+/* What is known of one address in a compiled method. */
+typedef struct {
+    bool exact; /* the compiler recorded this very address, as it does for each call of Java code */
+    uint32_t depth;
+    Frame *frames[]; /* innermost first */
+} Site;
+
+typedef struct {
+    Range range, code;
+    BlobKind kind;
+    uint32_t epoch;
+    uint64_t identity, frame_bytes, frame_complete;
+    char *name;
+    /* Of compiled methods and wrappers: */
+    int32_t compile_id;
+    uint64_t method, deopt_handlers[2], original_pc_offset, scopes, metadata;
+    Range positions;
+    GHashTable *sites;
+} Blob;
+
+typedef struct Blobs Blobs;
+
+Blobs *blobs_create(const CodeHeaps *heaps);
+void blobs_destroy(Blobs *blobs);
+void blobs_trim(Blobs *blobs);
+size_t blobs_count(const Blobs *blobs);
+
+Blob *blobs_find(Blobs *blobs, uint64_t pc);
+void blobs_keep_site(Blobs *blobs, Blob *blob, uint64_t pc, Site *site); /* takes it, and its frames */
+int32_t blobs_newest_compile_id(Blobs *blobs);
+
+static inline bool blob_is_java(const Blob *blob)
+{
+    return blob->kind == BLOB_METHOD || blob->kind == BLOB_NATIVE_WRAPPER;
+}

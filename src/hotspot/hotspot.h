@@ -1,0 +1,28 @@
+/* hotspot.h: one JVM as seen from outside. Threads: one. */
+#pragma once
+#include "hotspot/methods.h"
+#include "hotspot/stubs.h"
+
+typedef struct {
+    Memory *memory;
+    Layout layout;
+    CodeHeaps heaps;
+    Methods *methods;
+    Blobs *blobs;
+    Stubs *stubs;
+    Range interpreter;
+    uint64_t call_stub_return;
+    /* Methods up to this one were compiled without DebugNonSafepoints. */
+    int32_t last_older_compile_id;
+} Hotspot;
+
+/* The memory must outlive the result. */
+Hotspot *hotspot_create(Memory *memory, const Layout *layout, GError **error);
+void hotspot_destroy(Hotspot *vm);
+/* Call before each batch of samples. It ends the life of all blobs, methods and frames found so far. */
+void hotspot_start_batch(Hotspot *vm);
+
+static inline bool hotspot_is_older_code(const Hotspot *vm, const Blob *blob)
+{
+    return blob->kind == BLOB_METHOD && blob->compile_id <= vm->last_older_compile_id;
+}

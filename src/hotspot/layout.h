@@ -1,0 +1,112 @@
+/* layout.h: where HotSpot keeps things, as its own gHotSpotVMStructs tables tell.
+ * Each row lists the names that releases have used. Code tests for a field, never for a release. */
+#pragma once
+#include "agent/protocol.h"
+#include "hotspot/memory.h"
+
+#define ABSENT (UINT64_C(1) << 63) /* no address plus this can be read */
+
+/* A plain name gives a field's offset, or its address if it is static; #T the size of a type; =C a constant. */
+#define HOTSPOT_LAYOUT(NEEDED, OPTIONAL) \
+    NEEDED(thread_anchor, "JavaThread::_anchor") \
+    NEEDED(thread_state, "JavaThread::_thread_state") \
+    NEEDED(thread_os_thread, "JavaThread::_osthread Thread::_osthread") \
+    NEEDED(thread_stack_base, "JavaThread::_stack_base Thread::_stack_base") \
+    NEEDED(thread_stack_size, "JavaThread::_stack_size Thread::_stack_size") \
+    NEEDED(os_thread_id, "OSThread::_thread_id") \
+    OPTIONAL(os_thread_state, "OSThread::_state") \
+    OPTIONAL(os_thread_interrupted, "OSThread::_interrupted") \
+    NEEDED(state_in_java, "=_thread_in_Java") \
+    NEEDED(state_in_native, "=_thread_in_native") \
+    NEEDED(state_blocked, "=_thread_blocked") \
+    NEEDED(anchor_sp, "JavaFrameAnchor::_last_Java_sp") \
+    NEEDED(anchor_pc, "JavaFrameAnchor::_last_Java_pc") \
+    NEEDED(anchor_fp, "JavaFrameAnchor::_last_Java_fp") \
+    NEEDED(call_wrapper_anchor, "JavaCallWrapper::_anchor") \
+    NEEDED(call_wrapper_slot, "=frame::entry_frame_call_wrapper_offset") \
+    NEEDED(call_stub_return, "StubRoutines::_call_stub_return_address") \
+    OPTIONAL(upcall_frame_data, "UpcallStub::_frame_data_offset") \
+    OPTIONAL(interpreter_last_sp_slot, "=frame::interpreter_frame_last_sp_offset") \
+    NEEDED(interpreter_code, "AbstractInterpreter::_code") \
+    NEEDED(stub_queue_buffer, "StubQueue::_stub_buffer") \
+    NEEDED(stub_queue_limit, "StubQueue::_buffer_limit") \
+    OPTIONAL(code_heap, "CodeCache::_heap") \
+    OPTIONAL(code_heaps, "CodeCache::_heaps") \
+    NEEDED(array_length, "GrowableArrayBase::_len GenericGrowableArray::_len") \
+    NEEDED(array_data, "GrowableArray<int>::_data") \
+    NEEDED(heap_memory, "CodeHeap::_memory") \
+    NEEDED(heap_segment_map, "CodeHeap::_segmap") \
+    NEEDED(heap_segment_shift, "CodeHeap::_log2_segment_size") \
+    NEEDED(space_low, "VirtualSpace::_low") \
+    NEEDED(space_high, "VirtualSpace::_high") \
+    NEEDED(space_boundary, "VirtualSpace::_high_boundary") \
+    NEEDED(block_length, "HeapBlock::Header::_length") \
+    NEEDED(block_used, "HeapBlock::Header::_used") \
+    NEEDED(block_bytes, "#HeapBlock") \
+    NEEDED(blob_name, "CodeBlob::_name") \
+    NEEDED(blob_size, "CodeBlob::_size") \
+    NEEDED(blob_frame_size, "CodeBlob::_frame_size") \
+    NEEDED(blob_frame_complete, "CodeBlob::_frame_complete_offset") \
+    OPTIONAL(blob_code_begin, "CodeBlob::_code_begin") \
+    OPTIONAL(blob_code_offset, "CodeBlob::_code_offset") \
+    OPTIONAL(blob_mutable_data, "CodeBlob::_mutable_data") \
+    OPTIONAL(blob_relocation_size, "CodeBlob::_relocation_size") \
+    NEEDED(nmethod_method, "nmethod::_method CompiledMethod::_method") \
+    NEEDED(nmethod_compile_id, "nmethod::_compile_id") \
+    NEEDED(nmethod_original_pc, "nmethod::_orig_pc_offset") \
+    OPTIONAL(nmethod_deopt_begin, "CompiledMethod::_deopt_handler_begin") \
+    OPTIONAL(nmethod_deopt_mh_begin, "CompiledMethod::_deopt_mh_handler_begin") \
+    OPTIONAL(nmethod_deopt_offset, "nmethod::_deopt_handler_offset nmethod::_deoptimize_offset") \
+    OPTIONAL(nmethod_deopt_mh_offset, "nmethod::_deopt_mh_handler_offset nmethod::_deoptimize_mh_offset") \
+    OPTIONAL(nmethod_immutable_data, "nmethod::_immutable_data") \
+    OPTIONAL(nmethod_positions, "nmethod::_scopes_pcs_offset") \
+    OPTIONAL(nmethod_dependencies, "nmethod::_dependencies_offset") \
+    OPTIONAL(nmethod_scopes_begin, "CompiledMethod::_scopes_data_begin") \
+    OPTIONAL(nmethod_scopes_offset, "nmethod::_scopes_data_offset") \
+    OPTIONAL(nmethod_metadata, "nmethod::_metadata_offset") \
+    NEEDED(position_bytes, "#PcDesc") \
+    NEEDED(position_pc, "PcDesc::_pc_offset") \
+    NEEDED(position_scope, "PcDesc::_scope_decode_offset") \
+    OPTIONAL(zero_free_streams, "InstanceKlass::_fieldinfo_stream") \
+    NEEDED(method_bytes, "#Method") \
+    NEEDED(method_constant, "Method::_constMethod") \
+    NEEDED(constant_bytes, "#ConstMethod") \
+    NEEDED(constant_pool, "ConstMethod::_constants") \
+    NEEDED(constant_code_size, "ConstMethod::_code_size") \
+    NEEDED(constant_name, "ConstMethod::_name_index") \
+    OPTIONAL(constant_flags, "ConstMethod::_flags._flags ConstMethod::_flags") \
+    OPTIONAL(has_line_table, "=ConstMethodFlags::_misc_has_linenumber_table =ConstMethod::_has_linenumber_table") \
+    NEEDED(pool_bytes, "#ConstantPool") \
+    NEEDED(pool_holder, "ConstantPool::_pool_holder") \
+    NEEDED(pool_length, "ConstantPool::_length") \
+    OPTIONAL(pool_source_file, "ConstantPool::_source_file_name_index") \
+    OPTIONAL(class_source_file, "InstanceKlass::_source_file_name_index") \
+    NEEDED(class_name, "Klass::_name") \
+    NEEDED(symbol_length, "Symbol::_length") \
+    NEEDED(symbol_body, "Symbol::_body") \
+    OPTIONAL(flags, "JVMFlag::flags Flag::flags") \
+    OPTIONAL(flag_count, "JVMFlag::numFlags Flag::numFlags") \
+    OPTIONAL(flag_bytes, "#JVMFlag #Flag") \
+    OPTIONAL(flag_name, "JVMFlag::_name Flag::_name") \
+    OPTIONAL(flag_address, "JVMFlag::_addr Flag::_addr") \
+    OPTIONAL(flag_origin, "JVMFlag::_flags Flag::_flags") \
+    OPTIONAL(release, "Abstract_VM_Version::_s_vm_release") \
+    OPTIONAL(security_version, "Abstract_VM_Version::_vm_security_version") \
+    OPTIONAL(arguments, "Arguments::_jvm_args_array") \
+    OPTIONAL(argument_count, "Arguments::_num_jvm_args")
+
+#define LAYOUT_MEMBER(member, names) uint64_t member;
+typedef struct {
+    HOTSPOT_LAYOUT(LAYOUT_MEMBER, LAYOUT_MEMBER)
+} Layout;
+
+/* The error names what this JVM lacks. */
+bool layout_read(Layout *layout, Memory *memory, const VmTables *tables, GError **error);
+/* Without these, compiled frames have no inlined frames and no lines. */
+bool layout_has_scopes(const Layout *layout);
+ThreadLayout layout_for_agent(const Layout *layout);
+
+static inline bool present(uint64_t member)
+{
+    return member != ABSENT;
+}

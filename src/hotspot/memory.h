@@ -1,0 +1,52 @@
+/* memory.h: reads another process's memory, in cached blocks.
+ * All that is read may be garbage, and may change. A block is trusted for one epoch: the caller starts a
+ * new one for each batch of samples. Threads: one. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* As pread() on /proc/PID/mem: 0 means that the process is gone, and -1 that nothing is mapped there. */
+typedef ssize_t MemorySource(void *context, void *to, size_t bytes, uint64_t address);
+typedef struct Memory Memory;
+
+Memory *memory_create(MemorySource *source, void *context);
+Memory *memory_create_for_descriptor(int fd);
+void memory_destroy(Memory *memory);
+
+void memory_start_epoch(Memory *memory);
+uint32_t memory_epoch(const Memory *memory);
+/* Once it is, caches are all that is left, and are taken on trust. */
+bool memory_is_gone(const Memory *memory);
+
+bool memory_read(Memory *memory, uint64_t address, void *to, size_t bytes);
+/* An unsigned number of that many bytes, or 0 if it cannot be read. */
+uint64_t memory_number(Memory *memory, uint64_t address, size_t bytes);
+/* A C string, cut at the limit. The caller frees it. NULL if it cannot be read. */
+char *memory_string(Memory *memory, uint64_t address, size_t limit);
+
+static inline uint64_t memory_word(Memory *memory, uint64_t address)
+{
+    return memory_number(memory, address, 8);
+}
+
+static inline int32_t memory_int(Memory *memory, uint64_t address)
+{
+    return (int32_t)memory_number(memory, address, 4);
+}
+
+/* The address that an int at field, relative to base, stands for. */
+static inline uint64_t memory_relative(Memory *memory, uint64_t base, uint64_t field)
+{
+    return base + (uint64_t)(int64_t)memory_int(memory, field);
+}
+
+typedef struct {
+    uint64_t begin, end;
+} Range;
+
+static inline bool range_holds(Range range, uint64_t address)
+{
+    return address >= range.begin && address < range.end;
+}

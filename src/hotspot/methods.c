@@ -1,0 +1,213 @@
+#include "hotspot/methods.h"
+
+#include "base/text.h"
+#include "hotspot/names.h"
+#include "hotspot/stream.h"
+
+#include <string.h>
+
+enum { METHOD_LIMIT = 8192, SYMBOL_LIMIT = 1024, LINE_ENTRY_LIMIT = 1 << 15, LINE_ESCAPE = 0xff };
+
+typedef struct {
+    uint16_t bytecode_index, line;
+} LineEntry;
+
+struct Method {
+    uint64_t identity;
+    uint32_t epoch, line_count;
+    Range bytecodes;
+    LineEntry *lines;
+    Frame *unplaced; /* it holds the name and the file */
+    GPtrArray *frames;
+};
+
+struct Methods {
+    Memory *memory;
+    const Layout *layout;
+    GHashTable *by_address;
+    GPtrArray *replaced;
+};
+
+typedef struct {
+    size_t length;
+    char bytes[SYMBOL_LIMIT];
+} Symbol;
+
+typedef struct {
+    uint64_t constant, pool, class, code_size;
+    Symbol name, class_name;
+} RawMethod;
+
+static void method_destroy(void *data)
+{
+    Method *method = data;
+    g_ptr_array_unref(method->frames);
+    frame_release(method->unplaced);
+    g_free(method->lines);
+    g_free(method);
+}
+
+Methods *methods_create(Memory *memory, const Layout *layout)
+{
+    Methods *methods = g_new0(Methods, 1);
+    *methods = (Methods){ memory, layout, g_hash_table_new_full(NULL, NULL, NULL, method_destroy),
+                          g_ptr_array_new_with_free_func(method_destroy) };
+    return methods;
+}
+
+void methods_destroy(Methods *methods)
+{
+    if (!methods)
+        return;
+    g_hash_table_unref(methods->by_address);
+    g_ptr_array_unref(methods->replaced);
+    g_free(methods);
+}
+
+static gboolean is_older(G_GNUC_UNUSED void *address, void *method, void *epoch)
+{
+    return ((const Method *)method)->epoch < GPOINTER_TO_UINT(epoch);
+}
+
+void methods_trim(Methods *methods)
+{
+    g_ptr_array_set_size(methods->replaced, 0);
+    if (methods_count(methods) <= METHOD_LIMIT)
+        return;
+    uint32_t epoch = memory_epoch(methods->memory);
+    for (uint32_t age = epoch; methods_count(methods) > METHOD_LIMIT * 3 / 4; age /= 2)
+        g_hash_table_foreach_remove(methods->by_address, is_older, GUINT_TO_POINTER(epoch + 1 - age));
+}
+
+size_t methods_count(const Methods *methods)
+{
+    return g_hash_table_size(methods->by_address);
+}
+
+static bool read_symbol(const Methods *methods, uint64_t address, Symbol *symbol)
+{
+    symbol->length = MIN(SYMBOL_LIMIT, memory_number(methods->memory, address + methods->layout->symbol_length, 2));
+    return symbol->length > 0 &&
+           memory_read(methods->memory, address + methods->layout->symbol_body, symbol->bytes, symbol->length) &&
+           !memchr(symbol->bytes, 0, symbol->length);
+}
+
+static bool read_pool_symbol(const Methods *methods, uint64_t pool, uint64_t index_field, Symbol *symbol)
+{
+    Memory *memory = methods->memory;
+    uint64_t index = memory_number(memory, index_field, 2);
+    uint64_t entry = pool + methods->layout->pool_bytes + index * sizeof(uint64_t);
+    return index > 0 && (int64_t)index < memory_int(memory, pool + methods->layout->pool_length) &&
+           read_symbol(methods, memory_word(memory, entry) & ~UINT64_C(1), symbol);
+}
+
+static bool read_raw(const Methods *methods, uint64_t address, RawMethod *raw)
+{
+    Memory *memory = methods->memory;
+    const Layout *layout = methods->layout;
+    raw->constant = memory_word(memory, address + layout->method_constant);
+    raw->pool = memory_word(memory, raw->constant + layout->constant_pool);
+    raw->class = memory_word(memory, raw->pool + layout->pool_holder);
+    raw->code_size = memory_number(memory, raw->constant + layout->constant_code_size, 2);
+    return (address | raw->constant | raw->pool | raw->class) % sizeof(uint64_t) == 0 &&
+           read_pool_symbol(methods, raw->pool, raw->constant + layout->constant_name, &raw->name) &&
+           read_symbol(methods, memory_word(memory, raw->class + layout->class_name), &raw->class_name);
+}
+
+static void read_lines(const Methods *methods, uint64_t constant, Method *method)
+{
+    const Layout *layout = methods->layout;
+    if (!(memory_number(methods->memory, constant + layout->constant_flags, 2) & layout->has_line_table))
+        return;
+    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(LineEntry));
+    Stream stream = stream_at(methods->memory, layout, method->bytecodes.end);
+    uint32_t index = 0, line = 0;
+    for (uint8_t step; (step = stream_byte(&stream)) != 0 && lines->len < LINE_ENTRY_LIMIT;) {
+        index += step == LINE_ESCAPE ? stream_signed(&stream) : step >> 3U;
+        line += step == LINE_ESCAPE ? stream_signed(&stream) : step & 7U;
+        g_array_append_vals(lines, &(LineEntry){ (uint16_t)index, (uint16_t)line }, 1);
+    }
+    method->line_count = stream.failed ? 0 : lines->len;
+    method->lines = g_memdup2(lines->data, method->line_count * sizeof(LineEntry));
+}
+
+static Method *method_create(const Methods *methods, const RawMethod *raw, uint64_t identity)
+{
+    const Layout *layout = methods->layout;
+    uint64_t file_field = present(layout->pool_source_file) ? raw->pool + layout->pool_source_file
+                                                            : raw->class + layout->class_source_file;
+    Symbol file_symbol;
+    bool has_file = read_pool_symbol(methods, raw->pool, file_field, &file_symbol);
+    g_autofree char *file = text_from_java(has_file ? file_symbol.bytes : "", has_file ? file_symbol.length : 0);
+    g_autofree char *class_name = class_name_from_internal(raw->class_name.bytes, raw->class_name.length);
+    g_autofree char *short_name = text_from_java(raw->name.bytes, raw->name.length);
+    g_autofree char *name = g_strconcat(class_name, ".", short_name, NULL);
+
+    Method *method = g_new0(Method, 1);
+    method->identity = identity;
+    method->bytecodes.begin = raw->constant + layout->constant_bytes;
+    method->bytecodes.end = method->bytecodes.begin + raw->code_size;
+    method->unplaced = frame_intern(name, file, 0, FRAME_COMPILED);
+    method->frames = g_ptr_array_new_with_free_func(frame_release_element);
+    read_lines(methods, raw->constant, method);
+    return method;
+}
+
+Method *methods_find(Methods *methods, uint64_t address)
+{
+    void *key = GSIZE_TO_POINTER(address);
+    Method *method = g_hash_table_lookup(methods->by_address, key);
+    uint32_t epoch = memory_epoch(methods->memory);
+    if (method && method->epoch == epoch)
+        return method;
+    RawMethod raw;
+    if (!read_raw(methods, address, &raw))
+        return memory_is_gone(methods->memory) ? method : NULL;
+    uint64_t identity = hash_mix(hash_mix(raw.constant, raw.pool), raw.code_size);
+    identity =
+        text_hash(text_hash(identity, raw.name.bytes, raw.name.length), raw.class_name.bytes, raw.class_name.length);
+    if (!method || method->identity != identity) {
+        if (g_hash_table_steal(methods->by_address, key))
+            g_ptr_array_add(methods->replaced, method);
+        method = method_create(methods, &raw, identity);
+        g_hash_table_insert(methods->by_address, key, method);
+    }
+    method->epoch = epoch;
+    return method;
+}
+
+Range method_bytecodes(const Method *method)
+{
+    return method->bytecodes;
+}
+
+const char *method_name(const Method *method)
+{
+    return method->unplaced->name;
+}
+
+static uint16_t line_at(const Method *method, int64_t bytecode_index)
+{
+    LineEntry best = { 0 };
+    for (uint32_t i = 0; i < method->line_count; i++) {
+        LineEntry entry = method->lines[i];
+        if (entry.bytecode_index == bytecode_index)
+            return entry.line;
+        if (entry.bytecode_index < bytecode_index && entry.bytecode_index >= best.bytecode_index)
+            best = entry;
+    }
+    return best.line;
+}
+
+Frame *method_frame(Method *method, int64_t bytecode_index, FrameKind kind)
+{
+    uint16_t line = line_at(method, bytecode_index);
+    for (guint i = 0; i < method->frames->len; i++) {
+        Frame *frame = method->frames->pdata[i];
+        if (frame->line == line && frame->kind == kind)
+            return frame;
+    }
+    Frame *frame = frame_intern(method->unplaced->name, method->unplaced->file, line, kind);
+    g_ptr_array_add(method->frames, frame);
+    return frame;
+}

@@ -1,0 +1,21 @@
+/* methods.h: names and lines of Java methods, by the address of their Method.
+ * Class memory is reused, so an entry is checked against the JVM once in each epoch in which it is used.
+ * What is returned stays valid until methods_trim(). Threads: one. */
+#pragma once
+#include "hotspot/layout.h"
+#include "profile/frame.h"
+
+enum { NO_BYTECODE = -1 };
+
+typedef struct Methods Methods;
+typedef struct Method Method;
+
+Methods *methods_create(Memory *memory, const Layout *layout);
+void methods_destroy(Methods *methods);
+void methods_trim(Methods *methods);
+size_t methods_count(const Methods *methods);
+
+Method *methods_find(Methods *methods, uint64_t address); /* NULL if no Method is there */
+Range method_bytecodes(const Method *method);
+const char *method_name(const Method *method);
+Frame *method_frame(Method *method, int64_t bytecode_index, FrameKind kind);

@@ -1,0 +1,122 @@
+#include "hotspot/sites.h"
+
+#include "hotspot/stream.h"
+
+#include <string.h>
+
+enum { INLINING_LIMIT = 128, POSITION_LIMIT = 1 << 22 };
+
+typedef struct {
+    Method *method;
+    int64_t bytecode_index;
+} Scope;
+
+typedef struct {
+    uint32_t depth;
+    Scope scopes[INLINING_LIMIT]; /* innermost first */
+} ScopeChain;
+
+static uint64_t position_field(const Hotspot *vm, const Blob *blob, uint64_t index, uint64_t field)
+{
+    return blob->positions.begin + index * vm->layout.position_bytes + field;
+}
+
+static int64_t position_offset(const Hotspot *vm, const Blob *blob, uint64_t index)
+{
+    return memory_int(vm->memory, position_field(vm, blob, index, vm->layout.position_pc));
+}
+
+/* A position describes the instructions that end at it. */
+static uint64_t first_position_from(const Hotspot *vm, const Blob *blob, uint64_t count, int64_t offset)
+{
+    uint64_t low = 0;
+    while (low < count) {
+        uint64_t middle = low + (count - low) / 2;
+        if (position_offset(vm, blob, middle) < offset)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+/* Leaves the chain empty if the position has no scope, as the two that frame the list do not. */
+static bool read_chain(Hotspot *vm, const Blob *blob, uint64_t index, ScopeChain *chain)
+{
+    chain->depth = 0;
+    uint64_t offset = memory_number(vm->memory, position_field(vm, blob, index, vm->layout.position_scope), 4);
+    while (offset != 0) {
+        Stream stream = stream_at(vm->memory, &vm->layout, blob->scopes + offset);
+        offset = stream_unsigned(&stream);
+        uint64_t method_slot = blob->metadata + ((uint64_t)stream_unsigned(&stream) - 1) * sizeof(uint64_t);
+        /* A method's entry has the index -1, and its first line. */
+        int64_t bytecode_index = (int64_t)stream_unsigned(&stream) - 1;
+        Method *method = methods_find(vm->methods, memory_word(vm->memory, method_slot));
+        if (stream.failed || !method || chain->depth == INLINING_LIMIT)
+            return false;
+        chain->scopes[chain->depth++] = (Scope){ method, MAX(bytecode_index, 0) };
+    }
+    return true;
+}
+
+/* Between two safepoints of older code, only the frames that both have are sure to be there. */
+static void keep_common_callers(ScopeChain *chain, const ScopeChain *other)
+{
+    uint32_t common = 0;
+    bool same_call = true;
+    while (same_call && common < MIN(chain->depth, other->depth)) {
+        Scope *own = &chain->scopes[chain->depth - 1 - common];
+        const Scope *theirs = &other->scopes[other->depth - 1 - common];
+        if (own->method != theirs->method)
+            break;
+        same_call = own->bytecode_index == theirs->bytecode_index;
+        own->bytecode_index = same_call ? own->bytecode_index : NO_BYTECODE;
+        common++;
+    }
+    memmove(chain->scopes, chain->scopes + chain->depth - common, common * sizeof(Scope));
+    chain->depth = common;
+}
+
+static bool find_scopes(Hotspot *vm, const Blob *blob, uint64_t pc, ScopeChain *chain, bool *exact)
+{
+    uint64_t count = MIN((blob->positions.end - blob->positions.begin) / vm->layout.position_bytes, POSITION_LIMIT);
+    int64_t offset = (int64_t)(pc - blob->code.begin);
+    uint64_t index = first_position_from(vm, blob, count, offset);
+    if (index == count || pc < blob->frame_complete)
+        return true;
+    *exact = position_offset(vm, blob, index) == offset;
+    if (!read_chain(vm, blob, index, chain))
+        return false;
+    if (*exact || !hotspot_is_older_code(vm, blob))
+        return true;
+    ScopeChain before = { 0 };
+    if (index > 0 && !read_chain(vm, blob, index - 1, &before))
+        return false;
+    keep_common_callers(chain, &before);
+    return true;
+}
+
+const Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
+{
+    Site *site = g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
+    if (site)
+        return site;
+    ScopeChain chain;
+    chain.depth = 0;
+    bool has_scopes = blob->kind == BLOB_METHOD && layout_has_scopes(&vm->layout), exact = !has_scopes;
+    if (has_scopes && !find_scopes(vm, blob, pc, &chain, &exact))
+        return NULL;
+    if (chain.depth == 0)
+        chain.scopes[chain.depth++] = (Scope){ methods_find(vm->methods, blob->method), NO_BYTECODE };
+    if (!chain.scopes[0].method)
+        return NULL;
+
+    site = g_malloc(sizeof *site + chain.depth * sizeof(Frame *));
+    site->exact = exact;
+    site->depth = chain.depth;
+    for (uint32_t i = 0; i < chain.depth; i++)
+        site->frames[i] = frame_hold(method_frame(chain.scopes[i].method, chain.scopes[i].bytecode_index,
+                                                  i + 1 < chain.depth ? FRAME_INLINED : FRAME_COMPILED));
+    blobs_keep_site(vm->blobs, blob, pc, site);
+    return site;
+}

@@ -1,0 +1,6 @@
+/* sites.h: the Java frames that an address in a compiled method stands for, from its PcDescs and scopes. */
+#pragma once
+#include "hotspot/hotspot.h"
+
+/* NULL if the method cannot be named. Valid as long as the blob is. */
+const Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc);

@@ -1,0 +1,13 @@
+/* vm_facts.h: what a JVM knows about itself. The caller frees the strings, which may be NULL. */
+#pragma once
+#include "hotspot/layout.h"
+
+typedef struct {
+    uint64_t address; /* 0 if the JVM has no such flag */
+    bool value, is_default;
+} BooleanFlag;
+
+BooleanFlag vm_flag(Memory *memory, const Layout *layout, const char *name);
+char *vm_java_version(Memory *memory, const Layout *layout);
+/* A system property that was given with -D, by whichever route. */
+char *vm_property(Memory *memory, const Layout *layout, const char *name);

@@ -1,0 +1,72 @@
+#include "http/exchange.h"
+
+#include "base/attributes.h"
+#include "base/text.h"
+#include "collector/query.h"
+
+#include <string.h>
+
+static void clear_parameter(void *element)
+{
+    Parameter *parameter = element;
+    g_free(parameter->name);
+    g_free(parameter->value);
+}
+
+GArray *parameters_create(void)
+{
+    GArray *parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
+    g_array_set_clear_func(parameters, clear_parameter);
+    return parameters;
+}
+
+const char *parameters_get(const GArray *parameters, const char *name)
+{
+    for (guint i = parameters->len; i-- > 0;)
+        if (strcmp(g_array_index(parameters, Parameter, i).name, name) == 0)
+            return g_array_index(parameters, Parameter, i).value;
+    return NULL;
+}
+
+Reply reply_with(const char *content_type, GBytes *body)
+{
+    return (Reply){ HTTP_OK, content_type, body, NULL };
+}
+
+Reply reply_error(unsigned status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    GString *text = g_string_new(NULL);
+    text_append_printable(text, message, "");
+    Reply reply = { status, PLAIN_TEXT, g_string_free_to_bytes(g_string_append_c(text, '\n')), NULL };
+    /* Without this, pprof does not show the text. */
+    reply_header(&reply, "X-Go-Pprof", "1");
+    if (status == HTTP_TOO_MANY)
+        reply_header(&reply, "Retry-After", "1");
+    return reply;
+}
+
+Reply reply_query_error(const GError *error)
+{
+    static const unsigned statuses[] = {
+        [QUERY_AMBIGUOUS] = HTTP_BAD_REQUEST, [QUERY_NOT_FOUND] = HTTP_NOT_FOUND,   [QUERY_PAUSED] = HTTP_CONFLICT,
+        [QUERY_NO_JVM] = HTTP_UNAVAILABLE,    [QUERY_ABANDONED] = HTTP_UNAVAILABLE,
+    };
+    return reply_error(statuses[error->code], "%s", error->message);
+}
+
+void reply_header(Reply *reply, const char *name, const char *value)
+{
+    if (!reply->headers)
+        reply->headers = attributes_create();
+    attributes_set(reply->headers, name, value);
+}
+
+void reply_clear(Reply *reply)
+{
+    g_clear_pointer(&reply->body, g_bytes_unref);
+    g_clear_pointer(&reply->headers, g_array_unref);
+}

@@ -1,0 +1,67 @@
+#include "http/routes.h"
+
+#include "collector/measures.h"
+#include "collector/query.h"
+#include "http/access.h"
+
+#include <string.h>
+
+static Reply route_health(G_GNUC_UNUSED const Request *request, G_GNUC_UNUSED const char *rest)
+{
+    return reply_with(PLAIN_TEXT, g_bytes_new_static("ok\n", strlen("ok\n")));
+}
+
+static Reply route_metrics(const Request *request, G_GNUC_UNUSED const char *rest)
+{
+    const char *name = parameters_get(request->parameters, "target");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Target) target = name ? query_find_target(request->fleet, name, &error) : NULL;
+    if (error)
+        return reply_query_error(error);
+    g_autoptr(Metrics) metrics = measures_collect(request->fleet, target);
+    return reply_with("text/plain; version=0.0.4; charset=utf-8", prometheus_encode(metrics));
+}
+
+typedef struct {
+    const char *path; /* a star at its end takes any rest */
+    Route *run;
+    Right right;
+} RouteRow;
+
+static const RouteRow rows[] = {
+    { "/healthz", route_health, RIGHT_NONE },
+    { "/metrics", route_metrics, RIGHT_NONE },
+    { "/", route_index, RIGHT_READ },
+    { "/debug/pprof", route_index, RIGHT_READ },
+    { "/debug/pprof/", route_index, RIGHT_READ },
+    { "/debug/pprof/*", route_profile, RIGHT_READ },
+    { "/api/v1/targets", route_targets, RIGHT_READ },
+    { "/api/v1/windows", route_windows, RIGHT_READ },
+    { "/api/v1/discovery", route_discovery, RIGHT_READ },
+    { "/api/v1/targets/*", route_control, RIGHT_CONTROL },
+};
+
+static Reply run(const RouteRow *row, const Request *request, const char *rest)
+{
+    bool changes = row->right == RIGHT_CONTROL;
+    if (changes ? strcmp(request->method, "POST") != 0
+                : strcmp(request->method, "GET") != 0 && strcmp(request->method, "HEAD") != 0) {
+        Reply reply = reply_error(HTTP_BAD_METHOD, "this route takes %s", changes ? "POST" : "GET");
+        reply_header(&reply, "Allow", changes ? "POST" : "GET, HEAD");
+        return reply;
+    }
+    Reply refusal;
+    return access_check(fleet_services(request->fleet)->settings, request, row->right, &refusal)
+               ? row->run(request, rest)
+               : refusal;
+}
+
+Reply routes_answer(const Request *request)
+{
+    for (const RouteRow *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+        size_t length = strcspn(row->path, "*");
+        if (strncmp(request->path, row->path, length) == 0 && (row->path[length] || !request->path[length]))
+            return run(row, request, request->path + length);
+    }
+    return reply_error(HTTP_NOT_FOUND, "there is no such route; / lists them");
+}

@@ -1,0 +1,10 @@
+/* routes.h: what answers each path. Threads: any; a route may wait. */
+#pragma once
+#include "http/exchange.h"
+
+/* Finds the route, checks the client's rights, and runs it. */
+Reply routes_answer(const Request *request);
+
+/* rest is the path after the route's own part. */
+typedef Reply Route(const Request *request, const char *rest);
+Route route_profile, route_index, route_targets, route_windows, route_discovery, route_control;

@@ -1,0 +1,197 @@
+#include "http/server.h"
+
+#include "base/attributes.h"
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "http/access.h"
+#include "http/clients.h"
+#include "http/routes.h"
+#include "http/tls.h"
+
+#include <microhttpd.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#define LAST_REPLY_TIME (300 * MILLISECOND)
+enum { PARAMETER_LIMIT = 64, PARAMETER_BYTES_LIMIT = 2048, REQUEST_MEMORY = 32 << 10, THREAD_STACK = 512 << 10 };
+
+struct Server {
+    Fleet *fleet;
+    struct MHD_Daemon *daemon;
+    Clients *clients;
+    int stop_fd;
+    _Atomic int requests;
+};
+
+typedef struct {
+    const Server *server;
+    int socket;
+} Waiter;
+
+static bool wait_until(int64_t time, void *context)
+{
+    const Waiter *waiter = context;
+    struct pollfd waited[] = { { waiter->socket, POLLRDHUP, 0 }, { waiter->server->stop_fd, POLLIN, 0 } };
+    return poll(waited, G_N_ELEMENTS(waited), clock_milliseconds_until(time)) <= 0;
+}
+
+static enum MHD_Result take_parameter(void *parameters, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
+                                      size_t name_length, const char *value, size_t value_length)
+{
+    if (name_length + value_length > PARAMETER_BYTES_LIMIT || ((GArray *)parameters)->len == PARAMETER_LIMIT ||
+        strlen(name) != name_length || (value && strlen(value) != value_length))
+        return MHD_NO;
+    g_array_append_vals(parameters, &(Parameter){ g_strdup(name), g_strdup(value ? value : "") }, 1);
+    return MHD_YES;
+}
+
+static bool is_loopback(const struct sockaddr *address)
+{
+    if (address->sa_family == AF_INET)
+        return ntohl(((const struct sockaddr_in *)(const void *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    const struct in6_addr *six = &((const struct sockaddr_in6 *)(const void *)address)->sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(six) || (IN6_IS_ADDR_V4MAPPED(six) && six->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+static Reply answer(const Server *server, struct MHD_Connection *connection, const char *method, const char *path)
+{
+    g_autoptr(GArray) parameters = parameters_create();
+    if (MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, take_parameter, parameters) !=
+            (int)parameters->len ||
+        strlen(path) > PARAMETER_BYTES_LIMIT)
+        return reply_error(HTTP_BAD_REQUEST,
+                           "a request may have %d parameters; each, and the path, may have %d bytes, none of them zero",
+                           PARAMETER_LIMIT, PARAMETER_BYTES_LIMIT);
+    Waiter waiter = { server, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd };
+    return routes_answer(&(Request){
+        .fleet = server->fleet,
+        .method = method,
+        .path = path,
+        .parameters = parameters,
+        .host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host"),
+        .origin = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Origin"),
+        .fetch_site = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Sec-Fetch-Site"),
+        .authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
+        .from_loopback =
+            is_loopback(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr),
+        .secure = fleet_services(server->fleet)->settings->http_cert_file != NULL,
+        .wait_until = wait_until,
+        .context = &waiter,
+    });
+}
+
+static void release_body(void *body)
+{
+    g_bytes_unref(body);
+}
+
+static enum MHD_Result send_reply(struct MHD_Connection *connection, const Reply *reply)
+{
+    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback_cls(
+        g_bytes_get_size(reply->body), (void *)(uintptr_t)g_bytes_get_data(reply->body, NULL), release_body,
+        g_bytes_ref(reply->body));
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, "Content-Type", reply->content_type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    for (guint i = 0; reply->headers && i < reply->headers->len; i++)
+        MHD_add_response_header(response, g_array_index(reply->headers, Attribute, i).key,
+                                g_array_index(reply->headers, Attribute, i).value);
+    enum MHD_Result queued = MHD_queue_response(connection, reply->status, response);
+    MHD_destroy_response(response);
+    return queued;
+}
+
+static Client *client_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+/* No route takes a body. It is read and ignored, under the client's deadline. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, G_GNUC_UNUSED const char *version,
+                                  G_GNUC_UNUSED const char *upload, size_t *upload_bytes, void **state)
+{
+    Server *server = context;
+    if (!*state || *upload_bytes > 0) {
+        server->requests += !*state;
+        *state = server;
+        *upload_bytes = 0;
+        return MHD_YES;
+    }
+    clients_start_work(server->clients, client_of(connection));
+    g_auto(Reply) reply = answer(server, connection, method, path);
+    if (!clients_start_reply(server->clients, client_of(connection), g_bytes_get_size(reply.body)) &&
+        strcmp(path, "/metrics") != 0) {
+        reply_clear(&reply);
+        reply = reply_error(HTTP_TOO_MANY, "other clients have not read their large replies yet; try again soon");
+    }
+    return send_reply(connection, &reply);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+                         G_GNUC_UNUSED enum MHD_RequestTerminationCode reason)
+{
+    Server *server = context;
+    server->requests -= *state != NULL;
+    clients_end_reply(server->clients, client_of(connection));
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **client,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    Server *server = context;
+    if (code == MHD_CONNECTION_NOTIFY_STARTED)
+        *client = clients_add(server->clients,
+                              MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        clients_remove(server->clients, *client);
+}
+
+bool server_check(const Settings *settings, GError **error)
+{
+    return access_check_token_file(settings, error) &&
+           (!settings->http_cert_file || tls_load(settings->http_cert_file, settings->http_key_file, error));
+}
+
+Server *server_start(Fleet *fleet, int socket, GError **error)
+{
+    Server *server = g_new0(Server, 1);
+    *server = (Server){ .fleet = fleet, .clients = clients_create(), .stop_fd = eventfd(0, EFD_CLOEXEC) };
+    bool secure = fleet_services(fleet)->settings->http_cert_file != NULL;
+    unsigned flags =
+        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (secure ? MHD_USE_TLS : 0);
+    server->daemon = MHD_start_daemon(
+        flags, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_CONNECTION_LIMIT,
+        2U * CLIENT_LIMIT, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_MEMORY, MHD_OPTION_THREAD_STACK_SIZE,
+        (size_t)THREAD_STACK, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED,
+        on_completed, server, secure ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, tls_provide_certificate,
+        MHD_OPTION_HTTPS_PRIORITIES, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1", MHD_OPTION_END);
+    if (server->daemon)
+        return server;
+    server_stop(server);
+    fail(error, "cannot start the HTTP server; check the limits on threads and open files");
+    return NULL;
+}
+
+void server_tend(Server *server)
+{
+    clients_close_overdue(server->clients, clock_now());
+}
+
+void server_stop(Server *server)
+{
+    /* Waiting requests have just got what was sampled for them, and may send it. */
+    for (int64_t deadline = clock_now() + LAST_REPLY_TIME; server->requests > 0 && clock_now() < deadline;)
+        g_usleep(2000);
+    descriptor_signal(server->stop_fd);
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    descriptor_close(&server->stop_fd);
+    clients_destroy(server->clients);
+    g_free(server);
+}

@@ -1,0 +1,45 @@
+/* event.h: what can be sampled. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { EVENT_COUNTER_LIMIT = 4 };
+
+typedef enum {
+    EVENT_CPU,
+    EVENT_WALL,
+    EVENT_ALLOC,
+    EVENT_MONITOR, /* users know this and the next as one event, lock */
+    EVENT_PARK,
+    EVENT_LIVE,
+    EVENT_THREADS,
+    EVENT_FIRST_COUNTER, /* perf events, in the order of the settings */
+    EVENT_LIMIT = EVENT_FIRST_COUNTER + EVENT_COUNTER_LIMIT,
+} Event;
+
+typedef uint32_t EventSet;
+#define EVENT_BIT(event) ((EventSet)1 << (event))
+#define EVENTS_LOCK (EVENT_BIT(EVENT_MONITOR) | EVENT_BIT(EVENT_PARK))
+/* Snapshots describe a moment. They are never summed or scaled. */
+#define EVENTS_SNAPSHOT (EVENT_BIT(EVENT_LIVE) | EVENT_BIT(EVENT_THREADS))
+/* Those with totals since attach. */
+#define EVENTS_CUMULATIVE (EVENT_BIT(EVENT_ALLOC) | EVENTS_LOCK)
+
+static inline bool events_hold(EventSet events, Event event)
+{
+    return events >> event & 1;
+}
+
+/* An event as users name it. */
+typedef struct {
+    const char *name;
+    EventSet events;
+} NamedEvent;
+
+typedef enum { THREAD_STATE_NONE, THREAD_RUNNABLE, THREAD_NATIVE, THREAD_BLOCKED, THREAD_WAITING } ThreadState;
+
+static inline const char *thread_state_name(ThreadState state)
+{
+    static const char *const names[] = { "", "runnable", "native", "blocked", "waiting" };
+    return names[state];
+}

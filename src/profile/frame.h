@@ -1,0 +1,50 @@
+/* frame.h: each distinct frame exists once in the process, for as long as somebody holds it.
+ * Threads: any. A frame never changes, so its holder reads it with no lock. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    FRAME_INTERPRETED,
+    FRAME_COMPILED,
+    FRAME_INLINED,
+    FRAME_CLASS, /* of the allocated object or of the lock */
+    FRAME_NATIVE,
+    FRAME_CPP,
+    FRAME_STUB,
+    FRAME_KERNEL,
+    FRAME_MARK,  /* a pseudo-frame, such as [truncated] */
+    FRAME_LABEL, /* no frame at all: a thread's name */
+} FrameKind;
+
+typedef struct {
+    const char *name, *file; /* valid UTF-8; equal texts have equal addresses */
+    uint64_t identity;       /* not 0, the same in every run, and the same however a Java method is run */
+    uint32_t holders;
+    uint16_t line;
+    uint8_t kind;
+} Frame;
+
+typedef enum {
+    MARK_TRUNCATED,
+    MARK_UNWIND_FAILED,
+    MARK_DROPPED,
+    MARK_UNSAMPLED,
+    MARK_UNKNOWN_NATIVE,
+    MARK_OTHER,
+    MARK_LIMIT
+} Mark;
+
+/* The caller holds the result. */
+Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind kind);
+Frame *frame_hold(Frame *frame);
+void frame_release(Frame *frame);        /* accepts NULL */
+void frame_release_element(void *frame); /* for containers */
+Frame *frame_mark(Mark mark);            /* lives for ever */
+size_t frames_memory(void);
+
+static inline bool frame_is_java(const Frame *frame)
+{
+    return frame->kind <= FRAME_INLINED;
+}

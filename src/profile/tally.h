@@ -1,0 +1,49 @@
+/* tally.h: sums of samples. A Tally grows, under its owner's lock; a SampleSet is a tally frozen,
+ * which any number of threads may hold and read. Both hold the stacks that they name. */
+#pragma once
+#include "profile/event.h"
+#include "profile/stack.h"
+
+#include <glib.h>
+
+typedef struct {
+    StackId stack, thread;
+    uint8_t event, state;
+    int64_t count, weight;
+} Sample;
+
+typedef struct {
+    size_t length;
+    Sample samples[];
+} SampleSet;
+
+/* Starts as all zeros. */
+typedef struct {
+    Sample *samples;
+    uint32_t *index;
+    uint32_t length, capacity;
+} Tally;
+
+/* The row that a sample would be added to, or NULL. */
+Sample *tally_find(const Tally *tally, const Sample *sample);
+void tally_add(Tally *tally, const Sample *sample);
+void tally_add_set(Tally *tally, const SampleSet *set);
+SampleSet *tally_copy(const Tally *tally);
+SampleSet *tally_take(Tally *tally); /* leaves it empty */
+void tally_clear(Tally *tally);
+
+/* These accept NULL. */
+SampleSet *sample_set_hold(SampleSet *set);
+void sample_set_release(SampleSet *set);
+void sample_set_replace(SampleSet **held, SampleSet *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleSet, sample_set_release)
+
+/* Bytes in all frames, stacks, tallies and sets of the process. */
+size_t samples_memory(void);
+
+/* Weights come from another process, so no sum may overflow. */
+static inline int64_t add_saturating(int64_t a, int64_t b)
+{
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}

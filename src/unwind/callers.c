@@ -1,0 +1,170 @@
+/* Frames below the top one are finished, so each tells exactly where its caller is. Every step is
+ * checked all the same, since a wrong guess at the top must not get to the bottom. */
+#include "hotspot/sites.h"
+#include "unwind/walk.h"
+#include "unwind/x86_64.h"
+
+#define CONTINUATION_ENTRY "jdk.internal.vm.Continuation.enterSpecial"
+
+typedef enum {
+    STEP_COMPLETE = WALK_COMPLETE,
+    STEP_TRUNCATED = WALK_TRUNCATED,
+    STEP_FAILED = WALK_FAILED,
+    STEP_ON
+} Step;
+
+static Step missing(const Walk *walk, uint64_t address)
+{
+    return capture_ends_before(walk->capture, address) ? STEP_TRUNCATED : STEP_FAILED;
+}
+
+static Step return_to(const Walk *walk, Cursor *cursor, uint64_t caller_sp)
+{
+    cursor->sp = caller_sp;
+    if (!capture_word(walk->capture, return_slot(caller_sp), &cursor->pc) ||
+        !capture_word(walk->capture, saved_fp_slot(caller_sp), &cursor->fp))
+        return missing(walk, return_slot(caller_sp));
+    return STEP_ON;
+}
+
+bool walk_push_interpreted(Walk *walk, uint64_t fp, bool running, uint64_t bytecode_pointer)
+{
+    const Capture *capture = walk->capture;
+    Method *method =
+        methods_find(walk->vm->methods, capture_word_or_zero(capture, interpreter_slot(fp, INTERPRETER_METHOD)));
+    if (!method)
+        return false;
+    Range code = method_bytecodes(method);
+    if (!range_holds(code, bytecode_pointer))
+        bytecode_pointer =
+            capture_word_or_zero(capture, interpreter_slot(fp, interpreter_bytecode_pointer(&walk->vm->layout)));
+    /* During a collection, some releases keep an index there. */
+    uint64_t length = code.end - code.begin,
+             index = bytecode_pointer < length ? bytecode_pointer : bytecode_pointer - code.begin;
+    if (index >= length && length > 0 && !running)
+        return false;
+    walk_push(walk, method_frame(method, index < length ? (int64_t)index : NO_BYTECODE, FRAME_INTERPRETED));
+    return true;
+}
+
+static Step step_interpreted(Walk *walk, Cursor *cursor)
+{
+    uint64_t fp = cursor->fp, caller_sp;
+    if (fp < cursor->sp)
+        return STEP_FAILED;
+    if (!capture_word(walk->capture, interpreter_slot(fp, INTERPRETER_CALLER_SP), &caller_sp))
+        return missing(walk, fp);
+    if (caller_sp <= fp || !walk_push_interpreted(walk, fp, false, 0))
+        return STEP_FAILED;
+    Step step = return_to(walk, cursor, sp_above_fp(fp));
+    cursor->sp = caller_sp;
+    return step;
+}
+
+static Cursor cursor_of_anchor(const Walk *walk, FrameAnchor anchor)
+{
+    return (Cursor){ anchor.pc ? anchor.pc : capture_word_or_zero(walk->capture, return_slot(anchor.sp)), anchor.sp,
+                     anchor.fp };
+}
+
+/* Native code that enters Java saves the anchor of the Java frames that are already on the stack. */
+static Step step_to_saved_anchor(const Walk *walk, Cursor *cursor, uint64_t saved)
+{
+    const Layout *layout = &walk->vm->layout;
+    FrameAnchor anchor;
+    if (!capture_word(walk->capture, saved + layout->anchor_sp, &anchor.sp) ||
+        !capture_word(walk->capture, saved + layout->anchor_pc, &anchor.pc) ||
+        !capture_word(walk->capture, saved + layout->anchor_fp, &anchor.fp))
+        return missing(walk, saved + sizeof anchor);
+    if (anchor.sp == 0)
+        return STEP_COMPLETE;
+    if (anchor.sp <= saved)
+        return STEP_FAILED;
+    *cursor = cursor_of_anchor(walk, anchor);
+    return cursor->pc ? STEP_ON : missing(walk, anchor.sp);
+}
+
+static Step step_entry(const Walk *walk, Cursor *cursor)
+{
+    const Layout *layout = &walk->vm->layout;
+    uint64_t wrapper;
+    if (cursor->fp < cursor->sp)
+        return STEP_FAILED;
+    if (!capture_word(walk->capture, cursor->fp + layout->call_wrapper_slot * WORD, &wrapper))
+        return missing(walk, cursor->fp);
+    return wrapper > cursor->fp ? step_to_saved_anchor(walk, cursor, wrapper + layout->call_wrapper_anchor)
+                                : STEP_FAILED;
+}
+
+static Step step_compiled(Walk *walk, Cursor *cursor, Blob *blob, CallKind call)
+{
+    uint64_t pc = cursor->pc, original_slot = cursor->sp + blob->original_pc_offset;
+    if ((pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1]) &&
+        !capture_word(walk->capture, original_slot, &pc))
+        return missing(walk, original_slot);
+    const Site *site = range_holds(blob->code, pc) ? site_at(walk->vm, blob, pc) : NULL;
+    if (!site || blob->frame_bytes == 0 || (!site->exact && call == CALLED_JAVA))
+        return STEP_FAILED;
+    walk_push_site(walk, site);
+    /* Below this lie the carrier's frames, which are not the virtual thread's callers. */
+    if (blob->kind == BLOB_NATIVE_WRAPPER && strcmp(site->frames[0]->name, CONTINUATION_ENTRY) == 0)
+        return STEP_COMPLETE;
+    return return_to(walk, cursor, cursor->sp + blob->frame_bytes);
+}
+
+/* A virtual thread's older frames wait on the heap, and this routine stands in for them. */
+static bool is_return_barrier(Stub stub, uint64_t pc)
+{
+    g_autofree char *name = pc == stub.code.begin ? g_ascii_strdown(stub.frame->name, -1) : NULL;
+    return name && g_str_has_prefix(name, "cont") && strstr(name, "barrier");
+}
+
+static Step step_stub(Walk *walk, Cursor *cursor, const Blob *blob, CallKind call)
+{
+    Hotspot *vm = walk->vm;
+    if (blob->kind == BLOB_UPCALL && present(vm->layout.upcall_frame_data))
+        return step_to_saved_anchor(
+            walk, cursor, memory_relative(vm->memory, cursor->sp, blob->range.begin + vm->layout.upcall_frame_data));
+    Stub stub = stubs_find(vm->stubs, blob, cursor->pc);
+    if (is_return_barrier(stub, cursor->pc))
+        return STEP_TRUNCATED;
+    if (blob->frame_bytes == 0 || call == CALLED_JAVA)
+        return STEP_FAILED;
+    walk_push(walk, stub.frame);
+    return return_to(walk, cursor, cursor->sp + blob->frame_bytes);
+}
+
+static Step step(Walk *walk, Cursor *cursor, CallKind *next_call)
+{
+    CallKind call = *next_call;
+    *next_call = CALLED_LEAF;
+    if (cursor->pc == walk->vm->call_stub_return)
+        return step_entry(walk, cursor);
+    if (range_holds(walk->vm->interpreter, cursor->pc)) {
+        *next_call = CALLED_JAVA;
+        return step_interpreted(walk, cursor);
+    }
+    Blob *blob = blobs_find(walk->vm->blobs, cursor->pc);
+    if (!blob)
+        return STEP_FAILED;
+    if (!blob_is_java(blob))
+        return step_stub(walk, cursor, blob, call);
+    *next_call = CALLED_JAVA;
+    return step_compiled(walk, cursor, blob, call);
+}
+
+WalkOutcome walk_callers(Walk *walk, Cursor cursor, CallKind call)
+{
+    /* Each step moves up the copy, so this ends. */
+    while (walk->depth < walk->capacity) {
+        Step result = step(walk, &cursor, &call);
+        if (result != STEP_ON)
+            return (WalkOutcome)result;
+    }
+    return WALK_TRUNCATED;
+}
+
+WalkOutcome walk_from_anchor(Walk *walk, FrameAnchor anchor)
+{
+    return walk_callers(walk, cursor_of_anchor(walk, anchor), CALLED_LEAF);
+}

@@ -1,0 +1,159 @@
+#include "unwind/native.h"
+
+#include "unwind/symbols.h"
+#include "unwind/x86_64.h"
+
+#include <libunwind.h>
+
+/* libunwind exports this for remote unwinders, but declares it in no public header. */
+#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
+int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int, void *);
+
+enum { NATIVE_DEPTH_LIMIT = 4096 };
+
+struct Native {
+    Memory *memory;
+    Modules *modules;
+    int root_fd;
+    unw_addr_space_t space;
+    const Capture *capture;
+    Module *module; /* of the frame that is being left */
+    bool ran_out;
+};
+
+/* The one form of .eh_frame_hdr that linkers write: 4-byte fields, and a table sorted by address. */
+typedef struct {
+    uint8_t version, pointer_encoding, count_encoding, table_encoding;
+    int32_t frames;
+    uint32_t count;
+} EhFrameHeader;
+
+static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int need_unwind_info,
+                          void *context)
+{
+    Native *native = context;
+    const Module *module = native->module;
+    EhFrameHeader header;
+    if (!memory_read(native->memory, module->eh_frame_header, &header, sizeof header) || header.version != 1 ||
+        header.count_encoding != 0x03 || header.table_encoding != 0x3b)
+        return -UNW_EINVAL;
+    unw_dyn_info_t table = { .start_ip = module->code.begin,
+                             .end_ip = module->code.end,
+                             .format = UNW_INFO_FORMAT_REMOTE_TABLE };
+    table.u.rti.segbase = module->eh_frame_header;
+    table.u.rti.table_data = module->eh_frame_header + sizeof header;
+    table.u.rti.table_len = header.count;
+    /* On UNW_ENOINFO libunwind would guess from the frame pointer, and so invent frames. */
+    return range_holds(module->code, pc) && search_unwind_table(space, pc, &table, info, need_unwind_info, context) == 0
+               ? 0
+               : -UNW_EINVAL;
+}
+
+static void put_procedure(G_GNUC_UNUSED unw_addr_space_t space, G_GNUC_UNUSED unw_proc_info_t *info,
+                          G_GNUC_UNUSED void *context)
+{
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): libunwind's signature
+static int no_dynamic_info(G_GNUC_UNUSED unw_addr_space_t space, G_GNUC_UNUSED unw_word_t *list,
+                           G_GNUC_UNUSED void *context)
+{
+    return -UNW_ENOINFO;
+}
+
+static int access_memory(G_GNUC_UNUSED unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
+                         void *context)
+{
+    Native *native = context;
+    if (write)
+        return -UNW_EINVAL;
+    if (capture_word(native->capture, address, value))
+        return 0;
+    /* The live stack has moved on. Only the module's own tables are read from the process. */
+    const Module *module = native->module;
+    if (module && range_holds((Range){ module->base, module->end }, address))
+        return memory_read(native->memory, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+    native->ran_out = capture_ends_before(native->capture, address);
+    return -UNW_EINVAL;
+}
+
+static int access_register(G_GNUC_UNUSED unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
+                           void *context)
+{
+    const Native *native = context;
+    if (write || number < 0 || number >= REGISTER_LIMIT)
+        return -UNW_EBADREG;
+    *value = native->capture->registers[number];
+    return 0;
+}
+
+Native *native_create(Memory *memory, int maps_fd, int root_fd)
+{
+    static unw_accessors_t accessors = {
+        .find_proc_info = find_procedure,
+        .put_unwind_info = put_procedure,
+        .get_dyn_info_list_addr = no_dynamic_info,
+        .access_mem = access_memory,
+        .access_reg = access_register,
+    };
+    Native *native = g_new0(Native, 1);
+    native->memory = memory;
+    native->modules = modules_create(memory, maps_fd);
+    native->root_fd = root_fd;
+    native->space = unw_create_addr_space(&accessors, 0);
+    unw_set_caching_policy(native->space, UNW_CACHE_GLOBAL);
+    return native;
+}
+
+void native_destroy(Native *native)
+{
+    if (!native)
+        return;
+    unw_destroy_addr_space(native->space);
+    modules_destroy(native->modules);
+    g_free(native);
+}
+
+void native_start_batch(Native *native)
+{
+    if (modules_trim(native->modules))
+        unw_flush_cache(native->space, 0, 0);
+}
+
+static Cursor read_cursor(unw_cursor_t *unwinder)
+{
+    Cursor cursor = { 0 };
+    unw_get_reg(unwinder, REGISTER_PC, &cursor.pc);
+    unw_get_reg(unwinder, REGISTER_SP, &cursor.sp);
+    unw_get_reg(unwinder, REGISTER_FP, &cursor.fp);
+    return cursor;
+}
+
+NativeEnd native_walk(Native *native, Walk *walk, Cursor *reached)
+{
+    native->capture = walk->capture;
+    native->module = NULL;
+    native->ran_out = false;
+    unw_cursor_t unwinder;
+    if (unw_init_remote(&unwinder, native->space, native) != 0)
+        return NATIVE_LOST;
+    for (uint32_t depth = 0; depth < NATIVE_DEPTH_LIMIT && walk->depth < walk->capacity; depth++) {
+        *reached = read_cursor(&unwinder);
+        if (code_heaps_hold(&walk->vm->heaps, reached->pc))
+            return NATIVE_REACHED_JAVA;
+        /* A return address may be the first byte of the next function. */
+        uint64_t pc = reached->pc - (depth > 0);
+        Module *module = native->module = modules_find(native->modules, pc);
+        if (!module)
+            return NATIVE_LOST;
+        if (!module->symbols)
+            module->symbols = symbols_create(native->memory, module, native->root_fd);
+        walk_push(walk, symbols_frame(module->symbols, pc));
+        int stepped = unw_step(&unwinder);
+        if (stepped == 0)
+            return NATIVE_REACHED_BOTTOM;
+        if (stepped < 0)
+            return native->ran_out ? NATIVE_RAN_OUT : NATIVE_LOST;
+    }
+    return NATIVE_RAN_OUT;
+}

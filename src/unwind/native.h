@@ -1,0 +1,18 @@
+/* native.h: native frames, by libunwind over the copied stack and the process's own unwind tables. */
+#pragma once
+#include "unwind/walk.h"
+
+typedef struct Native Native;
+
+typedef enum {
+    NATIVE_REACHED_BOTTOM,
+    NATIVE_REACHED_JAVA, /* generated code; the cursor is its frame */
+    NATIVE_RAN_OUT,      /* of the copy, or of room for frames */
+    NATIVE_LOST,
+} NativeEnd;
+
+/* The descriptors stay the caller's. */
+Native *native_create(Memory *memory, int maps_fd, int root_fd);
+void native_destroy(Native *native);
+void native_start_batch(Native *native);
+NativeEnd native_walk(Native *native, Walk *walk, Cursor *reached);

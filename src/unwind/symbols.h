@@ -1,0 +1,13 @@
+/* symbols.h: the functions of one module, from its file's symbol table if that file is still the one
+ * that was loaded, or else from the dynamic symbols in the process's memory. Names are read on use. */
+#pragma once
+#include "profile/frame.h"
+#include "unwind/modules.h"
+
+Symbols *symbols_create(Memory *memory, const Module *module, int root_fd);
+void symbols_destroy(Symbols *symbols); /* accepts NULL */
+/* An address in no known function gets the module's name in brackets. Lives as long as symbols does. */
+Frame *symbols_frame(Symbols *symbols, uint64_t pc);
+
+/* Demangled, with no parameter list and no suffix of the optimiser's. The caller frees it. */
+char *symbol_display_name(const char *symbol);

@@ -1,0 +1,21 @@
+/* walker.h: turns a capture into a stack. It is a function of the capture and of the memory behind
+ * the Hotspot, and trusts neither. It never invents a frame: what it cannot prove, it marks. Threads: one. */
+#pragma once
+#include "profile/stack.h"
+#include "unwind/walk.h"
+
+typedef struct Walker Walker;
+
+typedef struct {
+    StackId stack; /* the caller holds it */
+    WalkOutcome outcome;
+    bool in_compiled_code, in_older_code;
+} WalkResult;
+
+/* The descriptors, of the JVM's maps and root, stay the caller's. */
+Walker *walker_create(Hotspot *vm, int maps_fd, int root_fd, uint32_t max_depth);
+void walker_destroy(Walker *walker);
+/* Call before each batch of captures, after all of them were made. */
+void walker_start_batch(Walker *walker);
+/* leaf, if not NULL, goes on top of the stack. */
+WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf);
