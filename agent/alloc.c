@@ -1,5 +1,6 @@
 #include "alloc.h"
 
+#include "frame_buffer.h"
 #include "java_threads.h"
 #include "jvmti_switch.h"
 #include "live.h"
@@ -65,6 +66,7 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
     (void)jvmti, (void)thread;
     if (size <= 0 || live_is_own_allocation(jni) || !state_enter_sigsafe())
         return;
+    uint64_t entered = now_sigsafe();
     ThreadSlot *slot = java_threads_self(jni);
     if (slot) {
         /* The distance to this sample was drawn at the previous one, from the interval of then. */
@@ -76,5 +78,6 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
         facts.object_id = live_track(jni, object, facts.count, facts.weight, &slot->random);
         jvmti_capture_with_class(slot, facts, class);
     }
+    frame_buffer_count_time_sigsafe(entered);
     state_leave_sigsafe();
 }

@@ -1,6 +1,8 @@
 #include "capture.h"
 #include "cpu.h"
+#include "frame_buffer.h"
 #include "state.h"
+#include "system.h"
 
 #include <errno.h>
 
@@ -13,6 +15,7 @@ void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
     if (info->si_code != SI_TIMER || (value >> 32 << 32) != TIMER_SIGNATURE || !state_enter_sigsafe())
         return;
     int saved_errno = errno;
+    uint64_t entered = now_sigsafe();
     const ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)value);
     uint64_t weight = cpu_account.timer_interval * (1 + (uint64_t)info->si_overrun);
     if (slot && weight) {
@@ -21,6 +24,7 @@ void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
         cpu_account.accounted += weight;
         capture_interrupted_sigsafe(slot, &facts, context);
     }
+    frame_buffer_count_time_sigsafe(entered);
     errno = saved_errno;
     state_leave_sigsafe();
 }

@@ -68,3 +68,12 @@ void frame_buffer_flush(uint64_t timeout)
         nanosleep(&pause, NULL);
     }
 }
+
+void frame_buffer_count_own_thread(uint64_t *counted)
+{
+    uint64_t used;
+    if (!clock_read_sigsafe(CLOCK_THREAD_CPUTIME_ID, &used))
+        return;
+    frame_buffer.control->agent_nanoseconds += used - *counted;
+    *counted = used;
+}

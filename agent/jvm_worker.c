@@ -104,7 +104,7 @@ static void serve(JNIEnv *jni)
 {
     switch_life_events(true);
     uint32_t applied = 0;
-    for (uint64_t adopt_at = 0, recheck_at = 0; agent.open;) {
+    for (uint64_t adopt_at = 0, recheck_at = 0, counted_cpu = 0; agent.open;) {
         uint32_t wakes = wake_count, generation = agent.generation;
         uint64_t now = now_sigsafe();
         if ((*jni)->PushLocalFrame(jni, 32) != JNI_OK) {
@@ -119,6 +119,7 @@ static void serve(JNIEnv *jni)
                 recheck_at = now + RECHECK_PERIOD;
             }
             live_maintain(jni);
+            frame_buffer_count_own_thread(&counted_cpu);
             (*jni)->PopLocalFrame(jni, NULL);
         }
         struct timespec pause = to_timespec(source_wanted(SOURCE_LIVE) ? WORKER_PERIOD : RECHECK_PERIOD);

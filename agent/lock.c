@@ -1,5 +1,6 @@
 #include "lock.h"
 
+#include "frame_buffer.h"
 #include "java_threads.h"
 #include "jvmti_switch.h"
 #include "system.h"
@@ -53,9 +54,11 @@ void JNICALL lock_on_contended_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thr
     (*jvmti)->SetThreadLocalStorage(jvmti, NULL, NULL);
     if (!state_enter_sigsafe())
         return;
+    uint64_t entered = now_sigsafe();
     SampleFacts facts;
     const ThreadSlot *slot = lock_weigh_wait(jni, SOURCE_MONITOR, (uintptr_t)began, &facts);
     if (slot)
         jvmti_capture_with_class(slot, facts, (*jni)->GetObjectClass(jni, monitor));
+    frame_buffer_count_time_sigsafe(entered);
     state_leave_sigsafe();
 }

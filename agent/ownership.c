@@ -19,7 +19,7 @@
 #define FINEST_TIME_INTERVAL (MILLISECOND / 10)
 
 static enum { DORMANT, CLAIMED, SAMPLING, ENDING } phase;
-static uint64_t memo, maintain_at;
+static uint64_t memo, maintain_at, counted_cpu;
 static uint32_t census_wanted, census_done;
 static bool ticking;
 
@@ -137,6 +137,7 @@ static uint64_t run_sampling(uint64_t now)
     if (now >= maintain_at) {
         threads_refresh();
         cpu_maintain();
+        frame_buffer_count_own_thread(&counted_cpu);
         maintain_at = now + MAINTENANCE_PERIOD;
     }
     if (!jvm_worker_knows_threads())

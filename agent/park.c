@@ -1,5 +1,6 @@
 #include "park.h"
 
+#include "frame_buffer.h"
 #include "jvmti_switch.h"
 #include "libjvm.h"
 #include "lock.h"
@@ -41,7 +42,9 @@ static void JNICALL timed_park(JNIEnv *jni, jobject unsafe, jboolean absolute, j
     uint64_t began = source_wanted(SOURCE_PARK) ? now_sigsafe() : 0;
     jvm_park(jni, unsafe, absolute, time);
     if (began && state_enter_sigsafe()) {
+        uint64_t entered = now_sigsafe();
         record_wait(jni, began);
+        frame_buffer_count_time_sigsafe(entered);
         state_leave_sigsafe();
     }
 }

@@ -3,6 +3,7 @@
 #include "frame_buffer.h"
 #include "perf.h"
 #include "state.h"
+#include "system.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -65,6 +66,7 @@ void perf_handle_trap_sigsafe(int signal, siginfo_t *info, void *context)
     if ((value >> 32 << 32) != PERF_SIGNATURE || !state_enter_sigsafe())
         return;
     int saved_errno = errno;
+    uint64_t entered = now_sigsafe();
     ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)value);
     if (slot) {
         slot->reading_perf = true;
@@ -75,6 +77,7 @@ void perf_handle_trap_sigsafe(int signal, siginfo_t *info, void *context)
         }
         slot->reading_perf = false;
     }
+    frame_buffer_count_time_sigsafe(entered);
     errno = saved_errno;
     state_leave_sigsafe();
 }

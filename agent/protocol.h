@@ -140,6 +140,7 @@ typedef struct {
     _Atomic uint32_t source_states[SOURCE_LIMIT];
     DropCounter dropped[SOURCE_LIMIT];
     _Atomic uint64_t dropped_records[SOURCE_LIMIT];
+    _Atomic uint64_t agent_nanoseconds; /* in its threads, handlers and callbacks; the reader resets it */
 } FrameBufferControl;
 
 /* The low bits of a cell's first word. The rest is a record's length, or a free cell's position,
@@ -217,7 +218,7 @@ typedef struct {
 } LiveObjectsRecord;
 
 _Static_assert(sizeof(Greeting) == 528 && sizeof(Claim) == 144 && sizeof(Welcome) == 2632, "wire layout");
-_Static_assert(sizeof(Configure) == 248 && sizeof(FrameBufferControl) == 480, "wire layout");
+_Static_assert(sizeof(Configure) == 248 && sizeof(FrameBufferControl) == 488, "wire layout");
 _Static_assert(sizeof(SampleRecord) == 264 && sizeof(TickRecord) == 48, "wire layout");
 _Static_assert(sizeof(LiveObjectsRecord) == 48, "wire layout");
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "signal handlers need lock-free atomics");

@@ -2,11 +2,21 @@
 
 #include "base/clock.h"
 
+#include <math.h>
 #include <string.h>
 
 static void release_subject(void *subject)
 {
     subject_release(subject);
+}
+
+void histogram_add(Histogram *histogram, uint64_t count, double sum)
+{
+    size_t bucket = 0;
+    while (bucket < histogram->bound_count && sum > histogram->bounds[bucket] * (double)count)
+        bucket++;
+    histogram->counts[bucket] += count;
+    histogram->sum += sum;
 }
 
 Metrics *metrics_create(void)
@@ -19,6 +29,8 @@ Metrics *metrics_create(void)
 
 void metrics_destroy(Metrics *metrics)
 {
+    for (guint i = 0; i < metrics->points->len; i++)
+        g_free(g_array_index(metrics->points, Point, i).histogram);
     g_array_unref(metrics->points);
     g_ptr_array_unref(metrics->subjects);
     g_string_chunk_free(metrics->texts);
@@ -33,8 +45,10 @@ void metrics_begin_subject(Metrics *metrics, Subject *subject, int64_t since)
 
 void metrics_add(Metrics *metrics, const Metric *metric, double value, const char *const *labels)
 {
+    if (!isfinite(value))
+        return;
     const Subject *subject = metrics->subjects->len ? metrics->subjects->pdata[metrics->subjects->len - 1] : NULL;
-    Point point = { *metric, subject, metrics->since, value, { NULL } };
+    Point point = { *metric, subject, metrics->since, value, NULL, { NULL } };
     const char **next = point.labels;
     if (subject) {
         g_autofree char *pid = g_strdup_printf("%d", subject->pid);
@@ -48,6 +62,13 @@ void metrics_add(Metrics *metrics, const Metric *metric, double value, const cha
         *next++ = g_string_chunk_insert_const(metrics->texts, *labels);
     }
     g_array_append_val(metrics->points, point);
+}
+
+void metrics_add_histogram(Metrics *metrics, const Metric *metric, const Histogram *histogram,
+                           const char *const *labels)
+{
+    metrics_add(metrics, metric, 0, labels);
+    g_array_index(metrics->points, Point, metrics->points->len - 1).histogram = g_memdup2(histogram, sizeof *histogram);
 }
 
 static int compare_metrics(const Metric *a, const Metric *b)

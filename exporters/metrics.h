@@ -4,7 +4,8 @@
 #pragma once
 #include "profile/window.h"
 
-typedef enum { METRIC_COUNTER, METRIC_GAUGE } MetricKind;
+/* A level is a gauge whose series can be added up. */
+typedef enum { METRIC_COUNTER, METRIC_GAUGE, METRIC_LEVEL, METRIC_HISTOGRAM } MetricKind;
 
 typedef struct {
     const char *name, *unit;
@@ -12,13 +13,23 @@ typedef struct {
     const char *help;
 } Metric;
 
-enum { METRIC_LABEL_LIMIT = 6 };
+enum { METRIC_LABEL_LIMIT = 6, BOUND_LIMIT = 15 };
+
+typedef struct {
+    const double *bounds; /* static and rising; each belongs to the bucket below it */
+    size_t bound_count;
+    uint64_t counts[BOUND_LIMIT + 1];
+    double sum;
+} Histogram;
+
+void histogram_add(Histogram *histogram, uint64_t count, double sum);
 
 typedef struct {
     Metric metric;
     const Subject *subject; /* NULL for the sidecar itself */
     int64_t since;
     double value;
+    Histogram *histogram;                           /* or NULL */
     const char *labels[2 * METRIC_LABEL_LIMIT + 1]; /* key, value, ..., NULL */
 } Point;
 
@@ -29,16 +40,12 @@ typedef struct {
     int64_t time, since;
 } Metrics;
 
-#define COUNTER(name, unit, help) \
-    &(const Metric) \
-    { \
-        "sidelight." name, unit, METRIC_COUNTER, help \
-    }
-#define GAUGE(name, unit, help) \
-    &(const Metric) \
-    { \
-        "sidelight." name, unit, METRIC_GAUGE, help \
-    }
+#define METRIC(kind, name, unit, help) (&(const Metric){ "sidelight." name, unit, METRIC_##kind, help })
+#define COUNTER(name, unit, help) METRIC(COUNTER, name, unit, help)
+#define GAUGE(name, unit, help) METRIC(GAUGE, name, unit, help)
+#define LEVEL(name, unit, help) METRIC(LEVEL, name, unit, help)
+#define HISTOGRAM(name, unit, help) METRIC(HISTOGRAM, name, unit, help)
+#define NOT_KNOWN __builtin_nan("")
 #define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 Metrics *metrics_create(void);
@@ -46,8 +53,10 @@ void metrics_destroy(Metrics *metrics);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Metrics, metrics_destroy)
 /* Later points are about this JVM, whose counters began at since. */
 void metrics_begin_subject(Metrics *metrics, Subject *subject, int64_t since);
-/* The metric's strings must be literals. Labels are copied, and may be NULL. */
+/* The metric's strings must be literals. Labels are copied, and may be NULL. A value that is NOT_KNOWN is left out. */
 void metrics_add(Metrics *metrics, const Metric *metric, double value, const char *const *labels);
+void metrics_add_histogram(Metrics *metrics, const Metric *metric, const Histogram *histogram,
+                           const char *const *labels);
 /* The points, with those of one metric together. */
 GPtrArray *metrics_by_name(const Metrics *metrics);
 bool metrics_same(const Metric *a, const Metric *b);

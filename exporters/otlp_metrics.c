@@ -24,23 +24,50 @@ static Otlp__NumberPoint *make_point(const Writer *writer, const Point *source)
     return scratch_copy(writer->scratch, &point, sizeof point);
 }
 
+static Otlp__HistogramPoint *make_histogram_point(const Writer *writer, const Point *source)
+{
+    const Otlp__NumberPoint *shared = make_point(writer, source);
+    Histogram *histogram = source->histogram;
+    Otlp__HistogramPoint point = OTLP__HISTOGRAM_POINT__INIT;
+    point.start_unix_nano = shared->start_unix_nano;
+    point.time_unix_nano = shared->time_unix_nano;
+    point.n_attributes = shared->n_attributes;
+    point.attributes = shared->attributes;
+    point.total_case = OTLP__HISTOGRAM_POINT__TOTAL_SUM;
+    point.sum = histogram->sum;
+    point.n_bounds = histogram->bound_count;
+    point.bounds = (double *)(uintptr_t)histogram->bounds;
+    point.bucket_counts = histogram->counts;
+    while (point.n_bucket_counts <= histogram->bound_count)
+        point.count += histogram->counts[point.n_bucket_counts++];
+    return scratch_copy(writer->scratch, &point, sizeof point);
+}
+
 static Otlp__Metric *make_metric(const Writer *writer, const Point *const *sources, size_t count)
 {
-    Otlp__NumberPoint **points = scratch_zeros(writer->scratch, count * sizeof(void *));
+    MetricKind kind = sources[0]->metric.kind;
+    void **points = scratch_zeros(writer->scratch, count * sizeof(void *));
     for (size_t i = 0; i < count; i++)
-        points[i] = make_point(writer, sources[i]);
+        points[i] = kind == METRIC_HISTOGRAM ? (void *)make_histogram_point(writer, sources[i])
+                                             : (void *)make_point(writer, sources[i]);
     Otlp__Metric metric = OTLP__METRIC__INIT;
     metric.name = unconst(sources[0]->metric.name);
     metric.description = unconst(sources[0]->metric.help);
     metric.unit = unconst(sources[0]->metric.unit);
-    if (sources[0]->metric.kind == METRIC_COUNTER) {
-        Otlp__Sum sum = { PROTOBUF_C_MESSAGE_INIT(&otlp__sum__descriptor), count, points, CUMULATIVE, true };
-        metric.data_case = OTLP__METRIC__DATA_SUM;
-        metric.sum = scratch_copy(writer->scratch, &sum, sizeof sum);
-    } else {
-        Otlp__Gauge gauge = { PROTOBUF_C_MESSAGE_INIT(&otlp__gauge__descriptor), count, points };
+    if (kind == METRIC_HISTOGRAM) {
+        Otlp__Histogram histogram = { PROTOBUF_C_MESSAGE_INIT(&otlp__histogram__descriptor), count, (void *)points,
+                                      CUMULATIVE };
+        metric.data_case = OTLP__METRIC__DATA_HISTOGRAM;
+        metric.histogram = scratch_copy(writer->scratch, &histogram, sizeof histogram);
+    } else if (kind == METRIC_GAUGE) {
+        Otlp__Gauge gauge = { PROTOBUF_C_MESSAGE_INIT(&otlp__gauge__descriptor), count, (void *)points };
         metric.data_case = OTLP__METRIC__DATA_GAUGE;
         metric.gauge = scratch_copy(writer->scratch, &gauge, sizeof gauge);
+    } else {
+        Otlp__Sum sum = { PROTOBUF_C_MESSAGE_INIT(&otlp__sum__descriptor), count, (void *)points, CUMULATIVE,
+                          kind == METRIC_COUNTER };
+        metric.data_case = OTLP__METRIC__DATA_SUM;
+        metric.sum = scratch_copy(writer->scratch, &sum, sizeof sum);
     }
     return scratch_copy(writer->scratch, &metric, sizeof metric);
 }

@@ -30,12 +30,16 @@ static char *as_identifier(const char *text)
 
 static GArray *series_labels(const Profile *profile)
 {
+    /* A series may have 30 labels. Samples have the first two of these, and the others tell little. */
+    static const char *const left_out[] = {
+        "thread_name", "thread_state", "host_arch", "os_type", "process_executable_name", "process_runtime_name", NULL,
+    };
     const Subject *subject = profile->subjects->pdata[0];
     GArray *labels = attributes_create();
     for (guint i = 0; i < subject->attributes->len; i++) {
         const Attribute *attribute = &g_array_index(subject->attributes, Attribute, i);
         g_autofree char *name = as_identifier(attribute->key);
-        if (!g_str_has_prefix(name, "__") && strcmp(name, "thread_name") != 0 && strcmp(name, "thread_state") != 0)
+        if (!g_str_has_prefix(name, "__") && !g_strv_contains(left_out, name))
             attributes_set(labels, name, attribute->value);
     }
     g_autofree char *name = as_identifier(pyroscope_profile_name(profile->type));

@@ -16,7 +16,7 @@
 enum { SMALL_FILE = 1 << 14, STRINGS_LIMIT = 4 << 20, THREADS_LOOKED_AT = 512 };
 enum { STAT_STATE = 3, STAT_THREADS = 20, STAT_START = 22, STAT_EXIT_CODE = 52 }; /* as proc(5) numbers them */
 
-static GStrv read_stat(int directory)
+GStrv process_read_stat(int directory)
 {
     g_autoptr(GString) text = descriptor_read_file(directory, "stat", SMALL_FILE);
     const char *after_name = text ? strrchr(text->str, ')') : NULL;
@@ -29,7 +29,7 @@ bool process_open(Process *process, int pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     auto_fd directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    g_auto(GStrv) fields = directory < 0 ? NULL : read_stat(directory);
+    g_auto(GStrv) fields = directory < 0 ? NULL : process_read_stat(directory);
     if (!fields)
         return false;
     *process = (Process){ pid, descriptor_steal(&directory), g_ascii_strtoull(fields[STAT_START], NULL, 10) };
@@ -49,13 +49,13 @@ static bool has_ended(char **fields)
 
 bool process_is_alive(const Process *process)
 {
-    g_auto(GStrv) fields = read_stat(process->directory);
+    g_auto(GStrv) fields = process_read_stat(process->directory);
     return fields ? !has_ended(fields) : errno == EMFILE || errno == ENFILE || errno == ENOMEM;
 }
 
 int process_zombie_status(const Process *process)
 {
-    g_auto(GStrv) fields = read_stat(process->directory);
+    g_auto(GStrv) fields = process_read_stat(process->directory);
     bool known = fields && has_ended(fields) && g_strv_length(fields) > STAT_EXIT_CODE;
     return known ? (int)g_ascii_strtoll(fields[STAT_EXIT_CODE], NULL, 10) : -1;
 }

@@ -1,5 +1,6 @@
 #include "collector/digest.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "collector/live_heap.h"
 #include "collector/sources.h"
@@ -15,6 +16,8 @@ static void add_records(Digest *digest, int64_t time, const Sample *sample, int6
     bool dropped = stack_leaf(sample->stack) == frame_mark(MARK_DROPPED);
     int64_t *counted = &(dropped ? digest->counts->dropped : digest->counts->samples)[sample->event];
     *counted = add_saturating(*counted, events_hold(EVENTS_CUMULATIVE, sample->event) ? records : sample->count);
+    if (events_hold(EVENTS_LOCK, sample->event))
+        histogram_add(&digest->counts->lock_waits, (uint64_t)sample->count, in_seconds(sample->weight));
     recording_add(digest->recording, time, sample);
 }
 
@@ -25,6 +28,9 @@ static void add_sample(void *digest, int64_t time, const Sample *sample)
 
 void digest_start(Digest *digest)
 {
+    static const double wait_bounds[] = { 0.0001, 0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1, 5, 30 };
+    digest->counts->lock_waits.bounds = wait_bounds;
+    digest->counts->lock_waits.bound_count = G_N_ELEMENTS(wait_bounds);
     digest->wall = wall_clock_create(add_sample, digest);
     digest->live = live_heap_create();
     digest->class_frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, frame_release_element);

@@ -2,11 +2,13 @@
 #pragma once
 #include "collector/ring.h"
 #include "collector/wall_clock.h"
+#include "exporters/metrics.h"
 #include "profile/recording.h"
 #include "unwind/walker.h"
 
 typedef struct {
     int64_t samples[EVENT_LIMIT], dropped[EVENT_LIMIT], stacks[WALK_OUTCOMES];
+    Histogram lock_waits;
 } SampleCounts;
 
 typedef struct LiveHeap LiveHeap;

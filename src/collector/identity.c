@@ -3,6 +3,7 @@
 #include "base/attributes.h"
 #include "base/descriptor.h"
 #include "base/text.h"
+#include "collector/container.h"
 #include "hotspot/vm_facts.h"
 
 #include <fcntl.h>
@@ -25,6 +26,7 @@ static void add_surroundings(GArray *attributes)
     attributes_set(attributes, "host.name", g_get_host_name());
     attributes_set(attributes, "host.arch", "amd64");
     attributes_set(attributes, "os.type", "linux");
+    container_describe_pod(attributes);
 }
 
 /* In the order of rank that OpenTelemetry's Java SDK gives them. */
@@ -38,7 +40,7 @@ static void add_own_attributes(GArray *attributes, const Welcome *welcome, Memor
 }
 
 Subject *identity_describe(const Settings *settings, const Process *process, const Launch *launch,
-                           const Welcome *welcome, Memory *memory, const Layout *layout)
+                           const Connection *connection, Memory *memory, const Layout *layout)
 {
     Subject *subject = subject_create();
     subject->id = identity_of_process(process);
@@ -52,8 +54,15 @@ Subject *identity_describe(const Settings *settings, const Process *process, con
     attributes_set(attributes, SERVICE_NAME, *stem ? stem : launch->name);
     add_surroundings(attributes);
     attributes_set(attributes, "process.runtime.version", subject->java_version);
-    if (layout)
-        add_own_attributes(attributes, welcome, memory, layout);
+    attributes_set(attributes, SERVICE_NAME, g_getenv("K8S_APP_NAME"));
+    if (connection) {
+        int proc = connection->descriptors[WELCOME_PROC];
+        g_autoptr(GString) executable = descriptor_read_file(proc, "comm", 64);
+        attributes_set(attributes, "process.executable.name", executable ? g_strchomp(executable->str) : NULL);
+        attributes_set(attributes, "process.runtime.name", "HotSpot");
+        container_describe(proc, attributes);
+        add_own_attributes(attributes, &connection->welcome, memory, layout);
+    }
     attributes_set_all(attributes, settings->otel_attributes);
     attributes_set_all(attributes, settings->labels);
     attributes_set(attributes, SERVICE_NAME, settings->service_name);

@@ -8,8 +8,8 @@
 
 /* The same for every sidecar that sees this run of the process. The caller frees it. */
 char *identity_of_process(const Process *process);
-/* welcome, memory and layout are NULL for a JVM that is not attached. */
+/* connection, memory and layout are NULL for a JVM that is not attached. */
 Subject *identity_describe(const Settings *settings, const Process *process, const Launch *launch,
-                           const Welcome *welcome, Memory *memory, const Layout *layout);
+                           const Connection *connection, Memory *memory, const Layout *layout);
 /* The attributes of the sidecar's own resource. */
 GArray *identity_of_sidecar(const Settings *settings);

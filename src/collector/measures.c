@@ -2,6 +2,9 @@
 
 #include "base/clock.h"
 
+#define OVERHEAD \
+    COUNTER("overhead_cpu", "s", "CPU time of the sidecar, and of the threads, handlers and callbacks of the agent.")
+
 static int64_t sum_over(const int64_t values[EVENT_LIMIT], EventSet events)
 {
     int64_t sum = 0;
@@ -37,8 +40,9 @@ static void measure_event(Metrics *metrics, const TargetStatus *status, const Wi
                     LABELS("event", named.name));
 }
 
-static void measure_target(Metrics *metrics, const TargetStatus *status, const EventPlan *plan)
+static void measure_target(Metrics *metrics, const TargetStatus *status, const Services *services)
 {
+    const EventPlan *plan = &services->plan;
     static const char *const outcomes[WALK_OUTCOMES] = { "complete", "truncated", "failed" };
     const TargetProgress *progress = &status->progress;
     const char *version = status->subject->java_version;
@@ -62,6 +66,12 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const E
     metrics_add(metrics, COUNTER("windows", "{window}", "Windows closed."), (double)progress->windows, NULL);
     metrics_add(metrics, GAUGE("last_window_timestamp", "s", "When the last window closed, or 0."),
                 progress->windows ? in_seconds(clock_to_unix(progress->last_window_end)) : 0, NULL);
+    if (plan->chosen & EVENTS_LOCK)
+        metrics_add_histogram(metrics, HISTOGRAM("lock_wait", "s", "Waits for monitors and locks."),
+                              &progress->counts.lock_waits, NULL);
+    metrics_add(metrics, OVERHEAD, in_seconds(progress->agent_cpu), LABELS("side", "jvm"));
+    if (status->vitals && services->settings->metrics_jvm != JVM_METRICS_OFF)
+        vitals_measure(status->vitals, metrics, services->settings->metrics_jvm == JVM_METRICS_PREFIXED);
     const Metric *entries = GAUGE("cache_entries", "{entry}", "Entries in a cache of the JVM's structures.");
     metrics_add(metrics, entries, (double)progress->cached_methods, LABELS("cache", "methods"));
     metrics_add(metrics, entries, (double)progress->cached_code, LABELS("cache", "code"));
@@ -73,6 +83,7 @@ static void measure_sidecar(Metrics *metrics, const Services *services)
     metrics_add(metrics, GAUGE("config_valid", "", "Whether the settings were accepted."), 1, NULL);
     metrics_add(metrics, GAUGE("history_usage", "1", "The share of history.memory that is in use."),
                 history_usage(services->history), NULL);
+    metrics_add(metrics, OVERHEAD, in_seconds(clock_process_cpu()), LABELS("side", "sidecar"));
     pusher_measure(services->pusher, metrics);
 }
 
@@ -89,7 +100,7 @@ Metrics *measures_collect(Fleet *fleet, const Target *only)
     for (guint i = targets->len; i-- > 0;) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
         if (only ? only == targets->pdata[i] : g_hash_table_add(pids, GINT_TO_POINTER(status.subject->pid)))
-            measure_target(metrics, &status, &services->plan);
+            measure_target(metrics, &status, services);
     }
     return metrics;
 }

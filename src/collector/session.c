@@ -103,6 +103,8 @@ static void read_control_page(Session *session)
     session->peak_in_window = MAX(session->peak_in_window, (int64_t)MIN(peak, session->ring.capacity));
     progress->peak_buffer_bytes = MAX(session->peak_in_window, session->peak_in_last_window);
     progress->untimed_threads = control->untimed_threads;
+    progress->agent_cpu =
+        add_saturating(progress->agent_cpu, (int64_t)(atomic_exchange(&control->agent_nanoseconds, 0) & INT64_MAX));
 }
 
 /* Wall weight is summed up by thread, and handed over at each edge of a window or a tap. */
@@ -322,7 +324,7 @@ static void introduce(Session *session, const Launch *launch)
     session->progress.buffer_bytes = (int64_t)session->ring.capacity;
     session->progress.inlining_switched_off = session->inspection.inlining_switched_off;
     if (!session->recording) {
-        Subject *subject = identity_describe(settings, &target->process, launch, &session->connection->welcome,
+        Subject *subject = identity_describe(settings, &target->process, launch, session->connection,
                                              session->inspection.memory, &session->inspection.vm->layout);
         session->recording = recording_create(subject, (size_t)settings->history_memory / 3);
         target_set_subject(target, subject, session->recording);
@@ -356,10 +358,13 @@ bool session_run(const Services *services, Target *target, const Launch *launch,
                    fail_with_code(error, REFUSAL_NO_RESOURCES, "%s", problem->message));
     if (opened) {
         introduce(session, launch);
+        target_set_vitals(target,
+                          vitals_create(connection, session->inspection.memory, &session->inspection.vm->layout));
         start_agent(session);
         publish(session);
         target_set_state(target, TARGET_PROFILING, REFUSAL_NONE, NULL);
         sample(session);
+        target_set_vitals(target, NULL);
     }
     digest_finish(&session->digest);
     ring_unmap(&session->ring);

@@ -58,12 +58,14 @@ TargetStatus target_status(Target *target)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&target->mutex);
     subject_hold(target->status.subject);
+    vitals_hold(target->status.vitals);
     return target->status;
 }
 
 void target_status_clear(TargetStatus *status)
 {
     subject_release(status->subject);
+    vitals_release(status->vitals);
 }
 
 const char *target_state_name(TargetState state)
@@ -127,6 +129,13 @@ void target_set_subject(Target *target, Subject *subject, Recording *recording)
     subject_release(target->status.subject);
     target->status.subject = subject;
     target->status.recording = recording;
+}
+
+void target_set_vitals(Target *target, Vitals *vitals)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&target->mutex);
+    vitals_release(target->status.vitals);
+    target->status.vitals = vitals;
 }
 
 void target_set_progress(Target *target, const TargetProgress *progress)

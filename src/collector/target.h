@@ -4,6 +4,7 @@
 #include "attach/refusal.h"
 #include "collector/digest.h"
 #include "collector/sources.h"
+#include "collector/vitals.h"
 
 typedef enum { TARGET_ATTACHING, TARGET_PROFILING, TARGET_PAUSED, TARGET_REFUSED, TARGET_EXITED } TargetState;
 typedef enum { WISH_PROFILE, WISH_PAUSE, WISH_DETACH, WISH_STOP } Wish;
@@ -14,7 +15,7 @@ typedef struct {
     uint32_t source_states[SOURCE_LIMIT]; /* the last other than off */
     SampleCounts counts;
     int64_t windows, last_window_end, buffer_bytes, peak_buffer_bytes;
-    int64_t cached_methods, cached_code, untimed_threads;
+    int64_t cached_methods, cached_code, untimed_threads, agent_cpu;
     uint32_t census;
     bool inlining_switched_off; /* by the user, with -XX:-DebugNonSafepoints */
 } TargetProgress;
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
     Subject *subject;
     Recording *recording; /* NULL until the first attach; it lives as long as the target */
+    Vitals *vitals;       /* NULL unless its agent is ours */
     TargetState state;
     Refusal reason;
     char message[512];
@@ -58,6 +60,7 @@ uint32_t target_request_census(Target *target);
 /* For its own thread. A change is logged, once. message may be NULL. */
 void target_set_state(Target *target, TargetState state, Refusal reason, const char *message);
 void target_set_subject(Target *target, Subject *subject, Recording *recording); /* takes both */
+void target_set_vitals(Target *target, Vitals *vitals);                          /* takes them */
 void target_set_progress(Target *target, const TargetProgress *progress);
 
 /* off, active, resting or unavailable. Sets *problem, which the caller frees, to the cause or to NULL. */

@@ -90,6 +90,8 @@
     OPTIONAL(flag_name, "JVMFlag::_name Flag::_name") \
     OPTIONAL(flag_address, "JVMFlag::_addr Flag::_addr") \
     OPTIONAL(flag_origin, "JVMFlag::_flags Flag::_flags") \
+    OPTIONAL(perf_memory_start, "PerfMemory::_start") \
+    OPTIONAL(perf_memory_end, "PerfMemory::_end") \
     OPTIONAL(release, "Abstract_VM_Version::_s_vm_release") \
     OPTIONAL(security_version, "Abstract_VM_Version::_vm_security_version") \
     OPTIONAL(arguments, "Arguments::_jvm_args_array") \

@@ -64,8 +64,10 @@ static bool leads_to(const Stubs *stubs, uint64_t record, uint64_t pc)
     uint64_t words[RECORD_WORDS];
     Range code;
     for (int i = 0; i < STUB_LIMIT && read_record(stubs, record, words, &code); i++, record = words[RECORD_NEXT])
-        if (range_holds(code, pc))
-            return true;
+        if (range_holds(code, pc)) {
+            g_autofree char *name = memory_string(stubs->heaps->memory, words[RECORD_NAME], NAME_LIMIT);
+            return name && strstr(name, "call_stub");
+        }
     return false;
 }
 

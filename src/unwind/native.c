@@ -17,6 +17,7 @@ struct Native {
     int root_fd;
     unw_addr_space_t space;
     const Capture *capture;
+    uint64_t registers[REGISTER_LIMIT];
     Module *module; /* of the frame that is being left */
     bool ran_out;
 };
@@ -83,7 +84,7 @@ static int access_register(G_GNUC_UNUSED unw_addr_space_t space, unw_regnum_t nu
     const Native *native = context;
     if (write || number < 0 || number >= REGISTER_LIMIT)
         return -UNW_EBADREG;
-    *value = native->capture->registers[number];
+    *value = native->registers[number];
     return 0;
 }
 
@@ -129,20 +130,29 @@ static Cursor read_cursor(unw_cursor_t *unwinder)
     return cursor;
 }
 
-NativeEnd native_walk(Native *native, Walk *walk, Cursor *reached)
+static bool return_from_leaf(Native *native)
+{
+    uint64_t *registers = native->registers;
+    registers[REGISTER_PC] = capture_word_or_zero(native->capture, registers[REGISTER_SP]);
+    registers[REGISTER_SP] += WORD;
+    return follows_call(native->memory, registers[REGISTER_PC]);
+}
+
+NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reached)
 {
     native->capture = walk->capture;
+    memcpy(native->registers, walk->capture->registers, sizeof native->registers);
     native->module = NULL;
     native->ran_out = false;
     unw_cursor_t unwinder;
-    if (unw_init_remote(&unwinder, native->space, native) != 0)
+    if ((from_caller && !return_from_leaf(native)) || unw_init_remote(&unwinder, native->space, native) != 0)
         return NATIVE_LOST;
     for (uint32_t depth = 0; depth < NATIVE_DEPTH_LIMIT && walk->depth < walk->capacity; depth++) {
         *reached = read_cursor(&unwinder);
         if (code_heaps_hold(&walk->vm->heaps, reached->pc))
             return NATIVE_REACHED_JAVA;
         /* A return address may be the first byte of the next function. */
-        uint64_t pc = reached->pc - (depth > 0);
+        uint64_t pc = reached->pc - (depth > 0 || from_caller);
         Module *module = native->module = modules_find(native->modules, pc);
         if (!module)
             return NATIVE_LOST;

@@ -15,4 +15,5 @@ typedef enum {
 Native *native_create(Memory *memory, int maps_fd, int root_fd);
 void native_destroy(Native *native);
 void native_start_batch(Native *native);
-NativeEnd native_walk(Native *native, Walk *walk, Cursor *reached);
+/* With from_caller, the running code is taken to have no frame, and the walk begins at its caller. */
+NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reached);

@@ -7,7 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SYMBOL_LIMIT = 1 << 20, NAME_LIMIT = 1024, DYNAMIC_ENTRY_LIMIT = 256, SYMBOLS_A_READ = 256 };
+enum {
+    SYMBOL_LIMIT = 1 << 20,
+    NAME_LIMIT = 1024,
+    DYNAMIC_ENTRY_LIMIT = 256,
+    SYMBOLS_A_READ = 256,
+    SIZELESS_REACH = 512
+};
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ ABI's name
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
@@ -45,7 +51,7 @@ static void read_functions(Symbols *symbols, uint64_t table, uint64_t table_byte
         for (const Elf64_Sym *entry = entries; entry < entries + piece; entry++) {
             uint64_t address = symbols->module->bias + entry->st_value;
             Function function = { (uint32_t)(address - code.begin), (uint32_t)entry->st_size, entry->st_name };
-            if (ELF64_ST_TYPE(entry->st_info) == STT_FUNC && function.size > 0 && range_holds(code, address))
+            if (ELF64_ST_TYPE(entry->st_info) == STT_FUNC && range_holds(code, address))
                 g_array_append_val(symbols->functions, function);
         }
     }
@@ -195,7 +201,9 @@ static guint find_function(const Symbols *symbols, uint64_t pc)
         else
             high = middle;
     }
-    return low > 0 && offset - functions[low - 1].offset < functions[low - 1].size ? low : 0;
+    /* Functions that were written in assembly may have no size, and then reach to the next. */
+    const Function *found = low > 0 ? &functions[low - 1] : NULL;
+    return found && offset - found->offset < (found->size ? found->size : SIZELESS_REACH) ? low : 0;
 }
 
 Frame *symbols_frame(Symbols *symbols, uint64_t pc)

@@ -63,14 +63,35 @@ static WalkOutcome walk_generated_code(Walk *walk, Cursor cursor, const uint64_t
     return try_anchor(walk);
 }
 
+/* The JVM calls a few of its own stubs, and its assembly routines have no unwind tables. Neither has a frame. */
+static NativeEnd walk_native_callers(Walker *walker, Walk *walk, Cursor *reached)
+{
+    uint32_t depth = walk->depth;
+    NativeEnd end = native_walk(walker->native, walk, true, reached);
+    if (end == NATIVE_LOST)
+        walk->depth = depth;
+    return end;
+}
+
 static WalkOutcome walk_interrupted(Walker *walker, Walk *walk)
 {
     const Capture *capture = walk->capture;
     const uint64_t *registers = capture->registers;
+    const CodeHeaps *heaps = &walk->vm->heaps;
     Cursor cursor = { registers[REGISTER_PC], registers[REGISTER_SP], registers[REGISTER_FP] };
-    if (code_heaps_hold(&walk->vm->heaps, cursor.pc))
-        return walk_generated_code(walk, cursor, registers);
-    NativeEnd end = native_walk(walker->native, walk, &cursor);
+    uint32_t depth = walk->depth;
+    NativeEnd end;
+    if (code_heaps_hold(heaps, cursor.pc)) {
+        WalkOutcome outcome = walk_generated_code(walk, cursor, registers);
+        if (outcome != WALK_FAILED || walk->leaf_method ||
+            code_heaps_hold(heaps, capture_word_or_zero(capture, cursor.sp)))
+            return outcome;
+        end = walk_native_callers(walker, walk, &cursor);
+    } else {
+        end = native_walk(walker->native, walk, false, &cursor);
+        if (end == NATIVE_LOST && walk->depth == depth + 1)
+            end = walk_native_callers(walker, walk, &cursor);
+    }
     if (end == NATIVE_REACHED_JAVA)
         return walk_generated_code(walk, cursor, NULL);
     if (capture->anchor.sp) {

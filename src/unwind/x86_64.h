@@ -27,6 +27,18 @@ static inline uint64_t sp_above_fp(uint64_t fp)
     return fp + 2 * WORD;
 }
 
+/* Whether the bytes before an address can be a call: direct, through a register, or through memory. */
+static inline bool follows_call(Memory *memory, uint64_t address)
+{
+    uint8_t code[7];
+    if (!memory_read(memory, address - sizeof code, code, sizeof code))
+        return false;
+    bool indirect = false;
+    for (size_t i = 0; i + 1 < sizeof code; i++)
+        indirect = indirect || (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10);
+    return indirect || code[sizeof code - 5] == 0xe8;
+}
+
 /* Words below an interpreted frame's fp. */
 enum { INTERPRETER_CALLER_SP = 1, INTERPRETER_LAST_SP, INTERPRETER_METHOD };
 
