@@ -68,3 +68,7 @@ sidelight = declare_dependency(link_with: [core, bindings], sources: generated_h
 
 executable('sidelight', files('src/cli/agent.c', 'src/cli/main.c', 'src/cli/serve.c'), dependencies: sidelight,
            c_args: hardening, link_args: ['-Wl,-z,relro,-z,now'], install: true)
+
+if get_option('tests')
+  subdir('tests')
+endif

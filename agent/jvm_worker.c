@@ -156,7 +156,8 @@ static void *run_worker(void *unused)
 
 bool jvm_worker_start(void)
 {
-    finished = knows_threads = false;
+    finished = false;
+    knows_threads = false;
     running = own_thread_start(&worker, run_worker);
     return running;
 }
@@ -171,7 +172,8 @@ bool jvm_worker_reap(void)
 {
     if (running && finished) {
         pthread_join(worker, NULL);
-        running = knows_threads = false;
+        running = false;
+        knows_threads = false;
     }
     return !running;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "exporters/delivery/spool.h"
 
@@ -173,7 +174,7 @@ static bool write_to_spool(Outbox *outbox, const SpoolEntry *entry, GBytes *body
 
 void outbox_add(Outbox *outbox, Lane lane, GBytes *body)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&outbox->mutex);
+    LOCK_SCOPE(&outbox->mutex);
     SpoolEntry entry = { ++outbox->last_number, lane, clock_to_unix(clock_now()), g_bytes_get_size(body) };
     expire(outbox);
     if (write_to_spool(outbox, &entry, body)) {
@@ -188,19 +189,19 @@ void outbox_add(Outbox *outbox, Lane lane, GBytes *body)
 
 void outbox_count_drop(Outbox *outbox, Lane lane)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&outbox->mutex);
+    LOCK_SCOPE(&outbox->mutex);
     outbox->counts[lane].fates[FATE_DROPPED]++;
 }
 
 LaneCounts outbox_counts(Outbox *outbox, Lane lane)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&outbox->mutex);
+    LOCK_SCOPE(&outbox->mutex);
     return outbox->counts[lane];
 }
 
 GBytes *outbox_take(Outbox *outbox, Lane lane)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&outbox->mutex);
+    LOCK_SCOPE(&outbox->mutex);
     for (;;) {
         expire(outbox);
         Item *item = outbox->in_flight[lane] = g_queue_pop_head(&outbox->waiting[lane]);
@@ -222,7 +223,7 @@ GBytes *outbox_take(Outbox *outbox, Lane lane)
 
 void outbox_settle(Outbox *outbox, Lane lane, Fate fate)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&outbox->mutex);
+    LOCK_SCOPE(&outbox->mutex);
     settle(outbox, g_steal_pointer(&outbox->in_flight[lane]), fate);
     if (fate == FATE_SENT)
         outbox->counts[lane].last_success = clock_now();
@@ -238,7 +239,7 @@ static bool waits_in_memory(const Outbox *outbox, Lane lane)
 
 bool outbox_retry_later(Outbox *outbox, Lane lane, int64_t delay, bool asked_by_backend)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&outbox->mutex);
+    LOCK_SCOPE(&outbox->mutex);
     g_queue_push_head(&outbox->waiting[lane], g_steal_pointer(&outbox->in_flight[lane]));
     outbox->counts[lane].retries++;
     for (int64_t began = clock_now();;) {
@@ -253,7 +254,7 @@ bool outbox_retry_later(Outbox *outbox, Lane lane, int64_t delay, bool asked_by_
 
 void outbox_close(Outbox *outbox)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&outbox->mutex);
+    LOCK_SCOPE(&outbox->mutex);
     outbox->closed = true;
     g_cond_broadcast(&outbox->changed);
 }

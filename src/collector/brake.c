@@ -1,5 +1,7 @@
 #include "collector/brake.h"
 
+#include "base/lock.h"
+
 #include <glib.h>
 
 enum { CRASHES_IN_A_ROW = 2, PROGRAM_LIMIT = 1024 };
@@ -31,7 +33,7 @@ static unsigned crashes_of(const Brake *brake, const char *program)
 
 void brake_note_end(Brake *brake, const char *program, bool crashed_soon)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&brake->mutex);
+    LOCK_SCOPE(&brake->mutex);
     unsigned crashes = crashes_of(brake, program);
     if (!crashed_soon && crashes < CRASHES_IN_A_ROW)
         g_hash_table_remove(brake->crashes, program);
@@ -41,12 +43,12 @@ void brake_note_end(Brake *brake, const char *program, bool crashed_soon)
 
 bool brake_holds(Brake *brake, const char *program)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&brake->mutex);
+    LOCK_SCOPE(&brake->mutex);
     return crashes_of(brake, program) >= CRASHES_IN_A_ROW;
 }
 
 void brake_lift(Brake *brake, const char *program)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&brake->mutex);
+    LOCK_SCOPE(&brake->mutex);
     g_hash_table_remove(brake->crashes, program);
 }

@@ -2,6 +2,7 @@
 
 #include "attach/finder.h"
 #include "base/clock.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "collector/identity.h"
 #include "collector/life.h"
@@ -49,7 +50,7 @@ static void keeper_destroy(void *data)
 
 static void list_target(Fleet *fleet, Target *target)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&fleet->mutex);
+    LOCK_SCOPE(&fleet->mutex);
     if (fleet->solitude)
         g_ptr_array_remove(fleet->targets, g_steal_pointer(&fleet->solitude));
     g_ptr_array_add(fleet->targets, target);
@@ -131,7 +132,7 @@ static void forget_exited(Fleet *fleet, int64_t now)
         bool outlived = status.recording ? !history_holds(fleet->services->history, status.subject)
                                          : now - status.exited_at > EXITED_LISTING;
         if (outlived || ++exited > EXITED_LIMIT) {
-            g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&fleet->mutex);
+            LOCK_SCOPE(&fleet->mutex);
             g_ptr_array_remove(fleet->targets, targets->pdata[i]);
         }
     }
@@ -157,7 +158,7 @@ int64_t fleet_tend(Fleet *fleet)
 
 GPtrArray *fleet_targets(Fleet *fleet)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&fleet->mutex);
+    LOCK_SCOPE(&fleet->mutex);
     GPtrArray *targets = target_list_create();
     for (guint i = 0; i < fleet->targets->len; i++)
         g_ptr_array_add(targets, target_hold(fleet->targets->pdata[i]));

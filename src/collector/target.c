@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "base/lock.h"
 #include "base/log.h"
 
 #include <string.h>
@@ -56,7 +57,7 @@ GPtrArray *target_list_create(void)
 
 TargetStatus target_status(Target *target)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&target->mutex);
+    LOCK_SCOPE(&target->mutex);
     subject_hold(target->status.subject);
     vitals_hold(target->status.vitals);
     return target->status;
@@ -76,7 +77,7 @@ const char *target_state_name(TargetState state)
 
 void target_wake(Target *target)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&target->mutex);
+    LOCK_SCOPE(&target->mutex);
     descriptor_signal(target->wake_fd);
     if (target->wish == WISH_STOP)
         descriptor_signal(target->stop_fd);
@@ -125,7 +126,7 @@ void target_set_state(Target *target, TargetState state, Refusal reason, const c
 
 void target_set_subject(Target *target, Subject *subject, Recording *recording)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&target->mutex);
+    LOCK_SCOPE(&target->mutex);
     subject_release(target->status.subject);
     target->status.subject = subject;
     target->status.recording = recording;
@@ -133,14 +134,14 @@ void target_set_subject(Target *target, Subject *subject, Recording *recording)
 
 void target_set_vitals(Target *target, Vitals *vitals)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&target->mutex);
+    LOCK_SCOPE(&target->mutex);
     vitals_release(target->status.vitals);
     target->status.vitals = vitals;
 }
 
 void target_set_progress(Target *target, const TargetProgress *progress)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&target->mutex);
+    LOCK_SCOPE(&target->mutex);
     target->status.progress = *progress;
 }
 

@@ -1,6 +1,7 @@
 #include "http/clients.h"
 
 #include "base/clock.h"
+#include "base/lock.h"
 
 #include <glib.h>
 #include <sys/socket.h>
@@ -60,7 +61,7 @@ static void shut_out_earliest(Clients *clients)
 
 Client *clients_add(Clients *clients, int socket)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->mutex);
+    LOCK_SCOPE(&clients->mutex);
     if (clients->all->len - clients->shut_out >= CLIENT_LIMIT)
         shut_out_earliest(clients);
     Client *client = g_new0(Client, 1);
@@ -71,7 +72,7 @@ Client *clients_add(Clients *clients, int socket)
 
 void clients_remove(Clients *clients, Client *client)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->mutex);
+    LOCK_SCOPE(&clients->mutex);
     clients->unread_bytes -= client->reply_bytes;
     clients->shut_out -= client->shut_out;
     g_ptr_array_remove(clients->all, client);
@@ -87,13 +88,13 @@ static void move_on(Clients *clients, Client *client, int64_t deadline, size_t r
 
 void clients_start_work(Clients *clients, Client *client)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->mutex);
+    LOCK_SCOPE(&clients->mutex);
     move_on(clients, client, INT64_MAX, 0);
 }
 
 bool clients_start_reply(Clients *clients, Client *client, size_t bytes)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->mutex);
+    LOCK_SCOPE(&clients->mutex);
     bool room = bytes <= SMALL_REPLY || clients->unread_bytes < UNREAD_LIMIT;
     move_on(clients, client, clock_now() + REPLY_TIME, room ? bytes : 0);
     return room;
@@ -101,13 +102,13 @@ bool clients_start_reply(Clients *clients, Client *client, size_t bytes)
 
 void clients_end_reply(Clients *clients, Client *client)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->mutex);
+    LOCK_SCOPE(&clients->mutex);
     move_on(clients, client, clock_now() + IDLE_TIME, 0);
 }
 
 void clients_close_overdue(Clients *clients, int64_t now)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->mutex);
+    LOCK_SCOPE(&clients->mutex);
     for (guint i = 0; i < clients->all->len; i++) {
         Client *client = clients->all->pdata[i];
         if (!client->shut_out && client->deadline < now)

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/lock.h"
 #include "base/text.h"
 #include "http/profile_request.h"
 #include "http/routes.h"
@@ -25,7 +26,7 @@ static Reply answer(const Request *request, ProfileRequest *wanted)
         return reply_query_error(error);
     /* One at a time, which bounds the memory and the CPU that clients can take. */
     static GMutex building;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&building);
+    LOCK_SCOPE(&building);
     g_autoptr(Profile) profile = finding_build_profile(finding);
     profile->shown_column = wanted->column;
     Reply reply = reply_with(wanted->format->content_type, wanted->format->encode(profile));

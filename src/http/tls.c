@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -80,7 +81,7 @@ static bool refresh(GError **error)
 
 bool tls_load(const char *cert_file, const char *key_file, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     certificate_path = cert_file;
     key_path = key_file;
     hash_of_files = 0;
@@ -92,7 +93,7 @@ int tls_provide_certificate(G_GNUC_UNUSED gnutls_session_t session, G_GNUC_UNUSE
                             G_GNUC_UNUSED int algorithm_count, gnutls_pcert_st **chain, unsigned *length,
                             gnutls_privkey_t *key)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     g_autoptr(GError) error = NULL;
     if (!refresh(&error))
         log_write(LOG_WARN, "%s; the earlier certificate stays in use", error->message);

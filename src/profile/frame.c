@@ -1,5 +1,6 @@
 #include "profile/frame.h"
 
+#include "base/lock.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -63,7 +64,7 @@ Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind
     uint64_t hash = hash_mix(line, frame_is_java(&wanted) ? FRAME_COMPILED : kind);
     wanted.identity = text_hash(text_hash(hash, name, strlen(name)), file, strlen(file)) >> 1 | 1;
 
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     if (!frames) {
         frames = g_hash_table_new(hash_frame, frames_equal);
         texts = g_hash_table_new(g_str_hash, g_str_equal);
@@ -82,14 +83,14 @@ Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind
 
 Frame *frame_hold(Frame *frame)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     frame->holders++;
     return frame;
 }
 
 void frame_release(Frame *frame)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     if (!frame || --frame->holders > 0)
         return;
     g_hash_table_remove(frames, frame);

@@ -1,6 +1,7 @@
 #include "profile/history.h"
 
 #include "base/clock.h"
+#include "base/lock.h"
 
 enum { WINDOW_BYTES = sizeof(Window) + 128 };
 
@@ -37,7 +38,7 @@ void history_destroy(History *history)
 
 void history_add(History *history, Window *window)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&history->mutex);
+    LOCK_SCOPE(&history->mutex);
     g_ptr_array_add(history->windows, window_hold(window));
     history->window_count = history->windows->len;
 }
@@ -82,7 +83,7 @@ static size_t memory_used(const History *history)
 
 void history_trim(History *history, int64_t now)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&history->mutex);
+    LOCK_SCOPE(&history->mutex);
     GPtrArray *windows = history->windows;
     for (size_t i = 0; i < G_N_ELEMENTS(tiers); i++)
         merge_tier(windows, &tiers[i], now);
@@ -98,7 +99,7 @@ void history_trim(History *history, int64_t now)
 
 GPtrArray *history_select(History *history, int64_t from, int64_t to)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&history->mutex);
+    LOCK_SCOPE(&history->mutex);
     GPtrArray *selected = window_list_create();
     for (guint i = 0; i < history->windows->len; i++) {
         Window *window = history->windows->pdata[i];
@@ -110,7 +111,7 @@ GPtrArray *history_select(History *history, int64_t from, int64_t to)
 
 bool history_holds(History *history, const Subject *subject)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&history->mutex);
+    LOCK_SCOPE(&history->mutex);
     for (guint i = 0; i < history->windows->len; i++)
         if (((const Window *)history->windows->pdata[i])->subject == subject)
             return true;

@@ -1,5 +1,6 @@
 #include "profile/recording.h"
 
+#include "base/lock.h"
 #include "base/text.h"
 
 enum { TOTALS_ROW_BYTES = 128 };
@@ -104,7 +105,7 @@ void recording_destroy(Recording *recording)
 
 void recording_open_window(Recording *recording, int64_t start, EventSet events)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     recording->open = tap_create(recording->subject, events, start, INT64_MAX);
     Window *totals = recording->totals->window;
     if (totals->start == 0)
@@ -116,7 +117,7 @@ void recording_open_window(Recording *recording, int64_t start, EventSet events)
 
 Window *recording_close_window(Recording *recording)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     return recording->open ? tap_finish(g_steal_pointer(&recording->open), recording) : NULL;
 }
 
@@ -143,7 +144,7 @@ static void add_to_totals(Recording *recording, Sample sample)
 
 void recording_add(Recording *recording, int64_t time, const Sample *sample)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     if (recording->open && events_hold(recording->open->events, sample->event))
         tally_add(&recording->open->tally, sample);
     if (events_hold(EVENTS_CUMULATIVE, sample->event) && recording->pinned)
@@ -163,7 +164,7 @@ static void add_precision(Tap *tap, Precision precision)
 
 void recording_add_precision(Recording *recording, int64_t time, Precision precision)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     add_precision(recording->totals, precision);
     if (recording->open)
         add_precision(recording->open, precision);
@@ -174,13 +175,13 @@ void recording_add_precision(Recording *recording, int64_t time, Precision preci
 
 void recording_set_snapshot(Recording *recording, Snapshot kind, SampleSet *set)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     sample_set_replace(&recording->snapshots[kind], set);
 }
 
 void recording_advance(Recording *recording, int64_t now, EventSet on, const int64_t periods[EVENT_LIMIT])
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     if (recording->open)
         tap_advance(recording->open, now, on, periods);
     tap_advance(recording->totals, now, on, periods);
@@ -190,7 +191,7 @@ void recording_advance(Recording *recording, int64_t now, EventSet on, const int
 
 void recording_stop(Recording *recording)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     recording->running = false;
     for (guint i = 0; i < recording->taps->len; i++)
         ((Tap *)recording->taps->pdata[i])->done = true;
@@ -199,7 +200,7 @@ void recording_stop(Recording *recording)
 void recording_finish(Recording *recording)
 {
     recording_stop(recording);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     const Tally *totals = &recording->totals->tally;
     for (uint32_t i = 0; recording->pinned && i < totals->length; i++)
         stack_unpin(totals->samples[i].stack);
@@ -208,7 +209,7 @@ void recording_finish(Recording *recording)
 
 EventSet recording_tapped_events(Recording *recording)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     EventSet events = 0;
     for (guint i = 0; i < recording->taps->len; i++) {
         const Tap *tap = recording->taps->pdata[i];
@@ -219,7 +220,7 @@ EventSet recording_tapped_events(Recording *recording)
 
 int64_t recording_next_tap_end(Recording *recording)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     int64_t end = INT64_MAX;
     for (guint i = 0; i < recording->taps->len; i++) {
         const Tap *tap = recording->taps->pdata[i];
@@ -230,19 +231,19 @@ int64_t recording_next_tap_end(Recording *recording)
 
 Window *recording_copy_open_window(Recording *recording)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     return recording->open ? tap_copy(recording->open, recording) : NULL;
 }
 
 Window *recording_copy_totals(Recording *recording)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     return tap_copy(recording->totals, recording);
 }
 
 Window *recording_copy_times(Recording *recording)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     Window *copy = window_create(recording->subject, 0);
     *copy = *recording->totals->window;
     return copy;
@@ -250,7 +251,7 @@ Window *recording_copy_times(Recording *recording)
 
 Tap *recording_open_tap(Recording *recording, EventSet events, int64_t start, int64_t end)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     if (!recording->running)
         return NULL;
     Tap *tap = tap_create(recording->subject, events, start, end);
@@ -260,13 +261,13 @@ Tap *recording_open_tap(Recording *recording, EventSet events, int64_t start, in
 
 bool recording_tap_is_done(Recording *recording, const Tap *tap)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     return tap->done;
 }
 
 Window *recording_close_tap(Recording *recording, Tap *tap)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&recording->mutex);
+    LOCK_SCOPE(&recording->mutex);
     g_ptr_array_remove_fast(recording->taps, tap);
     return tap_finish(tap, recording);
 }

@@ -1,5 +1,6 @@
 #include "profile/stack.h"
 
+#include "base/lock.h"
 #include "base/text.h"
 
 enum {
@@ -81,7 +82,7 @@ static StackId find_or_add(StackId caller, Frame *frame)
 
 StackId stack_intern(Frame *const *frames, size_t depth)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     StackId stack = NO_STACK;
     while (depth > 0)
         stack = find_or_add(stack, frames[--depth]);
@@ -108,7 +109,7 @@ StackId stack_of_label(const char *text)
 
 StackId stack_hold(StackId stack)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     if (stack != NO_STACK)
         node_at(stack)->holders++;
     return stack;
@@ -116,7 +117,7 @@ StackId stack_hold(StackId stack)
 
 void stack_release(StackId stack)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     while (stack != NO_STACK && --node_at(stack)->holders == 0) {
         Node *node = node_at(stack);
         StackId *link = bucket_for(node->caller, node->frame);
@@ -157,7 +158,7 @@ const char *stack_label(StackId label)
 
 bool stack_pin(StackId stack, size_t limit)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     size_t added = 0;
     for (StackId id = stack; id != NO_STACK && node_at(id)->pins == 0; id = node_at(id)->caller)
         added++;
@@ -171,7 +172,7 @@ bool stack_pin(StackId stack, size_t limit)
 
 void stack_unpin(StackId stack)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     for (; stack != NO_STACK && --node_at(stack)->pins == 0; stack = node_at(stack)->caller)
         pinned_nodes--;
 }

@@ -130,7 +130,9 @@ static Step step_stub(Walk *walk, Cursor *cursor, const Blob *blob, CallKind cal
         return STEP_TRUNCATED;
     if (blob->frame_bytes == 0 || call == CALLED_JAVA)
         return STEP_FAILED;
-    walk_push(walk, stub.frame);
+    /* The way into the runtime is no part of what allocates or waits, and differs from compiler to compiler. */
+    if (walk->capture->has_registers)
+        walk_push(walk, stub.frame);
     return return_to(walk, cursor, cursor->sp + blob->frame_bytes);
 }
 

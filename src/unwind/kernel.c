@@ -1,5 +1,7 @@
 #include "unwind/kernel.h"
 
+#include "base/lock.h"
+
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,7 +44,7 @@ static void read_symbols(void)
 
 Frame *kernel_frame(uint64_t address)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&mutex);
+    LOCK_SCOPE(&mutex);
     if (!symbols)
         read_symbols();
     guint low = 0, high = symbols->len;

@@ -1,0 +1,37 @@
+"""./run soak [MINUTES] [JDK...]: fails if a JVM crashes or hangs, or if memory keeps growing on either side."""
+
+import statistics
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+from support.processes import Lab
+from support.soaking import soak
+
+ALLOWED_GROWTH_KIB = 2048
+
+
+def quarters(readings: list[int]) -> list[int]:
+    size = len(readings) // 4
+    return [int(statistics.median(readings[i * size : (i + 1) * size])) for i in range(4)]
+
+
+def run(jdk: int, seconds: int) -> bool:
+    with tempfile.TemporaryDirectory() as directory, Lab(directory) as lab:
+        result = soak(lab, jdk, seconds)
+    jvm, sidecar = quarters(result.jvm_kib), quarters(result.sidecar_kib)
+    flat = all(side[3] - side[2] < ALLOWED_GROWTH_KIB for side in (jvm, sidecar))
+    print(f"JDK {jdk}: {result.rounds}\n  stacks: {result.stacks}")
+    print(f"  anonymous KiB, median of each quarter: JVM {jvm}, sidecar {sidecar}: {'flat' if flat else 'GROWING'}")
+    return flat and result.sidecar_status == 0
+
+
+def main(arguments: list[str]) -> int:
+    seconds = int(60 * float(arguments[0])) if arguments else 20 * 60
+    jdks = [int(word) for word in arguments[1:]] or [8, 17, 25]
+    with ThreadPoolExecutor(len(jdks)) as pool:
+        return 0 if all(list(pool.map(lambda jdk: run(jdk, seconds), jdks))) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

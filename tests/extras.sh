@@ -1,0 +1,59 @@
+#!/bin/bash
+# Installs, outside the checkout, the heavy programs that some tests need. What is already there is kept.
+set -euo pipefail
+tests=$(cd "$(dirname "$0")" && pwd)
+extras=${XDG_CACHE_HOME:-$HOME/.cache}/sidelight
+mkdir -p "$extras"
+cd "$extras"
+
+# Runs the command unless NAME was made by that very command from those inputs.
+provide() {
+    local name=$1 stamp
+    shift
+    stamp="$* $(cat "${inputs[@]}" </dev/null | sha256sum)"
+    [[ -e $name && $(cat "$name.done" 2>/dev/null) == "$stamp" ]] && return
+    echo "Installing $name"
+    rm -rf "${extras:?}/$name" "$name.done"
+    "$@"
+    echo "$stamp" >"$name.done"
+}
+
+conda() {
+    if ! command -v micromamba >/dev/null; then
+        echo "micromamba is needed for $2: see https://mamba.readthedocs.io" >&2
+        exit 1
+    fi
+    micromamba create --quiet --yes --prefix "$extras/$1" --channel conda-forge "$2"
+}
+
+maven() {
+    mvn --quiet --batch-mode dependency:copy -Dartifact="$2" -DoutputDirectory="$extras/download"
+    mv "$extras"/download/*.jar "$1"
+}
+
+go_build() {
+    local go=go
+    if ! go version 2>/dev/null | grep -qE 'go1\.(2[6-9]|[3-9][0-9])'; then
+        [[ -x $extras/go/bin/go ]] || conda go 'go>=1.26'
+        go=$extras/go/bin/go
+    fi
+    (cd "$tests/collector" && CGO_ENABLED=0 "$go" build -buildvcs=false -o "$extras/$1" "$2")
+}
+
+spring() {
+    mvn --quiet --batch-mode --file "$tests/spring/pom.xml" dependency:copy-dependencies -DoutputDirectory="$extras/spring"
+}
+
+inputs=()
+for version in 8 11 21 25; do
+    provide "jdk$version" conda "jdk$version" "openjdk=$version"
+done
+provide h2.jar maven h2.jar com.h2database:h2:2.2.224
+provide sources.jar maven sources.jar org.apache.commons:commons-math3:3.6.1:jar:sources
+provide async-profiler.jar maven async-profiler.jar tools.profiler:async-profiler:4.5
+provide opentelemetry-javaagent.jar maven opentelemetry-javaagent.jar io.opentelemetry.javaagent:opentelemetry-javaagent:2.34.0
+provide pprof go_build pprof cmd/pprof
+inputs=("$tests/spring/pom.xml")
+provide spring spring
+inputs=("$tests"/collector/*)
+provide otelcol go_build otelcol .

@@ -1,0 +1,31 @@
+/* The input is a file of the spool, a gzip stream, and a backend's answer: header lines, a zero byte, the body. */
+#include "base/clock.h"
+#include "exporters/delivery/spool.h"
+#include "exporters/delivery/verdict.h"
+#include "exporters/gzip.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const long statuses[] = { 200, 400, 503 };
+    SpoolEntry entry;
+    g_assert_true(spool_check(data, size, &entry) != SPOOL_FILE_WHOLE || entry.bytes < size);
+    g_autoptr(GBytes) bytes = g_bytes_new_static(data, size);
+    G_GNUC_UNUSED g_autoptr(GBytes) expanded = gzip_expand(bytes);
+
+    g_autofree char *headers = g_strndup((const char *)data, size);
+    g_auto(GStrv) lines = g_strsplit(headers, "\n", -1);
+    size_t body = MIN(size, strlen(headers) + 1);
+    g_auto(Answer) answer = { .body = g_byte_array_append(g_byte_array_new(), data + body, (guint)(size - body)) };
+    for (char **line = lines; *line; line++)
+        answer_take_header(&answer, *line, strlen(*line));
+    for (answer.kind = 0; answer.kind <= ANSWER_PYROSCOPE; answer.kind++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
+            answer.status = statuses[i];
+            Verdict verdict = verdict_of(&answer);
+            g_assert_true(verdict.delay >= 0 && verdict.delay <= HOUR &&
+                          (verdict.words || verdict.kind == VERDICT_ACCEPTED));
+            g_free(verdict.words);
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,28 @@
+/* The input is the query string of a request for a profile. */
+#include "base/clock.h"
+#include "http/exchange.h"
+#include "http/profile_request.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autofree char *text = g_strndup((const char *)data, size);
+    g_auto(GStrv) pairs = g_strsplit(text, "&", -1);
+    g_autoptr(GArray) parameters = parameters_create();
+    for (char **pair = pairs; *pair; pair++) {
+        size_t name = strcspn(*pair, "=");
+        g_array_append_vals(parameters,
+                            &(Parameter){ g_strndup(*pair, name), g_strdup(*pair + name + ((*pair)[name] != 0)) }, 1);
+    }
+    for (const ProfileType *type = profile_types; type->name; type++) {
+        ProfileRequest request;
+        g_autoptr(GError) error = NULL;
+        if (profile_request_parse(&request, type, parameters, clock_now(), &error)) {
+            g_assert_true(request.column < type->column_count && request.query.duration <= HOUR &&
+                          request.query.from < request.query.to);
+        } else {
+            g_auto(Reply) reply = reply_error(HTTP_BAD_REQUEST, "%s", error->message);
+            g_assert_true(g_utf8_validate_len(g_bytes_get_data(reply.body, NULL), g_bytes_get_size(reply.body), NULL));
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,26 @@
+/* A process with threads that is no HotSpot JVM, and that SIGQUIT would kill. It loads the libraries that it is given.
+ */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void *rest(void *unused)
+{
+    pause();
+    return unused;
+}
+
+int main(int count, char **arguments)
+{
+    for (int i = 1; i < count; i++)
+        if (!dlopen(arguments[i], RTLD_LAZY))
+            return 1;
+    pthread_t thread;
+    pthread_create(&thread, NULL, rest, NULL);
+    puts("{\"ready\":1}");
+    (void)fflush(stdout);
+    while (getchar() != EOF)
+        continue;
+    return 0;
+}

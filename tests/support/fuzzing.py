@@ -1,0 +1,108 @@
+"""Runs the libFuzzer targets from seeds, some of which come from a real JVM. As a program: SECONDS [TARGET...]."""
+
+import gzip
+import struct
+import subprocess
+import sys
+import tempfile
+import zlib
+
+from . import places
+from .processes import Lab, clean_environment
+
+TARGETS = ["delivery", "frame_buffer", "jvm_text", "modules", "request", "settings", "walker"]
+
+
+def record_snapshot(lab):
+    jvm = lab.jvm(lab.agentpath(), "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
+    for command in ("stubs 1", "native 1", "alloc 1"):
+        jvm.tell(command)
+    snapshot = lab.directory / "snapshot"
+    subprocess.run([places.BUILD / "tests/record_snapshot", str(jvm.pid), snapshot], check=True)
+    jvm.close()
+    return snapshot
+
+
+def spool_file(body, made_at=1, version=1):
+    checked = struct.pack("<IqQ", version, made_at, len(body)) + body
+    return b"SLSPOOL\n" + struct.pack("<I", zlib.crc32(checked)) + checked
+
+
+def ring_record(kind, fixed, variable):
+    length = (24 + len(fixed) + len(variable) + 63) // 64 * 64
+    return (struct.pack("<QHHIQ", length | 3, kind, 24 + len(fixed), len(variable), 1) + fixed + variable).ljust(
+        length, b"\0"
+    )
+
+
+def ring_seed():
+    def sample(source):
+        start = struct.pack("<HHIIHHQQQQQQ", source, 3, 1, 1 << 16, 8, 0, 1, 100, 1, 0x1010, 0, 0) + bytes(17 * 8)
+        return ring_record(1, start + struct.pack("<QQQQHHHH", 0x1000, 64, 0, 0, 0, 4, 2, 0), bytes(64) + b"main[B")
+
+    tick = ring_record(2, struct.pack("<QQII", 1, 100, 1, 0), b"\1\2\0")
+    live = ring_record(3, struct.pack("<QQII", 1, 2, 24, 0), struct.pack("<QQQ", 1, 1, 100))
+    return b"".join([*map(sample, range(5)), tick, live])
+
+
+def seeds(target):
+    maps = b"10000-11000 r--p 00000000 00:01 7 /library.so\n11000-12000 r-xp 00001000 00:01 7 /library.so\n\0"
+    counters = b"\xca\xfe\xc0\xc0" + bytes(20) + struct.pack("<IIIIIII", 32, 1, 40, 20, 0, 0, 32) + b"name" + bytes(16)
+    return {
+        "delivery": [
+            spool_file(b"body"),
+            gzip.compress(b"body"),
+            b"grpc-status: 8\ngrpc-message: a%20b\ngrpc-status-details-bin: CAg\0\x08\x03\x12\x02no",
+            b"grpc-status: 0\0\0\0\0\0\x06\x0a\x04\x08\x01\x12\x00",
+        ],
+        "frame_buffer": [ring_seed()],
+        "jvm_text": [
+            b"java\n-XX:VMOptionsFile=a\n@b\n-XX:Flags=c\n-cp\n'x y'\n-jar\n/a.jar\nJDK_JAVA_OPTIONS=-Xrs",
+            b"[[La/B$$Lambda$1.0x1f;\xed\xa0\x81\xed\xb0\x80\xc0\x80",
+            b"_ZN2os13javaTimeNanosEv.cold",
+            b"0\nreturn code: 0\n",
+            counters,
+        ],
+        "modules": [maps + (places.BUILD / "tests/libguest.so").read_bytes()],
+        "request": [b"seconds=1.5&format=collapsed&value=cpu&annotate", b"from=-5m&to=2026-01-31T12:00:00.5+01:00"],
+        "settings": [
+            (places.ROOT / "config/sidelight.yaml").read_bytes(),
+            b"--window=1h 30m\n--pid\n1,2\n--listen=[::1]:80\n--labels=a=b\n--otlp-headers=a=%20b",
+            b"SIDELIGHT_FRAME_BUFFER=4Mi\nOTEL_EXPORTER_OTLP_METRICS_TIMEOUT=100\nOTEL_RESOURCE_ATTRIBUTES=a=b",
+        ],
+        "walker": [struct.pack("<HHHBBQ", record, record, 8, record % 4, 7, 0) for record in range(0, 600, 5)],
+    }[target]
+
+
+def fuzz(lab, target, snapshot, *options):
+    """Returns the number of runs."""
+    corpus = lab.directory / f"corpus-{target}"
+    corpus.mkdir()
+    for number, seed in enumerate(seeds(target)):
+        (corpus / str(number)).write_bytes(seed)
+    command = [places.SANITIZED / f"tests/fuzz_{target}", "-timeout=30", f"-artifact_prefix={places.BUILD}/{target}-"]
+    variables = {
+        "SNAPSHOT": str(snapshot),
+        "SCRATCH": str(lab.directory),
+        "G_SLICE": "always-malloc",
+        "G_DEBUG": "fatal-criticals",
+    }
+    result = subprocess.run(
+        [*command, "-print_final_stats=1", *options, corpus],
+        env=clean_environment(variables),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    assert result.returncode == 0, result.stderr[-5000:]
+    return int(result.stderr.partition("number_of_executed_units:")[2].split()[0])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as directory, Lab(directory) as own_lab:
+        recorded = record_snapshot(own_lab)
+        for name in sys.argv[2:] or TARGETS:
+            print(
+                f"{name}: {fuzz(own_lab, name, recorded, f'-max_total_time={sys.argv[1]}')} runs, no fault", flush=True
+            )

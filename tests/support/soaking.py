@@ -1,0 +1,38 @@
+"""Profiles a JVM at the finest rates while it does all that has crashed profilers, and watches both sides."""
+
+import time
+from dataclasses import dataclass
+
+FINEST = ["--cpu-interval", "1ms", "--wall-interval", "1ms", "--alloc-interval", "1KiB", "--lock-interval", "1us"]
+# The heap is touched at start, so that any later growth is native memory.
+STRAINED = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:ReservedCodeCacheSize=8m", "-Xss512k"]
+
+
+@dataclass
+class Soak:
+    rounds: dict
+    jvm_kib: list
+    sidecar_kib: list
+    stacks: dict
+    jvm_output: str
+    sidecar_status: int
+
+
+def soak(lab, jdk, seconds):
+    jvm = lab.jvm(*STRAINED, *(["-XX:+EnableDynamicAgentLoading"] if jdk >= 21 else []), jdk=jdk)
+    sidecar = lab.attach(jvm, *FINEST, "--window", "1s", "--history-memory", "2MiB", "--history-duration", "1m")
+    jvm.tell(f"soak {seconds}")
+    jvm_kib, sidecar_kib = [], []
+    for end in [time.monotonic() + second for second in range(1, seconds + 1)]:
+        time.sleep(max(0, end - time.monotonic()))
+        assert jvm.alive, jvm.log
+        jvm_kib.append(jvm.status("RssAnon"))
+        sidecar_kib.append(sidecar.status("RssAnon"))
+        sidecar.ok("/metrics")
+        if len(jvm_kib) % 5 == 0:
+            sidecar.ok("/debug/pprof/" + ["profile", "wall", "heap", "lock"][len(jvm_kib) // 5 % 4], from_="-3s")
+    rounds = jvm.answer()
+    stacks = {
+        outcome: int(sidecar.metric("stacks_total", outcome=outcome)) for outcome in ("complete", "truncated", "failed")
+    }
+    return Soak(rounds, jvm_kib, sidecar_kib, stacks, jvm.noise + jvm.log, sidecar.stop())
