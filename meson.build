@@ -13,6 +13,7 @@ subdir('agent')
 
 libraries = [compiler.find_library('supc++', static: true, dirs: run_command(
   'sh', '-c', 'dirname "$(gcc -print-file-name=libsupc++.a)"', check: true).stdout().strip())]
+libraries += compiler.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
 foreach name : ['glib-2.0', 'gnutls', 'jansson', 'libcurl', 'libelf', 'libmicrohttpd', 'libprotobuf-c',
                 'libunwind-generic', 'threads', 'yaml-0.1', 'zlib']
   libraries += dependency(name, include_type: 'system')
@@ -36,13 +37,12 @@ sources = files(
   'src/profile/frame.c', 'src/profile/history.c', 'src/profile/profile.c', 'src/profile/profile_type.c',
   'src/profile/recording.c', 'src/profile/stack.c', 'src/profile/tally.c', 'src/profile/window.c',
   'src/hotspot/blobs.c', 'src/hotspot/code_heap.c', 'src/hotspot/hotspot.c', 'src/hotspot/layout.c',
-  'src/hotspot/memory.c', 'src/hotspot/methods.c', 'src/hotspot/names.c', 'src/hotspot/sites.c',
-  'src/hotspot/stubs.c', 'src/hotspot/vm_facts.c',
-  'src/unwind/callers.c', 'src/unwind/kernel.c', 'src/unwind/modules.c', 'src/unwind/native.c',
-  'src/unwind/symbols.c', 'src/unwind/top_frame_x86_64.c', 'src/unwind/walker.c',
+  'src/hotspot/memory.c', 'src/hotspot/methods.c', 'src/hotspot/names.c', 'src/hotspot/perf_data.c',
+  'src/hotspot/sites.c', 'src/hotspot/stubs.c', 'src/hotspot/vm_facts.c',
+  'src/unwind/callers.c', 'src/unwind/kernel.c', 'src/unwind/lookahead_x86_64.c', 'src/unwind/modules.c',
+  'src/unwind/native.c', 'src/unwind/symbols.c', 'src/unwind/top_frame_x86_64.c', 'src/unwind/walker.c',
   'src/attach/attach_socket.c', 'src/attach/connection.c', 'src/attach/crash.c', 'src/attach/finder.c',
-  'src/attach/launch.c', 'src/attach/library.c', 'src/attach/loader.c', 'src/attach/perf_data.c',
-  'src/attach/process.c',
+  'src/attach/launch.c', 'src/attach/library.c', 'src/attach/loader.c', 'src/attach/process.c',
   'exporters/collapsed.c', 'exporters/formats.c', 'exporters/gzip.c', 'exporters/metrics.c',
   'exporters/otlp_common.c', 'exporters/otlp_metrics.c', 'exporters/otlp_profiles.c', 'exporters/packing.c',
   'exporters/pprof.c', 'exporters/prometheus.c', 'exporters/pyroscope.c', 'exporters/summary.c',

@@ -18,9 +18,12 @@
 #define WORKER_PERIOD (100 * MILLISECOND)
 #define RECHECK_PERIOD SECOND
 #define EXIT_PATIENCE (200 * MILLISECOND)
+#define ANNOUNCEMENT_SPACING (40 * MILLISECOND)
 #define RENAME_PERIOD_PER_THREAD (20 * MILLISECOND)
 
 static _Atomic bool ready, ready_when_created, finished, knows_threads;
+static _Atomic bool collection_announced;
+static _Atomic uint64_t announced_at;
 static _Atomic uint32_t wake_count;
 static pthread_t worker;
 static bool running;
@@ -41,6 +44,33 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
     state_leave_sigsafe();
 }
 
+static void wake_reader(void)
+{
+    if (!state_enter_sigsafe())
+        return;
+    frame_buffer_wake_reader_sigsafe();
+    state_leave_sigsafe();
+}
+
+/* A collection may free the classes and the code that waiting samples point at, so they are read first. */
+static void JNICALL on_collection_start(jvmtiEnv *jvmti)
+{
+    (void)jvmti;
+    uint64_t now = now_sigsafe();
+    collection_announced = now - announced_at >= ANNOUNCEMENT_SPACING;
+    if (collection_announced) {
+        announced_at = now;
+        wake_reader();
+    }
+}
+
+static void JNICALL on_collection_finish(jvmtiEnv *jvmti)
+{
+    (void)jvmti;
+    if (collection_announced)
+        wake_reader();
+}
+
 bool jvm_take_environment(void)
 {
     jvmtiEnv *jvmti;
@@ -51,6 +81,8 @@ bool jvm_take_environment(void)
     jvmtiEventCallbacks callbacks = {
         .VMInit = on_vm_init,
         .VMDeath = on_vm_death,
+        .GarbageCollectionStart = on_collection_start,
+        .GarbageCollectionFinish = on_collection_finish,
         .ThreadStart = java_threads_on_start,
         .ThreadEnd = java_threads_on_end,
         .MonitorContendedEnter = lock_on_contended_enter,
@@ -98,6 +130,11 @@ static void switch_life_events(bool on)
     jvmti_switch_event(JVMTI_EVENT_THREAD_END, on);
     jvmti_switch_event(JVMTI_EVENT_THREAD_START, on);
     jvmti_switch_event(JVMTI_EVENT_VM_DEATH, on);
+    if (on)
+        (*agent.jvmti)
+            ->AddCapabilities(agent.jvmti, &(jvmtiCapabilities){ .can_generate_garbage_collection_events = 1 });
+    jvmti_switch_event(JVMTI_EVENT_GARBAGE_COLLECTION_START, on);
+    jvmti_switch_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, on);
 }
 
 static void serve(JNIEnv *jni)

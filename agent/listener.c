@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -196,12 +197,13 @@ static void *run_listener(void *unused)
 static void find_library_directory(void)
 {
     Dl_info info;
-    char *path = dladdr(sockets, &info) ? realpath(info.dli_fname, NULL) : NULL;
+    /* With no symbol versions we get glibc's oldest realpath(), which allocates nothing. */
+    static char resolved[PATH_MAX];
+    const char *path = dladdr(sockets, &info) ? realpath(info.dli_fname, resolved) : NULL;
     /* A copy that a sidecar put in /tmp proves nothing: others may have the same /tmp. */
     const char *name = path ? strrchr(path, '/') : NULL;
     if (name && strcmp(name, "/libsidelight.so") == 0 && (size_t)(name - path) < sizeof library_directory)
         memcpy(library_directory, path, (size_t)(name - path));
-    free(path);
 }
 
 bool listener_start(uid_t also_allowed)

@@ -1,10 +1,10 @@
 #include "attach/attach_socket.h"
 
-#include "attach/perf_data.h"
 #include "attach/refusal.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "hotspot/perf_data.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +20,7 @@
 #define CANCELLED_PATIENCE SECOND
 /* For JVMs that neither name their threads nor publish counters. */
 #define SURELY_STARTED (10 * SECOND)
-enum { PERF_DATA_LIMIT = 2 << 20, REPLY_LIMIT = 1024, POLL_MS = 5, SETTLING_MS = 30 };
+enum { PERF_DATA_LIMIT = 2 << 20, REPLY_LIMIT = 1024, POLL_MS = 5, SETTLING_MS = 30, ABANDONED_SECONDS = 30 };
 
 bool attach_pause(const AttachRequest *request, int milliseconds)
 {
@@ -111,21 +111,28 @@ static int await_listener(const AttachRequest *request)
 static int start_listener(AttachRequest *request, GError **error)
 {
     g_autofree char *trigger = g_strdup_printf(".attach_pid%d", request->status.own_pid);
-    unlinkat(request->tmp, trigger, 0);
+    struct stat status;
+    if (fstatat(request->tmp, trigger, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        ABS(time(NULL) - status.st_mtime) > ABANDONED_SECONDS)
+        unlinkat(request->tmp, trigger, 0);
+    /* The file is also a lock, since a second signal would get a thread dump. */
     auto_fd file = openat(request->tmp, trigger, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0 && errno == EEXIST) {
+        fail_with_code(error, REFUSAL_NOT_READY, "another tool is attaching to it");
+        return -1;
+    }
     if (file < 0) {
         fail_with_code(error, REFUSAL_READ_ONLY_TMP,
                        "cannot write to its /tmp (%s); mount a writable /tmp, such as an emptyDir, or " AGENTPATH_CURE,
                        g_strerror(errno));
         return -1;
     }
-    int fd = -1;
-    struct stat status;
-    if (fstat(file, &status) != 0 || status.st_uid != request->status.uid) {
+    int fd = connect_listener(request, &(bool){ false });
+    if (fd < 0 && (fstat(file, &status) != 0 || status.st_uid != request->status.uid)) {
         fail_with_code(error, REFUSAL_READ_ONLY_TMP,
                        "files in its /tmp get another owner, so it would not trust them; mount an emptyDir there, "
                        "or " AGENTPATH_CURE);
-    } else {
+    } else if (fd < 0) {
         request->signalled = true;
         fd = process_signal(request->process, SIGQUIT) ? await_listener(request) : -1;
         if (fd < 0)

@@ -167,7 +167,9 @@ const char *target_event_state(const TargetStatus *status, const EventPlan *plan
     if (!*problem && status->progress.untimed_threads > 0 && events_hold(events, EVENT_CPU))
         *problem = g_strdup("the kernel refused timers for some threads, whose time is under [unsampled]; raise the "
                             "JVM's RLIMIT_SIGPENDING");
-    return !usable ? "unavailable" : events & status->progress.on ? "active" : "resting";
+    if (!usable)
+        return "unavailable";
+    return status->state != TARGET_PROFILING ? "inactive" : events & status->progress.on ? "active" : "resting";
 }
 
 char *target_precision_advice(Precision precision, bool switched_off)

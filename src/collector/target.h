@@ -63,7 +63,7 @@ void target_set_subject(Target *target, Subject *subject, Recording *recording);
 void target_set_vitals(Target *target, Vitals *vitals);                          /* takes them */
 void target_set_progress(Target *target, const TargetProgress *progress);
 
-/* off, active, resting or unavailable. Sets *problem, which the caller frees, to the cause or to NULL. */
+/* off, inactive, active, resting or unavailable. Sets *problem, which the caller frees, to the cause or to NULL. */
 const char *target_event_state(const TargetStatus *status, const EventPlan *plan, EventSet events, char **problem);
 /* What users should know of CPU samples in code compiled before the attach, or NULL. The caller frees it. */
 char *target_precision_advice(Precision precision, bool switched_off);

@@ -1,9 +1,9 @@
 #include "collector/vitals.h"
 
-#include "attach/perf_data.h"
 #include "base/descriptor.h"
 #include "base/text.h"
 #include "collector/container.h"
+#include "hotspot/perf_data.h"
 #include "hotspot/vm_facts.h"
 
 #include <fcntl.h>

@@ -5,7 +5,14 @@
 #include <string.h>
 
 /* A site counts as one entry, and a blob as this many. */
-enum { ENTRY_LIMIT = 32768, BLOB_ENTRIES = 4, NAME_LIMIT = 100, LARGEST_BLOB = 1 << 28, LARGEST_FRAME_WORDS = 1 << 20 };
+enum {
+    ENTRY_LIMIT = 32768,
+    BLOB_ENTRIES = 4,
+    RECENT_EPOCHS = 2,
+    NAME_LIMIT = 100,
+    LARGEST_BLOB = 1 << 28,
+    LARGEST_FRAME_WORDS = 1 << 20
+};
 
 struct Blobs {
     const CodeHeaps *heaps;
@@ -145,8 +152,11 @@ static void read_method_fields(const Blobs *blobs, Blob *blob)
     uint64_t address = blob->range.begin;
     blob->compile_id = memory_int(blobs->memory, address + layout->nmethod_compile_id);
     blob->method = memory_word(blobs->memory, address + layout->nmethod_method);
+    blob->call_stubs = UINT64_MAX;
     if (blob->kind != BLOB_METHOD)
         return;
+    if (present(layout->nmethod_stubs))
+        blob->call_stubs = read_address(blobs, address, ABSENT, layout->nmethod_stubs);
     blob->original_pc_offset = memory_relative(blobs->memory, 0, address + layout->nmethod_original_pc);
     blob->deopt_handlers[0] = read_address(blobs, address, layout->nmethod_deopt_begin, layout->nmethod_deopt_offset);
     blob->deopt_handlers[1] =
@@ -155,11 +165,11 @@ static void read_method_fields(const Blobs *blobs, Blob *blob)
         read_debug_sections(blobs, blob);
 }
 
-/* Makes room for a new blob. Fails if the code changed within the epoch: a walk may be using the old blob. */
+/* Makes room for a new blob. Fails while the old one is so recent that a sample may mean either. */
 static bool clear_range(Blobs *blobs, Range range)
 {
     for (Blob *old; (old = g_tree_lookup(blobs->by_address, &range));) {
-        if (old->epoch == memory_epoch(blobs->memory))
+        if (memory_epoch(blobs->memory) - old->epoch <= RECENT_EPOCHS)
             return false;
         forget(blobs, old);
     }

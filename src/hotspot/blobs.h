@@ -16,8 +16,9 @@ typedef enum {
 
 /* What is known of one address in a compiled method. */
 typedef struct {
-    bool exact; /* the compiler recorded this very address, as it does for each call of Java code */
-    uint32_t depth;
+    bool exact;    /* the compiler recorded this very address, as it does for each call of Java code */
+    bool measured; /* bytes_below_frame, which the walker fills in once a thread has stopped here */
+    uint32_t bytes_below_frame, depth;
     Frame *frames[]; /* innermost first */
 } Site;
 
@@ -29,7 +30,7 @@ typedef struct {
     char *name;
     /* Of compiled methods and wrappers: */
     int32_t compile_id;
-    uint64_t method, deopt_handlers[2], original_pc_offset, scopes, metadata;
+    uint64_t method, call_stubs, deopt_handlers[2], original_pc_offset, scopes, metadata;
     Range positions;
     GHashTable *sites;
 } Blob;

@@ -1,6 +1,19 @@
 #include "hotspot/hotspot.h"
 
 #include "base/error.h"
+#include "hotspot/perf_data.h"
+
+enum { COUNTERS_LIMIT = 2 << 20 };
+
+static uint64_t find_counter(Memory *memory, const Layout *layout, const char *name)
+{
+    uint64_t start = memory_word(memory, layout->perf_memory_start);
+    size_t length = MIN(memory_word(memory, layout->perf_memory_end) - start, COUNTERS_LIMIT), bytes;
+    g_autofree uint8_t *counters = g_malloc(length);
+    const uint8_t *found =
+        length && memory_read(memory, start, counters, length) ? perf_data_find(counters, length, name, &bytes) : NULL;
+    return found ? start + (uint64_t)(found - counters) : 0;
+}
 
 Hotspot *hotspot_create(Memory *memory, const Layout *layout, GError **error)
 {
@@ -16,6 +29,8 @@ Hotspot *hotspot_create(Memory *memory, const Layout *layout, GError **error)
         fail(error, "its code cache is not where its tables say");
         return NULL;
     }
+    vm->unload_counter = find_counter(memory, layout, "java.cls.unloadedClasses");
+    vm->unloaded_classes = memory_word(memory, vm->unload_counter);
     vm->methods = methods_create(memory, &vm->layout);
     vm->blobs = blobs_create(&vm->heaps);
     vm->stubs = stubs_create(&vm->heaps);
@@ -37,4 +52,7 @@ void hotspot_start_batch(Hotspot *vm)
     blobs_trim(vm->blobs);
     methods_trim(vm->methods);
     memory_start_epoch(vm->memory);
+    uint64_t unloaded = memory_word(vm->memory, vm->unload_counter);
+    methods_distrust_new(vm->methods, unloaded != vm->unloaded_classes);
+    vm->unloaded_classes = unloaded;
 }

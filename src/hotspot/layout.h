@@ -54,6 +54,7 @@
     NEEDED(nmethod_method, "nmethod::_method CompiledMethod::_method") \
     NEEDED(nmethod_compile_id, "nmethod::_compile_id") \
     NEEDED(nmethod_original_pc, "nmethod::_orig_pc_offset") \
+    OPTIONAL(nmethod_stubs, "nmethod::_stub_offset") \
     OPTIONAL(nmethod_deopt_begin, "CompiledMethod::_deopt_handler_begin") \
     OPTIONAL(nmethod_deopt_mh_begin, "CompiledMethod::_deopt_mh_handler_begin") \
     OPTIONAL(nmethod_deopt_offset, "nmethod::_deopt_handler_offset nmethod::_deoptimize_offset") \
@@ -92,6 +93,8 @@
     OPTIONAL(flag_origin, "JVMFlag::_flags Flag::_flags") \
     OPTIONAL(perf_memory_start, "PerfMemory::_start") \
     OPTIONAL(perf_memory_end, "PerfMemory::_end") \
+    OPTIONAL(shared_begin, "MetaspaceObj::_shared_metaspace_base") \
+    OPTIONAL(shared_end, "MetaspaceObj::_shared_metaspace_top") \
     OPTIONAL(release, "Abstract_VM_Version::_s_vm_release") \
     OPTIONAL(security_version, "Abstract_VM_Version::_vm_security_version") \
     OPTIONAL(arguments, "Arguments::_jvm_args_array") \

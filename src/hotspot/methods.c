@@ -26,6 +26,7 @@ struct Methods {
     const Layout *layout;
     GHashTable *by_address;
     GPtrArray *replaced;
+    bool distrusts_new;
 };
 
 typedef struct {
@@ -153,6 +154,20 @@ static Method *method_create(const Methods *methods, const RawMethod *raw, uint6
     return method;
 }
 
+void methods_distrust_new(Methods *methods, bool distrust)
+{
+    methods->distrusts_new = distrust;
+}
+
+/* A class of the shared archive has been in its place from the start. */
+static bool is_permanent(const Methods *methods, uint64_t class)
+{
+    const Layout *layout = methods->layout;
+    return range_holds(
+        (Range){ memory_word(methods->memory, layout->shared_begin), memory_word(methods->memory, layout->shared_end) },
+        class);
+}
+
 Method *methods_find(Methods *methods, uint64_t address)
 {
     void *key = GSIZE_TO_POINTER(address);
@@ -167,6 +182,8 @@ Method *methods_find(Methods *methods, uint64_t address)
     identity =
         text_hash(text_hash(identity, raw.name.bytes, raw.name.length), raw.class_name.bytes, raw.class_name.length);
     if (!method || method->identity != identity) {
+        if (methods->distrusts_new && !is_permanent(methods, raw.class))
+            return NULL;
         if (g_hash_table_steal(methods->by_address, key))
             g_ptr_array_add(methods->replaced, method);
         method = method_create(methods, &raw, identity);

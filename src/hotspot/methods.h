@@ -15,6 +15,9 @@ void methods_destroy(Methods *methods);
 void methods_trim(Methods *methods);
 size_t methods_count(const Methods *methods);
 
+/* While classes have just been unloaded, a Method that is new to us may have taken the place of the
+ * one that a sample meant. It is not found until the next epoch. */
+void methods_distrust_new(Methods *methods, bool distrust);
 Method *methods_find(Methods *methods, uint64_t address); /* NULL if no Method is there */
 Range method_bytecodes(const Method *method);
 const char *method_name(const Method *method);

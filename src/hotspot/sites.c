@@ -96,7 +96,7 @@ static bool find_scopes(Hotspot *vm, const Blob *blob, uint64_t pc, ScopeChain *
     return true;
 }
 
-const Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
+Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
 {
     Site *site = g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
     if (site)
@@ -111,7 +111,7 @@ const Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
     if (!chain.scopes[0].method)
         return NULL;
 
-    site = g_malloc(sizeof *site + chain.depth * sizeof(Frame *));
+    site = g_malloc0(sizeof *site + chain.depth * sizeof(Frame *));
     site->exact = exact;
     site->depth = chain.depth;
     for (uint32_t i = 0; i < chain.depth; i++)

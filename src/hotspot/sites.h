@@ -3,4 +3,4 @@
 #include "hotspot/hotspot.h"
 
 /* NULL if the method cannot be named. Valid as long as the blob is. */
-const Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc);
+Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc);

@@ -149,8 +149,10 @@ NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reac
         return NATIVE_LOST;
     for (uint32_t depth = 0; depth < NATIVE_DEPTH_LIMIT && walk->depth < walk->capacity; depth++) {
         *reached = read_cursor(&unwinder);
-        if (code_heaps_hold(&walk->vm->heaps, reached->pc))
+        if (code_heaps_hold(&walk->vm->heaps, reached->pc)) {
+            unw_get_reg(&unwinder, REGISTER_PRESERVED, &walk->preserved_register);
             return NATIVE_REACHED_JAVA;
+        }
         /* A return address may be the first byte of the next function. */
         uint64_t pc = reached->pc - (depth > 0 || from_caller);
         Module *module = native->module = modules_find(native->modules, pc);

@@ -3,6 +3,7 @@
  * gets to the bottom. Stale return addresses lie around in every stack: a guess that comes from
  * searching the stack must also be of a call that leads to the code above it. */
 #include "hotspot/sites.h"
+#include "unwind/lookahead_x86_64.h"
 #include "unwind/walk.h"
 #include "unwind/x86_64.h"
 
@@ -88,84 +89,82 @@ static bool only_fp_is_pushed(const Top *top)
             (grows && (FOLLOWS(code, PUSH_RBP MOV_RBP_RSP) || FOLLOWS(code, PUSH_RBP MOV_RBP_RSP_OTHER))));
 }
 
+static bool try_stub_caller(Top *top, Cursor caller, int nesting);
+
 /* The return address is the first word of the stack that is of a call into the given code. */
-static bool search_for_call(Top *top, uint64_t from, Range code, CallKind call)
+static bool search_for_call(Top *top, uint64_t from, Range code, int nesting)
 {
     for (uint64_t caller_sp = from; caller_sp < from + SEARCH_WORDS * WORD; caller_sp += WORD) {
         Cursor caller = caller_of_frame(top, caller_sp);
         if (!range_holds(code, call_target(top->walk, caller.pc)))
             continue;
-        if (try_caller(top, caller, call))
+        if (try_stub_caller(top, caller, nesting))
             return true;
         caller.fp = top->at.fp;
-        if (try_caller(top, caller, call))
+        if (try_stub_caller(top, caller, nesting))
             return true;
     }
     return false;
 }
 
-/* A virtual call, or one from the interpreter, does not tell where it goes. It must not go elsewhere. */
-static bool may_call(const Top *top, uint64_t return_address, const Blob *callee)
+/* A native method's wrapper keeps a frame pointer, and moves its sp freely around calls of the runtime. */
+static bool from_wrapper_frame(Top *top, const Blob *blob)
 {
-    Hotspot *vm = top->walk->vm;
-    if (range_holds(vm->interpreter, return_address) || return_address == vm->call_stub_return)
-        return true;
-    uint64_t target = call_target(top->walk, return_address);
-    const Blob *called = blobs_find(vm->blobs, target);
-    if (!called)
-        return target == 0;
-    return called->kind == BLOB_METHOD ? called->method == callee->method
-                                       : called->frame_bytes == 0 || blob_is_java(called);
+    return blob->kind == BLOB_NATIVE_WRAPPER && top->at.fp - top->at.sp < SEARCH_WORDS * WORD &&
+           try_caller(top, caller_of_frame(top, sp_above_fp(top->at.fp)), CALLED_JAVA);
 }
 
 static bool from_compiled(Top *top, Blob *blob)
 {
     Walk *walk = top->walk;
-    const Site *site = site_at(walk->vm, blob, top->at.pc);
+    Site *site = site_at(walk->vm, blob, top->at.pc);
     if (!site)
         return false;
     walk->leaf_method = blob;
+    bool building = top->registers && top->at.pc < blob->frame_complete;
+    if (!site->measured && !building)
+        site->bytes_below_frame = bytes_below_frame(walk->vm, blob, top->at.pc);
+    site->measured = true;
+    uint64_t saved = site->bytes_below_frame;
     /* The stack is aligned to 16 bytes at each call, and within each finished frame. */
-    bool frameless = top->registers && (top->at.sp % (2 * WORD) != 0 || blob->frame_bytes == 0);
+    bool frameless = top->registers && saved == 0 && (top->at.sp % (2 * WORD) != 0 || blob->frame_bytes == 0);
+    /* A method calls interpreted code through a few instructions at its own end. */
+    if (frameless && top->at.pc >= blob->call_stubs && try_caller(top, caller_before_frame(top), CALLED_JAVA))
+        return true;
+
     uint32_t depth = walk->depth;
     walk_push(walk, site->frames[site->depth - 1]);
-    if ((frameless && try_caller(top, caller_before_frame(top), CALLED_JAVA)) ||
-        (only_fp_is_pushed(top) && try_caller(top, caller_of_frame(top, sp_above_fp(top->at.sp)), CALLED_JAVA)))
+    Cursor fp_not_saved = caller_of_frame(top, top->at.sp + blob->frame_bytes);
+    fp_not_saved.fp = top->at.fp;
+    if (frameless ? try_caller(top, caller_before_frame(top), CALLED_JAVA)
+        : saved == 0 && only_fp_is_pushed(top)
+            ? try_caller(top, caller_of_frame(top, sp_above_fp(top->at.sp)), CALLED_JAVA)
+            : building && try_caller(top, fp_not_saved, CALLED_JAVA))
         return true;
 
     walk->depth = depth;
-    walk_push_site(walk, site);
-    uint64_t caller_sp = top->at.sp + blob->frame_bytes;
-    if (top->registers && top->at.pc < blob->frame_complete) {
-        Cursor fp_not_saved = { stack_word(top, return_slot(caller_sp)), caller_sp, top->at.fp };
-        if (try_caller(top, fp_not_saved, CALLED_JAVA))
-            return true;
-    }
-    walk->depth = depth;
-    if (!frameless && try_caller(top, top->at, CALLED_LEAF))
+    Cursor frame = { top->at.pc, top->at.sp + saved, top->at.fp };
+    if (frame.sp % (2 * WORD) == 0 && (saved > 0 || !only_fp_is_pushed(top)) && try_caller(top, frame, CALLED_LEAF))
         return true;
-
-    /* Barriers and slow paths push registers, so the frame begins further up. */
     walk_push_site(walk, site);
-    for (uint64_t pushed = WORD; pushed < SEARCH_WORDS * WORD; pushed += WORD) {
-        Cursor caller = caller_of_frame(top, caller_sp + pushed);
-        if (caller.sp % (2 * WORD) == 0 && code_heaps_hold(&walk->vm->heaps, caller.pc) &&
-            may_call(top, caller.pc, blob) && try_caller(top, caller, CALLED_JAVA))
-            return true;
-    }
-    return false;
+    return from_wrapper_frame(top, blob);
 }
 
 /* Between two frames, the interpreter and the adapters carry the return address and the caller's sp
  * in registers. Only a compiled caller needs them: any other is found by the frame pointer. */
-static bool from_transit(Top *top)
+static bool from_transit(Top *top, bool r13_is_set)
 {
     const uint64_t *registers = top->registers;
+    /* An adapter that calls the runtime keeps its own sp in a register that calls preserve. */
+    uint64_t kept_sp = top->walk->preserved_register;
     if (!registers)
-        return false;
+        return kept_sp > top->at.sp &&
+               try_caller(top, (Cursor){ stack_word(top, kept_sp), kept_sp + WORD, top->at.fp }, CALLED_JAVA);
     uint64_t sp = top->at.sp;
     const uint64_t returns[] = { stack_word(top, sp), registers[RAX], registers[R13], registers[RDI] };
-    const uint64_t caller_sps[] = { registers[R13], registers[RBX], registers[R11], sp + WORD, sp };
+    const uint64_t caller_sps[] = {
+        r13_is_set ? registers[R13] : sp + WORD, registers[RBX], registers[R11], sp + WORD, sp, registers[R13]
+    };
     for (size_t r = 0; r < G_N_ELEMENTS(returns); r++) {
         if (range_holds(top->walk->vm->interpreter, returns[r]))
             continue;
@@ -209,26 +208,28 @@ static bool from_interpreter(Top *top)
         if (try_caller(top, caller, CALLED_JAVA))
             return true;
     }
-    /* An interpreted frame notes its sp while it calls Java code. If it has not, nothing is above it. */
-    bool running = fp > sp && stack_word(top, interpreter_slot(fp, INTERPRETER_LAST_SP)) == 0;
-    return (running && from_running_interpreted(top)) || from_transit(top) || from_frame_pointer(top);
+    /* An interpreted frame notes its sp while it calls Java code. If it has not, or sp is back there,
+     * nothing is above it. Newer releases note it in words from fp. */
+    uint64_t noted = stack_word(top, interpreter_slot(fp, INTERPRETER_LAST_SP));
+    bool running = fp > sp && (noted == 0 || noted == sp || fp + noted * WORD == sp);
+    return (running && from_running_interpreted(top)) || from_transit(top, true) || from_frame_pointer(top);
 }
 
 static bool from_stub(Top *top, const Blob *blob, int nesting);
 
-/* The caller of a stub may be another stub, or an interpreter that is between frames. */
+/* The caller of a stub may have pushed arguments, or be another stub. */
 static bool try_stub_caller(Top *top, Cursor caller, int nesting)
 {
     Walk *walk = top->walk;
     Top outer = { .walk = walk, .at = caller };
     uint32_t depth = walk->depth;
-    Blob *blob = range_holds(walk->vm->interpreter, caller.pc) || caller.pc == walk->vm->call_stub_return
-                     ? NULL
-                     : blobs_find(walk->vm->blobs, caller.pc);
-    if (try_caller(top, caller, CALLED_LEAF))
+    bool by_fp = range_holds(walk->vm->interpreter, caller.pc) || caller.pc == walk->vm->call_stub_return;
+    Blob *blob = by_fp ? NULL : blobs_find(walk->vm->blobs, caller.pc);
+    if ((!blob || !blob_is_java(blob)) && try_caller(top, caller, CALLED_LEAF))
         return true;
-    if (!blob || nesting == NESTED_STUB_LIMIT || caller.sp <= top->at.sp ||
-        !(blob_is_java(blob) ? from_compiled(&outer, blob) : from_stub(&outer, blob, nesting + 1))) {
+    if (!blob || caller.sp <= top->at.sp ||
+        !(blob_is_java(blob) ? from_compiled(&outer, blob)
+                             : nesting < NESTED_STUB_LIMIT && from_stub(&outer, blob, nesting + 1))) {
         walk->depth = depth;
         return false;
     }
@@ -256,8 +257,10 @@ static bool from_stub(Top *top, const Blob *blob, int nesting)
     Walk *walk = top->walk;
     Stub stub = stubs_find(walk->vm->stubs, blob, top->at.pc);
     walk_push(walk, stub.frame);
+    /* An adapter sets r13 once it has the return address in rax. */
     if (blob->kind == BLOB_ADAPTER)
-        return from_transit(top) || from_frame_pointer(top);
+        return from_transit(top, top->registers && code_heaps_hold(&walk->vm->heaps, top->registers[RAX])) ||
+               from_frame_pointer(top);
     if (range_holds(stub.code, walk->vm->call_stub_return))
         return try_caller(top, (Cursor){ walk->vm->call_stub_return, top->at.sp, top->at.fp }, CALLED_JAVA);
 
@@ -272,14 +275,17 @@ static bool from_stub(Top *top, const Blob *blob, int nesting)
     bool fp_is_own = fp_near && blob->kind != BLOB_DISPATCH && range_holds(blob->code, call_target(walk, by_fp.pc));
     bool frameless = top->registers && (blob->kind == BLOB_DISPATCH || calls_stub(top, before_frame.pc));
     if ((fp_is_own && try_stub_caller(top, by_fp, nesting)) ||
-        (frameless && try_caller(top, before_frame, CALLED_LEAF)))
+        (frameless && try_stub_caller(top, before_frame, nesting)))
         return true;
     if (blob->frame_bytes > 0 && try_caller(top, caller_of_frame(top, top->at.sp + blob->frame_bytes), CALLED_LEAF))
         return true;
-    return search_for_call(top, top->at.sp + WORD, blob->code, CALLED_LEAF) ||
+    /* The stubs that pass an exception on have removed a frame, and at most aligned the stack since. */
+    uint64_t aligned_sp = (top->at.sp + 2 * WORD) & ~(2 * WORD - 1);
+    Cursor after_unwinding = { stack_word(top, return_slot(aligned_sp)), aligned_sp, top->at.fp };
+    return search_for_call(top, top->at.sp + WORD, blob->code, nesting) ||
            (fp_near && (calls_stub(top, by_fp.pc) || calls_indirectly(top, by_fp.pc)) &&
             try_stub_caller(top, by_fp, nesting)) ||
-           (top->registers && try_caller(top, before_frame, CALLED_JAVA));
+           try_caller(top, after_unwinding, CALLED_JAVA);
 }
 
 WalkOutcome walk_top_frame(Walk *walk, Cursor cursor, const uint64_t *registers)

@@ -18,7 +18,8 @@ typedef struct {
     const Capture *capture;
     Frame **frames; /* leaf first; borrowed from the caches */
     uint32_t depth, capacity;
-    const Blob *leaf_method; /* the compiled method that was running, if any */
+    uint64_t preserved_register; /* REGISTER_PRESERVED, as it was when generated code called native code */
+    const Blob *leaf_method;     /* the compiled method that was running, if any */
 } Walk;
 
 static inline void walk_push(Walk *walk, Frame *frame)

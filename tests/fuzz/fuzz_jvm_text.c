@@ -1,9 +1,9 @@
 /* The input is each kind of text and file that comes from a JVM. All that is made of it must be valid UTF-8. */
 #include "attach/attach_socket.h"
-#include "attach/perf_data.h"
 #include "base/attributes.h"
 #include "base/text.h"
 #include "hotspot/names.h"
+#include "hotspot/perf_data.h"
 #include "unwind/symbols.h"
 
 static void check_and_free(char *text)

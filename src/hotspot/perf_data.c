@@ -1,4 +1,4 @@
-#include "attach/perf_data.h"
+#include "hotspot/perf_data.h"
 
 #include <string.h>
 

@@ -1,0 +1,36 @@
+import pytest
+
+from support import places
+from support.processes import Lab
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test whose extra is missing")
+
+
+def skip_if_missing(item):
+    try:
+        return (yield)
+    except places.Missing as missing:
+        (pytest.fail if item.config.getoption("--no-skips") else pytest.skip)(str(missing))
+
+
+pytest_runtest_setup = pytest.hookimpl(wrapper=True)(skip_if_missing)
+pytest_runtest_call = pytest.hookimpl(wrapper=True)(skip_if_missing)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with Lab(tmp_path) as own:
+        yield own
+
+
+@pytest.fixture(scope="module")
+def shared_lab(tmp_path_factory):
+    with Lab(tmp_path_factory.mktemp("shared")) as own:
+        yield own
+
+
+@pytest.fixture(params=places.JDKS, ids=lambda version: f"jdk{version}")
+def jdk(request):
+    return request.param

@@ -1,0 +1,190 @@
+"""Backends on loopback: one that records HTTP, one for gRPC, a proxy, and certificates for them."""
+
+import contextlib
+import gzip
+import re
+import select
+import socket
+import ssl
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import grpc
+
+from . import otlp, places
+from .pprof import Profile, fields, one
+
+HANG = "hang"
+
+
+@dataclass
+class Received:
+    path: str
+    headers: dict
+    body: bytes
+    time: float
+    status: object = 200
+
+
+class Recorder:
+    def __init__(self):
+        self.requests = []
+
+    def accepted(self, kind):
+        return [request for request in list(self.requests) if kind in request.path.lower() and request.status == 200]
+
+    def profiles(self):
+        found = [otlp.profiles_of(request.body) for request in self.accepted("profiles")]
+        assert all(len(profiles) == 1 for profiles in found), (
+            "one profile a request, so that a retry cannot count twice"
+        )
+        return [profiles[0] for profiles in found]
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        backend, length = self.server.backend, int(self.headers["Content-Length"])
+        body = self.rfile.read(length)
+        if len(body) < length:
+            return
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Received(
+            self.path,
+            headers,
+            gzip.decompress(body) if headers.get("content-encoding") == "gzip" else body,
+            time.monotonic(),
+        )
+        request.status, extra_headers, answer = backend.answer(request)
+        backend.requests.append(request)
+        if request.status == HANG:
+            self.close_connection = True
+            self.rfile.read(1)
+            return
+        self.send_response(request.status)
+        for name, value in (extra_headers | {"Content-Length": len(answer)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(answer)
+
+    def do_CONNECT(self):
+        host, port = self.path.rsplit(":", 1)
+        assert host in ("127.0.0.1", "localhost")
+        self.server.backend.requests.append(Received(self.path, {}, b"", time.monotonic()))
+        self.close_connection = True
+        with socket.create_connection(("127.0.0.1", int(port))) as upstream:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            ends = {upstream: self.connection, self.connection: upstream}
+            while data := (ready := select.select(list(ends), [], [])[0][0]).recv(65536):
+                ends[ready].sendall(data)
+
+
+class QuietServer(ThreadingHTTPServer):
+    def handle_error(self, *_):
+        """Sidecars are killed in mid-request on purpose."""
+
+
+class HttpBackend(Recorder):
+    """Set answer to a function from a request to (status, headers, body). It is a proxy for CONNECT too."""
+
+    def __init__(self, lab, port=0, certificates=None):
+        super().__init__()
+        self.answer = lambda _: (200, {}, b"")
+        server = QuietServer(("127.0.0.1", port), Handler)
+        server.backend = self
+        if certificates:
+            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificates.cert)
+            context.verify_mode = ssl.CERT_REQUIRED
+            context.load_cert_chain(certificates.cert, certificates.key)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        self.url = f"{'https' if certificates else 'http'}://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        lab.callback(server.server_close)
+        lab.callback(server.shutdown)
+
+
+class GrpcBackend(Recorder, grpc.GenericRpcHandler):
+    """Set answer to a function from a request and its context to the reply's bytes."""
+
+    def __init__(self, lab, certificates=None):
+        super().__init__()
+        self.answer = lambda *_: b""
+        server = grpc.server(ThreadPoolExecutor(4), [self])
+        if certificates:
+            pair = certificates.key.read_bytes(), certificates.cert.read_bytes()
+            port = server.add_secure_port(
+                "127.0.0.1:0", grpc.ssl_server_credentials([pair], pair[1], require_client_auth=True)
+            )
+        else:
+            port = server.add_insecure_port("127.0.0.1:0")
+        self.url = f"{'https' if certificates else 'http'}://127.0.0.1:{port}"
+        server.start()
+        lab.callback(server.stop, 0)
+
+    def service(self, details):
+        def handle(body, context):
+            request = Received(details.method, dict(details.invocation_metadata), body, time.monotonic(), None)
+            self.requests.append(request)
+            reply = self.answer(request, context)
+            request.status = 200
+            return reply
+
+        return grpc.unary_unary_rpc_method_handler(handle)
+
+
+class Certificates:
+    """One self-signed certificate for 127.0.0.1, which serves as authority, server and client."""
+
+    def __init__(self, lab, name="tls"):
+        self.cert, self.key = lab.directory / f"{name}.crt", lab.directory / f"{name}.key"
+        command = [
+            places.program("openssl"),
+            "req",
+            "-x509",
+            "-newkey",
+            "ec",
+            "-pkeyopt",
+            "ec_paramgen_curve:P-256",
+            "-nodes",
+        ]
+        subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1", "-days", "2"]
+        subprocess.run([*command, *subject, "-out", self.cert, "-keyout", self.key], check=True, capture_output=True)
+
+
+def pyroscope_push(request):
+    """Applies Pyroscope's default limits, and returns the series' labels, its profile and its profile type ids."""
+    assert request.path.endswith("/push.v1.PusherService/Push")
+    assert request.headers["content-type"] == "application/proto"
+    series = fields(one(fields(request.body), 1))
+    pairs = [(one(label, 1).decode(), one(label, 2).decode()) for label in map(fields, series[1])]
+    labels, profile = dict(pairs), Profile(one(fields(one(series, 2)), 1))
+    internal_labels = 6
+    assert len(labels) == len(pairs)
+    assert all(re.fullmatch(r"[A-Za-z_]\w*", name) and len(value) <= 2048 for name, value in pairs)
+    assert labels["service_name"]
+    assert labels["__delta__"] == "false"
+    assert profile.size <= 2 << 20
+    assert 0 < len(profile.samples) <= 16000
+    assert -600 < time.time() - profile.time / 1e9 < 3600
+    for sample in profile.samples:
+        assert len(sample.frames) <= 1000
+        assert len(labels) + len(sample.labels) + internal_labels <= 30
+    return (
+        labels,
+        profile,
+        {":".join([labels["__name__"], *sample_type, *profile.period_type]) for sample_type in profile.sample_types},
+    )
+
+
+@contextlib.contextmanager
+def raw_connections(port, count):
+    with contextlib.ExitStack() as stack:
+        yield [stack.enter_context(socket.create_connection(("127.0.0.1", port))) for _ in range(count)]

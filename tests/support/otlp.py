@@ -1,0 +1,190 @@
+"""Decodes OTLP with the official bindings, and checks each MUST, and the subset that all known backends accept."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
+from opentelemetry.proto.collector.profiles.v1development.profiles_service_pb2 import ExportProfilesServiceRequest
+
+PERIOD_TYPES = {
+    ("samples", "count"): ("cpu", "nanoseconds"),
+    ("wall", "nanoseconds"): ("wall", "nanoseconds"),
+    ("alloc_objects", "count"): ("space", "bytes"),
+    ("alloc_space", "bytes"): ("space", "bytes"),
+    ("inuse_objects", "count"): ("space", "bytes"),
+    ("inuse_space", "bytes"): ("space", "bytes"),
+    ("contentions", "count"): ("contentions", "count"),
+    ("delay", "nanoseconds"): ("contentions", "count"),
+}
+PPROF_OF = {
+    "samples": "profile",
+    "wall": "wall",
+    "alloc_objects": "allocs",
+    "alloc_space": "allocs",
+    "contentions": "lock",
+    "delay": "lock",
+}
+TABLES = ["mapping", "location", "function", "link", "string", "attribute", "stack"]
+
+
+@dataclass
+class Pushed:
+    resource: dict
+    type: str
+    id: bytes
+    start: int
+    duration: int
+    period: int
+    stacks: Counter  # as Profile.stacks gives them
+    attributes: list  # of each sample
+    frame_types: dict
+
+
+def parse(kind, body):
+    message = kind.FromString(body)
+    size = message.ByteSize()
+    message.DiscardUnknownFields()
+    assert message.ByteSize() == size, "a field is not where the official bindings have it"
+    return message
+
+
+def inline(value):
+    assert value.WhichOneof("value") in ("string_value", "int_value"), "Pyroscope and Parca resolve no other form"
+    return getattr(value, value.WhichOneof("value"))
+
+
+def key_values(attributes):
+    assert all(attribute.key and not attribute.key_strindex for attribute in attributes)
+    found = {attribute.key: inline(attribute.value) for attribute in attributes}
+    assert len(found) == len(attributes), "keys must be unique"
+    return found
+
+
+class Dictionary:
+    def __init__(self, message):
+        self.tables = {name: getattr(message, f"{name}_table") for name in TABLES}
+        self.used = {name: {0} for name in TABLES}
+        for name, table in self.tables.items():
+            entries = [entry.encode() if name == "string" else entry.SerializeToString() for entry in table]
+            assert entries[0] == b"", f"the {name} table must start with its zero value"
+            assert len(set(entries)) == len(entries), f"the {name} table has duplicates"
+
+    def entry(self, table, index):
+        assert 0 <= index < len(self.tables[table])
+        self.used[table].add(index)
+        return self.tables[table][index]
+
+    def attributes(self, indices):
+        entries = [self.entry("attribute", index) for index in indices]
+        found = {self.entry("string", entry.key_strindex): inline(entry.value) for entry in entries}
+        assert len(found) == len(indices)
+        assert "" not in found
+        return found
+
+    def value_type(self, message):
+        return self.entry("string", message.type_strindex), self.entry("string", message.unit_strindex)
+
+    def frame(self, index, frame_types):
+        location = self.entry("location", index)
+        assert location.mapping_index == 0, "a real mapping would need a build id"
+        (line,) = location.lines
+        function = self.entry("function", line.function_index)
+        self.entry("string", function.filename_strindex)
+        name = self.entry("string", function.name_strindex)
+        frame_types[name] = self.attributes(location.attribute_indices)["profile.frame.type"]
+        assert name
+        assert frame_types[name] in ("jvm", "native", "kernel")
+        return name, line.line
+
+
+def read_profile(dictionary, resource, profile):
+    sample_type = dictionary.value_type(profile.sample_type)
+    assert dictionary.value_type(profile.period_type) == PERIOD_TYPES[sample_type]
+    assert profile.period > 0
+    assert profile.samples
+    assert len(profile.profile_id) == 16
+    assert any(profile.profile_id)
+    assert not profile.original_payload
+    assert not profile.original_payload_format
+    pushed = Pushed(
+        resource,
+        sample_type[0],
+        profile.profile_id,
+        profile.time_unix_nano,
+        profile.duration_nano,
+        profile.period,
+        Counter(),
+        [],
+        {},
+    )
+    for sample in profile.samples:
+        (value,) = sample.values
+        assert value > 0
+        assert not sample.timestamps_unix_nano
+        assert sample.link_index == 0
+        locations = dictionary.entry("stack", sample.stack_index).location_indices
+        assert locations
+        pushed.stacks[tuple(dictionary.frame(index, pushed.frame_types) for index in locations)] += value
+        pushed.attributes.append(dictionary.attributes(sample.attribute_indices))
+    identities = {(sample.stack_index, frozenset(sample.attribute_indices)) for sample in profile.samples}
+    assert len(identities) == len(profile.samples), "equal samples should be merged"
+    return pushed
+
+
+def profiles_of(body):
+    request = parse(ExportProfilesServiceRequest, body)
+    dictionary, found = Dictionary(request.dictionary), []
+    for resource in request.resource_profiles:
+        attributes = key_values(resource.resource.attributes)
+        for scope in resource.scope_profiles:
+            assert scope.scope.name == "sidelight"
+            found += [read_profile(dictionary, attributes, profile) for profile in scope.profiles]
+    for name, table in dictionary.tables.items():
+        assert len(dictionary.used[name]) == len(table), f"the {name} table has unreferenced entries"
+    return found
+
+
+def prometheus_name(metric):
+    """By Prometheus's default translation."""
+    words = metric.name.replace(".", "_").split("_")
+    unit = {"s": "seconds", "By": "bytes"}.get(metric.unit)
+    assert unit or metric.unit in ("", "1") or metric.unit.startswith("{")
+    words += [unit] if unit and unit not in words else []
+    words += ["total"] if metric.sum.is_monotonic else []
+    words += ["ratio"] if metric.unit == "1" and metric.HasField("gauge") else []
+    return "_".join(words)
+
+
+def series_of(body):
+    """Each point as (resource, Prometheus name, labels, value)."""
+    found = []
+    for resource in parse(ExportMetricsServiceRequest, body).resource_metrics:
+        attributes = key_values(resource.resource.attributes)
+        for metric in [metric for scope in resource.scope_metrics for metric in scope.metrics]:
+            data, name = getattr(metric, metric.WhichOneof("data")), prometheus_name(metric)
+            assert metric.HasField("gauge") or data.aggregation_temporality == 2
+            for point in data.data_points:
+                assert 0 < point.start_time_unix_nano <= point.time_unix_nano
+                labels = {key.replace(".", "_"): value for key, value in key_values(point.attributes).items()}
+                if metric.HasField("histogram"):
+                    assert len(point.bucket_counts) == len(point.explicit_bounds) + 1
+                    assert sum(point.bucket_counts) == point.count
+                    assert point.HasField("sum")
+                    found += [
+                        (attributes, f"{name}_count", labels, point.count),
+                        (attributes, f"{name}_sum", labels, point.sum),
+                    ]
+                else:
+                    assert point.WhichOneof("value")
+                    found.append((attributes, name, labels, point.as_double))
+    return found
+
+
+def check_against_pprof(sidecar, pushed, windows):
+    """The pushes of those windows must have the stacks and values that the sidecar serves for them."""
+    start, end = windows[0]["start"], windows[-1]["end"]
+    inside = [profile for profile in pushed if round(start * 1000) <= profile.start // 10**6 < round(end * 1000)]
+    for sample_type, name in PPROF_OF.items():
+        served = sidecar.profile(name, from_=f"{start:.3f}", to=f"{end:.3f}").stacks(sample_type)
+        assert served, f"the workload gave no {sample_type}"
+        assert sum((profile.stacks for profile in inside if profile.type == sample_type), Counter()) == served

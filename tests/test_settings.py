@@ -1,0 +1,117 @@
+"""Settings through the command line. tests/unit/settings_test.c checks the values that they come to."""
+
+import re
+import subprocess
+
+import pytest
+
+from support import places
+from support.processes import clean_environment
+
+
+def sidelight(*arguments, env=None):
+    return subprocess.run(
+        [places.SIDELIGHT, *map(str, arguments)],
+        env=clean_environment(env),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("window: 10s\nwindwo: 5s\n", 2, 'did you mean "window"'),
+        ("otlp:\n  endpiont: http://a\n", 2, 'did you mean "otlp.endpoint"'),
+        ("\r\nschedule: rotat\r\n", 2, 'did you mean "rotate"'),
+        ("events: [cpu, aloc]", 1, 'did you mean "alloc"'),
+        ("window: 10\n", 1, "a number and a unit"),
+        ("window: 500ms\n", 1, "from 1s to 1h"),
+        ("frame-buffer: 4,5MiB\n", 1, "not a size"),
+        ("window: 5s\nWindow: 6s\n", 2, "already set on line 1"),
+        ("cpu.interval: 5ms\ncpu:\n  interval: 6ms\n", 3, "already set on line 1"),
+        ("cpu:\n\tinterval: 5ms\n", 2, "tabs"),
+        ("window: [1s]\n", 1, "one value"),
+        ("listen: 6060\n", 1, "HOST:PORT"),
+        ("match: '('\n", 1, "regular expression"),
+        ("pid:\n", 1, "no process id"),
+        ("otlp.endpoint: collector:4318\n", 1, "http://"),
+        ("- window\n", 1, "key: value"),
+        ("otlp: &a\n  profiles: *a\n", 2, "unknown setting"),
+        ("window: 5s\nservice.name: caf\udce9\n", 2, "UTF-8"),
+        ("http.token-file: /no/such/file\n", 1, "No such file"),
+    ],
+)
+def test_wrong_file_is_refused_with_its_line(tmp_path, text, line, words):
+    path = tmp_path / "settings.yaml"
+    path.write_bytes(text.encode(errors="surrogateescape"))
+    result = sidelight("serve", "--check", "--config", path)
+    assert result.returncode == 2
+    assert f"{path}:{line}: " in result.stderr
+    assert words in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "words"),
+    [
+        (["--otlp-endpont", "x"], {}, "did you mean --otlp-endpoint"),
+        (["--window"], {}, "--window needs a value"),
+        (["--pid", ""], {}, "--pid: no process id"),
+        (["1234"], {}, "--pid 42"),
+        (["--config", "/no/such.yaml"], {}, "No such file"),
+        (["--window=5s"], {"SIDELIGHT_WINDOW": "soon"}, "SIDELIGHT_WINDOW: "),
+        ([], {"OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"}, "OTEL_EXPORTER_OTLP_PROTOCOL: "),
+        (["--http-control", "token"], {}, "http.token-file"),
+        (["--otlp-headers", "Bearer hunter2"], {}, "entry 1"),
+        (["--otlp-headers", "a=hunter2%0D%0Ab:c"], {}, "one line"),
+        (["--otlp-endpoint", "ftp://user:hunter2@host"], {}, "not a URL"),
+    ],
+)
+def test_wrong_flag_or_variable_is_refused_with_its_place(arguments, env, words):
+    result = sidelight("serve", "--check", *arguments, env=env)
+    assert result.returncode == 2
+    assert words in result.stderr
+    assert "hunter2" not in result.stderr
+
+
+def test_unknown_variable_warns_and_those_of_kubernetes_do_not():
+    links = {
+        "SIDELIGHT_PORT": "tcp://10.0.0.1:6060",
+        "SIDELIGHT_SERVICE_HOST": "10.0.0.1",
+        "SIDELIGHT_SERVICE_PORT": "6060",
+        "SIDELIGHT_PORT_6060_TCP_ADDR": "10.0.0.1",
+    }
+    result = sidelight("serve", "--check", env=links | {"SIDELIGHT_WINDOWS": "5s"})
+    assert result.returncode == 0
+    (warning,) = result.stderr.splitlines()
+    assert "did you mean SIDELIGHT_WINDOW?" in warning
+
+
+def test_commands_and_exit_statuses(tmp_path):
+    assert sidelight("serve", "--check", "--config", places.ROOT / "config/sidelight.yaml").returncode == 0
+    assert [sidelight(*words).returncode for words in ([], ["sevre"], ["agent"], ["--help"], ["--version"])] == [
+        2,
+        2,
+        2,
+        0,
+        0,
+    ]
+    (tmp_path / "file").touch()
+    assert sidelight("agent", tmp_path / "file/below").returncode == 1
+    library = tmp_path / "libsidelight.so"
+    sidelight("agent", tmp_path)
+    with library.open() as in_use:
+        sidelight("agent", tmp_path)
+        assert not library.samefile(f"/proc/self/fd/{in_use.fileno()}"), (
+            "a file that a JVM may have mapped was rewritten"
+        )
+
+
+def test_the_manual_lists_every_setting_with_its_default():
+    manual = (places.ROOT / "docs/settings.md").read_text()
+    rows = {
+        key.replace(".", "-"): default
+        for key, default in re.findall(r"^\| `([a-z.-]+)` \| ?`?([^|`]*)`? ?\|", manual, re.MULTILINE)
+    }
+    assert rows == dict(re.findall(r"^  --(\S+) .*?(?: \((\S+)\))?$", sidelight("--help").stdout, re.MULTILINE))
