@@ -3,6 +3,8 @@ if jdk_home == ''
   jdk_home = run_command('sh', '-c', 'dirname "$(dirname "$(readlink -f "$(command -v javac)")")"', check: true).stdout().strip()
 endif
 
+jdk_includes = ['-isystem', jdk_home / 'include', '-isystem', jdk_home / 'include/linux']
+
 # With no library named and no symbol versions, one binary loads under old glibc and under musl.
 agent = shared_module(
   'sidelight',
@@ -12,8 +14,7 @@ agent = shared_module(
     'own_thread.c', 'ownership.c', 'park.c', 'perf.c', 'perf_sigsafe.c', 'signals.c', 'system_sigsafe.c',
     'threads.c', 'wall.c',
   ),
-  c_args: ['-isystem', jdk_home / 'include', '-isystem', jdk_home / 'include/linux',
-           '-fno-stack-protector', '-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-g0'],
+  c_args: jdk_includes + ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-g0'],
   link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-z,noexecstack'],
   gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=2', 'b_sanitize=none'],

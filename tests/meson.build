@@ -2,6 +2,12 @@ shared_module('guest', 'native/guest.c', override_options: ['b_sanitize=none'], 
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
+foreach name : ['profile', 'settings', 'text']
+  executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
+endforeach
+executable('ring_test', 'unit/ring_test.c', '../agent/frame_buffer.c', '../agent/frame_buffer_sigsafe.c',
+           '../agent/system_sigsafe.c', dependencies: sidelight, c_args: jdk_includes)
+
 if get_option('fuzzers')
   foreach name : ['delivery', 'frame_buffer', 'jvm_text', 'modules', 'request', 'settings', 'walker']
     executable('fuzz_' + name, 'fuzz' / 'fuzz_' + name + '.c', 'fuzz/snapshot.c', dependencies: sidelight,

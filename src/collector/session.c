@@ -364,7 +364,8 @@ bool session_run(const Services *services, Target *target, const Launch *launch,
         publish(session);
         target_set_state(target, TARGET_PROFILING, REFUSAL_NONE, NULL);
         sample(session);
-        target_set_vitals(target, NULL);
+        if (target->wish != WISH_STOP) /* the last push of metrics still needs them */
+            target_set_vitals(target, NULL);
     }
     digest_finish(&session->digest);
     ring_unmap(&session->ring);

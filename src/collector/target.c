@@ -36,7 +36,7 @@ static void clear_target(void *data)
     Target *target = data;
     close_descriptors(target);
     recording_destroy(target->status.recording);
-    subject_release(target->status.subject);
+    target_status_clear(&target->status);
     g_mutex_clear(&target->mutex);
 }
 

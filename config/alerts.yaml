@@ -1,0 +1,43 @@
+groups:
+  - name: sidelight
+    rules:
+      - alert: SidelightStoppedProfiling
+        # Raise the 300 seconds if window plus rest is longer.
+        expr: |
+          max by (job, instance, service_name) (sidelight_target_info{state=~"refused|attaching"})
+          or max by (job, instance, service_name) (
+            sidelight_target_info{state="profiling"}
+            and on (job, instance, pid) (time() - sidelight_last_window_timestamp_seconds > 300)
+          )
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.service_name }} is not being profiled; /api/v1/targets says why."
+      - alert: SidelightStoppedDelivering
+        expr: |
+          sum by (job, instance, backend, signal) (increase(sidelight_exports_total{outcome="sent"}[10m])) == 0
+          and (
+            sum by (job, instance, backend, signal) (sidelight_export_queue_bytes) > 0
+            or sum by (job, instance, backend, signal) (increase(sidelight_exports_total{outcome!="sent"}[10m])) > 0
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "No {{ $labels.signal }} reach {{ $labels.backend }}; the sidecar's log has the backend's words."
+      - alert: SidelightDroppingSamples
+        expr: |
+          sum by (job, instance, service_name) (rate(sidelight_samples_dropped_total[5m]))
+          > 0.01 * sum by (job, instance, service_name) (rate(sidelight_samples_total[5m]))
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Stacks of {{ $labels.service_name }} are being dropped; raise frame-buffer or the sidecar's CPU limit."
+      - alert: SidelightDroppingExports
+        expr: sum by (job, instance, backend, signal) (increase(sidelight_exports_total{outcome!="sent"}[10m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Some {{ $labels.signal }} for {{ $labels.backend }} were rejected, dropped or too old."

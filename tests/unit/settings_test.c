@@ -1,0 +1,81 @@
+#include "base/attributes.h"
+#include "base/clock.h"
+#include "config/settings.h"
+
+#include <glib/gstdio.h>
+
+static Settings *load(const char *file, gssize length, const char *variables, const char *flags)
+{
+    g_autofree char *path = NULL;
+    g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
+    g_assert_true(g_file_set_contents(path, file, length, NULL));
+    g_autofree char *command = g_strconcat("--config ", path, *flags ? " " : "", flags, NULL);
+    g_auto(GStrv) arguments = g_strsplit(command, " ", -1);
+    g_auto(GStrv) environment = g_strsplit(variables, " ", -1);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) error = NULL;
+    Settings *settings = settings_load(arguments, environment, warnings, &error);
+    g_unlink(path);
+    g_assert_no_error(error);
+    return settings;
+}
+
+static void test_rank_of_sources(void)
+{
+    static const char *const cases[][3] = {
+        { "", "", "file" },
+        { "OTEL_SERVICE_NAME=otel SIDELIGHT_SERVICE_NAME=", "", "otel" },
+        { "SIDELIGHT_SERVICE_NAME=own OTEL_SERVICE_NAME=otel", "", "own" },
+        { "SIDELIGHT_SERVICE_NAME=own", "--service-name=flag", "flag" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Settings) settings = load("service: {name: file}", -1, cases[i][0], cases[i][1]);
+        g_assert_cmpstr(settings->service_name, ==, cases[i][2]);
+    }
+}
+
+static void test_lists_and_signals(void)
+{
+    g_autoptr(Settings) settings =
+        load("events: [live]\nlabels: {a: 'b,c'}\notlp.headers: {X-Key: 100% sure}", -1,
+             "OTEL_EXPORTER_OTLP_TIMEOUT=250 OTEL_EXPORTER_OTLP_METRICS_TIMEOUT=500 OTEL_EXPORTER_OTLP_PROTOCOL=grpc "
+             "OTEL_EXPORTER_OTLP_ENDPOINT=collector:4317 OTEL_EXPORTER_OTLP_INSECURE=true OTEL_METRICS_EXPORTER=none",
+             "--events cpu,wall --events lock");
+    g_assert_cmpint(settings->events, ==, 1 << CHOICE_CPU | 1 << CHOICE_WALL | 1 << CHOICE_LOCK);
+    g_assert_cmpstr(attributes_get(settings->labels, "a"), ==, "b,c");
+    g_assert_cmpstr(attributes_get(settings->otlp[SIGNAL_METRICS].headers, "x-key"), ==, "100% sure");
+    g_assert_cmpint(settings->otlp[SIGNAL_PROFILES].timeout, ==, 250 * MILLISECOND);
+    g_assert_cmpint(settings->otlp[SIGNAL_METRICS].timeout, ==, 500 * MILLISECOND);
+    g_assert_cmpstr(settings->otlp[SIGNAL_METRICS].endpoint, ==, "http://collector:4317");
+    g_assert_cmpint(settings->otlp_signals, ==, 1 << SIGNAL_PROFILES);
+}
+
+static void check_meaning(const char *file, gssize length)
+{
+    g_autoptr(Settings) settings = load(file, length, "", "");
+    g_assert_cmpint(settings->window, ==, 20 * SECOND);
+    g_assert_cmpint(settings->max_depth, ==, 100);
+    g_assert_cmpint(settings->schedule, ==, SCHEDULE_ROTATE);
+    g_assert_cmpint(settings->alloc_interval, ==, 256 << 10);
+    g_assert_cmpint(settings->frame_buffer, ==, 8 << 20);
+    g_assert_cmpstr(settings->service_version, ==, "1.10");
+}
+
+static void test_files_as_people_save_them(void)
+{
+    const char *typed = "\xef\xbb\xbf---\r\nWindow: 20 S\r\nmax_depth: \"100\"\r\nschedule: Rotate  \r\nalloc:\r\n"
+                        "  interval: 256k # less\r\nframe-buffer: 8Mi\r\nservice.version: 1.10\r\notlp:\r\n";
+    check_meaning(typed, -1);
+    glong units;
+    g_autofree gunichar2 *wide = g_utf8_to_utf16(typed, -1, NULL, &units, NULL);
+    check_meaning((const char *)wide, units * 2);
+}
+
+int main(int count, char **arguments)
+{
+    g_test_init(&count, &arguments, NULL);
+    g_test_add_func("/settings/rank-of-sources", test_rank_of_sources);
+    g_test_add_func("/settings/lists-and-signals", test_lists_and_signals);
+    g_test_add_func("/settings/files-as-people-save-them", test_files_as_people_save_them);
+    return g_test_run();
+}
