@@ -23,12 +23,12 @@ typedef enum {
 typedef struct {
     const char *key;
     SettingKind kind;
+    bool per_signal; /* member is that of the first signal */
     size_t member;
     const char *initial, *help;
     const char *lowest, *highest;
     const char *const *choices;
     const char *otel_variable;
-    bool per_signal; /* member is that of the first signal */
 } Setting;
 
 extern const Setting setting_table[]; /* ends with a row that has no key */

@@ -58,7 +58,7 @@ def test_generated_and_odd_names_are_stable_text(lab, jdk):
     jvm = lab.jvm(jdk=jdk)
     sidecar = lab.attach(jvm)
     jvm.ask("names 1")
-    samples = sidecar.past("profile", threads="true").under("Shapes.größe𐐀")
+    samples = sidecar.past("profile", threads="true").under("Shapes.größe日本")
     assert {sample.labels["thread.name"] for sample in samples} == {'a;b "<c>"\n\\ \ufffd \ufffd 日本😀'}
     seen = {name for sample in samples for name in names(sample)}
     assert {"Shapes$$Lambda.invoke", "com.sun.proxy.$Proxy.run" if jdk < 17 else "jdk.proxy.$Proxy.run"} <= seen

@@ -109,7 +109,7 @@ def test_every_window_outlives_an_outage_and_kills(lab, outage):
         sidecar = lab.attach(jvm, *flags)
         windows = sidecar.windows(3)
         assert windows[-1]["end"] - windows[0]["start"] == pytest.approx(len(windows), abs=1e-3), "sampling has paused"
-        closed += windows
+        closed.extend(windows)
         eventually(lambda: len(list((lab.directory / "spool").glob("*.request"))) >= len(closed), "the spool")
         time.sleep(random.random())
         sidecar.stop(signal.SIGKILL)

@@ -179,7 +179,8 @@ def test_jvm_metrics_need_no_shared_file_and_can_be_renamed_or_off(lab):
 
 def test_container_metrics_come_from_the_jvms_own_cgroup(lab):
     places.need_root("make a mount namespace")
-    files = "echo 1000 >memory.current; echo 4096 >memory.max; printf 'nr_periods 9\\nnr_throttled 3\\nthrottled_usec 2500000\\n' >cpu.stat"
+    files = "echo 1000 >memory.current; echo 4096 >memory.max; "
+    files += "printf 'nr_periods 9\\nnr_throttled 3\\nthrottled_usec 2500000\\n' >cpu.stat"
     script = (
         f'mount -t tmpfs none /sys/fs/cgroup && (cd /sys/fs/cgroup; {files}; ln -s . memory; ln -s . cpu) && exec "$@"'
     )

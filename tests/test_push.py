@@ -46,7 +46,8 @@ def test_otlp_has_the_stacks_and_totals_of_the_pprof(lab, jdk):
     target = sidecar.target(jvm.pid)
     assert pushed[0].resource.items() >= {
         "service.name": "own-name", "service.version": "1.2", "service.instance.id": target["id"], "team": "set",
-        "zone": "a,b", "process.pid": jvm.pid, "process.runtime.version": target["java_version"], "k8s.pod.name": "pod-1",
+        "zone": "a,b", "process.pid": jvm.pid, "process.runtime.version": target["java_version"],
+        "k8s.pod.name": "pod-1",
     }.items()  # fmt: skip
     assert {request.path for request in backend.requests} == {"/base/v1development/profiles", "/base/v1/metrics"}
     assert {(request.headers["content-type"], request.headers["content-encoding"]) for request in backend.requests} == {

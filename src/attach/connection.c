@@ -64,7 +64,7 @@ static int connect_agent(const Process *process, GError **error)
 
 static bool receive(Connection *connection, void *message, size_t bytes, MessageType type)
 {
-    DescriptorBuffer buffer;
+    DescriptorBuffer buffer = { 0 };
     struct msghdr packet = { .msg_iov = &(struct iovec){ message, bytes }, .msg_iovlen = 1 };
     packet.msg_control = type == MESSAGE_WELCOME ? &buffer : NULL;
     packet.msg_controllen = type == MESSAGE_WELCOME ? sizeof buffer : 0;

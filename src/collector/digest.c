@@ -203,7 +203,7 @@ void digest_record(Digest *digest, const Record *record, int64_t time)
 
 void digest_drops(Digest *digest, const FrameBufferControl *control, int64_t time)
 {
-    for (uint16_t source = 0; source < SOURCE_LIMIT; source++) {
+    for (uint32_t source = 0; source < SOURCE_LIMIT; source++) {
         DropCounter *booked = &digest->dropped[source];
         uint64_t count = control->dropped[source].count - booked->count,
                  weight = control->dropped[source].weight - booked->weight;

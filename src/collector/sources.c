@@ -73,7 +73,7 @@ void event_plan_configure(const EventPlan *plan, EventSet events, Configure *con
         configure->counters[i] = plan->counters[i];
 }
 
-bool event_of_source(uint16_t source, Event *event)
+bool event_of_source(uint32_t source, Event *event)
 {
     *event = (Event)source;
     return source < EVENT_LIMIT && !events_hold(EVENTS_SNAPSHOT, *event);

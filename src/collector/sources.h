@@ -23,7 +23,7 @@ EventSet event_plan_for_window(const EventPlan *plan, bool rotate, uint64_t numb
 /* Fills in the sources, the intervals and the counters. */
 void event_plan_configure(const EventPlan *plan, EventSet events, Configure *configure);
 
-bool event_of_source(uint16_t source, Event *event);
+bool event_of_source(uint32_t source, Event *event);
 Source source_of_event(Event event);
 /* Why the agent cannot use a source, and the cure; NULL if nothing is in the way. The caller frees it. */
 char *source_problem(Source source, uint32_t state);

@@ -27,6 +27,7 @@ static void grow(Tally *tally)
     tally->capacity += added;
     memory += (size_t)added * ROW_BYTES;
     tally->samples = g_renew(Sample, tally->samples, tally->capacity);
+    memset(tally->samples + tally->length, 0, (tally->capacity - tally->length) * sizeof(Sample));
     g_free(tally->index);
     tally->index = g_new0(uint32_t, (size_t)tally->capacity * INDEX_SPREAD);
     for (uint32_t i = 0; i < tally->length; i++)
@@ -63,7 +64,7 @@ void tally_add(Tally *tally, const Sample *sample)
         row->weight = add_saturating(row->weight, sample->weight);
         return;
     }
-    if (tally->length == tally->capacity)
+    if (!tally->samples || tally->length == tally->capacity)
         grow(tally);
     hold_stacks(sample, 1);
     tally->samples[tally->length++] = *sample;

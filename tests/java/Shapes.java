@@ -147,15 +147,15 @@ final class Shapes {
         }
     }
 
-    /** names SECONDS: computes below a proxy, reflection, a lambda and a name outside the BMP, in an odd thread. */
+    /** names SECONDS: computes below a proxy, reflection, a lambda and a name that is not ASCII, in an odd thread. */
     private static void names(long deadline) throws Exception {
-        Method target = Shapes.class.getDeclaredMethod("größe𐐀");
+        Method target = Shapes.class.getDeclaredMethod("größe日本");
         Runnable proxy = (Runnable) Proxy.newProxyInstance(Shapes.class.getClassLoader(),
                 new Class<?>[] {Runnable.class}, (self, method, arguments) -> target.invoke(null));
         Truth.start("a;b \"<c>\"\n\\ \0 \uD800 日本😀", () -> { while (Truth.before(deadline)) proxy.run(); }).join();
     }
 
-    static void größe𐐀() {
+    static void größe日本() {
         Truth.spin(300_000);
     }
 

@@ -4,6 +4,7 @@ That fails on a frame that is missing or invented, and on a wrong line, in any p
 """
 
 import base64
+import itertools
 import re
 import struct
 import subprocess
@@ -150,7 +151,7 @@ class CallSites:
 
     def fault(self, sample):
         frames = java_frames(sample)
-        for callee, caller in zip(frames, frames[1:], strict=False):
+        for callee, caller in itertools.pairwise(frames):
             if not self.may_call(caller, callee):
                 return f"{caller.name}:{caller.line} does not call {callee.name}"
         if frames and not self.has_line(frames[0]):
