@@ -21,7 +21,7 @@
 #define ANNOUNCEMENT_SPACING (40 * MILLISECOND)
 #define RENAME_PERIOD_PER_THREAD (20 * MILLISECOND)
 
-static _Atomic bool ready, ready_when_created, finished, knows_threads;
+static _Atomic bool ready, ready_when_created, finished, knows_threads, dead;
 static _Atomic bool collection_announced;
 static _Atomic uint64_t announced_at;
 static _Atomic uint32_t wake_count;
@@ -34,12 +34,20 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     ready = true;
 }
 
+static void unlink_java_thread(ThreadSlot *slot)
+{
+    slot->java_ended = true;
+    slot->java_thread = 0;
+}
+
 /* The sidecar can name the last samples only while the JVM's memory is still there. */
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
     (void)jvmti, (void)jni;
+    dead = true;
     if (!state_enter_sigsafe())
         return;
+    threads_for_each(unlink_java_thread); /* no ThreadEnd comes after this event */
     frame_buffer_flush(EXIT_PATIENCE);
     state_leave_sigsafe();
 }
@@ -111,7 +119,7 @@ void jvm_mark_ready(void)
 
 bool jvm_is_ready(void)
 {
-    return ready || (ready_when_created && libjvm_reports_created());
+    return !dead && (ready || (ready_when_created && libjvm_reports_created()));
 }
 
 static void switch_sources(JNIEnv *jni, uint32_t sources)
@@ -217,5 +225,5 @@ bool jvm_worker_reap(void)
 
 bool jvm_worker_knows_threads(void)
 {
-    return knows_threads;
+    return knows_threads && !dead;
 }

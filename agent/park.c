@@ -1,6 +1,7 @@
 #include "park.h"
 
 #include "frame_buffer.h"
+#include "jvm_worker.h"
 #include "jvmti_switch.h"
 #include "libjvm.h"
 #include "lock.h"
@@ -39,9 +40,10 @@ static void record_wait(JNIEnv *jni, uint64_t began)
 
 static void JNICALL timed_park(JNIEnv *jni, jobject unsafe, jboolean absolute, jlong time)
 {
-    uint64_t began = source_wanted(SOURCE_PARK) ? now_sigsafe() : 0;
+    /* A thread may only be given a slot while its end is sure to be announced. */
+    uint64_t began = source_wanted(SOURCE_PARK) && jvm_worker_knows_threads() ? now_sigsafe() : 0;
     jvm_park(jni, unsafe, absolute, time);
-    if (began && state_enter_sigsafe()) {
+    if (began && jvm_worker_knows_threads() && state_enter_sigsafe()) {
         uint64_t entered = now_sigsafe();
         record_wait(jni, began);
         frame_buffer_count_time_sigsafe(entered);

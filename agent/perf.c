@@ -124,15 +124,26 @@ bool perf_check_signal(void)
     return lost;
 }
 
+/* A timer stands in for the clock, but nothing does for a counter, whose totals would be too low. */
+static void report_lost_thread(int ring, int cause)
+{
+    if (ring != CLOCK_RING && cause != ESRCH)
+        source_report((Source)(SOURCE_PERF_CLOCK + ring), SOURCE_STATE_ERRNO + (uint32_t)cause);
+}
+
 static void start_ring(ThreadSlot *slot, int ring)
 {
     int fd = open_event(&plans[ring], slot->tid, slot->key, plans[ring].period);
-    if (fd < 0)
+    if (fd < 0) {
+        report_lost_thread(ring, errno);
         return;
+    }
     void *memory = mmap(NULL, PERF_RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory != MAP_FAILED) {
         slot->perf_rings[ring] = memory;
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+    } else {
+        report_lost_thread(ring, ENOMEM);
     }
     close(fd);
 }

@@ -11,7 +11,8 @@ bool signal_take(int signal, SignalHandler *handler)
         return true;
     if (present.sa_handler != SIG_DFL)
         return false;
-    struct sigaction ours = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART };
+    /* Threads of Go libraries have small stacks, and another one for signals. */
+    struct sigaction ours = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
     /* No other profiler's handler, and not HotSpot's suspension, may run on top of ours. */
     sigfillset(&ours.sa_mask);
     sigdelset(&ours.sa_mask, SIGSEGV);

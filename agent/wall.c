@@ -13,6 +13,8 @@ enum {
      * before, but its CPU clock, which takes a system call, only on one tick in IDLE_STRIDE. */
     LONG_IDLE_TICKS = 50,
     IDLE_STRIDE = 10,
+    /* A place is told again now and then, in case the sidecar could not name it. */
+    RETELL_TICKS = 599,
 };
 
 static uint64_t period_start, next_tick, random_state;
@@ -23,7 +25,9 @@ static bool stayed(ThreadSlot *slot, JavaPlace place, bool thorough)
     if (!told->valid || told->in_java || told->state != place.state || !anchors_equal(&told->anchor, &place.anchor))
         return false;
     told->idle_ticks++;
-    if (!thorough && told->idle_ticks > LONG_IDLE_TICKS && (told->idle_ticks + slot->key) % IDLE_STRIDE != 0)
+    if (thorough || (told->idle_ticks + slot->key) % RETELL_TICKS == 0)
+        return false;
+    if (told->idle_ticks > LONG_IDLE_TICKS && (told->idle_ticks + slot->key) % IDLE_STRIDE != 0)
         return true;
     /* The same anchor can have other callers. Only the clock proves that the thread has not run. */
     uint64_t cpu_time;

@@ -14,6 +14,13 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.service_name }} is not being profiled; /api/v1/targets says why."
+      - alert: SidelightDown
+        expr: up{job="sidelight"} == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The sidecar at {{ $labels.instance }} does not answer, so its JVMs are not being profiled."
       - alert: SidelightStoppedDelivering
         expr: |
           sum by (job, instance, backend, signal) (increase(sidelight_exports_total{outcome="sent"}[10m])) == 0

@@ -1,5 +1,6 @@
 /* Applies the sources in rising order of rank, so that each is checked even where a later one wins. */
 #include "base/attributes.h"
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "config/table.h"
@@ -11,6 +12,7 @@
 
 #define VARIABLE_PREFIX "SIDELIGHT_"
 #define OTLP_PREFIX "OTEL_EXPORTER_OTLP_"
+#define LONGEST_PYROSCOPE_WINDOW (30 * MINUTE)
 enum { FILE_LIMIT = 1 << 20 };
 
 static bool apply_at(const char *place, const Setting *setting, Settings *settings, const char *text, GError **error)
@@ -21,14 +23,19 @@ static bool apply_at(const char *place, const Setting *setting, Settings *settin
     return false;
 }
 
-/* Fills given with the text for each setting, and finds --config. */
+/* Fills given with the text for each setting, and finds --config. No error repeats a value, which may be a secret. */
 static bool read_flags(char **arguments, GHashTable *given, const char **file, GError **error)
 {
-    for (; *arguments; arguments++) {
+    for (const char *previous = NULL; *arguments; arguments++) {
         const char *argument = *arguments, *equals = strchr(argument, '=');
         if (!g_str_has_prefix(argument, "--"))
-            return fail(error, "unexpected argument \"%s\"; settings look like --pid 42", argument);
-        g_autofree char *name = g_strndup(argument + 2, strcspn(argument + 2, "="));
+            return fail(
+                error,
+                "there is a stray argument after %s; settings look like --pid 42, and a value with spaces needs quotes",
+                previous ? previous : "serve");
+        g_autofree char *name = g_strndup(argument + 2, strcspn(argument + 2, "= "));
+        if (argument[2 + strlen(name)] == ' ')
+            return fail(error, "--%s and its value must be two arguments, or be joined by =", name);
         const Setting *setting = setting_find(name);
         if (!setting && strcmp(name, "config") != 0) {
             g_autofree char *nearest = setting_as_flag(setting_nearest(name));
@@ -36,6 +43,7 @@ static bool read_flags(char **arguments, GHashTable *given, const char **file, G
         }
         if (!equals && (!arguments[1] || g_str_has_prefix(arguments[1], "--")))
             return fail(error, "--%s needs a value", name);
+        previous = setting ? setting->key : "--config";
         const char *value = equals ? equals + 1 : *++arguments;
         const char *earlier = setting && setting_is_list(setting) ? g_hash_table_lookup(given, setting) : NULL;
         if (setting)
@@ -161,6 +169,9 @@ static bool check_together(const Settings *settings, GError **error)
             return fail(error, "otlp.cert-file and otlp.key-file must be set together");
     if (!settings->pyroscope_username != !settings->pyroscope_password_file)
         return fail(error, "pyroscope.username and pyroscope.password-file must be set together");
+    if (settings->pyroscope_url && settings->window > LONGEST_PYROSCOPE_WINDOW)
+        return fail(
+            error, "window must be 30m or less with pyroscope.url: Pyroscope refuses a profile that began an hour ago");
     if (settings->http_control == CONTROL_TOKEN && !settings->http_token_file)
         return fail(error, "http.control is \"token\", so http.token-file must be set");
     return true;

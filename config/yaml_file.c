@@ -10,7 +10,8 @@ typedef struct {
     Settings *settings;
     yaml_document_t document;
     GHashTable *lines; /* on which each setting was given */
-    size_t line;
+    const char *text;
+    size_t length, line;
 } Reader;
 
 static const char *scalar_text(const yaml_node_t *node)
@@ -107,23 +108,30 @@ static bool apply_group(Reader *reader, const char *prefix, const yaml_node_t *g
     return true;
 }
 
-static bool fail_to_parse(Reader *reader, const yaml_parser_t *parser, const char *text, GError **error)
+/* The causes that one cannot see in an editor. */
+static const char *invisible_cause(const char *text, size_t length)
+{
+    if (memmem(text, length, "\u00a0", strlen("\u00a0")))
+        return "; the file has a no-break space, which YAML does not take for a space";
+    return memmem(text, length, "\n\t", 2) ? "; indent with spaces, not tabs" : "";
+}
+
+static bool fail_to_parse(Reader *reader, const yaml_parser_t *parser, GError **error)
 {
     reader->line = parser->problem_mark.line + 1;
     if (parser->error != YAML_READER_ERROR)
         return fail(error, "not valid YAML: %s%s", parser->problem ? parser->problem : "out of memory",
-                    parser->problem && strstr(parser->problem, "cannot start") ? " (indent with spaces, not tabs)"
-                                                                               : "");
+                    invisible_cause(reader->text, reader->length));
     for (size_t i = 0; i < parser->problem_offset; i++)
-        reader->line += text[i] == '\n';
+        reader->line += reader->text[i] == '\n';
     return fail(error, "%s; save the file as UTF-8", parser->problem);
 }
 
-static bool apply_documents(Reader *reader, yaml_parser_t *parser, const char *text, GError **error)
+static bool apply_documents(Reader *reader, yaml_parser_t *parser, GError **error)
 {
     for (bool fine = true, more = true; more;) {
         if (!yaml_parser_load(parser, &reader->document))
-            return fail_to_parse(reader, parser, text, error);
+            return fail_to_parse(reader, parser, error);
         const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
         more = root != NULL;
         if (root) {
@@ -140,11 +148,11 @@ static bool apply_documents(Reader *reader, yaml_parser_t *parser, const char *t
 bool yaml_apply(Settings *settings, const char *file_name, const char *text, size_t length, GError **error)
 {
     g_autoptr(GHashTable) lines = g_hash_table_new(NULL, NULL);
-    Reader reader = { .settings = settings, .lines = lines };
+    Reader reader = { .settings = settings, .lines = lines, .text = text, .length = length };
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
-    bool applied = apply_documents(&reader, &parser, text, error);
+    bool applied = apply_documents(&reader, &parser, error);
     yaml_parser_delete(&parser);
     if (!applied)
         g_prefix_error(error, "%s:%zu: ", file_name, reader.line);

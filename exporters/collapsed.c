@@ -55,13 +55,17 @@ GBytes *collapsed_encode(const Profile *profile)
     /* The first pass sums by the text's hash, so that no text is kept twice. */
     g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
     g_autofree uint64_t *hashes = g_new(uint64_t, profile->rows->len + 1);
-    for (guint i = 0; i < profile->rows->len; i++) {
+    size_t bytes = 0;
+    for (guint i = 0; i < profile->rows->len && bytes <= TEXT_LIMIT; i++) {
         write_stack(&liner, profile_row(profile, i));
         void *key = GSIZE_TO_POINTER(hashes[i] = text_hash(0, line->str, line->len));
+        bytes += g_hash_table_contains(sums, key) ? 0 : line->len;
         int64_t sum = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(sums, key));
         g_hash_table_insert(
             sums, key, GSIZE_TO_POINTER(add_saturating(sum, profile_row(profile, i)->values[profile->shown_column])));
     }
+    if (bytes > TEXT_LIMIT)
+        return NULL;
     GString *out = g_string_new(NULL);
     for (guint i = 0; i < profile->rows->len; i++) {
         void *sum = NULL;

@@ -2,6 +2,10 @@
 #pragma once
 #include "profile/profile.h"
 
+/* Text shares no callers between stacks, so it can be far larger than the profile. */
+enum { TEXT_LIMIT = 32 << 20 };
+
+/* NULL if the result would pass TEXT_LIMIT. */
 typedef GBytes *Encoder(const Profile *profile);
 
 typedef struct {

@@ -4,7 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { GZIP_WINDOW = 16 + 15, MEMORY_LEVEL = 8, SPEED_LEVEL = 3, PIECE_BYTES = 16384, EXPANDED_LIMIT = 64 << 20 };
+enum { GZIP_WINDOW = 16 + 15, MEMORY_LEVEL = 8, SPEED_LEVEL = 3, PIECE_BYTES = 16384, EXPANDED_LIMIT = 8 << 20 };
 
 static GBytes *pump(z_stream *stream, GBytes *input, int (*step)(z_stream *, int), int flush, size_t limit)
 {

@@ -20,6 +20,7 @@ tests:
   - name: each fault raises its alert
     interval: 1m
     input_series:
+      - { series: 'up{job="sidelight"}', values: 0x30 }
       - { series: 'sidelight_target_info{pid="1",service_name="stuck",state="profiling"}', values: 1x30 }
       - { series: 'sidelight_target_info{pid="2",service_name="refused",state="refused"}', values: 1x30 }
       - { series: 'sidelight_last_window_timestamp_seconds{pid="1",service_name="stuck"}', values: 60x30 }
@@ -32,6 +33,7 @@ tests:
       - expr: count by (alertname, service_name, backend) (ALERTS{alertstate="firing"})
         eval_time: 30m
         exp_samples:
+          - { labels: '{alertname="SidelightDown"}', value: 1 }
           - { labels: '{alertname="SidelightStoppedProfiling",service_name="stuck"}', value: 1 }
           - { labels: '{alertname="SidelightStoppedProfiling",service_name="refused"}', value: 1 }
           - { labels: '{alertname="SidelightDroppingSamples",service_name="a"}', value: 1 }

@@ -45,13 +45,13 @@ spring() {
 }
 
 inputs=()
-for version in 8 11 21 25; do
-    provide "jdk$version" conda "jdk$version" "openjdk=$version"
-done
 provide h2.jar maven h2.jar com.h2database:h2:2.2.224
 provide sources.jar maven sources.jar org.apache.commons:commons-math3:3.6.1:jar:sources
 provide async-profiler.jar maven async-profiler.jar tools.profiler:async-profiler:4.5
 provide opentelemetry-javaagent.jar maven opentelemetry-javaagent.jar io.opentelemetry.javaagent:opentelemetry-javaagent:2.34.0
+for version in 8 11 21 25; do
+    provide "jdk$version" conda "jdk$version" "openjdk=$version"
+done
 provide pprof go_build pprof cmd/pprof
 inputs=("$tests/spring/pom.xml")
 provide spring spring

@@ -86,7 +86,9 @@ def test_only_what_grpc_allows_is_retried(lab):
             code, trailers = failures.pop(0)
             context.set_trailing_metadata(trailers)
             context.abort(code, "100% größer")
-        return b""
+        context.set_compression(grpc.Compression.Gzip)
+        partial = {"rejected_profiles": int(len(backend.requests) == 5), "error_message": "partly " * 100}
+        return ExportProfilesServiceResponse(partial_success=partial).SerializeToString()
 
     backend.answer = answer
     sidecar = lab.attach(lab.jvm(), *WALL_ONLY, "--otlp-protocol", "grpc", "--otlp-endpoint", backend.url)
@@ -94,7 +96,7 @@ def test_only_what_grpc_allows_is_retried(lab):
     bodies = [request.body for request in backend.requests[:6]]
     assert [bodies.index(body) for body in bodies] == [0, 0, 0, 3, 4, 5]
     assert backend.requests[1].time - backend.requests[0].time >= 2
-    assert sidecar.metric("exports_total", outcome="rejected") == 2
+    assert sidecar.metric("exports_total", outcome="rejected") == 3
     assert "gRPC status 3: 100% größer" in sidecar.log
 
 

@@ -222,7 +222,7 @@ def test_large_window_is_split_to_fit_with_its_totals_intact(lab):
         jvm,
         *pushes,
         "--window",
-        "1h",
+        "30m",
         "--alloc-interval",
         "256k",
         "--history-memory",

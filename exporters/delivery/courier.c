@@ -73,6 +73,7 @@ static struct curl_slist *header_lines(const Destination *destination, const GAr
     if (destination->kind == ANSWER_OTLP_GRPC) {
         attributes_set(headers, "content-type", "application/grpc");
         attributes_set(headers, "te", "trailers");
+        attributes_set(headers, "grpc-accept-encoding", "gzip");
         attributes_set(headers, "grpc-timeout", timeout);
         attributes_set(headers, "grpc-encoding", destination->compress ? "gzip" : NULL);
     } else {

@@ -150,6 +150,10 @@ char *destination_redact(const Destination *destination, const GArray *headers, 
             hide_basic(text, pair);
         }
     }
+    /* libcurl quotes a proxy's URL that it cannot use. */
+    static const char *const proxies[] = { "http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY" };
+    for (size_t i = 0; i < G_N_ELEMENTS(proxies); i++)
+        hide(text, g_getenv(proxies[i]), "\n");
     g_autoptr(GUri) uri = g_uri_parse(destination->url, G_URI_FLAGS_PARSE_RELAXED, NULL);
     if (uri && g_uri_get_userinfo(uri))
         hide_basic(text, g_uri_get_userinfo(uri));

@@ -30,7 +30,7 @@ struct Outbox {
     size_t used[PLACE_COUNT];
     uint64_t last_number;
     int64_t quiet_until;
-    bool closed;
+    bool closed, disk_is_full;
 };
 
 static Place place_of(const Item *item)
@@ -167,6 +167,7 @@ static bool write_to_spool(Outbox *outbox, const SpoolEntry *entry, GBytes *body
     bool written = spool_write(outbox->spool, entry, body);
     int cause = errno;
     g_mutex_lock(&outbox->mutex);
+    outbox->disk_is_full = !written && (cause == ENOSPC || cause == EDQUOT);
     if (!written)
         warn_now_and_then(outbox, "cannot write to the spool, so requests wait in memory: ", g_strerror(cause));
     return written;
@@ -177,7 +178,13 @@ void outbox_add(Outbox *outbox, Lane lane, GBytes *body)
     LOCK_SCOPE(&outbox->mutex);
     SpoolEntry entry = { ++outbox->last_number, lane, clock_to_unix(clock_now()), g_bytes_get_size(body) };
     expire(outbox);
-    if (write_to_spool(outbox, &entry, body)) {
+    bool written = write_to_spool(outbox, &entry, body);
+    /* With both the disk and the memory full, the oldest is on the disk. */
+    while (!written && outbox->disk_is_full &&
+           outbox->used[IN_MEMORY] + cost_of(&entry, IN_MEMORY) > (size_t)outbox->settings->queue_memory &&
+           drop_oldest(outbox, ON_DISK))
+        written = write_to_spool(outbox, &entry, body);
+    if (written) {
         enqueue(outbox, entry, NULL);
     } else if (make_room(outbox, IN_MEMORY, cost_of(&entry, IN_MEMORY))) {
         enqueue(outbox, entry, body);
@@ -252,9 +259,30 @@ bool outbox_retry_later(Outbox *outbox, Lane lane, int64_t delay, bool asked_by_
     }
 }
 
+/* A disk that was full may have room by now. */
+static void move_to_spool(Outbox *outbox, Item *item)
+{
+    size_t cost = cost_of(&item->entry, ON_DISK);
+    if (!item->body || outbox->used[ON_DISK] + cost > (size_t)outbox->settings->spool_size ||
+        !spool_write(outbox->spool, &item->entry, item->body))
+        return;
+    outbox->used[IN_MEMORY] -= cost_of(&item->entry, IN_MEMORY);
+    outbox->used[ON_DISK] += cost;
+    g_clear_pointer(&item->body, g_bytes_unref);
+}
+
+bool outbox_is_all_on_disk(Outbox *outbox)
+{
+    LOCK_SCOPE(&outbox->mutex);
+    return outbox->closed && outbox->used[IN_MEMORY] == 0;
+}
+
 void outbox_close(Outbox *outbox)
 {
     LOCK_SCOPE(&outbox->mutex);
+    for (Lane lane = 0; lane < LANE_COUNT && outbox->spool >= 0; lane++)
+        for (const GList *link = outbox->waiting[lane].head; link; link = link->next)
+            move_to_spool(outbox, link->data);
     outbox->closed = true;
     g_cond_broadcast(&outbox->changed);
 }

@@ -23,3 +23,4 @@ void outbox_settle(Outbox *outbox, Lane lane, Fate fate);
  * Returns false if the lane should give up, because the outbox is closed and the request is safe on disk. */
 bool outbox_retry_later(Outbox *outbox, Lane lane, int64_t delay, bool asked_by_backend);
 void outbox_close(Outbox *outbox);
+bool outbox_is_all_on_disk(Outbox *outbox);

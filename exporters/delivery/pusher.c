@@ -199,8 +199,13 @@ bool pusher_finish(Pusher *pusher, int64_t deadline)
         add_job(pusher, (Job){ 0 });
     while (pusher->running > 0 && clock_now() < deadline)
         g_usleep(2000);
-    if (pusher->running > 0)
+    if (pusher->running > 0) {
+        log_write(LOG_WARN, "a backend has not taken everything within shutdown-timeout; %s",
+                  outbox_is_all_on_disk(pusher->outbox)
+                      ? "the rest stays in the spool"
+                      : "what waits in memory is lost, which a spool.dir with room prevents");
         return false;
+    }
     if (pusher->encoder)
         g_thread_join(pusher->encoder);
     for (Lane lane = 0; lane < LANE_COUNT; lane++) {

@@ -1,6 +1,7 @@
 #include "exporters/delivery/verdict.h"
 
 #include "base/clock.h"
+#include "exporters/gzip.h"
 #include "otlp_common.pb-c.h"
 
 #include <inttypes.h>
@@ -97,6 +98,16 @@ static int64_t grpc_retry_delay(const char *details)
     return delay;
 }
 
+/* Go's servers answer in the encoding of the request. */
+static Verdict judge_grpc_success(const GByteArray *frame)
+{
+    if (frame->len <= GRPC_PREFIX_BYTES)
+        return judge_success(NULL, 0);
+    g_autoptr(GBytes) sent = g_bytes_new_static(frame->data + GRPC_PREFIX_BYTES, frame->len - GRPC_PREFIX_BYTES);
+    g_autoptr(GBytes) message = frame->data[0] ? gzip_expand(sent) : g_bytes_ref(sent);
+    return message ? judge_success(g_bytes_get_data(message, NULL), g_bytes_get_size(message)) : judge_success(NULL, 0);
+}
+
 static Verdict judge_grpc(const Answer *answer)
 {
     guint64 code;
@@ -104,11 +115,8 @@ static Verdict judge_grpc(const Answer *answer)
         return answer->status / 100 == 2
                    ? (Verdict){ VERDICT_RETRY, 0, g_strdup("the answer has no gRPC status; is that a gRPC port?") }
                    : judge_http(answer);
-    const GByteArray *body = answer->body;
-    bool readable = body->len > GRPC_PREFIX_BYTES && body->data[0] == 0;
     if (code == 0)
-        return judge_success(readable ? body->data + GRPC_PREFIX_BYTES : NULL,
-                             readable ? body->len - GRPC_PREFIX_BYTES : 0);
+        return judge_grpc_success(answer->body);
     int64_t delay = grpc_retry_delay(answer->grpc_details);
     bool retry = (GRPC_RETRIED >> code & 1) || (code == GRPC_RESOURCE_EXHAUSTED && delay >= 0);
     const char *sent = answer->grpc_message ? answer->grpc_message : "";

@@ -66,6 +66,13 @@ static uint64_t counter_start(const GString *perf_data, const char *name)
     return start;
 }
 
+static bool has_opened_its_classes(const Process *process)
+{
+    g_autofree char *modules = process_find_mapping(process, "/lib/modules");
+    g_autofree char *jar = modules ? NULL : process_find_mapping(process, "/rt.jar");
+    return modules || jar;
+}
+
 /* SIGQUIT kills a process that has no handler, and makes a JVM that expects no attach dump its threads. */
 static bool check_ready_for_signal(AttachRequest *request, GError **error)
 {
@@ -77,6 +84,9 @@ static bool check_ready_for_signal(AttachRequest *request, GError **error)
     bool old = process_age(request->process) > SURELY_STARTED;
     bool dispatches = process_has_thread(request->process, "Signal Dispatch");
     bool nameless = !dispatches && !process_has_thread(request->process, "VM Thread");
+    if (nameless && !perf_data && !has_opened_its_classes(request->process))
+        return fail_with_code(error, old ? REFUSAL_NOT_A_JVM : REFUSAL_NOT_READY,
+                              "it has loaded libjvm.so, but has not started a JVM");
     bool started = perf_data ? counter_start(perf_data, "sun.rt.vmInitDoneTime") != 0 : dispatches || (nameless && old);
     bool handles = process_read_status(request->process, &request->status) && request->status.catches_quit &&
                    !launch_flag(request->launch, "ReduceSignalUsage", false) && (dispatches || nameless);

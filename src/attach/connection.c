@@ -41,6 +41,18 @@ static int connect_name(const char *name, size_t length, int pid)
     return descriptor_steal(&fd);
 }
 
+int connection_lock_loading(const Process *process)
+{
+    ProcessStatus status = { 0 };
+    process_read_status(process, &status);
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    int length = g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
+                            "sidelight.loading.%d.%" G_GUINT64_FORMAT, status.own_pid, process->start_ticks);
+    auto_fd fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    socklen_t bytes = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+    return bind(fd, (const struct sockaddr *)&address, bytes) == 0 ? descriptor_steal(&fd) : -1;
+}
+
 static int connect_agent(const Process *process, GError **error)
 {
     ProcessStatus status;

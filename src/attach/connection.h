@@ -13,6 +13,8 @@ typedef struct {
 
 /* Returns NULL with no error if no agent is listening, and else with a Refusal. */
 Connection *connection_open(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error);
+/* Keeps other sidecars from loading a second agent, until the descriptor is closed. -1 if one of them has it. */
+int connection_lock_loading(const Process *process);
 void connection_close(Connection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connection, connection_close)
 bool connection_configure(const Connection *connection, const Configure *wanted);

@@ -95,8 +95,8 @@ static void set_name(Launch *launch, const char *text, bool is_path)
 {
     const char *slash = strrchr(text, '/');
     const char *name = slash && slash[1] ? slash + 1 : text;
-    launch->is_jar = is_path && g_str_has_suffix(name, "ar") && strchr(name, '.');
     launch->name = text_from_java(name, strnlen(name, NAME_LIMIT));
+    launch->is_jar = is_path && g_str_has_suffix(launch->name, "ar") && strchr(launch->name, '.');
 }
 
 typedef enum { EXPECT_OPTION, EXPECT_VALUE, EXPECT_JAR } Expectation;

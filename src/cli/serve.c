@@ -75,12 +75,8 @@ static void shut_down(const Services *services, Fleet *fleet, Server *server)
         push_metrics(fleet);
         server_stop(server);
     }
-    if (!pusher_finish(services->pusher, MAX(deadline, clock_now() + LEAST_FINISHING_TIME))) {
-        log_write(LOG_WARN, "a backend has not taken everything within shutdown-timeout; %s",
-                  services->settings->spool_dir ? "the rest stays in the spool"
-                                                : "the rest is lost, which spool.dir would prevent");
+    if (!pusher_finish(services->pusher, MAX(deadline, clock_now() + LEAST_FINISHING_TIME)))
         _exit(EXIT_SUCCESS);
-    }
     fleet_destroy(fleet);
 }
 

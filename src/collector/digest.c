@@ -6,6 +6,7 @@
 #include "collector/sources.h"
 #include "hotspot/names.h"
 
+#define LONG_STANDSTILL SECOND
 enum { CLASS_FRAME_LIMIT = 4096, OS_THREAD_MONITOR_WAIT = 3, OS_THREAD_SLEEPING = 7 };
 
 /* The count of an allocation or a wait is scaled up, and so is not the number of samples. */
@@ -181,9 +182,26 @@ static void digest_tick(Digest *digest, const Record *record, int64_t time)
 {
     TickRecord tick;
     record_copy_fixed(record, &tick, sizeof tick);
-    bool counts = events_hold(digest->wanted, EVENT_WALL);
-    wall_clock_tick(digest->wall, &(Tick){ time, counts ? amount(tick.count) : 0, counts ? amount(tick.weight) : 0,
-                                           digest->cpu_interval, record->variable, record->header.variable_bytes });
+    Tick rest = { time,
+                  amount(tick.count),
+                  amount(tick.weight),
+                  digest->cpu_interval,
+                  record->variable,
+                  record->header.variable_bytes };
+    if (!events_hold(digest->wanted, EVENT_WALL))
+        rest.count = rest.weight = 0;
+    /* After the JVM has stood still, one tick has all that time. No request that began since may get it. */
+    if (rest.count > 1 && rest.weight > LONG_STANDSTILL) {
+        Tick standstill = rest;
+        rest.weight /= rest.count;
+        rest.count = 1;
+        standstill.count--;
+        standstill.weight -= rest.weight;
+        standstill.time = MAX(time - standstill.weight, 1);
+        wall_clock_tick(digest->wall, &standstill);
+        wall_clock_flush(digest->wall, INT64_MAX);
+    }
+    wall_clock_tick(digest->wall, &rest);
     if (tick.census)
         digest->census = tick.census;
 }

@@ -12,6 +12,7 @@
 
 #define SOON_AFTER_ATTACH (5 * MINUTE)
 #define STARTING_TIME (10 * SECOND)
+#define LOCK_PATIENCE MINUTE
 #define LONGEST_RETRY (2 * SECOND)
 enum { QUICK_RETRY_MS = 20, LIVENESS_MS = 250 };
 
@@ -23,7 +24,7 @@ typedef struct {
     AttachRequest request;
     GError *final_refusal; /* loading is not tried again until somebody asks */
     uint32_t resumes;
-    int64_t first_touched_at;
+    int64_t first_touched_at, locked_out_since;
     bool has_agent;
 } Life;
 
@@ -78,6 +79,32 @@ static bool expects_own_agent(const Life *life)
     return false;
 }
 
+static Connection *load_and_connect(Life *life, GError **error)
+{
+    auto_fd lock = connection_lock_loading(&life->target->process);
+    life->locked_out_since = lock >= 0 ? 0 : life->locked_out_since ? life->locked_out_since : clock_now();
+    /* Anybody can take that lock, so it is not waited for without end. */
+    if (expects_own_agent(life) || (lock < 0 && clock_now() - life->locked_out_since < LOCK_PATIENCE)) {
+        fail_with_code(error, REFUSAL_NOT_READY, "its agent is being loaded");
+        return NULL;
+    }
+    Connection *connection = connect_agent(life, error);
+    if (connection || *error)
+        return connection;
+    bool watched = life->crash_watch != NULL;
+    note_touch(life);
+    if (!load_agent(life, error)) {
+        if (!watched && !life->request.signalled && (*error)->code != REFUSAL_NO_ANSWER)
+            g_clear_pointer(&life->crash_watch, crash_watch_destroy);
+        return NULL;
+    }
+    life->has_agent = true;
+    connection = connect_agent(life, error);
+    if (!connection && !*error)
+        fail_with_code(error, REFUSAL_NOT_READY, "its agent does not listen yet");
+    return connection;
+}
+
 static bool attach_and_sample(Life *life, GError **error)
 {
     if (brake_holds(life->services->brake, life->launch->name))
@@ -86,21 +113,11 @@ static bool attach_and_sample(Life *life, GError **error)
                               "read its hs_err files, and POST /api/v1/targets/%d/resume to attach again",
                               life->target->process.pid);
     g_autoptr(Connection) connection = connect_agent(life, error);
-    if (!connection && !*error) {
-        if (expects_own_agent(life))
-            return fail_with_code(error, REFUSAL_NOT_READY, "it is still starting");
-        bool watched = life->crash_watch != NULL;
-        note_touch(life);
-        bool loaded = load_agent(life, error);
-        if (!loaded && !watched && !life->request.signalled && (*error)->code != REFUSAL_NO_ANSWER)
-            g_clear_pointer(&life->crash_watch, crash_watch_destroy);
-        if (!loaded)
-            return false;
-        connection = connect_agent(life, error);
-    }
-    life->has_agent = true;
+    if (!connection && !*error)
+        connection = load_and_connect(life, error);
     if (!connection)
-        return *error ? false : load_agent(life, error);
+        return false;
+    life->has_agent = true;
     note_touch(life);
     return session_run(life->services, life->target, life->launch, connection, error);
 }

@@ -70,11 +70,12 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
         metrics_add_histogram(metrics, HISTOGRAM("lock_wait", "s", "Waits for monitors and locks."),
                               &progress->counts.lock_waits, NULL);
     metrics_add(metrics, OVERHEAD, in_seconds(progress->agent_cpu), LABELS("side", "jvm"));
-    if (status->vitals && services->settings->metrics_jvm != JVM_METRICS_OFF)
-        vitals_measure(status->vitals, metrics, services->settings->metrics_jvm == JVM_METRICS_PREFIXED);
     const Metric *entries = GAUGE("cache_entries", "{entry}", "Entries in a cache of the JVM's structures.");
     metrics_add(metrics, entries, (double)progress->cached_methods, LABELS("cache", "methods"));
     metrics_add(metrics, entries, (double)progress->cached_code, LABELS("cache", "code"));
+    metrics->since = status->started_at;
+    if (status->vitals && services->settings->metrics_jvm != JVM_METRICS_OFF)
+        vitals_measure(status->vitals, metrics, services->settings->metrics_jvm == JVM_METRICS_PREFIXED);
 }
 
 static void measure_sidecar(Metrics *metrics, const Services *services)

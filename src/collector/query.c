@@ -135,15 +135,17 @@ static bool find_past(Fleet *fleet, const Query *query, const GArray *members, G
                           oldest_text);
 }
 
+static bool owes_census(const Member *member)
+{
+    g_auto(TargetStatus) status = target_status(member->target);
+    return member->census && status.state == TARGET_PROFILING && (int32_t)(status.progress.census - member->census) < 0;
+}
+
 static bool is_waiting(const GArray *members)
 {
     for (guint i = 0; i < members->len; i++) {
         const Member *member = member_at(members, i);
-        g_auto(TargetStatus) status = target_status(member->target);
-        if (member->tap && !recording_tap_is_done(status.recording, member->tap))
-            return true;
-        if (member->census && status.state == TARGET_PROFILING &&
-            (int32_t)(status.progress.census - member->census) < 0)
+        if ((member->tap && !recording_tap_is_done(member->status.recording, member->tap)) || owes_census(member))
             return true;
     }
     return false;
@@ -165,7 +167,13 @@ static bool take_census(const Query *query, GArray *members, GError **error)
         return true;
     for (guint i = 0; i < members->len; i++)
         member_at(members, i)->census = target_request_census(member_at(members, i)->target);
-    return wait_for_members(query, members, clock_now(), CENSUS_PATIENCE, error);
+    if (!wait_for_members(query, members, clock_now(), CENSUS_PATIENCE, error))
+        return false;
+    for (guint i = 0; i < members->len; i++)
+        if (owes_census(member_at(members, i)))
+            return fail_with_code(error, QUERY_NO_JVM, "JVM %d does not list its threads; it may be stopped",
+                                  member_at(members, i)->status.subject->pid);
+    return true;
 }
 
 static bool fail_as_paused(const GArray *members, GError **error)

@@ -14,6 +14,8 @@
 #define WALL_FLUSH_PERIOD (500 * MILLISECOND)
 #define START_PATIENCE (2 * SECOND)
 #define CENSUS_PATIENCE (300 * MILLISECOND)
+/* Longer than a request waits for the census of its other JVMs. */
+#define CENSUS_KEEPING (4 * SECOND)
 /* A record from further ahead than this is nonsense, and must not block the ring. */
 #define FUTURE_LIMIT SECOND
 
@@ -31,7 +33,7 @@ typedef struct {
     bool paused, window_open, configure_owed;
     int64_t phase_end;     /* of the window or of the rest */
     int64_t drained_until; /* all records from before this have been read */
-    int64_t batch_end, heartbeat_at, wall_flushed_at, census_asked_at;
+    int64_t batch_end, heartbeat_at, wall_flushed_at, census_asked_at, census_taken_at;
     int64_t peak_in_window, peak_in_last_window;
     uint32_t census_in_hand, logged_states[SOURCE_LIMIT];
 } Session;
@@ -110,8 +112,7 @@ static void read_control_page(Session *session)
 /* Wall weight is summed up by thread, and handed over at each edge of a window or a tap. */
 static void flush_wall(Session *session, int64_t now, bool at_edge)
 {
-    bool tapped = events_hold(recording_tapped_events(session->recording), EVENT_WALL);
-    if (!at_edge && !tapped && now - session->wall_flushed_at < WALL_FLUSH_PERIOD)
+    if (!at_edge && now - session->wall_flushed_at < WALL_FLUSH_PERIOD)
         return;
     wall_clock_flush(session->digest.wall, at_edge ? INT64_MAX : now - 2 * WALL_FLUSH_PERIOD);
     session->wall_flushed_at = now;
@@ -120,7 +121,6 @@ static void flush_wall(Session *session, int64_t now, bool at_edge)
 static bool drain(Session *session, int64_t until, bool at_edge)
 {
     session->batch_end = until;
-    flush_wall(session, until, false);
     walker_start_batch(session->inspection.walker);
     bool intact = ring_drain(&session->ring, read_record, session);
     digest_drops(&session->digest, session->ring.control, until - 1);
@@ -156,6 +156,7 @@ static void take_census(Session *session, int64_t now)
         snapshot_threads(session);
         session->progress.census = session->census_in_hand;
         session->census_asked_at = 0;
+        session->census_taken_at = now;
     }
 }
 
@@ -164,7 +165,8 @@ static void close_window(Session *session)
     if (events_hold(session->scheduled, EVENT_WALL))
         snapshot_threads(session);
     g_autoptr(Window) window = recording_close_window(session->recording);
-    recording_set_snapshot(session->recording, SNAPSHOT_THREADS, NULL);
+    if (clock_now() - session->census_taken_at > CENSUS_KEEPING)
+        recording_set_snapshot(session->recording, SNAPSHOT_THREADS, NULL);
     session->window_open = false;
     session->scheduled &= EVENT_BIT(EVENT_LIVE);
     if (!window || window->end == window->start)
@@ -244,8 +246,8 @@ static bool wait_until(Session *session, int64_t time)
 static bool catch_up(Session *session, int64_t now)
 {
     for (bool at_edge = true; at_edge;) {
-        int64_t tap_end = recording_next_tap_end(session->recording);
-        int64_t edge = MAX(MIN(session->phase_end, tap_end), session->drained_until);
+        int64_t tap_edge = recording_next_tap_edge(session->recording, session->drained_until);
+        int64_t edge = MAX(MIN(session->phase_end, tap_edge), session->drained_until);
         at_edge = edge <= now;
         if (!drain(session, MIN(edge, now), at_edge))
             return false;
@@ -261,8 +263,8 @@ static int64_t next_wake(const Session *session)
 {
     bool idle = session->configure.sources == 0;
     int64_t period = session->census_asked_at ? DRAIN_PERIOD / 10 : idle ? HEARTBEAT_PERIOD : DRAIN_PERIOD;
-    int64_t tap_end = recording_next_tap_end(session->recording);
-    return MIN(MIN(session->phase_end, tap_end), session->drained_until + period);
+    int64_t tap_edge = recording_next_tap_edge(session->recording, session->drained_until);
+    return MIN(MIN(session->phase_end, tap_edge), session->drained_until + period);
 }
 
 static void sample(Session *session)

@@ -92,6 +92,8 @@ static const char *perf_refusal(uint32_t error_number)
     case EPERM:
     case ENOSYS:
         return "perf_event_open is blocked; allow it in the seccomp profile of the JVM's container";
+    case ENOMEM:
+        return "some threads are not counted; raise the sysctl kernel.perf_event_mlock_kb, or the JVM's RLIMIT_MEMLOCK";
     case ENOENT:
     case ENODEV:
     case EOPNOTSUPP:

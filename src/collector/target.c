@@ -15,7 +15,9 @@ Target *target_create(Process process, Subject *subject)
     target->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     target->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     g_mutex_init(&target->mutex);
-    target->status = (TargetStatus){ .subject = subject, .found_at = clock_now() };
+    target->status = (TargetStatus){ .subject = subject,
+                                     .started_at = clock_now() - process_age(&process),
+                                     .found_at = clock_now() };
     return target;
 }
 

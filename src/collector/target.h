@@ -27,7 +27,7 @@ typedef struct {
     TargetState state;
     Refusal reason;
     char message[512];
-    int64_t found_at, exited_at;
+    int64_t started_at, found_at, exited_at;
     TargetProgress progress;
 } TargetStatus;
 

@@ -49,12 +49,13 @@ static bool read_chain(Hotspot *vm, const Blob *blob, uint64_t index, ScopeChain
         Stream stream = stream_at(vm->memory, &vm->layout, blob->scopes + offset);
         offset = stream_unsigned(&stream);
         uint64_t method_slot = blob->metadata + ((uint64_t)stream_unsigned(&stream) - 1) * sizeof(uint64_t);
-        /* A method's entry has the index -1, and its first line. */
+        /* -1 is a method's entry, and so its first line. In a caller, it means that C2 has lost the place. */
         int64_t bytecode_index = (int64_t)stream_unsigned(&stream) - 1;
         Method *method = methods_find(vm->methods, memory_word(vm->memory, method_slot));
         if (stream.failed || !method || chain->depth == INLINING_LIMIT)
             return false;
-        chain->scopes[chain->depth++] = (Scope){ method, MAX(bytecode_index, 0) };
+        chain->scopes[chain->depth] = (Scope){ method, chain->depth == 0 ? MAX(bytecode_index, 0) : bytecode_index };
+        chain->depth++;
     }
     return true;
 }

@@ -6,25 +6,11 @@
 
 #include <string.h>
 
-static void clear_parameter(void *element)
-{
-    Parameter *parameter = element;
-    g_free(parameter->name);
-    g_free(parameter->value);
-}
-
-GArray *parameters_create(void)
-{
-    GArray *parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
-    g_array_set_clear_func(parameters, clear_parameter);
-    return parameters;
-}
-
 const char *parameters_get(const GArray *parameters, const char *name)
 {
     for (guint i = parameters->len; i-- > 0;)
-        if (strcmp(g_array_index(parameters, Parameter, i).name, name) == 0)
-            return g_array_index(parameters, Parameter, i).value;
+        if (strcmp(g_array_index(parameters, Attribute, i).key, name) == 0)
+            return g_array_index(parameters, Attribute, i).value;
     return NULL;
 }
 

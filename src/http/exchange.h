@@ -1,5 +1,6 @@
 /* exchange.h: a request and its reply, as routes see them. */
 #pragma once
+#include "base/attributes.h"
 #include "collector/fleet.h"
 
 enum {
@@ -17,13 +18,9 @@ enum {
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 typedef struct {
-    char *name, *value;
-} Parameter;
-
-typedef struct {
     Fleet *fleet;
     const char *method, *path;
-    GArray *parameters;                                     /* decoded, with no zero bytes */
+    GArray *parameters;                                     /* of Attribute, decoded; keys may repeat */
     const char *host, *origin, *fetch_site, *authorization; /* headers, or NULL */
     bool from_loopback, secure;
     /* Sleeps. Returns false if the client has hung up, or the sidecar is stopping. */
@@ -38,7 +35,6 @@ typedef struct {
     GArray *headers; /* of Attribute, or NULL; nothing in them comes from the request or a JVM */
 } Reply;
 
-GArray *parameters_create(void);
 const char *parameters_get(const GArray *parameters, const char *name); /* the last, or NULL */
 
 Reply reply_with(const char *content_type, GBytes *body); /* takes the body */

@@ -20,7 +20,7 @@ static const char *const known_names[] = {
 static bool check_names(const GArray *parameters, GError **error)
 {
     for (guint i = 0; i < parameters->len; i++) {
-        const char *name = g_array_index(parameters, Parameter, i).name;
+        const char *name = g_array_index(parameters, Attribute, i).key;
         if (*name && !g_strv_contains(known_names, name))
             return fail(error, "unknown parameter \"%s\"; did you mean \"%s\"?", name, text_nearest(name, known_names));
     }

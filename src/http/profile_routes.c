@@ -27,9 +27,14 @@ static Reply answer(const Request *request, ProfileRequest *wanted)
     /* One at a time, which bounds the memory and the CPU that clients can take. */
     static GMutex building;
     LOCK_SCOPE(&building);
+    if (!request->wait_until(0, request->context))
+        return reply_error(HTTP_UNAVAILABLE, "the request was abandoned");
     g_autoptr(Profile) profile = finding_build_profile(finding);
     profile->shown_column = wanted->column;
     Reply reply = reply_with(wanted->format->content_type, wanted->format->encode(profile));
+    if (!reply.body)
+        return reply_error(HTTP_BAD_REQUEST, "as %s this is more than %d MiB; ask for a shorter range, or for pprof",
+                           wanted->format->name, TEXT_LIMIT >> 20);
     add_time_header(&reply, "X-Sidelight-From", profile->start);
     add_time_header(&reply, "X-Sidelight-To", profile->end);
     return reply;

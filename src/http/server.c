@@ -44,7 +44,7 @@ static enum MHD_Result take_parameter(void *parameters, G_GNUC_UNUSED enum MHD_V
     if (name_length + value_length > PARAMETER_BYTES_LIMIT || ((GArray *)parameters)->len == PARAMETER_LIMIT ||
         strlen(name) != name_length || (value && strlen(value) != value_length))
         return MHD_NO;
-    g_array_append_vals(parameters, &(Parameter){ g_strdup(name), g_strdup(value ? value : "") }, 1);
+    g_array_append_vals(parameters, &(Attribute){ g_strdup(name), g_strdup(value ? value : "") }, 1);
     return MHD_YES;
 }
 
@@ -58,7 +58,7 @@ static bool is_loopback(const struct sockaddr *address)
 
 static Reply answer(const Server *server, struct MHD_Connection *connection, const char *method, const char *path)
 {
-    g_autoptr(GArray) parameters = parameters_create();
+    g_autoptr(GArray) parameters = attributes_create();
     if (MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, take_parameter, parameters) !=
             (int)parameters->len ||
         strlen(path) > PARAMETER_BYTES_LIMIT)

@@ -218,15 +218,16 @@ EventSet recording_tapped_events(Recording *recording)
     return events;
 }
 
-int64_t recording_next_tap_end(Recording *recording)
+int64_t recording_next_tap_edge(Recording *recording, int64_t after)
 {
     LOCK_SCOPE(&recording->mutex);
-    int64_t end = INT64_MAX;
+    int64_t edge = INT64_MAX;
     for (guint i = 0; i < recording->taps->len; i++) {
         const Tap *tap = recording->taps->pdata[i];
-        end = tap->done ? end : MIN(end, tap->end);
+        if (!tap->done)
+            edge = MIN(edge, tap->window->start > after ? tap->window->start : tap->end);
     }
-    return end;
+    return edge;
 }
 
 Window *recording_copy_open_window(Recording *recording)

@@ -24,8 +24,8 @@ void recording_stop(Recording *recording);
 /* Lets go of what only a running JVM needs. The totals stay. */
 void recording_finish(Recording *recording);
 EventSet recording_tapped_events(Recording *recording);
-/* The earliest end of a tap that is still running, or INT64_MAX. */
-int64_t recording_next_tap_end(Recording *recording);
+/* The earliest start after that time, or end, of a tap that is not done; or INT64_MAX. */
+int64_t recording_next_tap_edge(Recording *recording, int64_t after);
 
 /* For readers, who hold what they get. */
 Window *recording_copy_open_window(Recording *recording); /* or NULL */

@@ -32,6 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     g_autoptr(Launch) launch = launch_parse(lines, lines, read_same_text, text);
     check_and_free(g_strdup(launch->name));
+    g_assert_true(!launch->is_jar || strchr(launch->name, '.'));
     g_autoptr(GArray) attributes = attributes_create();
     attributes_parse(attributes, text, true, NULL);
     attach_parse_load_reply(text, &(int){ 0 }, NULL);

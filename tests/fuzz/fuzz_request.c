@@ -7,11 +7,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = g_strndup((const char *)data, size);
     g_auto(GStrv) pairs = g_strsplit(text, "&", -1);
-    g_autoptr(GArray) parameters = parameters_create();
+    g_autoptr(GArray) parameters = attributes_create();
     for (char **pair = pairs; *pair; pair++) {
         size_t name = strcspn(*pair, "=");
         g_array_append_vals(parameters,
-                            &(Parameter){ g_strndup(*pair, name), g_strdup(*pair + name + ((*pair)[name] != 0)) }, 1);
+                            &(Attribute){ g_strndup(*pair, name), g_strdup(*pair + name + ((*pair)[name] != 0)) }, 1);
     }
     for (const ProfileType *type = profile_types; type->name; type++) {
         ProfileRequest request;

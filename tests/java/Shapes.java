@@ -186,7 +186,8 @@ final class Shapes {
 
     /** virtual SECONDS: virtual threads compute, allocate, yield and contend. Answers in nanoseconds waited. */
     private static void virtual(long deadline) throws Exception {
-        ExecutorService pool = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+        Method factory = Executors.class.getMethod("newVirtualThreadPerTaskExecutor");
+        ExecutorService pool = (ExecutorService) factory.invoke(null);
         Object monitor = new Object();
         for (int i = 0; i < 2; i++) pool.execute(() -> { while (Truth.before(deadline)) virtualWaiter(monitor); });
         pool.execute(() -> virtualWorker(40, deadline));

@@ -1,9 +1,15 @@
-/* A process with threads that is no HotSpot JVM, and that SIGQUIT would kill. It loads the libraries that it is given.
+/* A process with threads that is no HotSpot JVM, and that exits on SIGQUIT. It loads the libraries that it is given.
  */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
+
+static void leave(int signal)
+{
+    _exit(signal);
+}
 
 static void *rest(void *unused)
 {
@@ -16,6 +22,7 @@ int main(int count, char **arguments)
     for (int i = 1; i < count; i++)
         if (!dlopen(arguments[i], RTLD_LAZY))
             return 1;
+    (void)signal(SIGQUIT, leave);
     pthread_t thread;
     pthread_create(&thread, NULL, rest, NULL);
     puts("{\"ready\":1}");
