@@ -1,12 +1,20 @@
 #include "live.h"
 
 #include "frame_buffer.h"
+#include "jvm_worker.h"
 #include "system.h"
 
 #include <pthread.h>
 #include <string.h>
 
-enum { TABLE_LIMIT = 8192, INBOX_LIMIT = 1024, INBOX_STEP = 64, INBOX_FREE_RIDE = 256, CANARY_LIMIT = 32 };
+enum {
+    TABLE_LIMIT = 8192,
+    INBOX_LIMIT = 4096,
+    INBOX_STEP = 256,
+    INBOX_FREE_RIDE = 2048,
+    INBOX_WAKE = 1024,
+    CANARY_LIMIT = 32
+};
 #define SWEEP_SPACING (500 * MILLISECOND)
 
 typedef struct {
@@ -53,12 +61,16 @@ uint64_t live_track(JNIEnv *jni, jobject object, uint64_t count, uint64_t weight
         return 0;
     }
     uint64_t id = 0;
+    bool wake = false;
     pthread_mutex_lock(&inbox_mutex);
     if (worker && inbox_count < INBOX_LIMIT) {
         id = ++last_id;
         inbox[inbox_count++] = (Tracked){ reference, { id, count << level, weight << level }, level };
+        wake = inbox_count == INBOX_WAKE;
     }
     pthread_mutex_unlock(&inbox_mutex);
+    if (wake)
+        jvm_worker_wake();
     if (!id)
         (*jni)->DeleteWeakGlobalRef(jni, reference);
     return id;

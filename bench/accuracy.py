@@ -28,7 +28,14 @@ def truth_stacks(workload: str, warm_up: int, lab: Lab, jdk: int) -> Iterator[Fi
 
 
 def javac_stacks(lab: Lab, jdk: int) -> Iterator[Figure]:
-    yield of_wholeness(accuracy.javac_stacks(lab, jdk))
+    runs = accuracy.Wholeness("javac")
+    for number in range(3):
+        (lab.directory / str(number)).mkdir()
+        with Lab(lab.directory / str(number)) as own:
+            run = accuracy.javac_stacks(own, jdk)
+        runs.samples += run.samples
+        runs.faults += run.faults
+    yield of_wholeness(runs)
 
 
 def spring_stacks(lab: Lab, jdk: int) -> Iterator[Figure]:
@@ -73,7 +80,7 @@ MEASUREMENTS: list[Callable[[Lab, int], Iterator[Figure]]] = [
     spring_stacks,
     totals,
     partial(process_cpu, "garbage 4"),
-    partial(process_cpu, "brief 4000"),
+    partial(process_cpu, "brief 10000"),
     biases_of_the_jvm,
 ]
 

@@ -168,5 +168,6 @@ def process_total(lab, jdk, command):
     answer = jvm.ask(command)
     sidecar.profile("lock", seconds=0.3)
     profile, used = sidecar.past("profile"), jvm.cpu_nanoseconds() - before
-    total = Total(f"process, {command.split()[0]}", profile.total() - sampled_before, used, used / 1e7 * 25, 0.03)
+    total = Total(f"process, {command.split()[0]}", profile.total() - sampled_before, used, used / 1e7, 0.03)
+    assert total.error >= -total.target, f"chance can add samples, but what is missing must be [unsampled]: {total}"
     return total, profile, answer
