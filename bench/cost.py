@@ -12,7 +12,7 @@ from support.backends import HttpBackend
 from support.processes import Jvm, Lab, eventually
 
 SECONDS = 30
-SIDECAR_MEMORY_TARGET_MIB = 40
+SIDECAR_MEMORY_TARGET_MIB = 25
 DISCOVERY_TARGET_SECONDS = 0.25
 WORKLOADS = {"idle": ("cpu 0", None), "1,000 idle threads": ("idle 1000", None), "sql": ("sql 15", f"sql {SECONDS}")}
 

@@ -20,7 +20,7 @@ def collapsed(sidecar, name, **parameters):
 
 @pytest.mark.parametrize("late", [False, True], ids=["early", "late"])
 def test_thread_stacks_equal_the_jvms_own_traces(lab, jdk, late):
-    jvm = lab.jvm(*HIDDEN_FRAMES, jdk=jdk)
+    jvm = lab.jvm(*HIDDEN_FRAMES, "-Xbatch", jdk=jdk)
     if late:
         jvm.ask("traces")
     sidecar = lab.attach(jvm)

@@ -5,7 +5,6 @@ import struct
 from collections import Counter
 
 import pytest
-from opentelemetry.proto.collector.profiles.v1development.profiles_service_pb2 import ExportProfilesServiceRequest
 
 from support import otlp, places
 from support.backends import Certificates, GrpcBackend, HttpBackend, pyroscope_push
@@ -103,11 +102,9 @@ def test_real_collector_writes_the_same_stacks_and_totals(lab, protocol):
     assert sidecar.metric("exports_total", outcome="rejected") == 0
     assert sidecar.metric("export_retries_total") == 0
     collector.stop()
-    written = []
-    for request in map(ExportProfilesServiceRequest.FromString, messages_in(lab.directory / "profiles.pb")):
-        # The Collector writes the zero attribute's absent value as an empty one.
-        request.dictionary.attribute_table[0].ClearField("value")
-        written += otlp.profiles_of(request.SerializeToString())
+    written = [
+        each for message in messages_in(lab.directory / "profiles.pb") for each in otlp.relayed_profiles_of(message)
+    ]
     otlp.check_against_pprof(sidecar, written, windows)
     assert "sidelight_samples_total" in {
         name for message in messages_in(lab.directory / "metrics.pb") for _, name, *_ in otlp.series_of(message)

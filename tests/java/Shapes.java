@@ -11,9 +11,6 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Commands of Truth that make stacks and threads of a known shape. */
 final class Shapes {
-    private static final int STAY = 1 << 30;
-    private static volatile boolean staying;
-
     private Shapes() {}
 
     static boolean run(String command, int n, long deadline) throws Exception {
@@ -37,13 +34,15 @@ final class Shapes {
 
     /** traces: threads wait under compiled, inlined and interpreted frames. The JVM's view goes to traces.txt. */
     private static void traces() throws Exception {
-        for (int i = 0; i < 3_000_000; i++) Truth.sink += outer(i & 63);
-        Truth.nap(300);
-        staying = true;
+        // The warm-up takes the very paths of the waits, so that nothing is deoptimised for them.
+        for (int i = 0; i < 300_000; i++) {
+            LockSupport.unpark(Thread.currentThread());
+            Truth.sink += outer(i & 7);
+        }
         List<Thread> threads = new ArrayList<>();
         for (int i = 0; i < 8; i++) {
             int route = i;
-            threads.add(Truth.start("trace-" + i, () -> outer(STAY | route)));
+            threads.add(Truth.start("trace-" + i, () -> { while (route >= 0) outer(route); }));
         }
         try (PrintWriter out = new PrintWriter("traces.txt", "UTF-8")) {
             for (Thread thread : threads) {
@@ -67,16 +66,7 @@ final class Shapes {
     }
 
     private static int inner(int route) {
-        return (route & 7) == route % 8 ? innermost(route) : 0;
-    }
-
-    /** Too large to be inlined, so that its callers stay compiled when it first waits. */
-    private static int innermost(int route) {
-        try {
-            while (staying && route >= STAY) LockSupport.park();
-        } finally {
-            Truth.escape = null;
-        }
+        LockSupport.park();
         return route;
     }
 

@@ -64,7 +64,10 @@ class Dictionary:
     def __init__(self, message):
         self.tables = {name: getattr(message, f"{name}_table") for name in TABLES}
         self.used = {name: {0} for name in TABLES}
+
+    def check_tables(self):
         for name, table in self.tables.items():
+            assert len(self.used[name]) == len(table), f"the {name} table has unreferenced entries"
             entries = [entry.encode() if name == "string" else entry.SerializeToString() for entry in table]
             assert entries[0] == b"", f"the {name} table must start with its zero value"
             assert len(set(entries)) == len(entries), f"the {name} table has duplicates"
@@ -139,9 +142,16 @@ def profiles_of(body):
         for scope in resource.scope_profiles:
             assert scope.scope.name == "sidelight"
             found += [read_profile(dictionary, attributes, profile) for profile in scope.profiles]
-    for name, table in dictionary.tables.items():
-        assert len(dictionary.used[name]) == len(table), f"the {name} table has unreferenced entries"
+    dictionary.check_tables()
     return found
+
+
+def relayed_profiles_of(body):
+    """A Collector may write attributes and tables in any legal way, so only the profiles are checked."""
+    request = parse(ExportProfilesServiceRequest, body)
+    dictionary = Dictionary(request.dictionary)
+    scopes = [scope for resource in request.resource_profiles for scope in resource.scope_profiles]
+    return [read_profile(dictionary, {}, profile) for scope in scopes for profile in scope.profiles]
 
 
 def prometheus_name(metric):
