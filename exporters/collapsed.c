@@ -54,7 +54,7 @@ GBytes *collapsed_encode(const Profile *profile)
     Liner liner = { profile, frames, line };
     /* The first pass sums by the text's hash, so that no text is kept twice. */
     g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
-    g_autofree uint64_t *hashes = g_new(uint64_t, profile->rows->len + 1);
+    g_autofree uint64_t *hashes = g_new0(uint64_t, profile->rows->len + 1);
     size_t bytes = 0;
     for (guint i = 0; i < profile->rows->len && bytes <= TEXT_LIMIT; i++) {
         write_stack(&liner, profile_row(profile, i));

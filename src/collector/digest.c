@@ -92,7 +92,6 @@ static bool parse_sample(const Digest *digest, const Record *record, ParsedSampl
     Capture *capture = &parsed->capture;
     *capture = (Capture){
         .has_registers = fixed->flags & SAMPLE_HAS_REGISTERS,
-        .java_thread = fixed->flags & SAMPLE_JAVA_THREAD,
         .in_java = fixed->thread_state == digest->layout->state_in_java,
         .cut = fixed->flags & SAMPLE_STACK_CUT,
         .anchor = fixed->anchor,

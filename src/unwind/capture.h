@@ -13,7 +13,7 @@ typedef struct {
 } CopiedSegment;
 
 typedef struct {
-    bool has_registers, java_thread, in_java, cut;
+    bool has_registers, in_java, cut;
     uint64_t registers[REGISTER_LIMIT];
     FrameAnchor anchor;
     CopiedSegment segments[SEGMENT_COUNT];
