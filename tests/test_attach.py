@@ -44,6 +44,12 @@ def in_private_mounts(script):
     return ["unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "-"]
 
 
+def jvm_with_own_tmp(lab, script, namespaces=()):
+    """The checkout may itself be under /tmp, so the classes get another place first."""
+    prefix = in_private_mounts(f"mount --bind {places.compiled('java')} /mnt && {script}")
+    return lab.jvm(prefix=[*namespaces, *prefix], jars=["/mnt"], cwd="/proc")
+
+
 def as_user(uid, gid):
     return ["setpriv", f"--reuid={uid}", f"--regid={gid}", "--clear-groups"]
 
@@ -218,27 +224,20 @@ def test_second_sidecar_names_the_owner_and_takes_over(lab):
 
 
 def test_noexec_tmp(lab):
-    prefix = in_private_mounts("for place in /tmp /var/tmp /dev/shm; do mount -t tmpfs -o noexec none $place; done")
-    jvm = lab.jvm(prefix=prefix, cwd="/proc")
+    jvm = jvm_with_own_tmp(lab, "for place in /tmp /var/tmp /dev/shm; do mount -t tmpfs -o noexec none $place; done")
     assert lab.attach(jvm).profile("goroutine").under("Truth.main")
 
 
 def test_read_only_tmp_is_explained(lab):
-    jvm = lab.jvm(prefix=in_private_mounts("mount -t tmpfs -o ro none /tmp"), cwd="/proc")
+    jvm = jvm_with_own_tmp(lab, "mount -t tmpfs -o ro none /tmp")
     assert_refused(lab.sidecar("--pid", jvm.pid), jvm.pid, "read_only_tmp", "emptyDir")
     assert_undisturbed(jvm)
 
 
 def test_across_pid_mount_and_network_namespaces(lab):
-    prefix = [
-        "unshare",
-        "--pid",
-        "--net",
-        "--mount-proc",
-        "--kill-child",
-        *in_private_mounts("mount -t tmpfs none /tmp"),
-    ]
-    outer = lab.jvm(prefix=prefix, cwd="/")
+    outer = jvm_with_own_tmp(
+        lab, "mount -t tmpfs none /tmp", ["unshare", "--pid", "--net", "--mount-proc", "--kill-child"]
+    )
     pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
     sidecar = lab.sidecar("--pid", pid)
     sidecar.target(pid)
