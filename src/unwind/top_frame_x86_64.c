@@ -252,6 +252,15 @@ static bool calls_indirectly(const Top *top, uint64_t return_address)
     return code_heaps_hold(&top->walk->vm->heaps, return_address) && end[-2] == 0xff && (end[-1] & 0xf8) == 0xd0;
 }
 
+/* Between two of the stubs that pass an exception on, the address at which it was thrown is only in rdx. */
+static bool from_throwing_pc(Top *top)
+{
+    uint64_t sp = top->at.sp, aligned_sp = sp + sp % (2 * WORD);
+    uint64_t pc = top->registers ? top->registers[RDX] : 0;
+    return try_caller(top, (Cursor){ pc, aligned_sp, top->at.fp }, CALLED_JAVA) ||
+           try_caller(top, (Cursor){ pc, sp_above_fp(sp), stack_word(top, sp) }, CALLED_JAVA);
+}
+
 static bool from_stub(Top *top, const Blob *blob, int nesting)
 {
     Walk *walk = top->walk;
@@ -285,7 +294,7 @@ static bool from_stub(Top *top, const Blob *blob, int nesting)
     return search_for_call(top, top->at.sp + WORD, blob->code, nesting) ||
            (fp_near && (calls_stub(top, by_fp.pc) || calls_indirectly(top, by_fp.pc)) &&
             try_stub_caller(top, by_fp, nesting)) ||
-           try_caller(top, after_unwinding, CALLED_JAVA);
+           try_caller(top, after_unwinding, CALLED_JAVA) || from_throwing_pc(top);
 }
 
 WalkOutcome walk_top_frame(Walk *walk, Cursor cursor, const uint64_t *registers)
