@@ -25,17 +25,24 @@ typedef union {
     char room[CMSG_SPACE(WELCOME_DESCRIPTORS * sizeof(int))];
 } DescriptorBuffer;
 
+/* Returns the address's size, or 0, which bind() and connect() refuse, if the name is too long. */
+static socklen_t abstract_address(struct sockaddr_un *address, const char *name, size_t length)
+{
+    *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+    if (length >= sizeof address->sun_path)
+        return 0;
+    memcpy(address->sun_path + 1, name, length);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
+}
+
 static int connect_name(const char *name, size_t length, int pid)
 {
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    if (length >= sizeof address.sun_path)
-        return -1;
-    memcpy(address.sun_path + 1, name, length);
+    struct sockaddr_un address;
+    socklen_t bytes = abstract_address(&address, name, length);
     auto_fd fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct ucred peer;
     /* Anybody can take such a name. The kernel says who did. */
-    if (connect(fd, (const struct sockaddr *)&address,
-                (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) != 0 ||
+    if (connect(fd, (const struct sockaddr *)&address, bytes) != 0 ||
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) != 0 || peer.pid != pid)
         return -1;
     return descriptor_steal(&fd);
@@ -45,11 +52,11 @@ int connection_lock_loading(const Process *process)
 {
     ProcessStatus status = { 0 };
     process_read_status(process, &status);
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    int length = g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
-                            "sidelight.loading.%d.%" G_GUINT64_FORMAT, status.own_pid, process->start_ticks);
+    g_autofree char *name =
+        g_strdup_printf("sidelight.loading.%d.%" G_GUINT64_FORMAT, status.own_pid, process->start_ticks);
+    struct sockaddr_un address;
+    socklen_t bytes = abstract_address(&address, name, strlen(name));
     auto_fd fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    socklen_t bytes = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
     return bind(fd, (const struct sockaddr *)&address, bytes) == 0 ? descriptor_steal(&fd) : -1;
 }
 

@@ -33,8 +33,7 @@ static void read_launch(Life *life)
 {
     Target *target = life->target;
     Launch *launch = launch_read(&target->process);
-    if (life->launch)
-        launch_destroy(life->launch);
+    launch_destroy(life->launch);
     life->request.launch = life->launch = launch;
     target_set_subject(target, identity_describe(life->services->settings, &target->process, launch, NULL, NULL, NULL),
                        NULL);

@@ -35,7 +35,7 @@ typedef struct {
     int64_t drained_until; /* all records from before this have been read */
     int64_t batch_end, heartbeat_at, wall_flushed_at, census_asked_at, census_taken_at;
     int64_t peak_in_window, peak_in_last_window;
-    uint32_t census_in_hand, logged_states[SOURCE_LIMIT];
+    uint32_t census_in_hand;
 } Session;
 
 static void keep_alive(Session *session)
@@ -77,8 +77,7 @@ static bool read_record(const Record *record, void *context)
 static void log_source_problem(Session *session, Source source, uint32_t state)
 {
     const EventPlan *plan = &session->services->plan;
-    g_autofree char *problem = state == session->logged_states[source] ? NULL : source_problem(source, state);
-    session->logged_states[source] = state;
+    g_autofree char *problem = source_problem(source, state);
     const char *name = source == SOURCE_PERF_CLOCK ? "cpu.engine: perf" : NULL;
     for (int i = 0; i < plan->named_count && !name; i++)
         name = events_hold(plan->named[i].events & plan->chosen, (Event)source) ? plan->named[i].name : NULL;
@@ -92,7 +91,7 @@ static void read_control_page(Session *session)
     TargetProgress *progress = &session->progress;
     for (Source source = 0; source < SOURCE_LIMIT; source++) {
         uint32_t state = control->source_states[source];
-        if (state != SOURCE_STATE_OFF) {
+        if (state != SOURCE_STATE_OFF && state != progress->source_states[source]) {
             progress->source_states[source] = state;
             log_source_problem(session, source, state);
         }
@@ -322,7 +321,6 @@ static void introduce(Session *session, const Launch *launch)
     g_auto(TargetStatus) status = target_status(target);
     session->recording = status.recording;
     session->progress = status.progress;
-    memcpy(session->logged_states, status.progress.source_states, sizeof session->logged_states);
     session->progress.buffer_bytes = (int64_t)session->ring.capacity;
     session->progress.inlining_switched_off = session->inspection.inlining_switched_off;
     if (!session->recording) {
