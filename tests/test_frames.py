@@ -117,7 +117,6 @@ def test_stacks_stay_right_through_unloading_and_code_reuse(lab, jdk):
     assert all(fault.endswith("[unwind failed]") for fault in result.faults), result.faults
 
 
-@pytest.mark.parametrize("jdk", [8, 17, 25])
 def test_stacks_stay_right_through_redefinition_and_deoptimisation(lab, jdk):
     jvm = lab.jvm(f"-javaagent:{lab.unique_jar()}", jdk=jdk)
     answer, profile = accuracy.profile_of(jvm, lab.attach(jvm, *accuracy.FINE), "redefine 3", "profile")
@@ -130,8 +129,8 @@ def test_stacks_stay_right_through_redefinition_and_deoptimisation(lab, jdk):
 @pytest.mark.parametrize(
     ("limit", "most"), [(["--max-depth", "10"], 10), ([], 2048), (["--max-stack-bytes", "4k"], 256)]
 )
-def test_deep_stack_keeps_its_leaf_end(lab, limit, most):
-    jvm = lab.jvm()
+def test_deep_stack_keeps_its_leaf_end(lab, jdk, limit, most):
+    jvm = lab.jvm(jdk=jdk)
     sidecar = lab.attach(jvm, *limit)
     _, profile = accuracy.profile_of(jvm, sidecar, "deep 1", "profile")
     samples = profile.under("Truth.spin")

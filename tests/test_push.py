@@ -254,3 +254,12 @@ def test_large_window_is_split_to_fit_with_its_totals_intact(lab):
     threads = {attributes.get("thread.name") for each in pushed for attributes in each.attributes} - {None}
     assert "[other]" in threads
     assert len(threads) == 65
+
+
+def test_container_id_comes_from_the_jvms_cgroup(lab):
+    places.need_root("make a mount namespace")
+    container, backend = "0123456789abcdef" * 4, HttpBackend(lab)
+    (lab.directory / "cgroup").write_text(f"0::/kubepods.slice/cri-containerd-{container}.scope\n")
+    jvm = lab.jvm(prefix=["unshare", "--mount", "sh", "-c", 'mount --bind cgroup /proc/$$/cgroup && exec "$@"', "-"])
+    lab.attach(jvm, *FAST, "--otlp-endpoint", backend.url)
+    assert eventually(backend.profiles, "a push")[0].resource["container.id"] == container
