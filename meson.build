@@ -11,11 +11,12 @@ add_project_arguments(
 
 subdir('agent')
 
-libraries = [compiler.find_library('supc++', static: true, dirs: run_command(
-  'sh', '-c', 'dirname "$(gcc -print-file-name=libsupc++.a)"', check: true).stdout().strip())]
-libraries += compiler.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
+subdir('src/unwind')
+
+supcxx = run_command(compiler.cmd_array(), '-print-file-name=libsupc++.a', check: true).stdout().strip()
+libraries = unwind_libraries + compiler.find_library('supc++', static: true, dirs: import('fs').parent(supcxx))
 foreach name : ['glib-2.0', 'gnutls', 'jansson', 'libcurl', 'libelf', 'libmicrohttpd', 'libprotobuf-c',
-                'libunwind-generic', 'threads', 'yaml-0.1', 'zlib']
+                'threads', 'yaml-0.1', 'zlib']
   libraries += dependency(name, include_type: 'system')
 endforeach
 
@@ -30,7 +31,7 @@ foreach name : ['otlp_common', 'otlp_metrics', 'otlp_profiles', 'pprof', 'pyrosc
   generated_headers += bindings[1]
 endforeach
 
-sources = files(
+sources = unwind_sources + files(
   'src/base/attributes.c', 'src/base/clock.c', 'src/base/descriptor.c', 'src/base/error.c', 'src/base/log.c',
   'src/base/text.c', 'src/base/units.c',
   'config/event_choices.c', 'config/settings.c', 'config/table.c', 'config/values.c', 'config/yaml_file.c',
@@ -39,8 +40,6 @@ sources = files(
   'src/hotspot/blobs.c', 'src/hotspot/code_heap.c', 'src/hotspot/hotspot.c', 'src/hotspot/layout.c',
   'src/hotspot/memory.c', 'src/hotspot/methods.c', 'src/hotspot/names.c', 'src/hotspot/perf_data.c',
   'src/hotspot/sites.c', 'src/hotspot/stubs.c', 'src/hotspot/vm_facts.c',
-  'src/unwind/callers.c', 'src/unwind/kernel.c', 'src/unwind/lookahead_x86_64.c', 'src/unwind/modules.c',
-  'src/unwind/native.c', 'src/unwind/symbols.c', 'src/unwind/top_frame_x86_64.c', 'src/unwind/walker.c',
   'src/attach/attach_socket.c', 'src/attach/connection.c', 'src/attach/crash.c', 'src/attach/finder.c',
   'src/attach/launch.c', 'src/attach/library.c', 'src/attach/loader.c', 'src/attach/process.c',
   'exporters/collapsed.c', 'exporters/formats.c', 'exporters/gzip.c', 'exporters/metrics.c',

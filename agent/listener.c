@@ -5,6 +5,7 @@
 #include "system.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -90,8 +91,8 @@ static void accept_client(uint64_t now)
 static bool is_directory(int fd, const char *path)
 {
     struct stat shown, own;
-    return syscall(SYS_fstat, fd, &shown) == 0 && syscall(SYS_stat, path, &own) == 0 && shown.st_dev == own.st_dev &&
-           shown.st_ino == own.st_ino;
+    return syscall(SYS_fstat, fd, &shown) == 0 && syscall(SYS_newfstatat, AT_FDCWD, path, &own, 0) == 0 &&
+           shown.st_dev == own.st_dev && shown.st_ino == own.st_ino;
 }
 
 static bool receive_claim(int fd, Claim *claim, bool *proven)

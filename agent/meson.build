@@ -14,7 +14,8 @@ agent = shared_module(
     'own_thread.c', 'ownership.c', 'park.c', 'perf.c', 'perf_sigsafe.c', 'signals.c', 'system_sigsafe.c',
     'threads.c', 'wall.c',
   ),
-  c_args: jdk_includes + ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-g0'],
+  c_args: jdk_includes + ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-g0']
+          + compiler.get_supported_arguments(host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : []),
   link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-z,noexecstack'],
   gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=2', 'b_sanitize=none'],

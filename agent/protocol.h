@@ -165,7 +165,12 @@ enum {
     SAMPLE_UNSAMPLED = 1 << 4, /* cpu: time that the kernel counted and no sample saw */
 };
 
-enum { REGISTER_LIMIT = 17 }; /* in DWARF's order */
+/* In DWARF's order. */
+#ifdef __aarch64__
+enum { REGISTER_LIMIT = 33 };
+#else
+enum { REGISTER_LIMIT = 17 };
+#endif
 
 typedef struct {
     uint64_t sp, pc, fp;
@@ -219,6 +224,6 @@ typedef struct {
 
 _Static_assert(sizeof(Greeting) == 528 && sizeof(Claim) == 144 && sizeof(Welcome) == 2632, "wire layout");
 _Static_assert(sizeof(Configure) == 248 && sizeof(FrameBufferControl) == 488, "wire layout");
-_Static_assert(sizeof(SampleRecord) == 264 && sizeof(TickRecord) == 48, "wire layout");
+_Static_assert(sizeof(SampleRecord) == 128 + 8 * REGISTER_LIMIT && sizeof(TickRecord) == 48, "wire layout");
 _Static_assert(sizeof(LiveObjectsRecord) == 48, "wire layout");
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "signal handlers need lock-free atomics");

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Installs, outside the checkout, the heavy programs that some tests need. What is already there is kept.
 set -euo pipefail
+shopt -s nullglob
 tests=$(cd "$(dirname "$0")" && pwd)
 extras=${XDG_CACHE_HOME:-$HOME/.cache}/sidelight
 mkdir -p "$extras"
@@ -57,3 +58,8 @@ inputs=("$tests/spring/pom.xml")
 provide spring spring
 inputs=("$tests"/collector/*)
 provide otelcol go_build otelcol .
+for part in "$tests"/extras.d/*.sh; do
+    inputs=("$part")
+    # shellcheck source=/dev/null
+    source "$part"
+done

@@ -12,6 +12,11 @@
 
 #define SERVICE_NAME "service.name"
 #define INSTANCE_ID "service.instance.id"
+#ifdef __aarch64__
+#define HOST_ARCHITECTURE "arm64"
+#else
+#define HOST_ARCHITECTURE "amd64"
+#endif
 
 char *identity_of_process(const Process *process)
 {
@@ -24,7 +29,7 @@ char *identity_of_process(const Process *process)
 static void add_surroundings(GArray *attributes)
 {
     attributes_set(attributes, "host.name", g_get_host_name());
-    attributes_set(attributes, "host.arch", "amd64");
+    attributes_set(attributes, "host.arch", HOST_ARCHITECTURE);
     attributes_set(attributes, "os.type", "linux");
     container_describe_pod(attributes);
 }
