@@ -19,6 +19,7 @@ struct Blobs {
     Memory *memory;
     const Layout *layout;
     GTree *by_address;
+    GPtrArray *replaced;
     size_t entries;
 };
 
@@ -37,29 +38,38 @@ static void site_destroy(void *data)
     g_free(site);
 }
 
-static void forget(Blobs *blobs, Blob *blob)
+static void destroy_blob(Blobs *blobs, Blob *blob)
 {
-    g_tree_remove(blobs->by_address, &blob->range);
     blobs->entries -= BLOB_ENTRIES + g_hash_table_size(blob->sites);
     g_hash_table_unref(blob->sites);
     g_free(blob->name);
     g_free(blob);
 }
 
+static void forget_replaced(Blobs *blobs, uint32_t epoch)
+{
+    for (guint i = blobs->replaced->len; i-- > 0;)
+        if (((Blob *)blobs->replaced->pdata[i])->epoch < epoch)
+            destroy_blob(blobs, g_ptr_array_steal_index_fast(blobs->replaced, i));
+}
+
 static void forget_older(Blobs *blobs, uint32_t epoch)
 {
+    forget_replaced(blobs, epoch);
     g_autoptr(GPtrArray) older = g_ptr_array_new();
     for (GTreeNode *node = g_tree_node_first(blobs->by_address); node; node = g_tree_node_next(node))
         if (((Blob *)g_tree_node_value(node))->epoch < epoch)
             g_ptr_array_add(older, g_tree_node_value(node));
-    for (guint i = 0; i < older->len; i++)
-        forget(blobs, older->pdata[i]);
+    for (guint i = 0; i < older->len; i++) {
+        g_tree_remove(blobs->by_address, &((Blob *)older->pdata[i])->range);
+        destroy_blob(blobs, older->pdata[i]);
+    }
 }
 
 Blobs *blobs_create(const CodeHeaps *heaps)
 {
     Blobs *blobs = g_new0(Blobs, 1);
-    *blobs = (Blobs){ heaps, heaps->memory, heaps->layout, g_tree_new(compare_ranges), 0 };
+    *blobs = (Blobs){ heaps, heaps->memory, heaps->layout, g_tree_new(compare_ranges), g_ptr_array_new(), 0 };
     return blobs;
 }
 
@@ -69,14 +79,16 @@ void blobs_destroy(Blobs *blobs)
         return;
     forget_older(blobs, UINT32_MAX);
     g_tree_unref(blobs->by_address);
+    g_ptr_array_unref(blobs->replaced);
     g_free(blobs);
 }
 
 void blobs_trim(Blobs *blobs)
 {
+    uint32_t epoch = memory_epoch(blobs->memory);
+    forget_replaced(blobs, epoch - MIN(epoch, RECENT_EPOCHS));
     if (blobs->entries <= ENTRY_LIMIT)
         return;
-    uint32_t epoch = memory_epoch(blobs->memory);
     for (uint32_t age = epoch; blobs->entries > ENTRY_LIMIT * 3 / 4; age /= 2)
         forget_older(blobs, epoch + 1 - age);
 }
@@ -165,30 +177,47 @@ static void read_method_fields(const Blobs *blobs, Blob *blob)
         read_debug_sections(blobs, blob);
 }
 
-/* Makes room for a new blob. Fails while the old one is so recent that a sample may mean either. */
-static bool clear_range(Blobs *blobs, Range range)
+/* Makes room for a new blob. While an old one is so recent that a sample may mean either, the place is
+ * contested. Fails if nothing could tell the two apart. */
+static bool clear_range(Blobs *blobs, Range range, uint32_t *contested_until)
 {
     for (Blob *old; (old = g_tree_lookup(blobs->by_address, &range));) {
-        if (memory_epoch(blobs->memory) - old->epoch <= RECENT_EPOCHS)
+        bool recent = memory_epoch(blobs->memory) - old->epoch <= RECENT_EPOCHS;
+        if (recent && old->range.begin == range.begin && old->range.end == range.end)
             return false;
-        forget(blobs, old);
+        *contested_until = MAX(*contested_until, old->epoch + RECENT_EPOCHS);
+        g_tree_remove(blobs->by_address, &old->range);
+        g_ptr_array_add(blobs->replaced, old);
     }
     return true;
 }
 
-static Blob *read_blob(Blobs *blobs, uint64_t pc)
+/* An address at which replaced code was seen a moment ago is all but sure to be its own. */
+static Blob *find_in_replaced(const Blobs *blobs, uint64_t pc)
+{
+    for (guint i = 0; i < blobs->replaced->len; i++) {
+        Blob *old = blobs->replaced->pdata[i];
+        if (memory_epoch(blobs->memory) - old->epoch <= RECENT_EPOCHS &&
+            g_hash_table_contains(old->sites, GSIZE_TO_POINTER(pc)))
+            return old;
+    }
+    return NULL;
+}
+
+static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
 {
     Memory *memory = blobs->memory;
     const Layout *layout = blobs->layout;
-    uint64_t address = code_heaps_find_blob(blobs->heaps, pc);
-    g_autofree char *name = address ? read_name(blobs, address) : NULL;
+    g_autofree char *name = read_name(blobs, address);
     uint64_t bytes = memory_number(memory, address + layout->blob_size, 4);
     Range range = { address, address + bytes };
-    if (!name || bytes > LARGEST_BLOB || !range_holds(range, pc) || !clear_range(blobs, range))
+    uint32_t contested_until = 0;
+    if (!name || bytes > LARGEST_BLOB || !range_holds(range, pc) || !clear_range(blobs, range, &contested_until))
         return NULL;
 
     Blob *blob = g_new0(Blob, 1);
     blob->range = range;
+    blob->contested_until = contested_until;
     blob->code = (Range){ read_address(blobs, address, layout->blob_code_begin, layout->blob_code_offset), range.end };
     blob->kind = kind_by_name(name);
     blob->name = text_from_java(name, strlen(name));
@@ -212,15 +241,27 @@ static bool is_unchanged(const Blobs *blobs, const Blob *blob)
            memory_is_gone(blobs->memory);
 }
 
+bool blobs_is_contested(const Blobs *blobs, const Blob *blob)
+{
+    return memory_epoch(blobs->memory) <= blob->contested_until;
+}
+
 Blob *blobs_find(Blobs *blobs, uint64_t pc)
 {
     if (!code_heaps_hold(blobs->heaps, pc))
         return NULL;
     Blob *blob = g_tree_lookup(blobs->by_address, &(Range){ pc, pc + 1 });
-    if (!blob || !is_unchanged(blobs, blob))
-        blob = read_blob(blobs, pc);
-    if (!blob)
-        return NULL;
+    if (!blob || !is_unchanged(blobs, blob)) {
+        uint64_t address = code_heaps_find_blob(blobs->heaps, pc);
+        /* Code can be freed between a sample and its reading. What is known of it holds until other code is there. */
+        if (!address)
+            return blob && g_hash_table_contains(blob->sites, GSIZE_TO_POINTER(pc)) ? blob
+                                                                                    : find_in_replaced(blobs, pc);
+        blob = read_blob(blobs, address, pc);
+    }
+    Blob *old = !blob || blobs_is_contested(blobs, blob) ? find_in_replaced(blobs, pc) : NULL;
+    if (old || !blob)
+        return old;
     blob->epoch = memory_epoch(blobs->memory);
     return range_holds(blob->code, pc) ? blob : NULL;
 }

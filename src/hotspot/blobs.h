@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     Range range, code;
     BlobKind kind;
-    uint32_t epoch;
+    uint32_t epoch, contested_until;
     uint64_t identity, frame_bytes, frame_complete;
     char *name;
     /* Of compiled methods and wrappers: */
@@ -43,6 +43,8 @@ void blobs_trim(Blobs *blobs);
 size_t blobs_count(const Blobs *blobs);
 
 Blob *blobs_find(Blobs *blobs, uint64_t pc);
+/* Whether it has just taken the place of other code, which a sample may have meant. */
+bool blobs_is_contested(const Blobs *blobs, const Blob *blob);
 void blobs_keep_site(Blobs *blobs, Blob *blob, uint64_t pc, Site *site); /* takes it, and its frames */
 int32_t blobs_newest_compile_id(Blobs *blobs);
 

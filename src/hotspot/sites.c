@@ -107,6 +107,9 @@ Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
     bool has_scopes = blob->kind == BLOB_METHOD && layout_has_scopes(&vm->layout), exact = !has_scopes;
     if (has_scopes && !find_scopes(vm, blob, pc, &chain, &exact))
         return NULL;
+    /* An address of the code that was here before is unlikely to be one that the compiler has recorded. */
+    if (!exact && blobs_is_contested(vm->blobs, blob))
+        return NULL;
     if (chain.depth == 0)
         chain.scopes[chain.depth++] = (Scope){ methods_find(vm->methods, blob->method), NO_BYTECODE };
     if (!chain.scopes[0].method)
