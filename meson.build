@@ -32,7 +32,7 @@ foreach name : ['otlp_common', 'otlp_metrics', 'otlp_profiles', 'pprof', 'pyrosc
 endforeach
 
 sources = unwind_sources + files(
-  'src/base/attributes.c', 'src/base/clock.c', 'src/base/descriptor.c', 'src/base/error.c', 'src/base/log.c',
+  'src/base/abstract_socket.c', 'src/base/attributes.c', 'src/base/clock.c', 'src/base/descriptor.c', 'src/base/error.c', 'src/base/log.c',
   'src/base/text.c', 'src/base/units.c',
   'config/event_choices.c', 'config/settings.c', 'config/table.c', 'config/values.c', 'config/yaml_file.c',
   'src/profile/frame.c', 'src/profile/history.c', 'src/profile/profile.c', 'src/profile/profile_type.c',
@@ -41,7 +41,7 @@ sources = unwind_sources + files(
   'src/hotspot/memory.c', 'src/hotspot/methods.c', 'src/hotspot/names.c', 'src/hotspot/perf_data.c',
   'src/hotspot/sites.c', 'src/hotspot/stubs.c', 'src/hotspot/vm_facts.c',
   'src/attach/attach_socket.c', 'src/attach/connection.c', 'src/attach/crash.c', 'src/attach/finder.c',
-  'src/attach/launch.c', 'src/attach/library.c', 'src/attach/loader.c', 'src/attach/process.c',
+  'src/attach/hidden_finder.c', 'src/attach/launch.c', 'src/attach/library.c', 'src/attach/loader.c', 'src/attach/process.c',
   'exporters/collapsed.c', 'exporters/formats.c', 'exporters/gzip.c', 'exporters/metrics.c',
   'exporters/otlp_common.c', 'exporters/otlp_metrics.c', 'exporters/otlp_profiles.c', 'exporters/packing.c',
   'exporters/pprof.c', 'exporters/prometheus.c', 'exporters/pyroscope.c', 'exporters/summary.c',
@@ -65,7 +65,10 @@ bindings = static_library('bindings', generated, dependencies: libraries, c_args
 sidelight = declare_dependency(link_with: [core, bindings], sources: generated_headers, include_directories: includes,
                                dependencies: libraries)
 
-executable('sidelight', files('src/cli/agent.c', 'src/cli/main.c', 'src/cli/serve.c'), dependencies: sidelight,
+commands = files(
+  'src/cli/agent.c', 'src/cli/main.c', 'src/cli/run.c', 'src/cli/serve.c', 'src/cli/sidecar.c', 'src/cli/supervisor.c',
+)
+executable('sidelight', commands, dependencies: sidelight,
            c_args: hardening, link_args: ['-Wl,-z,relro,-z,now'], install: true)
 
 if get_option('tests')

@@ -2,35 +2,18 @@
 #include "jvm_worker.h"
 #include "libjvm.h"
 #include "listener.h"
+#include "load_options.h"
 #include "state.h"
 
 #include <string.h>
 
 AgentState agent = { .memory_fd = -1 };
 
-/* The only option is uid=N: one more user whose sidecar may connect. */
-static bool parse_options(const char *options, uid_t *also_allowed)
-{
-    if (!options || !*options)
-        return true;
-    if (strncmp(options, "uid=", 4) != 0 || !options[4])
-        return false;
-    uint64_t uid = 0;
-    for (const char *digit = options + 4; *digit; digit++) {
-        uid = uid * 10 + (uint64_t)(*digit - '0');
-        if (*digit < '0' || *digit > '9' || uid >= UINT32_MAX)
-            return false;
-    }
-    *also_allowed = (uid_t)uid;
-    return true;
-}
-
-static jint start_listening(const char *options)
+static jint start_listening(const char *text, LoadOptions *options)
 {
     static bool listening;
-    uid_t also_allowed = 0;
-    bool understood = parse_options(options, &also_allowed);
-    listening = listening || (libjvm_open() && listener_start(also_allowed));
+    bool understood = load_options_parse(options, text);
+    listening = listening || (libjvm_open() && listener_start(options->also_allowed));
     if (!listening)
         return AGENT_CANNOT_LISTEN;
     return understood ? AGENT_LOADED : AGENT_BAD_OPTIONS;
@@ -40,8 +23,9 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 {
     (void)reserved;
     agent.vm = vm;
-    if (start_listening(options) != AGENT_CANNOT_LISTEN)
-        jvm_await_start();
+    LoadOptions parsed;
+    if (start_listening(options, &parsed) != AGENT_CANNOT_LISTEN)
+        jvm_await_start(&parsed);
     return JNI_OK; /* anything else would keep the application from starting */
 }
 
@@ -53,5 +37,5 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
     if (!jvm_take_environment())
         return AGENT_VM_NOT_READY;
     jvm_mark_ready();
-    return start_listening(options);
+    return start_listening(options, &(LoadOptions){ 0 });
 }

@@ -21,7 +21,8 @@
 #define ANNOUNCEMENT_SPACING (40 * MILLISECOND)
 #define RENAME_PERIOD_PER_THREAD (20 * MILLISECOND)
 
-static _Atomic bool ready, ready_when_created, finished, knows_threads, dead;
+static _Atomic bool ready, ready_when_created, finished, knows_threads, has_sampled, dead;
+static uint64_t start_patience;
 static _Atomic bool collection_announced;
 static _Atomic uint64_t announced_at;
 static _Atomic uint32_t wake_count;
@@ -32,6 +33,8 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     (void)jvmti, (void)jni, (void)thread;
     ready = true;
+    for (uint64_t deadline = now_sigsafe() + start_patience; !has_sampled && now_sigsafe() < deadline;)
+        nanosleep(&(struct timespec){ .tv_nsec = MILLISECOND }, NULL);
 }
 
 static void unlink_java_thread(ThreadSlot *slot)
@@ -102,14 +105,20 @@ bool jvm_take_environment(void)
     return true;
 }
 
-void jvm_await_start(void)
+void jvm_await_start(const LoadOptions *options)
 {
+    start_patience = options->wait;
     /* An environment makes virtual threads dearer for good. The JVMs that have them can be asked
      * without one whether they are ready. */
-    if (!libjvm_reports_created())
+    if (!options->wait && !options->probes && !libjvm_reports_created())
         ready_when_created = true;
     else if (jvm_take_environment())
         jvmti_switch_event(JVMTI_EVENT_VM_INIT, true);
+    /* From then on the compilers note which methods they inline, so a probe discards only the code that has its own. */
+    agent.prepared_for_probes =
+        options->probes && agent.jvmti &&
+        (*agent.jvmti)->AddCapabilities(agent.jvmti, &(jvmtiCapabilities){ .can_retransform_classes = 1 }) ==
+            JVMTI_ERROR_NONE;
 }
 
 void jvm_mark_ready(void)
@@ -161,6 +170,7 @@ static void serve(JNIEnv *jni)
             if (generation != applied || now >= recheck_at) {
                 switch_sources(jni, agent.sources);
                 frame_buffer.control->applied_generation = applied = generation;
+                has_sampled = true;
                 recheck_at = now + RECHECK_PERIOD;
             }
             live_maintain(jni);

@@ -35,6 +35,8 @@ static uid_t extra_uid;
 static char owner_name[sizeof((Claim *)0)->owner];
 static char library_directory[sizeof((Greeting *)0)->library_directory];
 
+static char library_path[sizeof library_directory + sizeof LIBRARY_NAME];
+
 static void close_all(const int *descriptors, int count)
 {
     for (int i = 0; i < count; i++)
@@ -88,7 +90,7 @@ static void accept_client(uint64_t now)
     close(fd);
 }
 
-static bool is_directory(int fd, const char *path)
+static bool is_same_file(int fd, const char *path)
 {
     struct stat shown, own;
     return syscall(SYS_fstat, fd, &shown) == 0 && syscall(SYS_newfstatat, AT_FDCWD, path, &own, 0) == 0 &&
@@ -107,7 +109,8 @@ static bool receive_claim(int fd, Claim *claim, bool *proven)
         for (size_t i = 0; i < (buffer.header.cmsg_len - CMSG_LEN(0)) / sizeof(int); i++) {
             int proof;
             memcpy(&proof, CMSG_DATA(&buffer.header) + i * sizeof proof, sizeof proof);
-            *proven = *proven || is_directory(proof, "/") || is_directory(proof, library_directory);
+            *proven = *proven || is_same_file(proof, "/") || is_same_file(proof, library_directory) ||
+                      is_same_file(proof, library_path);
             close(proof);
         }
     }
@@ -125,14 +128,18 @@ static void answer_claim(int client, uint64_t now)
     Welcome welcome = { .type = MESSAGE_WELCOME, .result = CLAIM_NO_PROOF };
     int descriptors[WELCOME_DESCRIPTORS];
     memset(descriptors, -1, sizeof descriptors);
-    if (proven && sockets[OWNER].fd >= 0) {
+    if (proven && claim.frame_buffer_bytes == 0) {
+        descriptors[0] = open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+        welcome.result = descriptors[0] < 0 ? CLAIM_TRY_AGAIN : CLAIM_INTRODUCED;
+    } else if (proven && sockets[OWNER].fd >= 0) {
         welcome.result = CLAIM_OWNED;
         memcpy(welcome.owner, owner_name, sizeof owner_name);
     } else if (proven) {
         welcome.result = ownership_begin(&claim, &welcome, descriptors);
     }
     bool granted = welcome.result == CLAIM_GRANTED;
-    send_message(sockets[client].fd, &welcome, sizeof welcome, descriptors, granted ? WELCOME_DESCRIPTORS : 0);
+    send_message(sockets[client].fd, &welcome, sizeof welcome, descriptors,
+                 granted ? WELCOME_DESCRIPTORS : welcome.result == CLAIM_INTRODUCED);
     close_all(descriptors, WELCOME_DESCRIPTORS);
     if (!granted) {
         hang_up(client);
@@ -203,8 +210,10 @@ static void find_library_directory(void)
     const char *path = dladdr(sockets, &info) ? realpath(info.dli_fname, resolved) : NULL;
     /* A copy that a sidecar put in /tmp proves nothing: others may have the same /tmp. */
     const char *name = path ? strrchr(path, '/') : NULL;
-    if (name && strcmp(name, "/libsidelight.so") == 0 && (size_t)(name - path) < sizeof library_directory)
+    if (name && strcmp(name, "/" LIBRARY_NAME) == 0 && (size_t)(name - path) < sizeof library_directory) {
         memcpy(library_directory, path, (size_t)(name - path));
+        memcpy(library_path, path, strlen(path));
+    }
 }
 
 bool listener_start(uid_t also_allowed)

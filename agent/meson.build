@@ -10,7 +10,8 @@ agent = shared_module(
   'sidelight',
   files(
     'agent.c', 'alloc.c', 'capture_sigsafe.c', 'cpu.c', 'cpu_sigsafe.c', 'frame_buffer.c',
-    'frame_buffer_sigsafe.c', 'java_threads.c', 'jvm_worker.c', 'libjvm.c', 'listener.c', 'live.c', 'lock.c',
+    'frame_buffer_sigsafe.c', 'java_threads.c', 'jvm_worker.c', 'libjvm.c', 'listener.c', 'live.c',
+    'load_options.c', 'lock.c',
     'own_thread.c', 'ownership.c', 'park.c', 'perf.c', 'perf_sigsafe.c', 'signals.c', 'system_sigsafe.c',
     'threads.c', 'wall.c',
   ),

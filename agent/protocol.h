@@ -5,10 +5,12 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum { PROTOCOL_VERSION = 1, OWNER_SILENCE_MS = 3000 };
+enum { PROTOCOL_VERSION = 2, OWNER_SILENCE_MS = 3000 };
 
 /* The agent listens on this abstract name, followed by "<its own pid>.<random id>". */
 #define AGENT_SOCKET_PREFIX "sidelight.agent."
+
+#define LIBRARY_NAME "libsidelight.so"
 
 /* What Agent_OnAttach returns. */
 enum { AGENT_LOADED = 0, AGENT_VM_NOT_READY = 101, AGENT_CANNOT_LISTEN = 102, AGENT_BAD_OPTIONS = 103 };
@@ -47,7 +49,8 @@ typedef struct {
     char library_directory[512];
 } Greeting;
 
-/* Comes with descriptors of the JVM's root or of library_directory, as proof of shared files. */
+/* Comes with descriptors of the JVM's root or of library_directory, as proof of shared files. From version 2 on, the
+ * library in that directory is proof too, and a claim of no buffer asks only for an introduction. */
 typedef struct {
     uint32_t type, version;
     uint64_t frame_buffer_bytes;
@@ -63,6 +66,7 @@ typedef enum {
     CLAIM_TRY_AGAIN, /* the JVM is starting, or the last ownership is still ending */
     CLAIM_NO_MEMORY_ACCESS,
     CLAIM_NO_RESOURCES,
+    CLAIM_INTRODUCED, /* with one descriptor, of /proc/self */
 } ClaimResult;
 
 typedef enum {

@@ -13,6 +13,7 @@ typedef struct {
     JavaVM *vm;
     jvmtiEnv *_Atomic jvmti;
     int memory_fd;
+    bool prepared_for_probes;
     ThreadLayout layout;
     _Atomic bool open;
     _Atomic uint32_t visitors;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "config/table.h"
 #include "config/yaml_file.h"
 
@@ -41,10 +42,11 @@ static bool read_flags(char **arguments, GHashTable *given, const char **file, G
             g_autofree char *nearest = setting_as_flag(setting_nearest(name));
             return fail(error, "unknown flag --%s; did you mean %s?", name, nearest);
         }
-        if (!equals && (!arguments[1] || g_str_has_prefix(arguments[1], "--")))
+        bool bare = !equals && (!arguments[1] || g_str_has_prefix(arguments[1], "--"));
+        if (bare && !(setting && setting->kind == KIND_SWITCH))
             return fail(error, "--%s needs a value", name);
         previous = setting ? setting->key : "--config";
-        const char *value = equals ? equals + 1 : *++arguments;
+        const char *value = equals ? equals + 1 : bare ? "true" : *++arguments;
         const char *earlier = setting && setting_is_list(setting) ? g_hash_table_lookup(given, setting) : NULL;
         if (setting)
             g_hash_table_insert(given, (void *)(uintptr_t)setting,
@@ -192,6 +194,52 @@ Settings *settings_load(char **arguments, char **environment, GPtrArray *warning
                   apply_own_variables(settings, environment, warnings, error) && apply_flags(settings, flags, error) &&
                   check_together(settings, error);
     return loaded ? g_steal_pointer(&settings) : NULL;
+}
+
+/* A plain line at the top level. It is found even if the rest is not YAML. */
+static char *salvage_from_file(const Setting *setting, const char *path)
+{
+    g_autoptr(GString) text = path ? descriptor_read_file(AT_FDCWD, path, FILE_LIMIT) : NULL;
+    g_auto(GStrv) lines = g_strsplit(text ? text_after_byte_order_mark(text->str) : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) parts = g_strsplit(*line, ":", 2);
+        if (g_strv_length(parts) == 2 && setting_find(g_strchomp(parts[0])) == setting)
+            return g_strndup(g_strdelimit(parts[1], "\"'", ' '), strcspn(parts[1], "#"));
+    }
+    return NULL;
+}
+
+static const char *salvage_flag(char **arguments, const char *flag)
+{
+    const char *value = NULL;
+    for (; *arguments; arguments++) {
+        const char *rest = g_str_has_prefix(*arguments, flag) ? *arguments + strlen(flag) : "?";
+        if (*rest == '=')
+            value = rest + 1;
+        else if (!*rest)
+            value = arguments[1] && !g_str_has_prefix(arguments[1], "--") ? arguments[1] : "true";
+    }
+    return value;
+}
+
+Settings *settings_salvage(char **arguments, char **environment)
+{
+    static const char *const keys[] = { "listen", "keep-alive", "log.format" };
+    char *nothing[] = { NULL };
+    Settings *settings = settings_load(nothing, nothing, NULL, NULL);
+    const char *file = salvage_flag(arguments, "--config");
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const Setting *setting = setting_find(keys[i]);
+        g_autofree char *flag = setting_as_flag(setting);
+        g_autofree char *name = setting_as_variable(setting);
+        g_autofree char *in_file =
+            salvage_from_file(setting, file ? file : variable(environment, VARIABLE_PREFIX "CONFIG"));
+        const char *by_rank[] = { salvage_flag(arguments, flag), variable(environment, name), in_file,
+                                  setting->initial };
+        for (size_t rank = 0; !by_rank[rank] || !setting_apply_text(setting, settings, by_rank[rank], NULL);)
+            rank++;
+    }
+    return settings;
 }
 
 void settings_destroy(Settings *settings)

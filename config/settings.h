@@ -13,6 +13,8 @@ enum { COMPRESSION_GZIP, COMPRESSION_NONE };
 enum { JVM_METRICS_PREFIXED, JVM_METRICS_OTEL, JVM_METRICS_OFF };
 enum { CONTROL_OFF, CONTROL_LOOPBACK, CONTROL_TOKEN };
 
+enum { WHOLE_SHARE = 1000000 };
+
 typedef struct {
     char *host; /* empty for every address */
     uint16_t port;
@@ -33,6 +35,8 @@ typedef struct {
     GRegex *match;
     int64_t events, window, schedule, rest;
     int64_t cpu_interval, wall_interval, alloc_interval, lock_interval, cpu_engine, perf_period;
+    int64_t budget, probe_budget; /* in WHOLE_SHARE; 0 is off */
+    GStrv probe_methods;
     int64_t frame_buffer, max_depth, max_stack_bytes, history_duration, history_memory;
     char *service_name, *service_version, *service_namespace;
     GArray *labels, *otel_attributes; /* of Attribute; the second is OTEL_RESOURCE_ATTRIBUTES */
@@ -41,11 +45,16 @@ typedef struct {
     char *spool_dir;
     int64_t otlp_signals, metrics_interval, metrics_jvm, queue_memory, spool_size, spool_max_age;
     char *http_token_file, *http_cert_file, *http_key_file;
-    int64_t http_control, shutdown_timeout, log_level, log_format;
+    int64_t http_control, shutdown_timeout, log_level, log_format, keep_alive, exit_with_jvm;
+
+    /* Set by commands, not by users: */
+    int ancestor; /* if not 0, only its descendants are profiled */
 } Settings;
 
 /* arguments are flags only. warnings gets lines that the caller should log. */
 Settings *settings_load(char **arguments, char **environment, GPtrArray *warnings, GError **error);
+/* For when that has failed: the defaults, with whatever can be made out of listen, keep-alive and log.format. */
+Settings *settings_salvage(char **arguments, char **environment);
 void settings_destroy(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_destroy)
 void settings_append_help(GString *out);

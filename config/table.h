@@ -13,8 +13,11 @@ typedef enum {
     KIND_DURATION,
     KIND_SIZE,
     KIND_COUNT,
+    KIND_SHARE,
+    KIND_SWITCH,
     KIND_CHOICE,
     KIND_CHOICES, /* this and those below are lists */
+    KIND_WORDS,
     KIND_PIDS,
     KIND_PAIRS,
     KIND_HEADERS,

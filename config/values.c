@@ -44,6 +44,27 @@ static bool parse_choices(const Setting *setting, char **items, int64_t *value, 
     return *value != 0 || fail(error, "the list is empty");
 }
 
+static bool parse_switch(const char *text, int64_t *value, GError **error)
+{
+    static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "0", "1", NULL };
+    *value = text_index(text, words) % 2;
+    return *value >= 0 || fail(error, "\"%s\" is neither true nor false", text);
+}
+
+/* A bare number is refused: 1 may mean a hundredth or the whole. */
+static bool parse_share(const char *text, int64_t *value, GError **error)
+{
+    *value = 0;
+    if (g_ascii_strcasecmp(text, "off") == 0 || g_ascii_strcasecmp(text, "false") == 0)
+        return true;
+    g_autofree char *number = g_str_has_suffix(text, "%") ? g_strchomp(g_strndup(text, strlen(text) - 1)) : NULL;
+    int64_t billionths = 0;
+    if (number && units_parse_seconds(number, &billionths))
+        *value = billionths / (INT64_C(100000000000) / WHOLE_SHARE);
+    return (*value > 0 && *value <= WHOLE_SHARE) ||
+           fail(error, "\"%s\" is not a share; write more than 0%% and up to 100%%, such as 0.5%%, or off", text);
+}
+
 static bool parse_listen(const char *text, ListenAddress *address, GError **error)
 {
     const char *colon = strrchr(text, ':');
@@ -170,6 +191,8 @@ void setting_clear(const Setting *setting, Settings *settings)
         g_clear_pointer(&((ListenAddress *)member)->host, g_free);
     else if (setting->kind == KIND_REGEX)
         g_clear_pointer((GRegex **)member, g_regex_unref);
+    else if (setting->kind == KIND_WORDS)
+        g_clear_pointer((GStrv *)member, g_strfreev);
     else if (setting->kind >= KIND_PIDS)
         g_clear_pointer((GArray **)member, g_array_unref);
 }
@@ -192,6 +215,13 @@ bool setting_apply(const Setting *setting, Settings *settings, char **items, GEr
     case KIND_SIZE:
     case KIND_COUNT:
         return parse_quantity(setting, *items, member, error);
+    case KIND_SHARE:
+        return parse_share(*items, member, error);
+    case KIND_SWITCH:
+        return parse_switch(*items, member, error);
+    case KIND_WORDS:
+        *(GStrv *)member = *items ? g_strdupv(items) : NULL;
+        return true;
     case KIND_CHOICE:
         return parse_choice(setting, *items, member, error);
     case KIND_CHOICES:

@@ -2,6 +2,7 @@
 
 #include "attach/library.h"
 #include "attach/refusal.h"
+#include "base/abstract_socket.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -10,13 +11,11 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-enum { SOCKET_LIST_LIMIT = 32 << 20, ANSWER_MS = 2000 };
+enum { ANSWER_MS = 2000 };
 
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
@@ -25,27 +24,12 @@ typedef union {
     char room[CMSG_SPACE(WELCOME_DESCRIPTORS * sizeof(int))];
 } DescriptorBuffer;
 
-/* Returns the address's size, or 0, which bind() and connect() refuse, if the name is too long. */
-static socklen_t abstract_address(struct sockaddr_un *address, const char *name, size_t length)
+/* The kernel gives pid 0 for a peer in a PID namespace that we cannot see. */
+static int connect_name(const char *name, int pid)
 {
-    *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-    if (length >= sizeof address->sun_path)
-        return 0;
-    memcpy(address->sun_path + 1, name, length);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
-}
-
-static int connect_name(const char *name, size_t length, int pid)
-{
-    struct sockaddr_un address;
-    socklen_t bytes = abstract_address(&address, name, length);
-    auto_fd fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct ucred peer;
-    /* Anybody can take such a name. The kernel says who did. */
-    if (connect(fd, (const struct sockaddr *)&address, bytes) != 0 ||
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) != 0 || peer.pid != pid)
-        return -1;
-    return descriptor_steal(&fd);
+    auto_fd fd = abstract_socket_connect(name, &peer);
+    return fd >= 0 && peer.pid == pid ? descriptor_steal(&fd) : -1;
 }
 
 int connection_lock_loading(const Process *process)
@@ -54,10 +38,7 @@ int connection_lock_loading(const Process *process)
     process_read_status(process, &status);
     g_autofree char *name =
         g_strdup_printf("sidelight.loading.%d.%" G_GUINT64_FORMAT, status.own_pid, process->start_ticks);
-    struct sockaddr_un address;
-    socklen_t bytes = abstract_address(&address, name, strlen(name));
-    auto_fd fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    return bind(fd, (const struct sockaddr *)&address, bytes) == 0 ? descriptor_steal(&fd) : -1;
+    return abstract_socket_bind(name);
 }
 
 static int connect_agent(const Process *process, GError **error)
@@ -73,11 +54,11 @@ static int connect_agent(const Process *process, GError **error)
             return -1;
         }
     }
-    g_autoptr(GString) sockets = descriptor_read_file(AT_FDCWD, "/proc/thread-self/net/unix", SOCKET_LIST_LIMIT);
-    g_autofree char *prefix = g_strdup_printf("@" AGENT_SOCKET_PREFIX "%d.", status.own_pid);
+    g_autofree char *prefix = g_strdup_printf(AGENT_SOCKET_PREFIX "%d.", status.own_pid);
+    g_auto(GStrv) names = abstract_socket_list(prefix);
     int fd = -1;
-    for (const char *at = sockets ? sockets->str : ""; fd < 0 && (at = strstr(at, prefix)); at++)
-        fd = connect_name(at + 1, strcspn(at + 1, "\n"), process->pid);
+    for (char **name = names; fd < 0 && *name; name++)
+        fd = connect_name(*name, process->pid);
     return fd;
 }
 
@@ -96,15 +77,21 @@ static bool receive(Connection *connection, void *message, size_t bytes, Message
     return *(const uint32_t *)message == type;
 }
 
-static bool send_claim(const Connection *connection, Claim *claim, const Process *process,
-                       const char *library_directory)
+/* A directory's descriptor opens a way into our files. Only the first agents need one, and only the one that holds
+ * the library is shown, to a process that we can see. */
+static int open_proof(const Process *process, const Greeting *greeting)
 {
-    auto_fd root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    /* A descriptor opens a way into our files, so only a directory that holds the agent is shown. */
-    auto_fd volume = root < 0 && *library_directory ? open(library_directory, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (volume >= 0 && faccessat(volume, LIBRARY_NAME, F_OK, 0) != 0)
-        descriptor_close(&volume);
-    int proof = root >= 0 ? root : volume;
+    int root = *process->hidden_agent ? -1 : openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root >= 0 || !*greeting->library_directory)
+        return root;
+    auto_fd volume = open(greeting->library_directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    auto_fd library = openat(volume, LIBRARY_NAME, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    return descriptor_steal(library < 0 || greeting->version > 1 || *process->hidden_agent ? &library : &volume);
+}
+
+static bool send_claim(const Connection *connection, Claim *claim, const Process *process, const Greeting *greeting)
+{
+    auto_fd proof = open_proof(process, greeting);
     DescriptorBuffer buffer = { .header = { CMSG_LEN(sizeof proof), SOL_SOCKET, SCM_RIGHTS } };
     memcpy(CMSG_DATA(&buffer.header), &proof, sizeof proof);
     struct msghdr packet = { .msg_iov = &(struct iovec){ claim, sizeof *claim }, .msg_iovlen = 1 };
@@ -122,6 +109,8 @@ static bool check_welcome(const Connection *connection, GError **error)
         return connection->descriptors[WELCOME_DESCRIPTORS - 1] >= 0 ||
                fail_with_code(error, REFUSAL_NO_RESOURCES,
                               "the agent's descriptors did not arrive; raise the sidecar's limit on open files");
+    case CLAIM_INTRODUCED:
+        return true;
     case CLAIM_TRY_AGAIN:
         return fail_with_code(error, REFUSAL_NOT_READY, "its agent is not ready");
     case CLAIM_OWNED:
@@ -156,9 +145,10 @@ static bool shake_hands(Connection *connection, const Process *process, Claim *c
                               "or load the agent with -agentpath:DIR/libsidelight.so=uid=%u",
                               geteuid(), geteuid());
     TERMINATE(greeting.library_directory);
+    connection->version = greeting.version;
     int64_t asked = clock_now();
     Welcome *welcome = &connection->welcome;
-    if (!send_claim(connection, claim, process, greeting.library_directory) ||
+    if (!send_claim(connection, claim, process, &greeting) ||
         !receive(connection, welcome, sizeof *welcome, MESSAGE_WELCOME))
         return fail_with_code(error, REFUSAL_NOT_READY, "its agent does not answer");
     TERMINATE(welcome->owner);
@@ -173,11 +163,20 @@ Connection *connection_open(const Process *process, const char *owner, uint64_t 
 {
     g_autoptr(Connection) connection = g_new0(Connection, 1);
     memset(connection->descriptors, -1, sizeof connection->descriptors);
-    connection->socket = connect_agent(process, error);
+    connection->socket =
+        *process->hidden_agent ? connect_name(process->hidden_agent, 0) : connect_agent(process, error);
     Claim claim = { .type = MESSAGE_CLAIM, .version = PROTOCOL_VERSION, .frame_buffer_bytes = frame_buffer_bytes };
     g_strlcpy(claim.owner, owner, sizeof claim.owner);
     return connection->socket >= 0 && shake_hands(connection, process, &claim, error) ? g_steal_pointer(&connection)
                                                                                       : NULL;
+}
+
+bool connection_meet_hidden(const char *name, Process *process, GError **error)
+{
+    Process unknown = { .directory = -1 };
+    g_strlcpy(unknown.hidden_agent, name, sizeof unknown.hidden_agent);
+    g_autoptr(Connection) connection = connection_open(&unknown, "", 0, error);
+    return connection && process_adopt(process, descriptor_steal(&connection->descriptors[0]), name);
 }
 
 void connection_close(Connection *connection)

@@ -6,6 +6,7 @@
 
 typedef struct {
     int socket;
+    uint32_t version;
     int descriptors[WELCOME_DESCRIPTORS];
     Welcome welcome;      /* its strings are terminated */
     int64_t clock_offset; /* what turns the JVM's times into ours */
@@ -13,6 +14,8 @@ typedef struct {
 
 /* Returns NULL with no error if no agent is listening, and else with a Refusal. */
 Connection *connection_open(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error);
+/* Learns which process an agent in another PID namespace belongs to. Fails with no error if it is in ours. */
+bool connection_meet_hidden(const char *name, Process *process, GError **error);
 /* Keeps other sidecars from loading a second agent, until the descriptor is closed. -1 if one of them has it. */
 int connection_lock_loading(const Process *process);
 void connection_close(Connection *connection);

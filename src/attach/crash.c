@@ -38,7 +38,7 @@ CrashWatch *crash_watch_create(const Process *process, const Launch *launch)
 
     CrashWatch *watch = g_new0(CrashWatch, 1);
     watch->root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    watch->pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
+    watch->pidfd = *process->hidden_agent ? -1 : (int)syscall(SYS_pidfd_open, process->pid, 0);
     watch->since = time(NULL);
     watch->reports[0] = launch_absolute_path(process, chosen->str);
     watch->reports[1] = launch_absolute_path(process, usual);

@@ -51,16 +51,20 @@ static bool is_listed(const Settings *settings, int pid)
     return false;
 }
 
+bool finder_wants_program(const Settings *settings, const Process *process)
+{
+    g_autoptr(Launch) launch = launch_read(process);
+    return settings->match ? g_regex_match(settings->match, launch->name, 0, NULL) : !launch->is_tool;
+}
+
 static bool is_wanted(const Finder *finder, const Process *process)
 {
     const Settings *settings = finder->settings;
     /* One that was asked for by pid becomes a target even if it is no JVM, so that users learn why. */
     if (is_listed(settings, process->pid))
         return finder->scan == 1 || process_runtime(process) != RUNTIME_NONE;
-    if (process_runtime(process) == RUNTIME_NONE)
-        return false;
-    g_autoptr(Launch) launch = launch_read(process);
-    return settings->match ? g_regex_match(settings->match, launch->name, 0, NULL) : !launch->is_tool;
+    return (!settings->ancestor || process_descends_from(process, settings->ancestor)) &&
+           process_runtime(process) != RUNTIME_NONE && finder_wants_program(settings, process);
 }
 
 static void look_at(Finder *finder, int pid, Seen *seen)
@@ -150,9 +154,11 @@ void finder_scan(Finder *finder)
     g_hash_table_foreach_remove(finder->seen, was_not_seen, finder);
 }
 
-bool finder_is_alone(void)
+bool finder_is_alone(bool supervised)
 {
     /* In a pod that shares its processes, the first is the pod's own. */
+    if ((supervised ? getppid() : getpid()) != 1)
+        return false;
     g_autoptr(GArray) pids = list_pids();
-    return getpid() == 1 && pids->len == 1;
+    return pids->len == 1U + supervised;
 }

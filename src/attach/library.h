@@ -1,9 +1,9 @@
 /* library.h: the agent's binary, which is embedded in this one. */
 #pragma once
+#include "agent/protocol.h"
+
 #include <glib.h>
 #include <stdbool.h>
-
-#define LIBRARY_NAME "libsidelight.so"
 
 bool library_write(int fd);
 /* Writes DIR/libsidelight.so under another name and renames it: a JVM may have the old file mapped. */

@@ -14,7 +14,13 @@
 #include <unistd.h>
 
 enum { SMALL_FILE = 1 << 14, STRINGS_LIMIT = 4 << 20, THREADS_LOOKED_AT = 512 };
-enum { STAT_STATE = 3, STAT_THREADS = 20, STAT_START = 22, STAT_EXIT_CODE = 52 }; /* as proc(5) numbers them */
+enum {
+    STAT_STATE = 3,
+    STAT_PARENT,
+    STAT_THREADS = 20,
+    STAT_START = 22,
+    STAT_EXIT_CODE = 52
+}; /* as proc(5) numbers them */
 
 GStrv process_read_stat(int directory)
 {
@@ -34,6 +40,33 @@ bool process_open(Process *process, int pid)
         return false;
     *process = (Process){ pid, descriptor_steal(&directory), g_ascii_strtoull(fields[STAT_START], NULL, 10) };
     return true;
+}
+
+bool process_adopt(Process *process, int directory, const char *agent)
+{
+    g_auto(GStrv) fields = process_read_stat(directory);
+    ProcessStatus status;
+    *process = (Process){ .directory = directory };
+    if (!fields || !process_read_status(process, &status) || status.own_pid <= 0) {
+        process_close(process);
+        return false;
+    }
+    process->pid = status.own_pid;
+    process->start_ticks = g_ascii_strtoull(fields[STAT_START], NULL, 10);
+    g_strlcpy(process->hidden_agent, agent, sizeof process->hidden_agent);
+    return true;
+}
+
+bool process_descends_from(const Process *process, int ancestor)
+{
+    g_auto(GStrv) fields = process_read_stat(process->directory);
+    int pid = fields ? (int)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10) : 0;
+    Process parent;
+    if (pid == ancestor || !process_open(&parent, pid))
+        return pid == ancestor;
+    bool descends = process_descends_from(&parent, ancestor);
+    process_close(&parent);
+    return descends;
 }
 
 void process_close(Process *process)

@@ -8,6 +8,8 @@
 typedef struct {
     int pid, directory;
     uint64_t start_ticks;
+    /* Set for a JVM in another PID namespace: its agent's socket. Its pid is then the one that it knows itself by. */
+    char hidden_agent[64];
 } Process;
 
 typedef struct {
@@ -20,6 +22,8 @@ typedef struct {
 typedef enum { RUNTIME_NONE, RUNTIME_HOTSPOT, RUNTIME_OPENJ9, RUNTIME_HIDDEN_JVM } Runtime;
 
 bool process_open(Process *process, int pid);
+bool process_adopt(Process *process, int directory, const char *agent); /* takes the directory of a hidden JVM */
+bool process_descends_from(const Process *process, int ancestor);
 void process_close(Process *process);
 bool process_is_alive(const Process *process);
 int64_t process_age(const Process *process);

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const names[] = { "serve", "agent", NULL };
-static Command *const commands[] = { command_serve, command_agent };
+static const char *const names[] = { "serve", "run", "agent", NULL };
+static Command *const commands[] = { command_serve, command_run, command_agent };
 
 int command_fail(int status, const char *message)
 {
@@ -17,11 +17,18 @@ int command_fail(int status, const char *message)
     return status;
 }
 
+void command_ignore_write_signals(void)
+{
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+}
+
 static void print_help(FILE *out)
 {
     g_autoptr(GString) help = g_string_new(
         "Sidelight, a continuous profiler for JVMs.\n\n"
         "  sidelight serve [--config FILE] [--check] [SETTINGS]   profile JVMs, serve and push the results\n"
+        "  sidelight run [SETTINGS] -- COMMAND                    run a program with the sidecar beside it\n"
         "  sidelight agent DIR                                    write DIR/libsidelight.so, for -agentpath\n"
         "  sidelight --version\n\n"
         "Settings. --otlp-endpoint is also SIDELIGHT_OTLP_ENDPOINT, and otlp.endpoint in the file.\n\n");
@@ -31,14 +38,16 @@ static void print_help(FILE *out)
 
 static bool asks_for_help(char **arguments)
 {
-    return strcmp(arguments[0], "help") == 0 || g_strv_contains((const char *const *)arguments, "--help") ||
-           g_strv_contains((const char *const *)arguments, "-h");
+    for (char **word = arguments; *word && strcmp(*word, "--") != 0; word++)
+        if (strcmp(*word, "--help") == 0 || strcmp(*word, "-h") == 0)
+            return true;
+    return strcmp(arguments[0], "help") == 0;
 }
 
 int main(int count, char **arguments)
 {
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);
+    if (count < 2 || g_ascii_strcasecmp(arguments[1], "run") != 0)
+        command_ignore_write_signals();
     if (count < 2 || asks_for_help(arguments + 1)) {
         print_help(count < 2 ? stderr : stdout);
         return count < 2 ? EXIT_USAGE : EXIT_SUCCESS;

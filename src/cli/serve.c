@@ -1,139 +1,112 @@
+#include "cli/serve.h"
+
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "base/log.h"
 #include "cli/commands.h"
-#include "collector/identity.h"
-#include "collector/measures.h"
-#include "http/listen.h"
+#include "cli/sidecar.h"
+#include "cli/supervisor.h"
 #include "http/server.h"
 
-#include <malloc.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
-/* So that the process is gone when shutdown-timeout is over. */
-#define EXIT_MARGIN (250 * MILLISECOND)
-/* Even with no timeout, the last window gets into the spool. */
-#define LEAST_FINISHING_TIME (100 * MILLISECOND)
-#define TRIM_PERIOD (10 * SECOND)
-enum { MALLOC_ARENAS = 2, LARGE_ALLOCATION = 128 << 10 };
+#define RECHECK_PERIOD (5 * SECOND)
 
-static int prepare_process(void)
+typedef struct {
+    char **flags;
+    int ancestor;
+    int64_t recheck_at;
+    bool mended;
+} Order;
+
+static Settings *load_and_check(char **flags, bool log_warnings, GError **error)
 {
-    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
-    mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
-    /* A core file would hold stack bytes of the application. */
-    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-    sigset_t stop_signals;
-    sigemptyset(&stop_signals);
-    sigaddset(&stop_signals, SIGTERM);
-    sigaddset(&stop_signals, SIGINT);
-    sigprocmask(SIG_BLOCK, &stop_signals, NULL);
-    return signalfd(-1, &stop_signals, SFD_CLOEXEC);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Settings) settings = settings_load(flags, environ, warnings, error);
+    if (!settings || !server_check(settings, error) || !pusher_check(settings, error))
+        return NULL;
+    log_configure((LogLevel)settings->log_level, (LogFormat)settings->log_format);
+    for (guint i = 0; i < warnings->len && log_warnings; i++)
+        log_write(LOG_WARN, "%s", (const char *)warnings->pdata[i]);
+    return g_steal_pointer(&settings);
 }
 
-static void push_metrics(Fleet *fleet)
+/* A mounted file may be put right while we wait. */
+static bool is_mended(G_GNUC_UNUSED Fleet *fleet, void *context)
 {
-    Pusher *pusher = fleet_services(fleet)->pusher;
-    if (pusher_wants_metrics(pusher))
-        pusher_add_metrics(pusher, measures_collect(fleet, NULL));
-}
-
-static void run_until_signalled(Fleet *fleet, Server *server, int signal_fd)
-{
-    int64_t interval = fleet_services(fleet)->settings->metrics_interval;
-    int64_t metrics_at = clock_now() + interval, trim_at = 0, wake_at;
-    do {
-        wake_at = fleet_tend(fleet);
-        server_tend(server);
-        int64_t now = clock_now();
-        if (now >= metrics_at) {
-            push_metrics(fleet);
-            metrics_at += (1 + (now - metrics_at) / interval) * interval;
-        }
-        if (now >= trim_at) {
-            malloc_trim(0);
-            trim_at = now + TRIM_PERIOD;
-        }
-    } while (poll(&(struct pollfd){ signal_fd, POLLIN, 0 }, 1, clock_milliseconds_until(MIN(wake_at, metrics_at))) <=
-             0);
-}
-
-static void shut_down(const Services *services, Fleet *fleet, Server *server)
-{
-    int64_t deadline = clock_now() + services->settings->shutdown_timeout - EXIT_MARGIN;
-    fleet_stop(fleet);
-    if (server) {
-        push_metrics(fleet);
-        server_stop(server);
-    }
-    if (!pusher_finish(services->pusher, MAX(deadline, clock_now() + LEAST_FINISHING_TIME)))
-        _exit(EXIT_SUCCESS);
-    fleet_destroy(fleet);
-}
-
-static bool serve(const Settings *settings, GError **error)
-{
-    auto_fd signal_fd = prepare_process();
-    Listener listener;
-    if (!listener_open(&listener, settings, error))
+    Order *order = context;
+    if (clock_now() < order->recheck_at)
         return false;
-    g_autofree char *url = listener.url;
-    g_autofree char *owner_name = g_strdup_printf("the sidecar at %s (pid %d)", url, getpid());
-    Services services = { .settings = settings, .plan = event_plan_create(settings), .owner_name = owner_name };
-    g_autoptr(GArray) types = services.profile_types = event_plan_profile_types(&services.plan);
-    g_autoptr(GArray) own_attributes = identity_of_sidecar(settings);
-    if (!(services.pusher = pusher_create(settings, types, own_attributes, error)))
-        return false;
-    services.history = history_create(settings->history_duration, (size_t)settings->history_memory);
-    services.brake = brake_create();
-    Fleet *fleet = fleet_create(&services);
-    Server *server = server_start(fleet, listener.socket, error);
-    bool served = server != NULL;
-    if (served) {
-        log_write(LOG_INFO, "sidelight " SIDELIGHT_VERSION " is listening on %s", url);
-        run_until_signalled(fleet, server, signal_fd);
-        log_write(LOG_INFO, "stopping");
+    order->recheck_at = clock_now() + RECHECK_PERIOD;
+    g_autoptr(Settings) settings = load_and_check(order->flags, false, NULL);
+    return order->mended = settings != NULL;
+}
+
+static int work(void *context)
+{
+    Order *order = context;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Settings) settings = load_and_check(order->flags, true, &error);
+    Sidecar sidecar = { .settings_are_wrong = !settings, .is_done = settings ? NULL : is_mended, .context = order };
+    if (!settings) {
+        settings = settings_salvage(order->flags, environ);
+        log_configure(LOG_INFO, (LogFormat)settings->log_format);
+        log_write(LOG_ERROR, "%s; nothing is profiled until that is put right", error->message);
+        g_clear_error(&error);
     }
-    shut_down(&services, fleet, server);
-    history_destroy(services.history);
-    brake_destroy(services.brake);
-    return served;
+    settings->ancestor = settings->pids || settings->match ? 0 : order->ancestor;
+    sidecar.settings = settings;
+    if (sidecar_run(&sidecar, &error))
+        return order->mended ? SUPERVISOR_RESTART : EXIT_SUCCESS;
+    log_write(LOG_ERROR, "%s", error->message);
+    return EXIT_FAILURE;
+}
+
+bool serve_can_start(char **flags, bool *keep_alive, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Settings) settings = load_and_check(flags, false, &problem);
+    if (!settings)
+        settings = settings_salvage(flags, environ);
+    *keep_alive = settings->keep_alive;
+    if (!problem || *keep_alive)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return false;
+}
+
+int serve(char **flags, bool supervised, int ancestor)
+{
+    Order order = { .flags = flags, .ancestor = ancestor };
+    return supervised ? supervisor_run(work, &order) : work(&order);
+}
+
+static int check(char **flags)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Settings) settings = load_and_check(flags, true, &error);
+    if (!settings)
+        return command_fail(EXIT_USAGE, error->message);
+    puts("The settings are valid.");
+    return EXIT_SUCCESS;
 }
 
 int command_serve(char **arguments)
 {
-    g_autoptr(GPtrArray) flags = g_ptr_array_new();
-    bool only_check = false;
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    bool only_check = false, keep_alive;
     for (; *arguments; arguments++) {
         if (strcmp(*arguments, "--check") == 0)
             only_check = true;
         else
-            g_ptr_array_add(flags, *arguments);
+            g_ptr_array_add(others, *arguments);
     }
-    g_ptr_array_add(flags, NULL);
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(others, NULL);
+    char **flags = (char **)others->pdata;
+    if (only_check)
+        return check(flags);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Settings) settings = settings_load((char **)flags->pdata, environ, warnings, &error);
-    if (!settings || !server_check(settings, &error) || !pusher_check(settings, &error))
-        return command_fail(EXIT_USAGE, error->message);
-    log_configure((LogLevel)settings->log_level, (LogFormat)settings->log_format);
-    for (guint i = 0; i < warnings->len; i++)
-        log_write(LOG_WARN, "%s", (const char *)warnings->pdata[i]);
-    if (only_check) {
-        puts("The settings are valid.");
-        return EXIT_SUCCESS;
-    }
-    if (serve(settings, &error))
-        return EXIT_SUCCESS;
-    log_write(LOG_ERROR, "%s", error->message);
-    return EXIT_FAILURE;
+    return serve_can_start(flags, &keep_alive, &error) ? serve(flags, keep_alive, 0)
+                                                       : command_fail(EXIT_USAGE, error->message);
 }

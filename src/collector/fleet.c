@@ -1,16 +1,17 @@
 #include "collector/fleet.h"
 
 #include "attach/finder.h"
+#include "attach/hidden_finder.h"
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "collector/identity.h"
 #include "collector/life.h"
 
-#include <unistd.h>
-
 #define SCAN_PERIOD (200 * MILLISECOND)
 #define TRIM_PERIOD SECOND
+/* The list of sockets can be long, so it is read less often once there is a JVM. */
+#define BUSY_HIDDEN_SCAN_PERIOD (10 * SECOND)
 #define EXITED_LISTING (5 * MINUTE)
 #define SOLITUDE_PATIENCE (3 * SECOND)
 enum { RUNNING_LIMIT = 128, EXITED_LIMIT = 128 };
@@ -25,10 +26,12 @@ typedef struct {
 struct Fleet {
     const Services *services;
     Finder *finder;
+    HiddenFinder *hidden_finder;
     GMutex mutex;
     GPtrArray *targets, *keepers;
     Target *solitude; /* stands for the JVMs that another PID namespace hides */
-    int64_t started_at, trimmed_at;
+    int64_t started_at, trimmed_at, hidden_scan_at;
+    bool has_seen_jvm;
 };
 
 static void *run_keeper(void *data)
@@ -72,6 +75,7 @@ static void add_target(Process process, void *context)
         target_create(process, identity_describe(fleet->services->settings, &process, launch, NULL, NULL, NULL));
     list_target(fleet, target_hold(keeper->target));
     g_ptr_array_add(fleet->keepers, keeper);
+    fleet->has_seen_jvm = true;
     keeper->thread = g_thread_try_new("collector", run_keeper, keeper, NULL);
     if (!keeper->thread)
         target_set_state(keeper->target, TARGET_REFUSED, REFUSAL_NO_RESOURCES,
@@ -83,6 +87,7 @@ Fleet *fleet_create(const Services *services)
     Fleet *fleet = g_new0(Fleet, 1);
     fleet->services = services;
     fleet->finder = finder_create(services->settings, add_target, fleet);
+    fleet->hidden_finder = hidden_finder_create(services->settings, add_target, fleet);
     g_mutex_init(&fleet->mutex);
     fleet->targets = target_list_create();
     fleet->keepers = g_ptr_array_new_with_free_func(keeper_destroy);
@@ -103,20 +108,19 @@ void fleet_destroy(Fleet *fleet)
     g_ptr_array_unref(fleet->keepers);
     g_ptr_array_unref(fleet->targets);
     finder_destroy(fleet->finder);
+    hidden_finder_destroy(fleet->hidden_finder);
     g_mutex_clear(&fleet->mutex);
     g_free(fleet);
 }
 
-static void report_solitude(Fleet *fleet)
+static void report_solitude(Fleet *fleet, Refusal reason, const char *message)
 {
     Subject *nobody = subject_create();
     nobody->id = g_strdup("none");
     nobody->name = g_strdup("none");
     nobody->service_name = g_strdup("none");
     Target *target = target_create((Process){ .directory = -1 }, nobody);
-    target_set_state(target, TARGET_REFUSED, REFUSAL_NO_SHARED_PID_NAMESPACE,
-                     "the sidecar sees no process but itself; set shareProcessNamespace: true in the pod, or run it "
-                     "with --pid=container:NAME");
+    target_set_state(target, TARGET_REFUSED, reason, message);
     list_target(fleet, target);
     fleet->solitude = target;
 }
@@ -138,6 +142,21 @@ static void forget_exited(Fleet *fleet, int64_t now)
     }
 }
 
+static void scan_for_hidden(Fleet *fleet, int64_t now)
+{
+    if (fleet->keepers->len > 0 && now < fleet->hidden_scan_at)
+        return;
+    fleet->hidden_scan_at = now + BUSY_HIDDEN_SCAN_PERIOD;
+    g_autoptr(GError) error = NULL;
+    if (!hidden_finder_scan(fleet->hidden_finder, &error))
+        report_solitude(fleet, (Refusal)error->code, error->message);
+}
+
+bool fleet_has_ended(const Fleet *fleet)
+{
+    return fleet->has_seen_jvm && fleet->keepers->len == 0;
+}
+
 int64_t fleet_tend(Fleet *fleet)
 {
     int64_t now = clock_now();
@@ -145,13 +164,17 @@ int64_t fleet_tend(Fleet *fleet)
         if (((Keeper *)fleet->keepers->pdata[i])->finished)
             g_ptr_array_remove_index(fleet->keepers, i);
     finder_scan(fleet->finder);
+    scan_for_hidden(fleet, now);
     if (now - fleet->trimmed_at >= TRIM_PERIOD) {
         fleet->trimmed_at = now;
         history_trim(fleet->services->history, now);
         forget_exited(fleet, now);
-        if (fleet->targets->len == 0 && getpid() == 1 && now - fleet->started_at > SOLITUDE_PATIENCE &&
-            finder_is_alone())
-            report_solitude(fleet);
+        if (fleet->targets->len == 0 && now - fleet->started_at > SOLITUDE_PATIENCE &&
+            finder_is_alone(fleet->services->settings->keep_alive))
+            report_solitude(
+                fleet, REFUSAL_NO_SHARED_PID_NAMESPACE,
+                "the sidecar sees no process but itself; set shareProcessNamespace: true in the pod, run it "
+                "with --pid=container:NAME, or preload the agent from a volume that both have");
     }
     return now + SCAN_PERIOD;
 }

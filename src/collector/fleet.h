@@ -11,5 +11,6 @@ void fleet_stop(Fleet *fleet);
 void fleet_destroy(Fleet *fleet);
 /* Finds new JVMs, and forgets what is too old. Returns when to call it again. */
 int64_t fleet_tend(Fleet *fleet);
-GPtrArray *fleet_targets(Fleet *fleet); /* a target list, in the order of discovery */
+bool fleet_has_ended(const Fleet *fleet); /* there were JVMs, and all have exited */
+GPtrArray *fleet_targets(Fleet *fleet);   /* a target list, in the order of discovery */
 const Services *fleet_services(const Fleet *fleet);

@@ -60,6 +60,7 @@ Subject *identity_describe(const Settings *settings, const Process *process, con
     add_surroundings(attributes);
     attributes_set(attributes, "process.runtime.version", subject->java_version);
     attributes_set(attributes, SERVICE_NAME, g_getenv("K8S_APP_NAME"));
+    attributes_set(attributes, "service.version", g_getenv("K8S_APP_VERSION"));
     if (connection) {
         int proc = connection->descriptors[WELCOME_PROC];
         g_autoptr(GString) executable = descriptor_read_file(proc, "comm", 64);

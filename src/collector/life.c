@@ -142,6 +142,15 @@ static bool is_leaving(const Life *life)
     return !*arguments;
 }
 
+static int64_t retry_delay(Refusal reason, int64_t age)
+{
+    if (reason == REFUSAL_UNKNOWN_LAYOUT)
+        return 24 * HOUR;
+    if (reason == REFUSAL_NOT_READY)
+        return CLAMP(age / 100, QUICK_RETRY_MS * MILLISECOND, SECOND / 5);
+    return reason == REFUSAL_OWNED || age < STARTING_TIME ? SECOND / 4 : LONGEST_RETRY;
+}
+
 static void make_attempt(Life *life)
 {
     Target *target = life->target;
@@ -164,13 +173,7 @@ static void make_attempt(Life *life)
     bool becoming_jvm = reason == REFUSAL_NOT_A_JVM && age < SECOND;
     target_set_state(target, reason == REFUSAL_NOT_READY || becoming_jvm ? TARGET_ATTACHING : TARGET_REFUSED, reason,
                      error->message);
-    if (reason == REFUSAL_UNKNOWN_LAYOUT)
-        pause_for(life, 24 * HOUR);
-    else
-        pause_for(life, reason == REFUSAL_NOT_READY || becoming_jvm
-                            ? CLAMP(age / 100, QUICK_RETRY_MS * MILLISECOND, SECOND / 5)
-                        : reason == REFUSAL_OWNED || age < STARTING_TIME ? SECOND / 4
-                                                                         : LONGEST_RETRY);
+    pause_for(life, retry_delay(becoming_jvm ? REFUSAL_NOT_READY : reason, age));
     if (reason == REFUSAL_NOT_A_JVM && !life->has_agent && !is_leaving(life))
         read_launch(life);
 }
@@ -191,6 +194,7 @@ static void note_exit(Life *life)
 void life_run(const Services *services, Target *target)
 {
     Life life = { services, target, .request = { .process = &target->process, .cancel_fd = target->stop_fd } };
+    life.has_agent = *target->process.hidden_agent;
     life.request.launch = life.launch = launch_read(&target->process);
     while (target->wish != WISH_STOP && process_is_alive(&target->process)) {
         if (target->wish == WISH_PROFILE) {

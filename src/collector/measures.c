@@ -81,7 +81,8 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
 static void measure_sidecar(Metrics *metrics, const Services *services)
 {
     metrics_add(metrics, GAUGE("build_info", "", "The sidecar's version."), 1, LABELS("version", SIDELIGHT_VERSION));
-    metrics_add(metrics, GAUGE("config_valid", "", "Whether the settings were accepted."), 1, NULL);
+    metrics_add(metrics, GAUGE("config_valid", "", "Whether the settings were accepted."),
+                !services->settings_are_wrong, NULL);
     metrics_add(metrics, GAUGE("history_usage", "1", "The share of history.memory that is in use."),
                 history_usage(services->history), NULL);
     metrics_add(metrics, OVERHEAD, in_seconds(clock_process_cpu()), LABELS("side", "sidecar"));

@@ -12,5 +12,6 @@ typedef struct {
     History *history;
     Pusher *pusher;
     Brake *brake;
-    const char *owner_name; /* what other sidecars are told */
+    bool settings_are_wrong; /* and those above are stand-ins */
+    const char *owner_name;  /* what other sidecars are told */
 } Services;

@@ -50,6 +50,8 @@ static Reply run(const RouteRow *row, const Request *request, const char *rest)
         reply_header(&reply, "Allow", changes ? "POST" : "GET, HEAD");
         return reply;
     }
+    if (row->right != RIGHT_NONE && fleet_services(request->fleet)->settings_are_wrong)
+        return reply_error(HTTP_UNAVAILABLE, "the sidecar idles, because a setting is wrong; its log says which");
     Reply refusal;
     return access_check(fleet_services(request->fleet)->settings, request, row->right, &refusal)
                ? row->run(request, rest)

@@ -6,6 +6,10 @@ from dataclasses import dataclass
 FINEST = ["--cpu-interval", "1ms", "--wall-interval", "1ms", "--alloc-interval", "1KiB", "--lock-interval", "1us"]
 # The heap is touched at start, so that any later growth is native memory.
 STRAINED = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:ReservedCodeCacheSize=8m", "-Xss512k"]
+# With no profiler too, a JVM grows in steps, as the C library keeps the compilers' freed arenas and as idle monitors
+# pile up. These give both back at once, so that what is left to grow is a leak.
+PROMPT_FREEING = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "16384"}
+PROMPT_DEFLATION = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:AvgMonitorsPerThreadEstimate=1"]
 
 
 @dataclass
@@ -19,7 +23,7 @@ class Soak:
 
 
 def soak(lab, jdk, seconds):
-    jvm = lab.jvm(*STRAINED, *(["-XX:+EnableDynamicAgentLoading"] if jdk >= 21 else []), jdk=jdk)
+    jvm = lab.jvm(*STRAINED, *PROMPT_DEFLATION, "-XX:+EnableDynamicAgentLoading", jdk=jdk, env=PROMPT_FREEING)
     sidecar = lab.attach(jvm, *FINEST, "--window", "1s", "--history-memory", "2MiB", "--history-duration", "1m")
     jvm.tell(f"soak {seconds}")
     jvm_kib, sidecar_kib = [], []

@@ -1,0 +1,11 @@
+/* abstract_socket.h: SOCK_SEQPACKET sockets in the abstract namespace of the calling thread's network. */
+#pragma once
+
+#include <glib.h>
+#include <sys/socket.h>
+
+/* These return -1 on failure. Anybody can take any name, so look at the peer. */
+int abstract_socket_bind(const char *name);
+int abstract_socket_connect(const char *name, struct ucred *peer);
+
+GStrv abstract_socket_list(const char *prefix); /* each name once */

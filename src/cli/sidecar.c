@@ -1,0 +1,116 @@
+#include "cli/sidecar.h"
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/log.h"
+#include "collector/identity.h"
+#include "collector/measures.h"
+#include "http/listen.h"
+#include "http/server.h"
+
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+/* So that the process is gone when shutdown-timeout is over. */
+#define EXIT_MARGIN (250 * MILLISECOND)
+/* Even with no timeout, the last window gets into the spool. */
+#define LEAST_FINISHING_TIME (100 * MILLISECOND)
+#define TRIM_PERIOD (10 * SECOND)
+enum { MALLOC_ARENAS = 2, LARGE_ALLOCATION = 128 << 10 };
+
+static int prepare_process(void)
+{
+    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
+    mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
+    /* A core file would hold stack bytes of the application. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    sigset_t stop_signals;
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGTERM);
+    sigaddset(&stop_signals, SIGINT);
+    sigprocmask(SIG_BLOCK, &stop_signals, NULL);
+    return signalfd(-1, &stop_signals, SFD_CLOEXEC);
+}
+
+static void push_metrics(Fleet *fleet)
+{
+    Pusher *pusher = fleet_services(fleet)->pusher;
+    if (pusher_wants_metrics(pusher))
+        pusher_add_metrics(pusher, measures_collect(fleet, NULL));
+}
+
+static void run_until_done(const Sidecar *sidecar, Fleet *fleet, Server *server, int signal_fd)
+{
+    int64_t interval = fleet_services(fleet)->settings->metrics_interval;
+    int64_t metrics_at = clock_now() + interval, trim_at = 0, wake_at;
+    do {
+        wake_at = sidecar->settings_are_wrong ? clock_now() + SECOND : fleet_tend(fleet);
+        server_tend(server);
+        if ((sidecar->settings->exit_with_jvm && fleet_has_ended(fleet)) ||
+            (sidecar->is_done && sidecar->is_done(fleet, sidecar->context)))
+            return;
+        int64_t now = clock_now();
+        if (now >= metrics_at) {
+            push_metrics(fleet);
+            metrics_at += (1 + (now - metrics_at) / interval) * interval;
+        }
+        if (now >= trim_at) {
+            malloc_trim(0);
+            trim_at = now + TRIM_PERIOD;
+        }
+    } while (poll(&(struct pollfd){ signal_fd, POLLIN, 0 }, 1, clock_milliseconds_until(MIN(wake_at, metrics_at))) <=
+             0);
+}
+
+static void shut_down(const Services *services, Fleet *fleet, Server *server)
+{
+    int64_t deadline = clock_now() + services->settings->shutdown_timeout - EXIT_MARGIN;
+    fleet_stop(fleet);
+    if (server) {
+        push_metrics(fleet);
+        server_stop(server);
+    }
+    if (!pusher_finish(services->pusher, MAX(deadline, clock_now() + LEAST_FINISHING_TIME)))
+        _exit(0);
+    fleet_destroy(fleet);
+}
+
+bool sidecar_run(const Sidecar *sidecar, GError **error)
+{
+    const Settings *settings = sidecar->settings;
+    auto_fd signal_fd = prepare_process();
+    Listener listener = sidecar->listener;
+    if (!listener.url && !listener_open(&listener, settings, error))
+        return false;
+    g_autofree char *url = listener.url;
+    g_autofree char *owner_name = g_strdup_printf("the sidecar at %s (pid %d)", url, getpid());
+    Services services = { .settings = settings,
+                          .plan = event_plan_create(settings),
+                          .owner_name = owner_name,
+                          .settings_are_wrong = sidecar->settings_are_wrong };
+    g_autoptr(GArray) types = services.profile_types = event_plan_profile_types(&services.plan);
+    g_autoptr(GArray) own_attributes = identity_of_sidecar(settings);
+    if (!(services.pusher = pusher_create(settings, types, own_attributes, error)))
+        return false;
+    services.history = history_create(settings->history_duration, (size_t)settings->history_memory);
+    services.brake = brake_create();
+    Fleet *fleet = fleet_create(&services);
+    Server *server = server_start(fleet, listener.socket, error);
+    bool served = server != NULL;
+    if (served) {
+        log_write(LOG_INFO, "sidelight " SIDELIGHT_VERSION " is listening on %s", url);
+        run_until_done(sidecar, fleet, server, signal_fd);
+        log_write(LOG_INFO, "stopping");
+    }
+    shut_down(&services, fleet, server);
+    history_destroy(services.history);
+    brake_destroy(services.brake);
+    return served;
+}
