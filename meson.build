@@ -20,8 +20,20 @@ foreach name : ['glib-2.0', 'gnutls', 'jansson', 'libcurl', 'libelf', 'libmicroh
   libraries += dependency(name, include_type: 'system')
 endforeach
 
-generated = [custom_target('embedded agent', input: agent, output: 'embedded_agent.c', capture: true,
-                           command: [find_program('src/attach/embed_library.sh'), '@INPUT@'])]
+viewer = files('web/common.js', 'web/calls.js', 'web/flame.js', 'web/tree.js', 'web/table.js', 'web/viewer.js')
+embedded = {
+  'agent_library': agent,
+  'web_page': files('web/page.html'),
+  'web_page_script': viewer + files('web/sidecar.js', 'web/timeline.js', 'web/panels.js', 'web/page.js'),
+  'web_report_script': viewer + files('web/report.js'),
+  'web_style': files('web/style.css'),
+  'web_svg_script': files('web/svg.js'),
+}
+generated = []
+foreach name, parts : embedded
+  generated += custom_target(name, input: parts, output: name + '.c', capture: true,
+                             command: [find_program('src/base/embed.sh'), name, '@INPUT@'])
+endforeach
 generated_headers = []
 foreach name : ['otlp_common', 'otlp_metrics', 'otlp_profiles', 'pprof', 'pyroscope']
   bindings = custom_target(input: 'exporters/proto' / name + '.proto', output: [name + '.pb-c.c', name + '.pb-c.h'],
@@ -35,24 +47,31 @@ sources = unwind_sources + files(
   'src/base/abstract_socket.c', 'src/base/attributes.c', 'src/base/clock.c', 'src/base/descriptor.c', 'src/base/error.c', 'src/base/log.c',
   'src/base/text.c', 'src/base/units.c',
   'config/event_choices.c', 'config/settings.c', 'config/table.c', 'config/values.c', 'config/yaml_file.c',
-  'src/profile/frame.c', 'src/profile/history.c', 'src/profile/profile.c', 'src/profile/profile_type.c',
-  'src/profile/recording.c', 'src/profile/stack.c', 'src/profile/tally.c', 'src/profile/window.c',
+  'src/profile/frame.c', 'src/profile/history.c', 'src/profile/java_names.c', 'src/profile/moments.c',
+  'src/profile/profile.c', 'src/profile/profile_type.c',
+  'src/profile/recording.c', 'src/profile/shaping.c', 'src/profile/stack.c', 'src/profile/tally.c',
+  'src/profile/thinning.c', 'src/profile/window.c',
   'src/hotspot/blobs.c', 'src/hotspot/code_heap.c', 'src/hotspot/hotspot.c', 'src/hotspot/layout.c',
   'src/hotspot/memory.c', 'src/hotspot/methods.c', 'src/hotspot/names.c', 'src/hotspot/perf_data.c',
   'src/hotspot/sites.c', 'src/hotspot/stubs.c', 'src/hotspot/vm_facts.c',
   'src/attach/attach_socket.c', 'src/attach/connection.c', 'src/attach/crash.c', 'src/attach/finder.c',
   'src/attach/hidden_finder.c', 'src/attach/launch.c', 'src/attach/library.c', 'src/attach/loader.c', 'src/attach/process.c',
+  'exporters/call_tree.c', 'exporters/flat.c', 'exporters/html.c', 'exporters/jfr.c', 'exporters/jfr_types.c',
+  'exporters/json.c', 'exporters/method_table.c', 'exporters/report_text.c', 'exporters/svg.c', 'exporters/traces.c',
+  'exporters/waits.c',
   'exporters/collapsed.c', 'exporters/formats.c', 'exporters/gzip.c', 'exporters/metrics.c',
   'exporters/otlp_common.c', 'exporters/otlp_metrics.c', 'exporters/otlp_profiles.c', 'exporters/packing.c',
   'exporters/pprof.c', 'exporters/prometheus.c', 'exporters/pyroscope.c', 'exporters/summary.c',
   'exporters/delivery/courier.c', 'exporters/delivery/destination.c', 'exporters/delivery/outbox.c',
   'exporters/delivery/pusher.c', 'exporters/delivery/spool.c', 'exporters/delivery/verdict.c',
   'exporters/delivery/window_requests.c',
-  'src/collector/brake.c', 'src/collector/container.c', 'src/collector/digest.c', 'src/collector/fleet.c',
+  'src/collector/brake.c', 'src/collector/collections.c', 'src/collector/container.c',
+  'src/collector/governor.c', 'src/collector/meter.c', 'src/collector/rates.c', 'src/collector/digest.c', 'src/collector/fleet.c',
   'src/collector/identity.c', 'src/collector/inspection.c', 'src/collector/life.c', 'src/collector/live_heap.c',
   'src/collector/measures.c', 'src/collector/query.c', 'src/collector/ring.c', 'src/collector/session.c',
   'src/collector/sources.c', 'src/collector/target.c', 'src/collector/vitals.c', 'src/collector/wall_clock.c',
   'src/http/access.c', 'src/http/api_routes.c', 'src/http/clients.c', 'src/http/exchange.c',
+  'src/http/collection_routes.c', 'src/http/json_reply.c', 'src/http/page.c', 'src/http/parameters.c',
   'src/http/listen.c', 'src/http/profile_request.c', 'src/http/profile_routes.c', 'src/http/routes.c',
   'src/http/server.c', 'src/http/tls.c',
 )

@@ -78,6 +78,6 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
         facts.object_id = live_track(jni, object, facts.count, facts.weight, &slot->random);
         jvmti_capture_with_class(slot, facts, class);
     }
-    frame_buffer_count_time_sigsafe(entered);
+    frame_buffer_count_time_sigsafe(SOURCE_ALLOC, entered);
     state_leave_sigsafe();
 }

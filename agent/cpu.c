@@ -12,6 +12,7 @@
 
 /* Real-time signals, below those that the JDK and valgrind take and above the C libraries' own. */
 enum { HIGHEST_SIGNAL = 58, LOWEST_SIGNAL = 40 };
+enum { THREADS_A_SKIP = 64, MOST_SKIPS = 9 };
 
 static _Atomic int timer_signal;
 static _Atomic uint64_t kernel_tick;
@@ -117,14 +118,22 @@ static bool plan_timers(void)
 void cpu_configure(const Configure *wanted)
 {
     report_unsampled();
-    bool perf_changed = perf_plan(wanted->counters);
+    PerfCounter counters[COUNTER_LIMIT];
+    for (int i = 0; i < COUNTER_LIMIT; i++)
+        counters[i] = i < FIRST_COUNTERS ? wanted->counters[i] : wanted->more_counters[i - FIRST_COUNTERS];
+    bool perf_changed = perf_plan(counters);
     if (plan_timers() || perf_changed)
         threads_for_each(restart_thread);
 }
 
 void cpu_maintain(void)
 {
-    report_unsampled();
+    /* The kernel adds up all threads for the process's clock, so with many it is read less often. */
+    static uint32_t skipped;
+    if (skipped++ >= smaller(threads.used / THREADS_A_SKIP, MOST_SKIPS)) {
+        skipped = 0;
+        report_unsampled();
+    }
     bool perf_changed = perf_check_signal();
     if (plan_timers() || perf_changed)
         threads_for_each(restart_thread);

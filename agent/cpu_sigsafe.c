@@ -24,7 +24,7 @@ void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
         cpu_account.accounted += weight;
         capture_interrupted_sigsafe(slot, &facts, context);
     }
-    frame_buffer_count_time_sigsafe(entered);
+    frame_buffer_count_time_sigsafe(SOURCE_CPU, entered);
     errno = saved_errno;
     state_leave_sigsafe();
 }

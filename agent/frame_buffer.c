@@ -69,11 +69,11 @@ void frame_buffer_flush(uint64_t timeout)
     }
 }
 
-void frame_buffer_count_own_thread(uint64_t *counted)
+void frame_buffer_count_own_thread(Source source, uint64_t *counted)
 {
     uint64_t used;
     if (!clock_read_sigsafe(CLOCK_THREAD_CPUTIME_ID, &used))
         return;
-    frame_buffer.control->agent_nanoseconds += used - *counted;
+    frame_buffer.control->source_nanoseconds[source] += used - *counted;
     *counted = used;
 }

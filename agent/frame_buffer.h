@@ -27,9 +27,9 @@ void frame_buffer_flush(uint64_t timeout);
 void *frame_buffer_reserve_sigsafe(RecordType type, size_t fixed_bytes, size_t variable_bytes);
 void frame_buffer_finish_sigsafe(void *record, CellState committed_or_skipped);
 /* Books the time since then as the agent's, unless it is so long that the thread must have been waiting. */
-void frame_buffer_count_time_sigsafe(uint64_t since);
+void frame_buffer_count_time_sigsafe(Source source, uint64_t since);
 /* For the agent's own threads: books their CPU time since *counted, and moves that on. */
-void frame_buffer_count_own_thread(uint64_t *counted);
+void frame_buffer_count_own_thread(Source source, uint64_t *counted);
 void frame_buffer_count_drop_sigsafe(Source source, uint64_t count, uint64_t weight);
 void frame_buffer_wake_reader_sigsafe(void);
 

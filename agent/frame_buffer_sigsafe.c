@@ -79,9 +79,9 @@ void frame_buffer_count_drop_sigsafe(Source source, uint64_t count, uint64_t wei
     frame_buffer.control->dropped[source].count += count;
 }
 
-void frame_buffer_count_time_sigsafe(uint64_t since)
+void frame_buffer_count_time_sigsafe(Source source, uint64_t since)
 {
     uint64_t spent = now_sigsafe() - since;
     if (spent < MILLISECOND / 2)
-        frame_buffer.control->agent_nanoseconds += spent;
+        frame_buffer.control->source_nanoseconds[source] += spent;
 }

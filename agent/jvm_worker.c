@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define WORKER_PERIOD (100 * MILLISECOND)
+#define IDLE_PERIOD (500 * MILLISECOND)
 #define RECHECK_PERIOD SECOND
 #define EXIT_PATIENCE (200 * MILLISECOND)
 #define ANNOUNCEMENT_SPACING (40 * MILLISECOND)
@@ -160,7 +161,7 @@ static void serve(JNIEnv *jni)
     uint32_t applied = 0;
     for (uint64_t adopt_at = 0, recheck_at = 0, counted_cpu = 0; agent.open;) {
         uint32_t wakes = wake_count, generation = agent.generation;
-        uint64_t now = now_sigsafe();
+        uint64_t now = now_sigsafe(), due = now + WORKER_PERIOD;
         if ((*jni)->PushLocalFrame(jni, 32) != JNI_OK) {
             (*jni)->ExceptionClear(jni);
         } else {
@@ -173,11 +174,12 @@ static void serve(JNIEnv *jni)
                 has_sampled = true;
                 recheck_at = now + RECHECK_PERIOD;
             }
-            live_maintain(jni);
-            frame_buffer_count_own_thread(&counted_cpu);
+            due = smaller(now + (live_maintain(jni) ? WORKER_PERIOD : IDLE_PERIOD), lock_run_slices(now));
+            frame_buffer_count_own_thread(SOURCE_LIVE, &counted_cpu);
             (*jni)->PopLocalFrame(jni, NULL);
         }
-        struct timespec pause = to_timespec(source_wanted(SOURCE_LIVE) ? WORKER_PERIOD : RECHECK_PERIOD);
+        now = now_sigsafe();
+        struct timespec pause = to_timespec(due > now ? due - now : 0);
         if (agent.open)
             syscall(SYS_futex, &wake_count, FUTEX_WAIT_PRIVATE, wakes, &pause);
     }

@@ -41,6 +41,7 @@ static uint32_t table_count, canary_count;
 static Canary canaries[CANARY_LIMIT];
 static uint64_t last_taken_id, collected_id, swept_at, random_state;
 static bool report_owed;
+static _Atomic bool worker_dozes;
 
 bool live_is_own_allocation(JNIEnv *jni)
 {
@@ -66,7 +67,7 @@ uint64_t live_track(JNIEnv *jni, jobject object, uint64_t count, uint64_t weight
     if (worker && inbox_count < INBOX_LIMIT) {
         id = ++last_id;
         inbox[inbox_count++] = (Tracked){ reference, { id, count << level, weight << level }, level };
-        wake = inbox_count == INBOX_WAKE;
+        wake = inbox_count == INBOX_WAKE || atomic_exchange(&worker_dozes, false);
     }
     pthread_mutex_unlock(&inbox_mutex);
     if (wake)
@@ -176,10 +177,12 @@ static bool report(void)
     return true;
 }
 
-void live_maintain(JNIEnv *jni)
+bool live_maintain(JNIEnv *jni)
 {
     if (!worker)
-        return;
+        return false;
+    bool busy = inbox_count > 0;
+    worker_dozes = !busy;
     take_inbox();
     uint64_t now = now_sigsafe(), limit = smaller(TABLE_LIMIT, frame_buffer.capacity / 4 / sizeof(LiveObject));
     bool collected = canary_count > 0 && now - swept_at >= SWEEP_SPACING && is_cleared(jni, canaries[0].reference);
@@ -194,6 +197,7 @@ void live_maintain(JNIEnv *jni)
     }
     place_canary(jni);
     report_owed = report_owed && !report();
+    return busy || report_owed;
 }
 
 void live_switch(JNIEnv *jni, bool on)

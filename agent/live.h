@@ -11,5 +11,6 @@ uint64_t live_track(JNIEnv *jni, jobject object, uint64_t count, uint64_t weight
 bool live_is_own_allocation(JNIEnv *jni);
 
 void live_switch(JNIEnv *jni, bool on);
-/* Empties the inbox, and reports the tracked objects after a collection. */
-void live_maintain(JNIEnv *jni);
+/* Empties the inbox, and reports the tracked objects after a collection. Returns whether objects are coming in;
+ * if not, the next one wakes the worker. */
+bool live_maintain(JNIEnv *jni);

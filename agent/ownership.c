@@ -21,7 +21,7 @@
 static enum { DORMANT, CLAIMED, SAMPLING, ENDING } phase;
 static uint64_t memo, maintain_at, counted_cpu;
 static uint32_t census_wanted, census_done;
-static bool ticking;
+static uint64_t tick_interval; /* 0 while there are no ticks */
 
 static void release_resources(void)
 {
@@ -90,6 +90,8 @@ static void take_settings(const Configure *wanted)
             agent.started_at[source] = now;
     }
     agent.max_stack_bytes = (uint32_t)smaller(wanted->max_stack_bytes, frame_buffer.capacity / 4) & ~7U;
+    agent.wait_stride = wanted->wait_stride;
+    agent.native_waits = wanted->native_waits;
     agent.sources = wanted->sources;
 }
 
@@ -128,26 +130,28 @@ void ownership_end(void)
     agent.sources = 0;
     cpu_stop();
     jvm_worker_wake();
-    ticking = false;
+    tick_interval = 0;
     phase = ENDING;
 }
 
 static uint64_t run_sampling(uint64_t now)
 {
-    if (now >= maintain_at) {
+    /* Waking up is most of what an idle agent costs, so maintenance goes along with a tick if it can. */
+    if (now + MAINTENANCE_PERIOD / 2 >= maintain_at) {
         threads_refresh();
         cpu_maintain();
-        frame_buffer_count_own_thread(&counted_cpu);
+        frame_buffer_count_own_thread(tick_interval ? SOURCE_WALL : SOURCE_CPU, &counted_cpu);
         maintain_at = now + MAINTENANCE_PERIOD;
     }
     if (!jvm_worker_knows_threads())
         return now + (jvm_worker_reap() ? MAINTENANCE_PERIOD : WAITING_PERIOD);
     if (census_wanted != census_done)
         wall_census(census_done = census_wanted);
-    if (source_wanted(SOURCE_WALL) && !ticking)
+    uint64_t wanted_interval = source_wanted(SOURCE_WALL) ? agent.intervals[SOURCE_WALL] : 0;
+    if (wanted_interval && wanted_interval != tick_interval)
         wall_start(now);
-    ticking = source_wanted(SOURCE_WALL);
-    return ticking ? smaller(maintain_at, wall_run(now)) : maintain_at;
+    tick_interval = wanted_interval;
+    return tick_interval ? smaller(maintain_at + MAINTENANCE_PERIOD, wall_run(now)) : maintain_at;
 }
 
 uint64_t ownership_run(uint64_t now)

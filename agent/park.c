@@ -25,13 +25,11 @@ static bool is_lock(JNIEnv *jni, jobject blocker)
     return (*jni)->IsInstanceOf(jni, blocker, stamped_lock_class);
 }
 
-static void record_wait(JNIEnv *jni, uint64_t began)
+static void record_wait(JNIEnv *jni, const ThreadSlot *slot, SampleFacts facts)
 {
-    SampleFacts facts;
-    const ThreadSlot *slot = lock_weigh_wait(jni, SOURCE_PARK, began, &facts);
     jthread thread;
-    if (!slot || (*jni)->ExceptionCheck(jni) ||
-        (*agent.jvmti)->GetCurrentThread(agent.jvmti, &thread) != JVMTI_ERROR_NONE || !thread)
+    if ((*jni)->ExceptionCheck(jni) || (*agent.jvmti)->GetCurrentThread(agent.jvmti, &thread) != JVMTI_ERROR_NONE ||
+        !thread)
         return;
     jobject blocker = (*jni)->GetObjectField(jni, thread, blocker_field);
     if (blocker && is_lock(jni, blocker))
@@ -41,14 +39,18 @@ static void record_wait(JNIEnv *jni, uint64_t began)
 static void JNICALL timed_park(JNIEnv *jni, jobject unsafe, jboolean absolute, jlong time)
 {
     /* A thread may only be given a slot while its end is sure to be announced. */
-    uint64_t began = source_wanted(SOURCE_PARK) && jvm_worker_knows_threads() ? now_sigsafe() : 0;
+    uint64_t stamp = source_wanted(SOURCE_PARK) && jvm_worker_knows_threads() ? lock_stamp_wait() : 0;
     jvm_park(jni, unsafe, absolute, time);
-    if (began && jvm_worker_knows_threads() && state_enter_sigsafe()) {
+    if (!stamp || !jvm_worker_knows_threads() || !state_enter_sigsafe())
+        return;
+    SampleFacts facts;
+    const ThreadSlot *slot = lock_weigh_wait(jni, SOURCE_PARK, stamp, &facts);
+    if (slot) {
         uint64_t entered = now_sigsafe();
-        record_wait(jni, began);
-        frame_buffer_count_time_sigsafe(entered);
-        state_leave_sigsafe();
+        record_wait(jni, slot, facts);
+        frame_buffer_count_time_sigsafe(SOURCE_PARK, entered);
     }
+    state_leave_sigsafe();
 }
 
 static void register_native(JNIEnv *jni, jclass class, const char *name, const char *signature, uintptr_t code)

@@ -66,18 +66,19 @@ void perf_handle_trap_sigsafe(int signal, siginfo_t *info, void *context)
     if ((value >> 32 << 32) != PERF_SIGNATURE || !state_enter_sigsafe())
         return;
     int saved_errno = errno;
-    uint64_t entered = now_sigsafe();
     ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)value);
     if (slot) {
         slot->reading_perf = true;
         for (int ring = 0; ring < PERF_RING_LIMIT; ring++) {
             void *memory = slot->perf_rings[ring];
-            if (memory)
+            uint64_t entered = memory ? now_sigsafe() : 0;
+            if (memory) {
                 drain_ring(slot, ring, memory, context);
+                frame_buffer_count_time_sigsafe(weigh(ring, 0).source, entered);
+            }
         }
         slot->reading_perf = false;
     }
-    frame_buffer_count_time_sigsafe(entered);
     errno = saved_errno;
     state_leave_sigsafe();
 }

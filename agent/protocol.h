@@ -24,10 +24,17 @@ typedef enum {
     SOURCE_LIVE,
     SOURCE_PERF_CLOCK, /* takes the place of the CPU timers; its samples arrive as SOURCE_CPU */
     SOURCE_FIRST_COUNTER,
+    SOURCE_CALLS = 15, /* of probed methods */
     SOURCE_LIMIT = 16,
 } Source;
 
-enum { COUNTER_LIMIT = 4, THREAD_SLOT_LIMIT = 32768, THREAD_NAME_LIMIT = 96, CLASS_NAME_LIMIT = 1024 };
+enum {
+    FIRST_COUNTERS = 4,
+    COUNTER_LIMIT = 8,
+    THREAD_SLOT_LIMIT = 32768,
+    THREAD_NAME_LIMIT = 96,
+    CLASS_NAME_LIMIT = 1024
+};
 
 typedef enum {
     SOURCE_STATE_OFF,
@@ -121,8 +128,12 @@ typedef struct {
     uint32_t census, reserved; /* a new value asks for a tick of no weight, at once */
     uint64_t memo;
     uint64_t intervals[SOURCE_LIMIT]; /* nanoseconds, bytes or events */
-    PerfCounter counters[COUNTER_LIMIT];
+    PerfCounter counters[FIRST_COUNTERS];
     ThreadLayout layout;
+    /* From version 2 on: */
+    PerfCounter more_counters[COUNTER_LIMIT - FIRST_COUNTERS];
+    uint32_t wait_stride;  /* only the waits that begin in one part in so many of the time are timed */
+    uint32_t native_waits; /* not 0: a thread that waits in native code gets its sp and pc as registers */
 } Configure;
 
 /* The frame buffer: a control page, then a ring of records that start on cell boundaries. */
@@ -144,7 +155,9 @@ typedef struct {
     _Atomic uint32_t source_states[SOURCE_LIMIT];
     DropCounter dropped[SOURCE_LIMIT];
     _Atomic uint64_t dropped_records[SOURCE_LIMIT];
-    _Atomic uint64_t agent_nanoseconds; /* in its threads, handlers and callbacks; the reader resets it */
+    /* The reader resets these. Time in the agent's threads, handlers and callbacks, by source from version 2 on: */
+    _Atomic uint64_t agent_nanoseconds, source_nanoseconds[SOURCE_LIMIT];
+    _Atomic uint64_t timed_waits[SOURCE_LIMIT];
 } FrameBufferControl;
 
 /* The low bits of a cell's first word. The rest is a record's length, or a free cell's position,
@@ -227,7 +240,7 @@ typedef struct {
 } LiveObjectsRecord;
 
 _Static_assert(sizeof(Greeting) == 528 && sizeof(Claim) == 144 && sizeof(Welcome) == 2632, "wire layout");
-_Static_assert(sizeof(Configure) == 248 && sizeof(FrameBufferControl) == 488, "wire layout");
+_Static_assert(sizeof(Configure) == 288 && sizeof(FrameBufferControl) == 744, "wire layout");
 _Static_assert(sizeof(SampleRecord) == 128 + 8 * REGISTER_LIMIT && sizeof(TickRecord) == 48, "wire layout");
 _Static_assert(sizeof(LiveObjectsRecord) == 48, "wire layout");
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "signal handlers need lock-free atomics");

@@ -17,7 +17,8 @@ typedef struct {
     ThreadLayout layout;
     _Atomic bool open;
     _Atomic uint32_t visitors;
-    _Atomic uint32_t sources, max_stack_bytes, generation;
+    _Atomic uint32_t sources, max_stack_bytes, generation, wait_stride;
+    bool native_waits;
     _Atomic uint64_t intervals[SOURCE_LIMIT];
     _Atomic uint64_t started_at[SOURCE_LIMIT];
 } AgentState;

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { BUCKETS = 2048, NO_SLOT = THREAD_SLOT_LIMIT };
+enum { BUCKETS = 2048, THOROUGH_REFRESH = 10, NO_SLOT = THREAD_SLOT_LIMIT };
 #define TABLE_BYTES (THREAD_SLOT_LIMIT * sizeof(ThreadSlot))
 
 ThreadTable threads;
@@ -157,11 +157,20 @@ static void add_listed(void)
     }
 }
 
+/* The directory's link count gives the number of threads without listing them. */
+static bool knows_as_many_as_there_are(void)
+{
+    struct stat status;
+    return syscall(SYS_fstat, task_fd, &status) == 0 && status.st_nlink == population + 2;
+}
+
 void threads_refresh(void)
 {
+    /* One thread may have come as another went, so the count alone is not trusted for long. */
+    static unsigned calls;
+    if (knows_as_many_as_there_are() && ++calls % THOROUGH_REFRESH != 0)
+        return;
     forget_exited();
-    /* The directory's link count gives the number of threads without listing them. */
-    struct stat status;
-    if (syscall(SYS_fstat, task_fd, &status) != 0 || status.st_nlink != population + 2)
+    if (!knows_as_many_as_there_are())
         add_listed();
 }

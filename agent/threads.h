@@ -15,13 +15,15 @@ enum { NO_TIMER = -1, PERF_RING_LIMIT = 1 + COUNTER_LIMIT };
 typedef struct {
     bool valid, in_java;
     uint16_t state;
+    uint16_t unchecked_ticks;
     uint32_t idle_ticks;
     FrameAnchor anchor;
     uint64_t cpu_time;
 } ToldPlace;
 
+/* What a tick reads of an idle thread is in the first cache line. */
 typedef struct {
-    _Atomic uint32_t key; /* 0 while free */
+    _Alignas(64) _Atomic uint32_t key; /* 0 while free */
     pid_t tid;
     _Atomic uintptr_t java_thread;
     ToldPlace told;

@@ -9,12 +9,15 @@
 
 enum {
     COPY_ATTEMPTS = 3,
-    /* A thread that has not run for this many ticks has its anchor compared on every tick as
-     * before, but its CPU clock, which takes a system call, only on one tick in IDLE_STRIDE. */
+    /* A thread that has not run for this many ticks has its anchor compared on every tick as before. Its CPU clock,
+     * which takes a system call, is then read only after a fraction of the time for which it has been idle. */
     LONG_IDLE_TICKS = 50,
-    IDLE_STRIDE = 10,
+    UNCHECKED_FRACTION = 8,
+    MOST_UNCHECKED_TICKS = 128,
+    SLOTS_UNDER_ONE_LOCK = 16,
+    PREFETCH_DISTANCE = 8,
     /* A place is told again now and then, in case the sidecar could not name it. */
-    RETELL_TICKS = 599,
+    RETELL_TICKS = 1201,
 };
 
 static uint64_t period_start, next_tick, random_state;
@@ -27,8 +30,10 @@ static bool stayed(ThreadSlot *slot, JavaPlace place, bool thorough)
     told->idle_ticks++;
     if (thorough || (told->idle_ticks + slot->key) % RETELL_TICKS == 0)
         return false;
-    if (told->idle_ticks > LONG_IDLE_TICKS && (told->idle_ticks + slot->key) % IDLE_STRIDE != 0)
+    if (told->idle_ticks > LONG_IDLE_TICKS &&
+        ++told->unchecked_ticks < smaller(told->idle_ticks / UNCHECKED_FRACTION, MOST_UNCHECKED_TICKS))
         return true;
+    told->unchecked_ticks = 0;
     /* The same anchor can have other callers. Only the clock proves that the thread has not run. */
     uint64_t cpu_time;
     return clock_read_sigsafe(thread_cpu_clock(slot->tid), &cpu_time) && cpu_time == told->cpu_time;
@@ -82,6 +87,17 @@ static TickMark locate(ThreadSlot *slot, bool thorough)
     return tell_in_java(slot);
 }
 
+/* Between ticks all of this has left the caches. A prefetch cannot fault, so it needs no lock. */
+static void prefetch_ahead(uint32_t index, uint32_t slots)
+{
+    if (index + 2 * PREFETCH_DISTANCE >= slots)
+        return;
+    __builtin_prefetch(&threads.slots[index + 2 * PREFETCH_DISTANCE]);
+    uintptr_t java_thread = threads.slots[index + PREFETCH_DISTANCE].java_thread;
+    __builtin_prefetch((const void *)(java_thread + agent.layout.anchor_sp));
+    __builtin_prefetch((const void *)(java_thread + agent.layout.state));
+}
+
 static void tick(uint64_t count, uint32_t census)
 {
     static uint8_t marks[THREAD_SLOT_LIMIT];
@@ -89,11 +105,14 @@ static void tick(uint64_t count, uint32_t census)
     uint64_t present = 0, weight = count * agent.intervals[SOURCE_WALL];
     for (uint32_t index = 0; index < slots; index++) {
         ThreadSlot *slot = &threads.slots[index];
-        threads_lock();
+        prefetch_ahead(index, slots);
+        if (index % SLOTS_UNDER_ONE_LOCK == 0)
+            threads_lock();
         TickMark mark = slot->java_thread ? locate(slot, census != 0) : TICK_ABSENT;
         if (mark != TICK_AS_TOLD)
             slot->told.valid = false;
-        threads_unlock();
+        if ((index + 1) % SLOTS_UNDER_ONE_LOCK == 0 || index + 1 == slots)
+            threads_unlock();
         marks[index] = (uint8_t)mark;
         present += mark != TICK_ABSENT;
     }

@@ -17,4 +17,4 @@
 #define COUNTER(name, type, config, period) { type, config, period },
 
 const char *const event_choices[] = { "cpu", "wall", "alloc", "lock", "live", COUNTERS(NAME) NULL };
-const CounterChoice counter_choices[] = { COUNTERS(COUNTER) };
+const CounterChoice counter_choices[COUNTER_CHOICES] = { COUNTERS(COUNTER) };

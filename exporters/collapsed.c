@@ -1,78 +1,32 @@
-/* One line a stack, root first: "a;b;c 42". Frames that differ only in their line become one. */
+/* One line a stack, root first: "a;b;c 42". A comparison has the base before the value, as flame graph tools want it.
+ */
 #include "base/text.h"
+#include "exporters/call_tree.h"
 #include "exporters/formats.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-/* As flame graph tools know them. */
-static const char *kind_suffix(FrameKind kind)
-{
-    static const char *const suffixes[FRAME_LABEL + 1] = {
-        [FRAME_INTERPRETED] = "_[0]", [FRAME_COMPILED] = "_[j]", [FRAME_INLINED] = "_[i]", [FRAME_KERNEL] = "_[k]",
-        [FRAME_NATIVE] = "_[n]",      [FRAME_CPP] = "_[c]",      [FRAME_STUB] = "_[s]",
-    };
-    return suffixes[kind] ? suffixes[kind] : "";
-}
-
-typedef struct {
-    const Profile *profile;
-    GPtrArray *frames;
-    GString *line;
-} Liner;
-
-static void append_bracketed(GString *line, const char *text)
-{
-    g_string_append_c(line, '[');
-    text_append_printable(line, text, ";");
-    g_string_append(line, "];");
-}
-
-static void write_stack(Liner *liner, const Row *row)
-{
-    const Profile *profile = liner->profile;
-    g_string_truncate(liner->line, 0);
-    if (profile->subjects->len > 1)
-        append_bracketed(liner->line, row->subject->id);
-    if (profile->options.exact_threads && *row->thread)
-        append_bracketed(liner->line, row->thread);
-    g_ptr_array_set_size(liner->frames, 0);
-    for (StackId stack = row->stack; stack != NO_STACK; stack = stack_caller(stack))
-        g_ptr_array_add(liner->frames, (void *)(uintptr_t)stack_leaf(stack));
-    for (guint i = liner->frames->len; i-- > 0;) {
-        const Frame *frame = liner->frames->pdata[i];
-        text_append_printable(liner->line, frame->name, ";");
-        g_string_append(liner->line, profile->options.frame_kinds ? kind_suffix(frame->kind) : "");
-        g_string_append(liner->line, i > 0 ? ";" : "");
-    }
-}
 
 GBytes *collapsed_encode(const Profile *profile)
 {
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    g_autoptr(GString) line = g_string_new(NULL);
-    Liner liner = { profile, frames, line };
-    /* The first pass sums by the text's hash, so that no text is kept twice. */
-    g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
-    g_autofree uint64_t *hashes = g_new0(uint64_t, profile->rows->len + 1);
-    size_t bytes = 0;
-    for (guint i = 0; i < profile->rows->len && bytes <= TEXT_LIMIT; i++) {
-        write_stack(&liner, profile_row(profile, i));
-        void *key = GSIZE_TO_POINTER(hashes[i] = text_hash(0, line->str, line->len));
-        bytes += g_hash_table_contains(sums, key) ? 0 : line->len;
-        int64_t sum = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(sums, key));
-        g_hash_table_insert(
-            sums, key, GSIZE_TO_POINTER(add_saturating(sum, profile_row(profile, i)->values[profile->shown_column])));
-    }
-    if (bytes > TEXT_LIMIT)
+    g_autoptr(CallTree) tree = call_tree_create(profile, profile->looks.reverse);
+    if (tree->too_large)
         return NULL;
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GArray) lengths = g_array_new(FALSE, TRUE, sizeof(size_t)); /* of the line, at each depth */
     GString *out = g_string_new(NULL);
-    for (guint i = 0; i < profile->rows->len; i++) {
-        void *sum = NULL;
-        if (g_hash_table_steal_extended(sums, GSIZE_TO_POINTER(hashes[i]), NULL, &sum) && sum) {
-            write_stack(&liner, profile_row(profile, i));
-            g_string_append_printf(out, "%s %" PRIu64 "\n", line->str, GPOINTER_TO_SIZE(sum));
-        }
+    for (uint32_t at = TREE_ROOT; (at = call_tree_next(tree, at, true)) != NO_CALL && out->len <= TEXT_LIMIT;) {
+        const Call *call = call_at(tree, at);
+        g_array_set_size(lengths, call->depth + 1);
+        g_string_append(g_string_truncate(line, g_array_index(lengths, size_t, call->depth - 1)),
+                        call->depth > 1 ? ";" : "");
+        text_append_printable(line, call->name, ";");
+        g_array_index(lengths, size_t, call->depth) = line->len;
+        if (call->self == 0 && call->base_self == 0)
+            continue;
+        g_string_append_len(out, line->str, (gssize)line->len);
+        if (profile->has_base)
+            g_string_append_printf(out, " %" PRId64, call->base_self);
+        g_string_append_printf(out, " %" PRId64 "\n", call->self);
     }
-    return g_string_free_to_bytes(out);
+    return format_finish_text(out);
 }

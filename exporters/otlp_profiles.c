@@ -137,8 +137,8 @@ static Otlp__Profile *make_profile(Writer *writer, const Part *part)
     const Column *column = &type->columns[part->column];
     profile.sample_type = value_type(writer, column->value.type, column->value.unit);
     /* Receivers name a profile after its period type. */
-    profile.period_type = value_type(
-        writer, column->events >= EVENT_BIT(EVENT_FIRST_COUNTER) ? type->name : type->period.type, type->period.unit);
+    profile.period_type =
+        value_type(writer, column->events & EVENTS_COUNTERS ? type->name : type->period.type, type->period.unit);
     profile.period = source->period;
     profile.time_unix_nano = (uint64_t)clock_to_unix(source->start);
     /* A duration would make a snapshot a rate. */

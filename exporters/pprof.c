@@ -92,6 +92,8 @@ static void write_sample(Writer *writer, const Profile *profile, Row row, GArray
     sample.n_location_ids = locations->len;
     sample.location_ids = (uint64_t *)(void *)locations->data;
     sample.n_values = (size_t)profile->type->column_count;
+    for (size_t i = 0; i < sample.n_values; i++)
+        row.values[i] -= row.base[i];
     sample.values = row.values;
     Pprof__Profile piece = PPROF__PROFILE__INIT;
     piece.n_samples = 1;

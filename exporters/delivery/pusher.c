@@ -7,6 +7,7 @@
 #include "exporters/gzip.h"
 
 #include <curl/curl.h>
+#include <pthread.h>
 
 enum { UNENCODED_LIMIT = 512, SUBJECT_LIMIT = 256 };
 
@@ -27,7 +28,8 @@ struct Pusher {
     LaneThread lanes[LANE_COUNT];
     GAsyncQueue *jobs;
     GThread *encoder;
-    GHashTable *admitted_threads; /* a set for each JVM, by its id */
+    GHashTable *admitted_threads;             /* a set for each JVM, by its id */
+    _Atomic clockid_t clocks[LANE_COUNT + 1]; /* of the lanes and the encoder, or 0 */
     _Atomic int running;
     int64_t started;
 };
@@ -62,9 +64,27 @@ static void encode_window(Pusher *pusher, Window *window)
                                 admitted_threads_of(pusher, window->subject));
 }
 
+static clockid_t own_clock(void)
+{
+    clockid_t clock = 0;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return clock;
+}
+
+int64_t pusher_cpu_time(Pusher *pusher)
+{
+    int64_t total = 0;
+    struct timespec used;
+    for (size_t i = 0; i < G_N_ELEMENTS(pusher->clocks); i++)
+        if (pusher->clocks[i] && clock_gettime(pusher->clocks[i], &used) == 0)
+            total += used.tv_sec * SECOND + used.tv_nsec;
+    return total;
+}
+
 static void *run_encoder(void *context)
 {
     Pusher *pusher = context;
+    pusher->clocks[LANE_COUNT] = own_clock();
     for (bool last = false; !last;) {
         g_autofree Job *job = g_async_queue_pop(pusher->jobs);
         g_autoptr(Window) window = job->window;
@@ -86,6 +106,7 @@ static void *run_encoder(void *context)
 static void *run_lane(void *context)
 {
     LaneThread *lane = context;
+    lane->pusher->clocks[lane->destination->lane] = own_clock();
     courier_run(lane->destination, lane->pusher->outbox);
     lane->pusher->running--;
     return NULL;

@@ -47,15 +47,23 @@ static bool is_pushed(Lane lane, const ProfileType *type)
     return lane == LANE_PYROSCOPE ? pyroscope_profile_name(type) != NULL : !g_strv_contains(not_in_otlp, type->name);
 }
 
+static bool has_any(const Window *window, EventSet events)
+{
+    for (Event event = 0; event < EVENT_LIMIT; event++)
+        if (events_hold(events, event) && window->taken[event] > 0)
+            return true;
+    return (events & EVENTS_SNAPSHOT) != 0;
+}
+
 void window_requests_add(Outbox *outbox, Lane lane, Window *window, const ProfileType *type,
                          GHashTable *admitted_threads)
 {
-    if (!is_pushed(lane, type))
+    if (!is_pushed(lane, type) || !has_any(window, profile_type_events(type)))
         return;
     g_autoptr(GPtrArray) windows = window_list_create();
     g_ptr_array_add(windows, window_hold(window));
     g_autoptr(Profile) profile = profile_build(
-        type, windows, (ProfileOptions){ .max_depth = DEPTH_LIMIT, .admitted_threads = admitted_threads });
+        type, windows, (ProfileOptions){ .shaping.max_depth = DEPTH_LIMIT, .admitted_threads = admitted_threads });
     profile->cumulative = !(profile_type_events(type) & ~EVENTS_SNAPSHOT);
     for (int column = 0; column < type->column_count; column++)
         if (lane == LANE_PYROSCOPE ? column == 0 : otlp_has_column(type, column))

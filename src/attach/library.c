@@ -1,6 +1,7 @@
 #include "attach/library.h"
 
 #include "base/descriptor.h"
+#include "base/embedded.h"
 #include "base/error.h"
 
 #include <errno.h>
@@ -10,11 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-extern const char agent_library[], agent_library_end[];
+EMBEDDED(agent_library);
 
 bool library_write(int fd)
 {
-    return descriptor_write_all(fd, agent_library, (uintptr_t)agent_library_end - (uintptr_t)agent_library);
+    return descriptor_write_all(fd, agent_library, EMBEDDED_BYTES(agent_library));
 }
 
 bool library_install(const char *directory, GError **error)

@@ -17,6 +17,8 @@ enum { SMALL_FILE = 1 << 14, STRINGS_LIMIT = 4 << 20, THREADS_LOOKED_AT = 512 };
 enum {
     STAT_STATE = 3,
     STAT_PARENT,
+    STAT_USER_TIME = 14,
+    STAT_SYSTEM_TIME,
     STAT_THREADS = 20,
     STAT_START = 22,
     STAT_EXIT_CODE = 52
@@ -91,6 +93,15 @@ int process_zombie_status(const Process *process)
     g_auto(GStrv) fields = process_read_stat(process->directory);
     bool known = fields && has_ended(fields) && g_strv_length(fields) > STAT_EXIT_CODE;
     return known ? (int)g_ascii_strtoll(fields[STAT_EXIT_CODE], NULL, 10) : -1;
+}
+
+int64_t process_cpu_time(int directory)
+{
+    g_auto(GStrv) fields = process_read_stat(directory);
+    guint64 ticks = fields ? g_ascii_strtoull(fields[STAT_USER_TIME], NULL, 10) +
+                                 g_ascii_strtoull(fields[STAT_SYSTEM_TIME], NULL, 10)
+                           : 0;
+    return (int64_t)MIN(ticks, (guint64)INT64_MAX / SECOND) * (SECOND / sysconf(_SC_CLK_TCK));
 }
 
 int64_t process_age(const Process *process)

@@ -24,6 +24,11 @@ int64_t clock_process_cpu(void)
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+int64_t clock_thread_cpu(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static int64_t unix_offset(void)
 {
     static _Atomic int64_t offset;

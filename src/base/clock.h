@@ -10,6 +10,7 @@
 
 int64_t clock_now(void);
 int64_t clock_process_cpu(void);
+int64_t clock_thread_cpu(void);
 /* Whole milliseconds stay whole, so that a boundary survives being printed and read back. */
 int64_t clock_to_unix(int64_t time);
 int64_t clock_from_unix(int64_t unix_time);

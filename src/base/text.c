@@ -76,6 +76,52 @@ void text_append_printable(GString *out, const char *text, const char *also)
     }
 }
 
+void text_append_json(GString *out, const char *text)
+{
+    for (; *text; text++) {
+        if (g_ascii_iscntrl(*text) || strchr("\"\\<>&", *text))
+            g_string_append_printf(out, "\\u%04x", *text);
+        else
+            g_string_append_c(out, *text);
+    }
+}
+
+void text_append_markup(GString *out, const char *text)
+{
+    g_autoptr(GString) printable = g_string_new(NULL);
+    text_append_printable(printable, text, "");
+    g_string_replace(printable, "\xef\xbf\xbe", "\\ufffe", 0); /* XML has no way to write these two */
+    g_string_replace(printable, "\xef\xbf\xbf", "\\uffff", 0);
+    g_autofree char *escaped = g_markup_escape_text(printable->str, -1);
+    g_string_append(out, escaped);
+}
+
+bool text_matches(const char *pattern, const char *text)
+{
+    for (const char *after_star = NULL, *resume = NULL; *text || *pattern == '*';) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            resume = text;
+        } else if (*pattern == *text || (*pattern && strchr("./", *pattern) && strchr("./", *text))) {
+            pattern++, text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++resume;
+        } else {
+            return false;
+        }
+    }
+    return !*pattern;
+}
+
+bool text_matches_any(char *const *patterns, const char *text)
+{
+    for (; patterns && *patterns; patterns++)
+        if (text_matches(*patterns, text))
+            return true;
+    return false;
+}
+
 char *text_from_unix_time(int64_t nanoseconds)
 {
     time_t seconds = nanoseconds / SECOND;

@@ -1,6 +1,7 @@
 /* text.h: small conversions of text. The caller frees what is returned, unless it is const. */
 #pragma once
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Valid UTF-8 from the JVM's encoding, or from any bytes: what is no character becomes U+FFFD. */
@@ -9,6 +10,13 @@ char *text_from_java(const char *bytes, size_t length);
 char *text_fold_digits(const char *name);
 /* Control characters, line separators, bad bytes and those in also become \xNN or \uNNNN. */
 void text_append_printable(GString *out, const char *text, const char *also);
+/* As the content of a JSON string, which is also safe inside an HTML script. The text must be valid UTF-8. */
+void text_append_json(GString *out, const char *text);
+/* As XML or HTML text, or an attribute's value. */
+void text_append_markup(GString *out, const char *text);
+/* Whether the whole text matches. A star stands for any run of characters, and a slash is the same as a dot. */
+bool text_matches(const char *pattern, const char *text);
+bool text_matches_any(char *const *patterns, const char *text); /* they end with NULL, or are NULL */
 /* RFC 3339 in UTC, to the millisecond. */
 char *text_from_unix_time(int64_t nanoseconds);
 /* The candidate that is fewest edits away. candidates ends with NULL. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/log.h"
+#include "collector/collections.h"
 #include "collector/identity.h"
 #include "collector/measures.h"
 #include "http/listen.h"
@@ -53,6 +54,7 @@ static void run_until_done(const Sidecar *sidecar, Fleet *fleet, Server *server,
     do {
         wake_at = sidecar->settings_are_wrong ? clock_now() + SECOND : fleet_tend(fleet);
         server_tend(server);
+        collections_tend(fleet_services(fleet)->collections);
         if ((sidecar->settings->exit_with_jvm && fleet_has_ended(fleet)) ||
             (sidecar->is_done && sidecar->is_done(fleet, sidecar->context)))
             return;
@@ -101,6 +103,8 @@ bool sidecar_run(const Sidecar *sidecar, GError **error)
         return false;
     services.history = history_create(settings->history_duration, (size_t)settings->history_memory);
     services.brake = brake_create();
+    services.collections = collections_create();
+    services.sessions = &(_Atomic int){ 0 };
     Fleet *fleet = fleet_create(&services);
     Server *server = server_start(fleet, listener.socket, error);
     bool served = server != NULL;
@@ -110,6 +114,7 @@ bool sidecar_run(const Sidecar *sidecar, GError **error)
         log_write(LOG_INFO, "stopping");
     }
     shut_down(&services, fleet, server);
+    collections_destroy(services.collections);
     history_destroy(services.history);
     brake_destroy(services.brake);
     return served;

@@ -10,7 +10,7 @@
 enum { CLASS_FRAME_LIMIT = 4096, OS_THREAD_MONITOR_WAIT = 3, OS_THREAD_SLEEPING = 7 };
 
 /* The count of an allocation or a wait is scaled up, and so is not the number of samples. */
-static void add_records(Digest *digest, int64_t time, const Sample *sample, int64_t records)
+static void add_records(Digest *digest, int64_t since, int64_t time, const Sample *sample, int64_t records)
 {
     if (!events_hold(digest->wanted, sample->event))
         return;
@@ -19,12 +19,12 @@ static void add_records(Digest *digest, int64_t time, const Sample *sample, int6
     *counted = add_saturating(*counted, events_hold(EVENTS_CUMULATIVE, sample->event) ? records : sample->count);
     if (events_hold(EVENTS_LOCK, sample->event))
         histogram_add(&digest->counts->lock_waits, (uint64_t)sample->count, in_seconds(sample->weight));
-    recording_add(digest->recording, time, sample);
+    recording_add(digest->recording, since, time, sample);
 }
 
-static void add_sample(void *digest, int64_t time, const Sample *sample)
+static void add_sample(void *digest, int64_t since, int64_t time, const Sample *sample)
 {
-    add_records(digest, time, sample, 1);
+    add_records(digest, since, time, sample, 1);
 }
 
 void digest_start(Digest *digest)
@@ -44,6 +44,8 @@ void digest_finish(Digest *digest)
     wall_clock_destroy(digest->wall);
     live_heap_destroy(digest->live);
     g_hash_table_unref(digest->class_frames);
+    for (int i = 0; i < KNOWN_THREADS; i++)
+        stack_release(digest->known_threads[i]);
 }
 
 void digest_forget_live(Digest *digest)
@@ -107,12 +109,19 @@ static bool parse_sample(const Digest *digest, const Record *record, ParsedSampl
     return true;
 }
 
-static StackId thread_label(const ParsedSample *parsed)
+/* The digest holds the result. */
+static StackId thread_label(Digest *digest, const ParsedSample *parsed)
 {
-    char copy[THREAD_NAME_LIMIT];
-    memcpy(copy, parsed->thread_name, parsed->fixed.thread_name_bytes);
-    g_autofree char *name = text_from_java(copy, parsed->fixed.thread_name_bytes);
-    return stack_of_label(name);
+    char copy[THREAD_NAME_LIMIT + 1] = "";
+    size_t bytes = parsed->fixed.thread_name_bytes;
+    memcpy(copy, parsed->thread_name, bytes);
+    StackId *known = &digest->known_threads[thread_key_slot(parsed->fixed.thread_key) % KNOWN_THREADS];
+    if (strlen(copy) != bytes || strcmp(stack_label(*known), copy) != 0) {
+        g_autofree char *name = text_from_java(copy, bytes);
+        stack_release(*known);
+        *known = stack_of_label(name);
+    }
+    return *known;
 }
 
 static ThreadState thread_state(const Digest *digest, const SampleRecord *fixed)
@@ -146,19 +155,19 @@ static StackId find_stack(Digest *digest, const ParsedSample *parsed, Event even
     return result.stack;
 }
 
-static void digest_sample(Digest *digest, const Record *record, int64_t time)
+static Event digest_sample(Digest *digest, const Record *record, int64_t time)
 {
     ParsedSample parsed;
     const SampleRecord *fixed = &parsed.fixed;
     Event event;
     if (!parse_sample(digest, record, &parsed) || !event_of_source(fixed->source, &event))
-        return;
+        return EVENT_THREADS;
     bool tracked = event == EVENT_ALLOC && fixed->object_id != 0,
          in_java = event == EVENT_CPU && parsed.capture.in_java;
     if (!events_hold(digest->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
-        return;
+        return event;
     Sample sample = { find_stack(digest, &parsed, event, time),
-                      thread_label(&parsed),
+                      thread_label(digest, &parsed),
                       (uint8_t)event,
                       THREAD_STATE_NONE,
                       amount(fixed->count),
@@ -167,14 +176,15 @@ static void digest_sample(Digest *digest, const Record *record, int64_t time)
         sample.state = (uint8_t)thread_state(digest, fixed);
         wall_clock_note_place(digest->wall, fixed->thread_key, &sample);
     } else {
-        add_sample(digest, time, &sample);
+        sample.state = events_hold(EVENTS_LOCK, event) ? wait_class(sample.count, sample.weight) : 0;
+        add_sample(digest, time, time, &sample);
     }
     if (tracked)
         live_heap_note_allocation(digest->live, fixed->object_id, &sample);
     if (in_java)
         wall_clock_note_java_stack(digest->wall, fixed->thread_key, time, sample.stack);
     stack_release(sample.stack);
-    stack_release(sample.thread);
+    return event;
 }
 
 static void digest_tick(Digest *digest, const Record *record, int64_t time)
@@ -198,23 +208,34 @@ static void digest_tick(Digest *digest, const Record *record, int64_t time)
         standstill.weight -= rest.weight;
         standstill.time = MAX(time - standstill.weight, 1);
         wall_clock_tick(digest->wall, &standstill);
-        wall_clock_flush(digest->wall, INT64_MAX);
+        wall_clock_flush(digest->wall);
     }
     wall_clock_tick(digest->wall, &rest);
     if (tick.census)
         digest->census = tick.census;
 }
 
-void digest_record(Digest *digest, const Record *record, int64_t time)
+static void digest_live_objects(Digest *digest, const Record *record)
 {
-    if (record->header.type == RECORD_SAMPLE) {
-        digest_sample(digest, record, time);
-    } else if (record->header.type == RECORD_TICK) {
+    g_autoptr(SampleSet) survivors =
+        events_hold(digest->wanted, EVENT_LIVE) ? live_heap_read_report(digest->live, record) : NULL;
+    if (survivors)
+        recording_set_snapshot(digest->recording, SNAPSHOT_LIVE, survivors);
+}
+
+Event digest_record(Digest *digest, const Record *record, int64_t time)
+{
+    switch (record->header.type) {
+    case RECORD_SAMPLE:
+        return digest_sample(digest, record, time);
+    case RECORD_TICK:
         digest_tick(digest, record, time);
-    } else if (record->header.type == RECORD_LIVE_OBJECTS && events_hold(digest->wanted, EVENT_LIVE)) {
-        g_autoptr(SampleSet) survivors = live_heap_read_report(digest->live, record);
-        if (survivors)
-            recording_set_snapshot(digest->recording, SNAPSHOT_LIVE, survivors);
+        return EVENT_WALL;
+    case RECORD_LIVE_OBJECTS:
+        digest_live_objects(digest, record);
+        return EVENT_LIVE;
+    default:
+        return EVENT_THREADS;
     }
 }
 
@@ -233,7 +254,7 @@ void digest_drops(Digest *digest, const FrameBufferControl *control, int64_t tim
         booked->weight += weight;
         Sample sample = { stack_of_mark(MARK_DROPPED), NO_STACK,      (uint8_t)event,
                           THREAD_STATE_NONE,           amount(count), amount(weight) };
-        add_records(digest, time, &sample, amount(records));
+        add_records(digest, time, time, &sample, amount(records));
         stack_release(sample.stack);
     }
 }

@@ -13,6 +13,8 @@ typedef struct {
 
 typedef struct LiveHeap LiveHeap;
 
+enum { KNOWN_THREADS = 256 };
+
 typedef struct {
     /* Set by the owner: */
     Walker *walker;
@@ -27,13 +29,15 @@ typedef struct {
     uint32_t census; /* the last that the agent answered */
     LiveHeap *live;
     GHashTable *class_frames;
+    StackId known_threads[KNOWN_THREADS];
     DropCounter dropped[SOURCE_LIMIT];
     uint64_t dropped_records[SOURCE_LIMIT];
 } Digest;
 
 void digest_start(Digest *digest);
 void digest_finish(Digest *digest);
-void digest_record(Digest *digest, const Record *record, int64_t time);
+/* Returns the event that it was for, or EVENT_THREADS for none. */
+Event digest_record(Digest *digest, const Record *record, int64_t time);
 /* Books the weight that found no room in the buffer. */
 void digest_drops(Digest *digest, const FrameBufferControl *control, int64_t time);
 /* For when the agent has let go of its objects. */

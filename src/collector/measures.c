@@ -24,8 +24,13 @@ static void measure_event(Metrics *metrics, const TargetStatus *status, const Wi
         return;
     metrics_add(metrics, COUNTER("sampled", "s", "Time for which the event was sampled."),
                 in_seconds(totals->sampled[first]), LABELS("event", named.name));
+    metrics_add(metrics, COUNTER("agent_cpu", "s", "CPU time that the agent has spent on the event."),
+                in_seconds(sum_over(status->progress.cost.agent_by_event, named.events)), LABELS("event", named.name));
     if (first == EVENT_LIVE)
         return;
+    if (named.events == EVENTS_LOCK)
+        metrics_add(metrics, GAUGE("lock_timing", "1", "The share of the time in which waits are timed."),
+                    1 / (double)MAX(status->progress.wait_stride, 1), NULL);
     metrics_add(metrics, COUNTER("samples", "{sample}", "Samples taken."),
                 (double)sum_over(counts->samples, named.events), LABELS("event", named.name));
     metrics_add(
@@ -34,10 +39,13 @@ static void measure_event(Metrics *metrics, const TargetStatus *status, const Wi
         (double)sum_over(counts->dropped, named.events), LABELS("event", named.name, "reason", "buffer_full"));
     if (first == EVENT_ALLOC)
         metrics_add(metrics, GAUGE("sampling_interval", "By", "Allocated bytes between samples."),
-                    (double)plan->periods[first], LABELS("event", named.name));
+                    (double)status->progress.periods[first], LABELS("event", named.name));
     else if (first < EVENT_FIRST_COUNTER)
-        metrics_add(metrics, GAUGE("sampling_interval", "s", "Time between samples."), in_seconds(plan->periods[first]),
-                    LABELS("event", named.name));
+        metrics_add(metrics, GAUGE("sampling_interval", "s", "Time between samples."),
+                    in_seconds(status->progress.periods[first]), LABELS("event", named.name));
+    else
+        metrics_add(metrics, GAUGE("sampling_interval_events", "", "Perf events between samples."),
+                    (double)status->progress.periods[first], LABELS("event", named.name));
 }
 
 static void measure_target(Metrics *metrics, const TargetStatus *status, const Services *services)
@@ -53,7 +61,7 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
     if (!status->recording)
         return;
     g_autoptr(Window) totals = recording_copy_times(status->recording);
-    for (int i = 0; i < plan->named_count; i++)
+    for (int i = 0; i < plan->listed_count; i++)
         measure_event(metrics, status, totals, plan, plan->named[i]);
     for (int i = 0; i < WALK_OUTCOMES; i++)
         metrics_add(metrics, COUNTER("stacks", "{stack}", "Stacks walked."), (double)progress->counts.stacks[i],
@@ -69,7 +77,7 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
     if (plan->chosen & EVENTS_LOCK)
         metrics_add_histogram(metrics, HISTOGRAM("lock_wait", "s", "Waits for monitors and locks."),
                               &progress->counts.lock_waits, NULL);
-    metrics_add(metrics, OVERHEAD, in_seconds(progress->agent_cpu), LABELS("side", "jvm"));
+    metrics_add(metrics, OVERHEAD, in_seconds(progress->cost.agent), LABELS("side", "jvm"));
     const Metric *entries = GAUGE("cache_entries", "{entry}", "Entries in a cache of the JVM's structures.");
     metrics_add(metrics, entries, (double)progress->cached_methods, LABELS("cache", "methods"));
     metrics_add(metrics, entries, (double)progress->cached_code, LABELS("cache", "code"));

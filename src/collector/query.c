@@ -3,18 +3,19 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "collector/collections.h"
 
 #include <string.h>
 
 #define COLLECTOR_PATIENCE (800 * MILLISECOND)
 #define CENSUS_PATIENCE (3 * SECOND)
-#define POLL_PERIOD (5 * MILLISECOND)
+#define POLL_PERIOD (2 * MILLISECOND)
 
 typedef struct {
     Target *target;
     TargetStatus status;
     Tap *tap;
-    uint32_t census;
+    uint32_t census, flush;
 } Member;
 
 static void clear_member(void *element)
@@ -22,6 +23,13 @@ static void clear_member(void *element)
     Member *member = element;
     target_status_clear(&member->status);
     target_release(member->target);
+}
+
+static GArray *members_create(void)
+{
+    GArray *members = g_array_new(FALSE, FALSE, sizeof(Member));
+    g_array_set_clear_func(members, clear_member);
+    return members;
 }
 
 static Member *member_at(const GArray *members, guint index)
@@ -47,8 +55,8 @@ Target *query_find_target(Fleet *fleet, const char *name, GError **error)
     if (with_pid == 1)
         return target_hold(by_pid);
     if (with_pid > 1)
-        fail_with_code(error, QUERY_AMBIGUOUS, "%d JVMs have had pid %s; name one by its id from /api/v1/targets",
-                       with_pid, name);
+        fail_with_code(error, QUERY_BAD, "%d JVMs have had pid %s; name one by its id from /api/v1/targets", with_pid,
+                       name);
     else
         fail_with_code(error, QUERY_NOT_FOUND, "there is no target \"%s\"; /api/v1/targets lists them", name);
     return NULL;
@@ -78,15 +86,28 @@ static bool choose_members(Fleet *fleet, const Query *query, GArray *members, GE
             return false;
         g_ptr_array_add(candidates, named);
     }
-    bool of_the_past = query->has_range || (query->target && query->duration == 0);
+    bool of_the_past = query->range.given || (query->target && query->duration == 0);
     for (guint i = 0; i < candidates->len; i++) {
-        Member member = { target_hold(candidates->pdata[i]), target_status(candidates->pdata[i]), NULL, 0 };
+        Member member = { target_hold(candidates->pdata[i]), target_status(candidates->pdata[i]), NULL, 0, 0 };
         if (member.status.recording && (of_the_past || member.status.state != TARGET_EXITED))
             g_array_append_val(members, member);
         else
             clear_member(&member);
     }
     return members->len > 0 || fail_for_lack_of_jvms(candidates, error);
+}
+
+Target *query_find_one_target(Fleet *fleet, const char *name, GError **error)
+{
+    if (name)
+        return query_find_target(fleet, name, error);
+    g_autoptr(GArray) members = members_create();
+    if (!choose_members(fleet, &(Query){ 0 }, members, error))
+        return NULL;
+    if (members->len > 1)
+        fail_with_code(error, QUERY_BAD, "%u JVMs are attached; name one with target, from /api/v1/targets",
+                       members->len);
+    return members->len == 1 ? target_hold(member_at(members, 0)->target) : NULL;
 }
 
 static bool is_member(const GArray *members, const Subject *subject)
@@ -107,45 +128,24 @@ static bool has_window(const GPtrArray *windows, const Window *wanted)
     return false;
 }
 
-static bool find_past(Fleet *fleet, const Query *query, const GArray *members, GPtrArray *windows, GError **error)
-{
-    /* Open windows first: one that closes meanwhile is then found twice, rather than not at all. */
-    g_autoptr(GPtrArray) open = window_list_create();
-    for (guint i = 0; i < members->len; i++) {
-        Window *window = recording_copy_open_window(member_at(members, i)->status.recording);
-        if (window)
-            g_ptr_array_add(open, window);
-    }
-    g_autoptr(GPtrArray) all = history_select(fleet_services(fleet)->history, INT64_MIN, INT64_MAX);
-    for (guint i = 0; i < open->len; i++)
-        if (!has_window(all, open->pdata[i]))
-            g_ptr_array_add(all, window_hold(open->pdata[i]));
-    int64_t oldest = clock_now();
-    for (guint i = 0; i < all->len; i++) {
-        Window *window = all->pdata[i];
-        if (query->target && !is_member(members, window->subject))
-            continue;
-        oldest = MIN(oldest, window->start);
-        if (window->end > query->from && window->start < query->to)
-            g_ptr_array_add(windows, window_hold(window));
-    }
-    g_autofree char *oldest_text = text_from_unix_time(clock_to_unix(oldest));
-    return windows->len > 0 ||
-           fail_with_code(error, QUERY_NOT_FOUND, "no window overlaps that range; the oldest that is kept starts at %s",
-                          oldest_text);
-}
-
 static bool owes_census(const Member *member)
 {
     g_auto(TargetStatus) status = target_status(member->target);
     return member->census && status.state == TARGET_PROFILING && (int32_t)(status.progress.census - member->census) < 0;
 }
 
+static bool owes_flush(const Member *member)
+{
+    g_auto(TargetStatus) status = target_status(member->target);
+    return member->flush && status.state == TARGET_PROFILING && (int32_t)(status.progress.flush - member->flush) < 0;
+}
+
 static bool is_waiting(const GArray *members)
 {
     for (guint i = 0; i < members->len; i++) {
         const Member *member = member_at(members, i);
-        if ((member->tap && !recording_tap_is_done(member->status.recording, member->tap)) || owes_census(member))
+        if ((member->tap && !recording_tap_is_done(member->status.recording, member->tap)) || owes_census(member) ||
+            owes_flush(member))
             return true;
     }
     return false;
@@ -159,6 +159,56 @@ static bool wait_for_members(const Query *query, const GArray *members, int64_t 
                                query->context))
             return fail_with_code(error, QUERY_ABANDONED, "the request was abandoned");
     return true;
+}
+
+/* A collector that is held up costs the answer its last moments, and the headers say so. */
+static bool catch_up(const Query *query, GArray *members, GError **error)
+{
+    for (guint i = 0; i < members->len; i++)
+        member_at(members, i)->flush = target_request_flush(member_at(members, i)->target);
+    return wait_for_members(query, members, clock_now(), COLLECTOR_PATIENCE, error);
+}
+
+static GPtrArray *list_all_windows(const Services *services, const Query *query, const GArray *members)
+{
+    /* Open windows first: one that closes meanwhile is then found twice, rather than not at all. */
+    g_autoptr(GPtrArray) open = window_list_create();
+    for (guint i = 0; i < members->len; i++) {
+        Window *window = recording_copy_open_window(member_at(members, i)->status.recording);
+        if (window)
+            g_ptr_array_add(open, window);
+    }
+    GPtrArray *all = query->type->columns[query->column].events == EVENT_BIT(EVENT_LIVE)
+                         ? history_select_old_heaps(services->history, INT64_MIN, INT64_MAX)
+                         : window_list_create();
+    g_ptr_array_extend_and_steal(all, history_select(services->history, INT64_MIN, INT64_MAX));
+    for (guint i = 0; i < open->len; i++)
+        if (!has_window(all, open->pdata[i]))
+            g_ptr_array_add(all, window_hold(open->pdata[i]));
+    return all;
+}
+
+static bool find_past(Fleet *fleet, const Query *query, Period period, GArray *members, GPtrArray *windows,
+                      GError **error)
+{
+    if (period.to > clock_now() - HOUR && !catch_up(query, members, error))
+        return false;
+    g_autoptr(GPtrArray) all = list_all_windows(fleet_services(fleet), query, members);
+    bool only_snapshots = !(query->type->columns[query->column].events & ~EVENTS_SNAPSHOT);
+    int64_t oldest = clock_now();
+    for (guint i = 0; i < all->len; i++) {
+        Window *window = all->pdata[i];
+        if (query->target && !is_member(members, window->subject))
+            continue;
+        oldest = MIN(oldest, window->start);
+        /* A snapshot is of its window's end. */
+        if (window->end > period.from && window->start < period.to)
+            g_ptr_array_add(windows, window_cut(window, period.from, only_snapshots ? INT64_MAX : period.to));
+    }
+    g_autofree char *oldest_text = text_from_unix_time(clock_to_unix(oldest));
+    return windows->len > 0 ||
+           fail_with_code(error, QUERY_NOT_FOUND, "no window overlaps that range; the oldest that is kept starts at %s",
+                          oldest_text);
 }
 
 static bool take_census(const Query *query, GArray *members, GError **error)
@@ -176,14 +226,13 @@ static bool take_census(const Query *query, GArray *members, GError **error)
     return true;
 }
 
-static bool fail_as_paused(const GArray *members, GError **error)
+bool query_fail_as_not_sampling(const TargetStatus *status, GError **error)
 {
-    const TargetStatus *status = &member_at(members, 0)->status;
     if (status->state != TARGET_PAUSED)
         return fail_with_code(error, QUERY_NO_JVM, "JVM %d is not attached now; see /api/v1/targets",
                               status->subject->pid);
-    return fail_with_code(error, QUERY_PAUSED, "JVM %d is paused; POST /api/v1/targets/%s/resume", status->subject->pid,
-                          status->subject->id);
+    return fail_with_code(error, QUERY_CONFLICT, "JVM %d is paused; POST /api/v1/targets/%s/resume",
+                          status->subject->pid, status->subject->id);
 }
 
 static bool find_future(const Query *query, GArray *members, GPtrArray *windows, GError **error)
@@ -191,7 +240,8 @@ static bool find_future(const Query *query, GArray *members, GPtrArray *windows,
     int64_t start = whole_milliseconds(clock_now()) + MILLISECOND, end = start + query->duration;
     for (guint i = 0; i < members->len; i++) {
         Member *member = member_at(members, i);
-        member->tap = recording_open_tap(member->status.recording, profile_type_events(query->type), start, end);
+        member->tap = recording_open_tap(member->status.recording,
+                                         &(Demand){ .events = profile_type_events(query->type) }, start, end);
         target_wake(member->target);
     }
     bool wanted =
@@ -199,9 +249,9 @@ static bool find_future(const Query *query, GArray *members, GPtrArray *windows,
     for (guint i = 0; i < members->len; i++) {
         Member *member = member_at(members, i);
         if (member->tap)
-            g_ptr_array_add(windows, recording_close_tap(member->status.recording, member->tap));
+            g_ptr_array_add(windows, recording_close_tap(member->status.recording, g_steal_pointer(&member->tap)));
     }
-    return wanted && (windows->len > 0 || fail_as_paused(members, error));
+    return wanted && (windows->len > 0 || query_fail_as_not_sampling(&member_at(members, 0)->status, error));
 }
 
 static bool find_present(const Query *query, GArray *members, GPtrArray *windows, GError **error)
@@ -212,19 +262,19 @@ static bool find_present(const Query *query, GArray *members, GPtrArray *windows
     for (guint i = 0; i < members->len; i++)
         if (!threads || member_at(members, i)->status.state == TARGET_PROFILING)
             g_ptr_array_add(windows, recording_copy_totals(member_at(members, i)->status.recording));
-    return windows->len > 0 || fail_as_paused(members, error);
+    return windows->len > 0 || query_fail_as_not_sampling(&member_at(members, 0)->status, error);
 }
 
-static void explain(Profile *profile, const GArray *members, const EventPlan *plan)
+static void explain(Profile *profile, const GArray *members, const EventPlan *plan, EventSet chosen)
 {
     EventSet events = profile_type_events(profile->type);
     bool switched_off = false;
     for (guint i = 0; i < members->len; i++) {
         g_auto(TargetStatus) status = target_status(member_at(members, i)->target);
         switched_off = switched_off || status.progress.inlining_switched_off;
-        for (const NamedEvent *named = plan->named; named < plan->named + plan->named_count; named++) {
+        for (const NamedEvent *named = plan->named; named < plan->named + NAMED_EVENT_LIMIT; named++) {
             g_autofree char *problem = NULL;
-            const char *state = target_event_state(&status, plan, named->events & events, &problem);
+            const char *state = target_event_state(&status, chosen, named->events & events, &problem);
             if (problem && (named->events & events))
                 profile_comment(profile, "%s is %s in JVM %d: %s", named->name, state, status.subject->pid, problem);
         }
@@ -239,36 +289,69 @@ struct Finding {
     const Query *query;
     const EventPlan *plan;
     GArray *members;
-    GPtrArray *windows;
+    GPtrArray *windows, *base_windows;
 };
+
+static bool find_collected(Fleet *fleet, Finding *finding, GError **error)
+{
+    Collections *collections = fleet_services(fleet)->collections;
+    Target *target = collections_read(collections, finding->query->collection, finding->windows, error);
+    if (target)
+        g_array_append_vals(finding->members, &(Member){ target, target_status(target), NULL, 0, 0 }, 1);
+    return target != NULL;
+}
+
+static bool find_windows(Fleet *fleet, Finding *finding, GError **error)
+{
+    const Query *query = finding->query;
+    if (query->collection)
+        return find_collected(fleet, finding, error);
+    if (!choose_members(fleet, query, finding->members, error))
+        return false;
+    if (query->range.given)
+        return find_past(fleet, query, query->range, finding->members, finding->windows, error);
+    return (query->duration > 0 ? find_future : find_present)(query, finding->members, finding->windows, error);
+}
 
 Finding *query_find(Fleet *fleet, const Query *query, GError **error)
 {
     g_autoptr(Finding) finding = g_new0(Finding, 1);
-    GArray *members = g_array_new(FALSE, FALSE, sizeof(Member));
-    g_array_set_clear_func(members, clear_member);
-    *finding = (Finding){ query, &fleet_services(fleet)->plan, members, window_list_create() };
-    bool found = choose_members(fleet, query, members, error) &&
-                 (query->has_range      ? find_past(fleet, query, members, finding->windows, error)
-                  : query->duration > 0 ? find_future(query, members, finding->windows, error)
-                                        : find_present(query, members, finding->windows, error));
-    return found ? g_steal_pointer(&finding) : NULL;
+    GArray *members = members_create();
+    *finding = (Finding){ query, &fleet_services(fleet)->plan, members, window_list_create(), window_list_create() };
+    if (!find_windows(fleet, finding, error))
+        return NULL;
+    if (query->base.given && !find_past(fleet, query, query->base, members, finding->base_windows, error)) {
+        g_prefix_error(error, "base_from and base_to: ");
+        return NULL;
+    }
+    return g_steal_pointer(&finding);
 }
 
-Profile *finding_build_profile(const Finding *finding)
+const GPtrArray *finding_windows(const Finding *finding)
+{
+    return finding->windows;
+}
+
+Profile *finding_build_profile(const Finding *finding, GError **error)
 {
     const Query *query = finding->query;
-    Profile *profile = profile_build(query->type, finding->windows, query->options);
-    profile->cumulative =
-        (!query->has_range && query->duration == 0) || !(profile_type_events(query->type) & ~EVENTS_SNAPSHOT);
-    profile->labels_subjects = !query->target;
-    explain(profile, finding->members, finding->plan);
-    return profile;
+    g_autoptr(Profile) profile = profile_build(query->type, finding->windows, query->options);
+    profile->shown_column = query->column;
+    profile->cumulative = (!query->range.given && query->duration == 0 && !query->collection) ||
+                          !(profile_type_events(query->type) & ~EVENTS_SNAPSHOT);
+    profile->labels_subjects = !query->target && !query->collection;
+    if (query->base.given && !profile_add_base(profile, finding->base_windows, query->scaling)) {
+        fail_with_code(error, QUERY_NOT_FOUND, "the event was not sampled in both periods, so they cannot be compared");
+        return NULL;
+    }
+    explain(profile, finding->members, finding->plan, query->collection ? ~(EventSet)0 : finding->plan->chosen);
+    return g_steal_pointer(&profile);
 }
 
 void finding_destroy(Finding *finding)
 {
     g_array_unref(finding->members);
     g_ptr_array_unref(finding->windows);
+    g_ptr_array_unref(finding->base_windows);
     g_free(finding);
 }

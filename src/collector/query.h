@@ -4,15 +4,29 @@
 #include "profile/profile.h"
 
 /* The codes of this module's errors. */
-typedef enum { QUERY_AMBIGUOUS = 1, QUERY_NOT_FOUND, QUERY_PAUSED, QUERY_NO_JVM, QUERY_ABANDONED } QueryProblem;
+typedef enum {
+    QUERY_BAD = 1,
+    QUERY_NOT_FOUND,
+    QUERY_CONFLICT,
+    QUERY_TOO_MANY,
+    QUERY_NO_JVM,
+    QUERY_ABANDONED
+} QueryProblem;
+
+typedef struct {
+    bool given;
+    int64_t from, to;
+} Period;
 
 typedef struct {
     const ProfileType *type;
+    int column; /* the one that is shown */
     ProfileOptions options;
     const char *target; /* an id or a pid; NULL for all */
     int64_t duration;   /* the coming time to cover, or 0 */
-    bool has_range;
-    int64_t from, to;
+    Period range, base;
+    Scaling scaling;
+    const char *collection; /* or NULL */
     /* Sleeps. Returns false if the answer is no longer wanted. */
     bool (*wait_until)(int64_t time, void *context);
     void *context;
@@ -22,10 +36,14 @@ typedef struct Finding Finding;
 
 /* This is the part that waits. The query must outlive the result. */
 Finding *query_find(Fleet *fleet, const Query *query, GError **error);
+const GPtrArray *finding_windows(const Finding *finding);
 /* This is the part that works. */
-Profile *finding_build_profile(const Finding *finding);
+Profile *finding_build_profile(const Finding *finding, GError **error);
 void finding_destroy(Finding *finding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_destroy)
 
+bool query_fail_as_not_sampling(const TargetStatus *status, GError **error);
 /* By id, or by pid if that is unambiguous. The caller holds the result. */
 Target *query_find_target(Fleet *fleet, const char *name, GError **error);
+/* The same, but with no name it is the only JVM that is being profiled. */
+Target *query_find_one_target(Fleet *fleet, const char *name, GError **error);

@@ -12,6 +12,8 @@ typedef struct {
     History *history;
     Pusher *pusher;
     Brake *brake;
+    struct Collections *collections;
+    _Atomic int *sessions;   /* how many JVMs are attached */
     bool settings_are_wrong; /* and those above are stand-ins */
     const char *owner_name;  /* what other sidecars are told */
 } Services;

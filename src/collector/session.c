@@ -6,12 +6,15 @@
 #include "base/log.h"
 #include "collector/identity.h"
 #include "collector/inspection.h"
+#include "collector/rates.h"
 
 #include <poll.h>
+#include <string.h>
 
 #define DRAIN_PERIOD (100 * MILLISECOND)
-#define HEARTBEAT_PERIOD (500 * MILLISECOND)
-#define WALL_FLUSH_PERIOD (500 * MILLISECOND)
+#define QUIET_DRAIN_PERIOD (200 * MILLISECOND) /* after a batch with no stack */
+#define HEARTBEAT_PERIOD (700 * MILLISECOND)
+#define JAVA_STACK_PATIENCE SECOND
 #define START_PATIENCE (2 * SECOND)
 #define CENSUS_PATIENCE (300 * MILLISECOND)
 /* Longer than a request waits for the census of its other JVMs. */
@@ -27,20 +30,20 @@ typedef struct {
     Inspection inspection;
     Ring ring;
     Digest digest;
+    Rates rates;
     Configure configure;
     TargetProgress progress;
     EventSet scheduled;
-    bool paused, window_open, configure_owed;
+    bool paused, window_open, configure_owed, quiet;
     int64_t phase_end;     /* of the window or of the rest */
     int64_t drained_until; /* all records from before this have been read */
-    int64_t batch_end, heartbeat_at, wall_flushed_at, census_asked_at, census_taken_at;
+    int64_t batch_end, heartbeat_at, record_at, census_asked_at, census_taken_at;
     int64_t peak_in_window, peak_in_last_window;
     uint32_t census_in_hand;
 } Session;
 
-static void keep_alive(Session *session)
+static void keep_alive(Session *session, int64_t now)
 {
-    int64_t now = clock_now();
     if ((session->configure_owed || now - session->heartbeat_at >= HEARTBEAT_PERIOD) &&
         connection_configure(session->connection, &session->configure)) {
         session->heartbeat_at = now;
@@ -51,12 +54,22 @@ static void keep_alive(Session *session)
 static void want_events(Session *session)
 {
     const EventPlan *plan = &session->services->plan;
-    EventSet tapped = recording_tapped_events(session->recording) & plan->chosen;
-    EventSet census = session->target->census_wanted != session->progress.census ? EVENT_BIT(EVENT_THREADS) : 0;
-    session->digest.wanted = session->paused ? 0 : session->scheduled | tapped | census;
+    TargetProgress *progress = &session->progress;
+    Demand demand = recording_demand(session->recording, plan->chosen);
+    EventSet census = session->target->census_wanted != progress->census ? EVENT_BIT(EVENT_THREADS) : 0;
+    EventSet events = session->paused ? 0 : session->scheduled | demand.events | census;
+    if (events_hold(session->digest.wanted & ~events, EVENT_LIVE))
+        digest_forget_live(&session->digest);
+    session->digest.wanted = events;
+    session->digest.kernel_frames |= plan->perf_clock || (events & EVENTS_COUNTERS);
+
     Configure wanted = session->configure;
-    event_plan_configure(plan, session->digest.wanted, &wanted);
-    if (wanted.sources == session->configure.sources && wanted.generation > 0)
+    wanted.wait_stride = rates_choose(&session->rates, session->scheduled, &demand, progress->periods);
+    progress->wait_stride = wanted.wait_stride;
+    session->digest.cpu_interval = progress->periods[EVENT_CPU];
+    event_plan_configure(plan, events, progress->periods, &wanted);
+    if (wanted.sources == session->configure.sources && wanted.wait_stride == session->configure.wait_stride &&
+        memcmp(wanted.intervals, session->configure.intervals, sizeof wanted.intervals) == 0)
         return;
     wanted.generation++;
     session->configure = wanted;
@@ -69,8 +82,12 @@ static bool read_record(const Record *record, void *context)
     int64_t time = (int64_t)(record->header.time + (uint64_t)session->connection->clock_offset);
     if (time >= session->batch_end && time - clock_now() < FUTURE_LIMIT)
         return false;
-    digest_record(&session->digest, record, CLAMP(time, 1, session->batch_end));
-    keep_alive(session);
+    Event event = digest_record(&session->digest, record, CLAMP(time, 1, session->batch_end));
+    int64_t now = clock_now();
+    meter_note_record(&session->rates.meter, event, now - session->record_at);
+    session->record_at = now;
+    session->quiet = session->quiet && record->header.type != RECORD_SAMPLE;
+    keep_alive(session, now);
     return true;
 }
 
@@ -79,8 +96,8 @@ static void log_source_problem(Session *session, Source source, uint32_t state)
     const EventPlan *plan = &session->services->plan;
     g_autofree char *problem = source_problem(source, state);
     const char *name = source == SOURCE_PERF_CLOCK ? "cpu.engine: perf" : NULL;
-    for (int i = 0; i < plan->named_count && !name; i++)
-        name = events_hold(plan->named[i].events & plan->chosen, (Event)source) ? plan->named[i].name : NULL;
+    for (int i = 0; i < NAMED_EVENT_LIMIT && !name; i++)
+        name = events_hold(plan->named[i].events & session->digest.wanted, (Event)source) ? plan->named[i].name : NULL;
     if (problem && name)
         log_write(LOG_WARN, "JVM %d: %s is unavailable: %s", session->target->process.pid, name, problem);
 }
@@ -96,6 +113,10 @@ static void read_control_page(Session *session)
             log_source_problem(session, source, state);
         }
     }
+    /* The first agents know fewer counters, and say nothing of the others. */
+    for (Source source = SOURCE_FIRST_COUNTER + FIRST_COUNTERS;
+         session->connection->version < 2 && source < SOURCE_LIMIT; source++)
+        progress->source_states[source] = SOURCE_STATE_UNSUPPORTED;
     progress->on = 0;
     for (Event event = 0; event < EVENT_LIMIT; event++)
         if (progress->source_states[source_of_event(event)] <= SOURCE_STATE_ON)
@@ -104,28 +125,30 @@ static void read_control_page(Session *session)
     session->peak_in_window = MAX(session->peak_in_window, (int64_t)MIN(peak, session->ring.capacity));
     progress->peak_buffer_bytes = MAX(session->peak_in_window, session->peak_in_last_window);
     progress->untimed_threads = control->untimed_threads;
-    progress->agent_cpu =
-        add_saturating(progress->agent_cpu, (int64_t)(atomic_exchange(&control->agent_nanoseconds, 0) & INT64_MAX));
+    meter_read_agent(&session->rates.meter, control, &progress->cost);
 }
 
-/* Wall weight is summed up by thread, and handed over at each edge of a window or a tap. */
+/* Wall weight is summed up by thread, and handed over at each edge of a window or a tap, or for a reader. */
 static void flush_wall(Session *session, int64_t now, bool at_edge)
 {
-    if (!at_edge && now - session->wall_flushed_at < WALL_FLUSH_PERIOD)
-        return;
-    wall_clock_flush(session->digest.wall, at_edge ? INT64_MAX : now - 2 * WALL_FLUSH_PERIOD);
-    session->wall_flushed_at = now;
+    if (at_edge)
+        wall_clock_flush(session->digest.wall);
+    else
+        wall_clock_give_up_waiting(session->digest.wall, now - JAVA_STACK_PATIENCE);
 }
 
 static bool drain(Session *session, int64_t until, bool at_edge)
 {
     session->batch_end = until;
     walker_start_batch(session->inspection.walker);
+    session->record_at = clock_now();
+    session->quiet = true;
     bool intact = ring_drain(&session->ring, read_record, session);
     digest_drops(&session->digest, session->ring.control, until - 1);
     flush_wall(session, until, at_edge);
     read_control_page(session);
-    recording_advance(session->recording, until, session->progress.on, session->services->plan.periods);
+    double usage = (double)session->peak_in_window / (double)session->ring.capacity;
+    recording_advance(session->recording, until, (Regime){ session->progress.on, session->progress.periods, usage });
     session->drained_until = until;
     if (!intact)
         log_write(LOG_ERROR, "JVM %d: its frame buffer is damaged; starting again with a new one",
@@ -208,10 +231,9 @@ static void follow_wish(Session *session)
         return;
     session->paused = pause;
     if (pause) {
-        wall_clock_flush(session->digest.wall, INT64_MAX);
+        wall_clock_flush(session->digest.wall);
         close_window(session);
         recording_stop(session->recording);
-        digest_forget_live(&session->digest);
         session->phase_end = INT64_MAX;
     } else {
         open_window(session, session->drained_until);
@@ -260,8 +282,9 @@ static bool catch_up(Session *session, int64_t now)
 
 static int64_t next_wake(const Session *session)
 {
-    bool idle = session->configure.sources == 0;
-    int64_t period = session->census_asked_at ? DRAIN_PERIOD / 10 : idle ? HEARTBEAT_PERIOD : DRAIN_PERIOD;
+    int64_t period = session->quiet ? QUIET_DRAIN_PERIOD : DRAIN_PERIOD;
+    if (session->census_asked_at || session->configure.sources == 0)
+        period = session->census_asked_at ? DRAIN_PERIOD / 10 : HEARTBEAT_PERIOD;
     int64_t tap_edge = recording_next_tap_edge(session->recording, session->drained_until);
     return MIN(MIN(session->phase_end, tap_edge), session->drained_until + period);
 }
@@ -270,21 +293,26 @@ static void sample(Session *session)
 {
     for (bool going = true; going;) {
         going = wait_until(session, next_wake(session)) && session->target->wish <= WISH_PAUSE;
+        uint32_t flush = session->target->flush_wanted;
         /* If we fell silent, the agent stopped sampling before we noticed. */
         int64_t now = whole_milliseconds(clock_now()) + (going ? 0 : MILLISECOND);
         int64_t dormant_at = whole_milliseconds(session->heartbeat_at) + OWNER_SILENCE_MS * MILLISECOND;
         if (!going)
             now = MIN(now, dormant_at);
         going = catch_up(session, MAX(now, session->drained_until)) && going;
+        if (flush != session->progress.flush)
+            wall_clock_flush(session->digest.wall);
+        session->progress.flush = flush;
         if (going) {
+            rates_govern(&session->rates, clock_now());
             follow_wish(session);
             want_events(session);
             take_census(session, now);
-            keep_alive(session);
+            keep_alive(session, clock_now());
         }
         publish(session);
     }
-    wall_clock_flush(session->digest.wall, INT64_MAX);
+    wall_clock_flush(session->digest.wall);
     close_window(session);
     recording_stop(session->recording);
     publish(session);
@@ -299,18 +327,19 @@ static void start_agent(Session *session)
         .max_stack_bytes = (uint32_t)session->services->settings->max_stack_bytes,
         .memo = inspection->debug_flag ? MEMO_UNFINISHED : memo,
         .layout = layout_for_agent(&inspection->vm->layout),
+        .native_waits = true,
     };
     session->configure.layout.debug_flag = inspection->debug_flag;
     open_window(session, whole_milliseconds(clock_now()));
     want_events(session);
-    keep_alive(session);
+    keep_alive(session, clock_now());
     int64_t deadline = clock_now() + START_PATIENCE;
     while (session->ring.control->applied_generation == 0 && clock_now() < deadline &&
            wait_until(session, clock_now() + MILLISECOND))
-        keep_alive(session);
+        keep_alive(session, clock_now());
     session->configure.memo = inspection_find_older_code(inspection, memo);
     session->configure_owed = true;
-    keep_alive(session);
+    keep_alive(session, clock_now());
     read_control_page(session);
 }
 
@@ -326,7 +355,8 @@ static void introduce(Session *session, const Launch *launch)
     if (!session->recording) {
         Subject *subject = identity_describe(settings, &target->process, launch, session->connection,
                                              session->inspection.memory, &session->inspection.vm->layout);
-        session->recording = recording_create(subject, (size_t)settings->history_memory / 3);
+        session->recording =
+            recording_create(subject, session->services->plan.chosen, (size_t)settings->history_memory);
         target_set_subject(target, subject, session->recording);
         if (!layout_has_scopes(&session->inspection.vm->layout))
             log_write(
@@ -339,10 +369,9 @@ static void introduce(Session *session, const Launch *launch)
         .layout = &session->inspection.vm->layout,
         .recording = session->recording,
         .counts = &session->progress.counts,
-        .kernel_frames =
-            session->services->plan.perf_clock || session->services->plan.chosen >= EVENT_BIT(EVENT_FIRST_COUNTER),
-        .cpu_interval = settings->cpu_interval,
     };
+    rates_start(&session->rates, session->services, target->process.pid,
+                session->connection->descriptors[WELCOME_PROC]);
     digest_start(&session->digest);
     digest_forget_live(&session->digest);
 }
@@ -363,7 +392,9 @@ bool session_run(const Services *services, Target *target, const Launch *launch,
         start_agent(session);
         publish(session);
         target_set_state(target, TARGET_PROFILING, REFUSAL_NONE, NULL);
+        (*services->sessions)++;
         sample(session);
+        (*services->sessions)--;
         if (target->wish != WISH_STOP) /* the last push of metrics still needs them */
             target_set_vitals(target, NULL);
     }

@@ -4,8 +4,8 @@
 
 #include <errno.h>
 
-G_STATIC_ASSERT((int)EVENT_COUNTER_LIMIT == (int)COUNTER_LIMIT && (int)CHOSEN_COUNTER_LIMIT == (int)COUNTER_LIMIT);
-G_STATIC_ASSERT((int)EVENT_LIVE == (int)SOURCE_LIVE && (int)EVENT_PARK == (int)SOURCE_PARK &&
+G_STATIC_ASSERT((int)EVENT_COUNTER_LIMIT == (int)COUNTER_LIMIT && (int)CHOSEN_COUNTER_LIMIT == (int)FIRST_COUNTERS);
+G_STATIC_ASSERT((int)EVENT_LIVE == (int)SOURCE_LIVE && (int)EVENT_CALLS == (int)SOURCE_CALLS &&
                 (int)EVENT_FIRST_COUNTER == (int)SOURCE_FIRST_COUNTER);
 
 EventPlan event_plan_create(const Settings *settings)
@@ -18,20 +18,20 @@ EventPlan event_plan_create(const Settings *settings)
                      settings->lock_interval, settings->alloc_interval, 1 },
         .perf_clock = settings->cpu_engine == ENGINE_PERF,
     };
-    for (int choice = 0; event_choices[choice]; choice++) {
+    for (; plan.listed_count < CHOICE_FIRST_COUNTER; plan.listed_count++) {
+        int choice = plan.listed_count;
+        plan.named[choice] = (NamedEvent){ event_choices[choice], usual[choice] };
+        plan.chosen |= choice_is_set(settings->events, choice) ? usual[choice] : 0;
+    }
+    /* The chosen counters come first, since the first agents take only four. */
+    for (int choice = CHOICE_FIRST_COUNTER, last = NAMED_EVENT_LIMIT; event_choices[choice]; choice++) {
         bool chosen = choice_is_set(settings->events, choice);
-        int counter = plan.named_count - CHOICE_FIRST_COUNTER;
-        if (counter >= 0 && !chosen)
-            continue;
-        NamedEvent named = { event_choices[choice],
-                             counter < 0 ? usual[choice] : EVENT_BIT(EVENT_FIRST_COUNTER + counter) };
-        plan.named[plan.named_count++] = named;
-        plan.chosen |= chosen ? named.events : 0;
-        if (counter >= 0) {
-            const CounterChoice *known = &counter_choices[choice - CHOICE_FIRST_COUNTER];
-            plan.counters[counter] = (PerfCounter){ known->type, known->config };
-            plan.periods[EVENT_FIRST_COUNTER + counter] = settings->perf_period ? settings->perf_period : known->period;
-        }
+        int place = chosen ? plan.listed_count++ : --last, counter = place - CHOICE_FIRST_COUNTER;
+        const CounterChoice *known = &counter_choices[choice - CHOICE_FIRST_COUNTER];
+        plan.named[place] = (NamedEvent){ event_choices[choice], EVENT_BIT(EVENT_FIRST_COUNTER + counter) };
+        plan.chosen |= chosen ? plan.named[place].events : 0;
+        plan.counters[counter] = (PerfCounter){ known->type, known->config };
+        plan.periods[EVENT_FIRST_COUNTER + counter] = settings->perf_period ? settings->perf_period : known->period;
     }
     return plan;
 }
@@ -41,7 +41,7 @@ GArray *event_plan_profile_types(const EventPlan *plan)
     GArray *types = g_array_new(FALSE, FALSE, sizeof(ProfileType));
     for (const ProfileType *type = profile_types; type->name; type++)
         g_array_append_vals(types, type, 1);
-    for (int i = CHOICE_FIRST_COUNTER; i < plan->named_count; i++) {
+    for (int i = CHOICE_FIRST_COUNTER; i < NAMED_EVENT_LIMIT; i++) {
         ProfileType type =
             profile_type_of_counter(plan->named[i].name, (Event)(EVENT_FIRST_COUNTER + i - CHOICE_FIRST_COUNTER));
         g_array_append_val(types, type);
@@ -53,13 +53,14 @@ EventSet event_plan_for_window(const EventPlan *plan, bool rotate, uint64_t numb
 {
     EventSet live = plan->chosen & EVENT_BIT(EVENT_LIVE), turns[NAMED_EVENT_LIMIT];
     uint64_t turn_count = 0;
-    for (int i = 0; i < plan->named_count; i++)
+    for (int i = 0; i < plan->listed_count; i++)
         if (plan->named[i].events & plan->chosen & ~live)
             turns[turn_count++] = plan->named[i].events;
     return rotate && turn_count > 0 ? turns[number % turn_count] | live : plan->chosen;
 }
 
-void event_plan_configure(const EventPlan *plan, EventSet events, Configure *configure)
+void event_plan_configure(const EventPlan *plan, EventSet events, const int64_t periods[EVENT_LIMIT],
+                          Configure *configure)
 {
     configure->sources = events & ~EVENT_BIT(EVENT_THREADS);
     /* A thread in Java code gets its stack from its CPU samples. */
@@ -68,9 +69,18 @@ void event_plan_configure(const EventPlan *plan, EventSet events, Configure *con
     if (plan->perf_clock && events_hold(events, EVENT_CPU))
         configure->sources |= 1U << SOURCE_PERF_CLOCK;
     for (Event event = 0; event < EVENT_LIMIT; event++)
-        configure->intervals[event] = (uint64_t)plan->periods[event];
+        configure->intervals[event] = (uint64_t)periods[event];
     for (int i = 0; i < COUNTER_LIMIT; i++)
-        configure->counters[i] = plan->counters[i];
+        *(i < FIRST_COUNTERS ? &configure->counters[i] : &configure->more_counters[i - FIRST_COUNTERS]) =
+            plan->counters[i];
+}
+
+const NamedEvent *event_plan_find(const EventPlan *plan, const char *name)
+{
+    for (int i = 0; i < NAMED_EVENT_LIMIT; i++)
+        if (g_ascii_strcasecmp(plan->named[i].name, name) == 0)
+            return &plan->named[i];
+    return NULL;
 }
 
 bool event_of_source(uint32_t source, Event *event)

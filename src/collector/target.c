@@ -100,6 +100,13 @@ uint32_t target_request_census(Target *target)
     return census;
 }
 
+uint32_t target_request_flush(Target *target)
+{
+    uint32_t flush = ++target->flush_wanted;
+    target_wake(target);
+    return flush;
+}
+
 void target_set_state(Target *target, TargetState state, Refusal reason, const char *message)
 {
     g_auto(TargetStatus) before = target_status(target);
@@ -147,11 +154,11 @@ void target_set_progress(Target *target, const TargetProgress *progress)
     target->status.progress = *progress;
 }
 
-const char *target_event_state(const TargetStatus *status, const EventPlan *plan, EventSet events, char **problem)
+const char *target_event_state(const TargetStatus *status, EventSet chosen, EventSet events, char **problem)
 {
     const uint32_t *states = status->progress.source_states;
     *problem = NULL;
-    if (!(events & (plan->chosen | EVENT_BIT(EVENT_THREADS)))) {
+    if (!(events & (chosen | EVENT_BIT(EVENT_THREADS)))) {
         *problem = g_strdup("it is not in the events setting");
         return "off";
     }

@@ -3,6 +3,7 @@
 #include "attach/process.h"
 #include "attach/refusal.h"
 #include "collector/digest.h"
+#include "collector/meter.h"
 #include "collector/sources.h"
 #include "collector/vitals.h"
 
@@ -15,8 +16,10 @@ typedef struct {
     uint32_t source_states[SOURCE_LIMIT]; /* the last other than off */
     SampleCounts counts;
     int64_t windows, last_window_end, buffer_bytes, peak_buffer_bytes;
-    int64_t cached_methods, cached_code, untimed_threads, agent_cpu;
-    uint32_t census;
+    int64_t cached_methods, cached_code, untimed_threads;
+    int64_t periods[EVENT_LIMIT], wait_stride; /* in force */
+    AgentCost cost;
+    uint32_t census, flush;
     bool inlining_switched_off; /* by the user, with -XX:-DebugNonSafepoints */
 } TargetProgress;
 
@@ -35,7 +38,7 @@ typedef struct {
     Process process;
     int wake_fd, stop_fd;
     _Atomic Wish wish;
-    _Atomic uint32_t resumes, census_wanted;
+    _Atomic uint32_t resumes, census_wanted, flush_wanted;
     GMutex mutex;
     TargetStatus status;
 } Target;
@@ -56,6 +59,8 @@ void target_wish(Target *target, Wish wish);
 void target_wake(Target *target);
 /* The snapshot of threads is new once progress.census has reached the result. */
 uint32_t target_request_census(Target *target);
+/* Likewise progress.flush, for the recording to have all that has been sampled until now. */
+uint32_t target_request_flush(Target *target);
 
 /* For its own thread. A change is logged, once. message may be NULL. */
 void target_set_state(Target *target, TargetState state, Refusal reason, const char *message);
@@ -64,6 +69,6 @@ void target_set_vitals(Target *target, Vitals *vitals);                         
 void target_set_progress(Target *target, const TargetProgress *progress);
 
 /* off, inactive, active, resting or unavailable. Sets *problem, which the caller frees, to the cause or to NULL. */
-const char *target_event_state(const TargetStatus *status, const EventPlan *plan, EventSet events, char **problem);
+const char *target_event_state(const TargetStatus *status, EventSet chosen, EventSet events, char **problem);
 /* What users should know of CPU samples in code compiled before the attach, or NULL. The caller frees it. */
 char *target_precision_advice(Precision precision, bool switched_off);

@@ -1,5 +1,6 @@
 #include "collector/vitals.h"
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/text.h"
 #include "collector/container.h"
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 #define PREFIX "sidelight."
-enum { COUNTERS_LIMIT = 2 << 20, COLLECTOR_LIMIT = 8, STAT_USER_TIME = 14, STAT_RESIDENT_PAGES = 24 };
+enum { COUNTERS_LIMIT = 2 << 20, COLLECTOR_LIMIT = 8, STAT_RESIDENT_PAGES = 24 };
 
 struct Vitals {
     int memory, proc, root;
@@ -173,8 +174,7 @@ static void measure_process(const Reading *reading, int proc)
     g_auto(GStrv) fields = process_read_stat(proc);
     if (!fields || g_strv_length(fields) <= STAT_RESIDENT_PAGES)
         return;
-    double ticks = g_ascii_strtod(fields[STAT_USER_TIME], NULL) + g_ascii_strtod(fields[STAT_USER_TIME + 1], NULL);
-    add(reading, COUNTER("jvm.cpu.time", "s", "CPU time of the process."), ticks / (double)sysconf(_SC_CLK_TCK), NULL);
+    add(reading, COUNTER("jvm.cpu.time", "s", "CPU time of the process."), in_seconds(process_cpu_time(proc)), NULL);
     add(reading, LEVEL("jvm.memory.rss", "By", "Resident memory of the process."),
         g_ascii_strtod(fields[STAT_RESIDENT_PAGES], NULL) * (double)sysconf(_SC_PAGESIZE), NULL);
 }

@@ -5,7 +5,7 @@
 #include "profile/tally.h"
 
 typedef struct WallClock WallClock;
-typedef void SampleSink(void *context, int64_t time, const Sample *sample);
+typedef void SampleSink(void *context, int64_t since, int64_t time, const Sample *sample);
 
 typedef struct {
     int64_t time, count, weight;
@@ -20,9 +20,10 @@ void wall_clock_destroy(WallClock *wall);
 void wall_clock_note_place(WallClock *wall, uint32_t thread_key, const Sample *place);
 void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack);
 void wall_clock_tick(WallClock *wall, const Tick *tick);
-/* Hands over the weight that has been summed up. A thread that waits for its next CPU sample goes on
- * waiting, unless it began before give_up. */
-void wall_clock_flush(WallClock *wall, int64_t give_up);
+/* Hands over all weight that has been summed up. */
+void wall_clock_flush(WallClock *wall);
+/* Hands over that of the threads that have waited for their next CPU sample since before that time. */
+void wall_clock_give_up_waiting(WallClock *wall, int64_t before);
 bool wall_clock_awaits_stacks(const WallClock *wall);
 /* Each thread's place at the last tick. */
 SampleSet *wall_clock_snapshot(const WallClock *wall);

@@ -75,6 +75,7 @@
     NEEDED(constant_pool, "ConstMethod::_constants") \
     NEEDED(constant_code_size, "ConstMethod::_code_size") \
     NEEDED(constant_name, "ConstMethod::_name_index") \
+    OPTIONAL(constant_signature, "ConstMethod::_signature_index") \
     OPTIONAL(constant_flags, "ConstMethod::_flags._flags ConstMethod::_flags") \
     OPTIONAL(has_line_table, "=ConstMethodFlags::_misc_has_linenumber_table =ConstMethod::_has_linenumber_table") \
     NEEDED(pool_bytes, "#ConstantPool") \

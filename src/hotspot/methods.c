@@ -102,6 +102,13 @@ static bool read_pool_symbol(const Methods *methods, uint64_t pool, uint64_t ind
            read_symbol(methods, memory_word(memory, entry) & ~UINT64_C(1), symbol);
 }
 
+static char *read_pool_text(const Methods *methods, uint64_t pool, uint64_t index_field)
+{
+    Symbol symbol;
+    return read_pool_symbol(methods, pool, index_field, &symbol) ? text_from_java(symbol.bytes, symbol.length)
+                                                                 : g_strdup("");
+}
+
 static bool read_raw(const Methods *methods, uint64_t address, RawMethod *raw)
 {
     Memory *memory = methods->memory;
@@ -137,9 +144,8 @@ static Method *method_create(const Methods *methods, const RawMethod *raw, uint6
     const Layout *layout = methods->layout;
     uint64_t file_field = present(layout->pool_source_file) ? raw->pool + layout->pool_source_file
                                                             : raw->class + layout->class_source_file;
-    Symbol file_symbol;
-    bool has_file = read_pool_symbol(methods, raw->pool, file_field, &file_symbol);
-    g_autofree char *file = text_from_java(has_file ? file_symbol.bytes : "", has_file ? file_symbol.length : 0);
+    g_autofree char *file = read_pool_text(methods, raw->pool, file_field);
+    g_autofree char *signature = read_pool_text(methods, raw->pool, raw->constant + layout->constant_signature);
     g_autofree char *class_name = class_name_from_internal(raw->class_name.bytes, raw->class_name.length);
     g_autofree char *short_name = text_from_java(raw->name.bytes, raw->name.length);
     g_autofree char *name = g_strconcat(class_name, ".", short_name, NULL);
@@ -148,7 +154,7 @@ static Method *method_create(const Methods *methods, const RawMethod *raw, uint6
     method->identity = identity;
     method->bytecodes.begin = raw->constant + layout->constant_bytes;
     method->bytecodes.end = method->bytecodes.begin + raw->code_size;
-    method->unplaced = frame_intern(name, file, 0, FRAME_COMPILED);
+    method->unplaced = frame_intern_like((Frame){ name, file, signature, .kind = FRAME_COMPILED });
     method->frames = g_ptr_array_new_with_free_func(frame_release_element);
     read_lines(methods, raw->constant, method);
     return method;
@@ -224,7 +230,9 @@ Frame *method_frame(Method *method, int64_t bytecode_index, FrameKind kind)
         if (frame->line == line && frame->kind == kind)
             return frame;
     }
-    Frame *frame = frame_intern(method->unplaced->name, method->unplaced->file, line, kind);
+    const Frame *model = method->unplaced;
+    Frame *frame =
+        frame_intern_like((Frame){ model->name, model->file, model->signature, .line = line, .kind = (uint8_t)kind });
     g_ptr_array_add(method->frames, frame);
     return frame;
 }

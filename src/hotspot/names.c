@@ -1,6 +1,7 @@
 #include "hotspot/names.h"
 
 #include "base/text.h"
+#include "profile/java_names.h"
 
 #include <string.h>
 
@@ -30,14 +31,6 @@ char *class_name_from_internal(const char *bytes, size_t length)
     return g_strdelimit(without_generated_parts(name), "/", '.');
 }
 
-static const char *primitive_name(char code)
-{
-    static const char codes[] = "ZBCSIJFD";
-    static const char *const names[] = { "boolean", "byte", "char", "short", "int", "long", "float", "double" };
-    const char *found = code ? strchr(codes, code) : NULL;
-    return found ? names[found - codes] : NULL;
-}
-
 char *class_name_from_signature(const char *bytes, size_t length)
 {
     size_t dimensions = 0;
@@ -45,7 +38,7 @@ char *class_name_from_signature(const char *bytes, size_t length)
         dimensions++;
     const char *element = bytes + dimensions;
     length -= dimensions;
-    const char *primitive = length == 1 ? primitive_name(*element) : NULL;
+    const char *primitive = length == 1 ? java_name_of_primitive(*element) : NULL;
     if (length > 1 && *element == 'L') {
         length -= element[length - 1] == ';' ? 2 : 1;
         element++;

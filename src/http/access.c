@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define BEARER "Bearer "
+#define BASIC "Basic "
 
 /* Digests are compared, so that the time taken tells nothing of the token. */
 static bool same_secret(const char *a, const char *b)
@@ -15,13 +16,26 @@ static bool same_secret(const char *a, const char *b)
     return strcmp(first, second) == 0;
 }
 
+/* A browser cannot be told to send a bearer token, but it asks for a password. The user's name is ignored. */
+static char *shown_token(const char *authorization)
+{
+    if (g_ascii_strncasecmp(authorization, BEARER, strlen(BEARER)) == 0)
+        return g_strstrip(g_strdup(authorization + strlen(BEARER)));
+    if (g_ascii_strncasecmp(authorization, BASIC, strlen(BASIC)) != 0)
+        return NULL;
+    gsize length;
+    g_autofree guchar *decoded = g_base64_decode(authorization + strlen(BASIC), &length);
+    g_autofree char *pair = g_strndup((const char *)decoded, length);
+    return pair && strchr(pair, ':') ? g_strdup(strchr(pair, ':') + 1) : NULL;
+}
+
 /* The file is read each time, so that a new token counts at once. */
 static bool has_token(const Settings *settings, const char *authorization)
 {
-    if (!authorization || g_ascii_strncasecmp(authorization, BEARER, strlen(BEARER)) != 0)
+    g_autofree char *shown = authorization ? shown_token(authorization) : NULL;
+    if (!shown)
         return false;
     g_autofree char *token = descriptor_read_secret(settings->http_token_file);
-    g_autofree char *shown = g_strstrip(g_strdup(authorization + strlen(BEARER)));
     return token && *token && same_secret(token, shown);
 }
 
@@ -35,10 +49,12 @@ bool access_check_token_file(const Settings *settings, GError **error)
 
 static bool is_from_another_site(const Request *request)
 {
+    /* The browser knows best: behind a proxy, the origin is not our host. */
+    if (g_strcmp0(request->fetch_site, "same-origin") == 0)
+        return false;
     g_autofree char *own_origin = g_strconcat(request->secure ? "https://" : "http://", request->host, NULL);
     return (request->origin && g_ascii_strcasecmp(request->origin, own_origin) != 0) ||
-           (request->fetch_site && strcmp(request->fetch_site, "same-origin") != 0 &&
-            strcmp(request->fetch_site, "none") != 0);
+           (request->fetch_site && strcmp(request->fetch_site, "none") != 0);
 }
 
 /* Another site can point its own name at 127.0.0.1, and so pass for our origin. It cannot own these names. */
@@ -66,7 +82,9 @@ bool access_check(const Settings *settings, const Request *request, Right needed
     if (needed != RIGHT_NONE && settings->http_token_file && !has_token(settings, request->authorization)) {
         *refusal =
             reply_error(HTTP_UNAUTHORIZED, "send the token of http.token-file as \"Authorization: Bearer TOKEN\"");
-        reply_header(refusal, "WWW-Authenticate", "Bearer");
+        reply_header(refusal, "WWW-Authenticate",
+                     strcmp(request->path, "/") == 0 ? "Basic realm=\"Sidelight: the token is the password\""
+                                                     : "Bearer");
         return false;
     }
     const char *cause = needed == RIGHT_CONTROL ? control_refusal(settings, request) : NULL;

@@ -1,45 +1,21 @@
 #include "base/attributes.h"
 #include "base/clock.h"
 #include "collector/query.h"
+#include "http/json_reply.h"
 #include "http/routes.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #define CONTROL_PATIENCE (2 * SECOND)
-enum { DIGITS_TO_THE_MILLISECOND = 14 };
+#define SHORTEST_STEP (100 * MILLISECOND)
 
-static void append_json(GString *out, json_t *value)
-{
-    g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS_TO_THE_MILLISECOND));
-    g_string_append(out, text);
-    json_decref(value);
-}
-
-/* Arrays are written one element at a time, so that a long history never exists as a tree. */
-static void append_element(GString *array, json_t *element)
-{
-    g_string_append(array, array->len ? ",\n" : "[\n");
-    append_json(array, element);
-}
-
-static Reply reply_array(GString *array)
-{
-    return reply_with("application/json",
-                      g_string_free_to_bytes(g_string_append(array, array->len ? "\n]\n" : "[]\n")));
-}
-
-static json_t *unix_seconds(int64_t time)
-{
-    return json_real(in_seconds(clock_to_unix(whole_milliseconds(time))));
-}
-
+enum { STEPS_IN_A_WINDOW = 100 };
 static json_t *describe_events(const TargetStatus *status, const EventPlan *plan)
 {
     json_t *events = json_object();
-    for (const NamedEvent *named = plan->named; named < plan->named + plan->named_count; named++) {
+    for (const NamedEvent *named = plan->named; named < plan->named + plan->listed_count; named++) {
         g_autofree char *problem = NULL;
-        const char *state = target_event_state(status, plan, named->events, &problem);
+        const char *state = target_event_state(status, plan->chosen, named->events, &problem);
         json_object_set_new(events, named->name,
                             json_pack("{ss ss}", "state", state, "message", problem ? problem : ""));
     }
@@ -63,7 +39,7 @@ static json_t *describe_target(Target *target, const EventPlan *plan)
                      subject->name, "service_name", subject->service_name, "java_version",
                      subject->java_version ? subject->java_version : "", "state", target_state_name(status.state),
                      "reason", refusal_name(status.reason), "message", status.message, "exited_at",
-                     status.exited_at ? unix_seconds(status.exited_at) : json_null(), "events",
+                     status.exited_at ? json_unix_seconds(status.exited_at) : json_null(), "events",
                      describe_events(&status, plan), "older_code", describe_older_code(&status));
 }
 
@@ -72,8 +48,8 @@ Reply route_targets(const Request *request, G_GNUC_UNUSED const char *rest)
     g_autoptr(GPtrArray) targets = fleet_targets(request->fleet);
     GString *array = g_string_new(NULL);
     for (guint i = 0; i < targets->len; i++)
-        append_element(array, describe_target(targets->pdata[i], &fleet_services(request->fleet)->plan));
-    return reply_array(array);
+        json_reply_add(array, describe_target(targets->pdata[i], &fleet_services(request->fleet)->plan));
+    return reply_json_array(array);
 }
 
 static json_t *describe_window(const Window *window, const EventPlan *plan)
@@ -81,7 +57,7 @@ static json_t *describe_window(const Window *window, const EventPlan *plan)
     Total totals[EVENT_LIMIT];
     window_totals(window, totals);
     json_t *events = json_object();
-    for (const NamedEvent *named = plan->named; named < plan->named + plan->named_count; named++) {
+    for (const NamedEvent *named = plan->named; named < plan->named + plan->listed_count; named++) {
         Total sum = { 0 };
         int64_t sampled = 0;
         for (Event event = 0; event < EVENT_LIMIT; event++) {
@@ -96,8 +72,8 @@ static json_t *describe_window(const Window *window, const EventPlan *plan)
                                 json_pack("{sI sI sf}", "count", (json_int_t)sum.count, "weight",
                                           (json_int_t)sum.weight, "sampled_seconds", in_seconds(sampled)));
     }
-    return json_pack("{ss so so so}", "target", window->subject->id, "start", unix_seconds(window->start), "end",
-                     unix_seconds(window->end), "totals", events);
+    return json_pack("{ss so so so}", "target", window->subject->id, "start", json_unix_seconds(window->start), "end",
+                     json_unix_seconds(window->end), "totals", events);
 }
 
 Reply route_windows(const Request *request, G_GNUC_UNUSED const char *rest)
@@ -106,8 +82,43 @@ Reply route_windows(const Request *request, G_GNUC_UNUSED const char *rest)
     g_autoptr(GPtrArray) windows = history_select(services->history, INT64_MIN, INT64_MAX);
     GString *array = g_string_new(NULL);
     for (guint i = 0; i < windows->len; i++)
-        append_element(array, describe_window(windows->pdata[i], &services->plan));
-    return reply_array(array);
+        json_reply_add(array, describe_window(windows->pdata[i], &services->plan));
+    return reply_json_array(array);
+}
+
+/* As the windows, with the open ones and the hourly heaps, and cut into steps where their samples have kept their
+ * times. */
+Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
+{
+    const Services *services = fleet_services(request->fleet);
+    int64_t now = clock_now(), from = INT64_MIN, step = SECOND;
+    g_autoptr(GError) error = NULL;
+    if (!parameters_check_names(request->parameters, (const char *const[]){ "from", "step", "target", NULL }, &error) ||
+        !parameters_parse_time(request->parameters, "from", now, &from, &error) ||
+        !parameters_parse_duration(request->parameters, "step", &step, &error))
+        return reply_error(HTTP_BAD_REQUEST, "%s", error->message);
+    Query query = { .type = profile_type_find(services->profile_types, "heap"),
+                    .target = parameters_get(request->parameters, "target"),
+                    .range = { true, from, INT64_MAX },
+                    .wait_until = request->wait_until,
+                    .context = request->context };
+    query.column = query.type->default_column;
+    g_autoptr(Finding) finding = query_find(request->fleet, &query, &error);
+    if (!finding)
+        return reply_query_error(error);
+    const GPtrArray *windows = finding_windows(finding);
+    GString *array = g_string_new(NULL);
+    for (guint i = 0; i < windows->len; i++) {
+        const Window *window = windows->pdata[i];
+        int64_t own_step =
+            whole_milliseconds(MAX(MAX(step, SHORTEST_STEP), (window->end - window->start) / STEPS_IN_A_WINDOW));
+        for (int64_t start = window->start; start < window->end;
+             start = window->moments ? start + own_step : window->end) {
+            g_autoptr(Window) part = window_cut(windows->pdata[i], start, start + own_step);
+            json_reply_add(array, describe_window(part, &services->plan));
+        }
+    }
+    return reply_json_array(array);
 }
 
 Reply route_discovery(const Request *request, G_GNUC_UNUSED const char *rest)
@@ -123,12 +134,12 @@ Reply route_discovery(const Request *request, G_GNUC_UNUSED const char *rest)
         const Subject *subject = status.subject;
         g_autofree char *pid = g_strdup_printf("%d", subject->pid);
         if (status.state == TARGET_PROFILING)
-            append_element(array,
+            json_reply_add(array,
                            json_pack("{s[s] s{ss ss ss ss ss}}", "targets", request->host, "labels", "__scheme__",
                                      request->secure ? "https" : "http", "__param_target", subject->id, "instance",
                                      subject->id, "service_name", subject->service_name, "pid", pid));
     }
-    return reply_array(array);
+    return reply_json_array(array);
 }
 
 static bool is_granted(Target *target, Wish wish)
@@ -150,7 +161,8 @@ Reply route_control(const Request *request, const char *rest)
     while (wish < G_N_ELEMENTS(actions) && strcmp(rest + strlen(name), actions[wish]) != 0)
         wish++;
     if (wish == G_N_ELEMENTS(actions))
-        return reply_error(HTTP_NOT_FOUND, "there is no such action; the path must end in /pause, /resume or /detach");
+        return reply_error(HTTP_NOT_FOUND,
+                           "there is no such action; the path must end in /pause, /resume, /detach or /heap");
     g_autoptr(GError) error = NULL;
     g_autoptr(Target) target = query_find_target(request->fleet, name, &error);
     if (!target)
@@ -162,7 +174,5 @@ Reply route_control(const Request *request, const char *rest)
     for (int64_t deadline = clock_now() + CONTROL_PATIENCE; !is_granted(target, wish) && clock_now() < deadline;)
         if (!request->wait_until(clock_now() + 5 * MILLISECOND, request->context))
             break;
-    GString *text = g_string_new(NULL);
-    append_json(text, describe_target(target, &fleet_services(request->fleet)->plan));
-    return reply_with("application/json", g_string_free_to_bytes(g_string_append_c(text, '\n')));
+    return reply_json(describe_target(target, &fleet_services(request->fleet)->plan));
 }

@@ -6,14 +6,6 @@
 
 #include <string.h>
 
-const char *parameters_get(const GArray *parameters, const char *name)
-{
-    for (guint i = parameters->len; i-- > 0;)
-        if (strcmp(g_array_index(parameters, Attribute, i).key, name) == 0)
-            return g_array_index(parameters, Attribute, i).value;
-    return NULL;
-}
-
 Reply reply_with(const char *content_type, GBytes *body)
 {
     return (Reply){ HTTP_OK, content_type, body, NULL };
@@ -38,8 +30,13 @@ Reply reply_error(unsigned status, const char *format, ...)
 Reply reply_query_error(const GError *error)
 {
     static const unsigned statuses[] = {
-        [QUERY_AMBIGUOUS] = HTTP_BAD_REQUEST, [QUERY_NOT_FOUND] = HTTP_NOT_FOUND,   [QUERY_PAUSED] = HTTP_CONFLICT,
-        [QUERY_NO_JVM] = HTTP_UNAVAILABLE,    [QUERY_ABANDONED] = HTTP_UNAVAILABLE,
+        [0] = HTTP_BAD_REQUEST,
+        [QUERY_TOO_MANY] = HTTP_TOO_MANY,
+        [QUERY_BAD] = HTTP_BAD_REQUEST,
+        [QUERY_NOT_FOUND] = HTTP_NOT_FOUND,
+        [QUERY_CONFLICT] = HTTP_CONFLICT,
+        [QUERY_NO_JVM] = HTTP_UNAVAILABLE,
+        [QUERY_ABANDONED] = HTTP_UNAVAILABLE,
     };
     return reply_error(statuses[error->code], "%s", error->message);
 }

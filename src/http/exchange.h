@@ -2,6 +2,7 @@
 #pragma once
 #include "base/attributes.h"
 #include "collector/fleet.h"
+#include "http/parameters.h"
 
 enum {
     HTTP_OK = 200,
@@ -34,8 +35,6 @@ typedef struct {
     GBytes *body;
     GArray *headers; /* of Attribute, or NULL; nothing in them comes from the request or a JVM */
 } Reply;
-
-const char *parameters_get(const GArray *parameters, const char *name); /* the last, or NULL */
 
 Reply reply_with(const char *content_type, GBytes *body); /* takes the body */
 Reply reply_error(unsigned status, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,13 +1,20 @@
-/* profile_request.h: the parameters of /debug/pprof/NAME, checked. */
+/* profile_request.h: the parameters of /debug/pprof/NAME, checked. The command line's options become these too. */
 #pragma once
+
 #include "collector/query.h"
 #include "exporters/formats.h"
 
+/* It points into the parameters. */
 typedef struct {
-    Query query; /* its target points into the parameters */
+    Query query;
     const Format *format;
-    int column;
+    Looks looks;
 } ProfileRequest;
 
+/* Clear it even after a failure. */
 bool profile_request_parse(ProfileRequest *request, const ProfileType *type, const GArray *parameters, int64_t now,
                            GError **error);
+void profile_request_clear(ProfileRequest *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProfileRequest, profile_request_clear)
+
+GBytes *profile_request_encode(const ProfileRequest *request, Profile *profile, GError **error);

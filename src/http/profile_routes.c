@@ -29,22 +29,30 @@ static Reply answer(const Request *request, ProfileRequest *wanted)
     LOCK_SCOPE(&building);
     if (!request->wait_until(0, request->context))
         return reply_error(HTTP_UNAVAILABLE, "the request was abandoned");
-    g_autoptr(Profile) profile = finding_build_profile(finding);
-    profile->shown_column = wanted->column;
-    Reply reply = reply_with(wanted->format->content_type, wanted->format->encode(profile));
+    g_autoptr(Profile) profile = finding_build_profile(finding, &error);
+    if (!profile)
+        return reply_query_error(error);
+    Reply reply = reply_with(wanted->format->content_type, profile_request_encode(wanted, profile, &error));
     if (!reply.body)
-        return reply_error(HTTP_BAD_REQUEST, "as %s this is more than %d MiB; ask for a shorter range, or for pprof",
-                           wanted->format->name, TEXT_LIMIT >> 20);
+        return reply_error(HTTP_BAD_REQUEST, "%s", error->message);
     add_time_header(&reply, "X-Sidelight-From", profile->start);
     add_time_header(&reply, "X-Sidelight-To", profile->end);
     return reply;
 }
 
-static Reply no_such_profile(const GArray *types, const char *name)
+/* Events that the settings leave out exist only in collections. */
+static bool is_listed(const Services *services, const ProfileType *type)
 {
+    return !(profile_type_events(type) & (EVENTS_COUNTERS | EVENT_BIT(EVENT_CALLS)) & ~services->plan.chosen);
+}
+
+static Reply no_such_profile(const Services *services, const char *name)
+{
+    const GArray *types = services->profile_types;
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < types->len; i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "", g_array_index(types, ProfileType, i).name);
+        if (is_listed(services, &g_array_index(types, ProfileType, i)))
+            g_string_append_printf(names, "%s%s", i ? ", " : "", g_array_index(types, ProfileType, i).name);
     return reply_error(
         HTTP_NOT_FOUND, "there is no profile \"%s\"; choose from: %s%s", name, names->str,
         text_index(name, event_choices) >= CHOICE_FIRST_COUNTER ? "; a perf event must be in the events setting" : "");
@@ -52,11 +60,11 @@ static Reply no_such_profile(const GArray *types, const char *name)
 
 Reply route_profile(const Request *request, const char *rest)
 {
-    const GArray *types = fleet_services(request->fleet)->profile_types;
-    const ProfileType *type = profile_type_find(types, rest);
-    if (!type)
-        return no_such_profile(types, rest);
-    ProfileRequest wanted;
+    const Services *services = fleet_services(request->fleet);
+    const ProfileType *type = profile_type_find(services->profile_types, rest);
+    if (!type || (!is_listed(services, type) && !parameters_get(request->parameters, "collection")))
+        return no_such_profile(services, rest);
+    g_auto(ProfileRequest) wanted = { 0 };
     g_autoptr(GError) error = NULL;
     if (!profile_request_parse(&wanted, type, request->parameters, clock_now(), &error))
         return reply_error(HTTP_BAD_REQUEST, "%s", error->message);
@@ -75,15 +83,20 @@ Reply route_index(const Request *request, G_GNUC_UNUSED const char *rest)
     const GArray *types = fleet_services(request->fleet)->profile_types;
     GString *page = g_string_new("Sidelight " SIDELIGHT_VERSION "\n\n");
     for (guint i = 0; i < types->len; i++)
-        g_string_append_printf(page, "/debug/pprof/%-18s%s\n", g_array_index(types, ProfileType, i).name,
-                               g_array_index(types, ProfileType, i).description);
+        if (is_listed(fleet_services(request->fleet), &g_array_index(types, ProfileType, i)))
+            g_string_append_printf(page, "/debug/pprof/%-18s%s\n", g_array_index(types, ProfileType, i).name,
+                                   g_array_index(types, ProfileType, i).description);
     g_string_append(
-        page,
-        "\nAdd ?seconds=10 for the coming time or ?from=-5m for the past, and &format=summary to read it here.\n\n"
-        "/api/v1/targets                the JVMs, and why any is not profiled\n"
-        "/api/v1/windows                what history holds\n"
-        "/api/v1/discovery              the JVMs, for scrapers\n"
-        "/metrics\n"
-        "/healthz\n");
+        page, "\nAdd ?seconds=10 for the coming time or ?from=-5m for the past, and &format=summary to read it here,\n"
+              "or &format=html for a flame graph.\n\n"
+              "/                              the web page\n"
+              "/api/v1/targets                the JVMs, and why any is not profiled\n"
+              "/api/v1/windows                what history holds\n"
+              "/api/v1/discovery              the JVMs, for scrapers\n"
+              "/api/v1/collections            profiles that have been started by name\n"
+              "/api/v1/probes                 counts and times of probed methods\n"
+              "/api/v1/classes                memory by class\n"
+              "/metrics\n"
+              "/healthz\n");
     return reply_with(PLAIN_TEXT, g_string_free_to_bytes(page));
 }

@@ -23,47 +23,56 @@ static Reply route_metrics(const Request *request, G_GNUC_UNUSED const char *res
 }
 
 typedef struct {
+    const char *method;
     const char *path; /* a star at its end takes any rest */
     Route *run;
     Right right;
 } RouteRow;
 
 static const RouteRow rows[] = {
-    { "/healthz", route_health, RIGHT_NONE },
-    { "/metrics", route_metrics, RIGHT_NONE },
-    { "/", route_index, RIGHT_READ },
-    { "/debug/pprof", route_index, RIGHT_READ },
-    { "/debug/pprof/", route_index, RIGHT_READ },
-    { "/debug/pprof/*", route_profile, RIGHT_READ },
-    { "/api/v1/targets", route_targets, RIGHT_READ },
-    { "/api/v1/windows", route_windows, RIGHT_READ },
-    { "/api/v1/discovery", route_discovery, RIGHT_READ },
-    { "/api/v1/targets/*", route_control, RIGHT_CONTROL },
+    { "GET", "/healthz", route_health, RIGHT_NONE },
+    { "GET", "/metrics", route_metrics, RIGHT_NONE },
+    { "GET", "/", route_page, RIGHT_READ },
+    { "GET", "/debug/pprof", route_index, RIGHT_READ },
+    { "GET", "/debug/pprof/", route_index, RIGHT_READ },
+    { "GET", "/debug/pprof/*", route_profile, RIGHT_READ },
+    { "GET", "/api/v1/targets", route_targets, RIGHT_READ },
+    { "GET", "/api/v1/windows", route_windows, RIGHT_READ },
+    { "GET", "/api/v1/timeline", route_timeline, RIGHT_READ },
+    { "GET", "/api/v1/discovery", route_discovery, RIGHT_READ },
+    { "POST", "/api/v1/targets/*", route_control, RIGHT_CONTROL },
+    { "GET", "/api/v1/collections", route_collections, RIGHT_READ },
+    { "GET", "/api/v1/collections/*", route_collections, RIGHT_READ },
+    { "POST", "/api/v1/collections/*", route_change_collection, RIGHT_CONTROL },
+    { "DELETE", "/api/v1/collections/*", route_remove_collection, RIGHT_CONTROL },
 };
 
 static Reply run(const RouteRow *row, const Request *request, const char *rest)
 {
-    bool changes = row->right == RIGHT_CONTROL;
-    if (changes ? strcmp(request->method, "POST") != 0
-                : strcmp(request->method, "GET") != 0 && strcmp(request->method, "HEAD") != 0) {
-        Reply reply = reply_error(HTTP_BAD_METHOD, "this route takes %s", changes ? "POST" : "GET");
-        reply_header(&reply, "Allow", changes ? "POST" : "GET, HEAD");
-        return reply;
-    }
-    if (row->right != RIGHT_NONE && fleet_services(request->fleet)->settings_are_wrong)
+    const Services *services = fleet_services(request->fleet);
+    if (row->right != RIGHT_NONE && services->settings_are_wrong)
         return reply_error(HTTP_UNAVAILABLE, "the sidecar idles, because a setting is wrong; its log says which");
     Reply refusal;
-    return access_check(fleet_services(request->fleet)->settings, request, row->right, &refusal)
-               ? row->run(request, rest)
-               : refusal;
+    return access_check(services->settings, request, row->right, &refusal) ? row->run(request, rest) : refusal;
 }
 
 Reply routes_answer(const Request *request)
 {
+    const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
+    g_autoptr(GString) allowed = g_string_new(NULL);
     for (const RouteRow *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
         size_t length = strcspn(row->path, "*");
-        if (strncmp(request->path, row->path, length) == 0 && (row->path[length] || !request->path[length]))
+        if (strncmp(request->path, row->path, length) != 0 || (!row->path[length] && request->path[length]))
+            continue;
+        if (strcmp(row->method, method) == 0)
             return run(row, request, request->path + length);
+        if (!strstr(allowed->str, row->method))
+            g_string_append_printf(allowed, "%s%s%s", allowed->len ? ", " : "", row->method,
+                                   *row->method == 'G' ? ", HEAD" : "");
     }
-    return reply_error(HTTP_NOT_FOUND, "there is no such route; / lists them");
+    if (allowed->len == 0)
+        return reply_error(HTTP_NOT_FOUND, "there is no such route; /debug/pprof/ lists them");
+    Reply reply = reply_error(HTTP_BAD_METHOD, "this route takes %s", allowed->str);
+    reply_header(&reply, "Allow", allowed->str);
+    return reply;
 }

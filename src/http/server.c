@@ -15,6 +15,10 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+/* Pages get nothing from outside, and no other site may put their buttons in a frame. */
+#define CONTENT_POLICY \
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; " \
+    "frame-ancestors 'self'"
 #define LAST_REPLY_TIME (300 * MILLISECOND)
 enum { PARAMETER_LIMIT = 64, PARAMETER_BYTES_LIMIT = 2048, REQUEST_MEMORY = 32 << 10, THREAD_STACK = 512 << 10 };
 
@@ -44,7 +48,7 @@ static enum MHD_Result take_parameter(void *parameters, G_GNUC_UNUSED enum MHD_V
     if (name_length + value_length > PARAMETER_BYTES_LIMIT || ((GArray *)parameters)->len == PARAMETER_LIMIT ||
         strlen(name) != name_length || (value && strlen(value) != value_length))
         return MHD_NO;
-    g_array_append_vals(parameters, &(Attribute){ g_strdup(name), g_strdup(value ? value : "") }, 1);
+    parameters_add(parameters, name, value ? value : "");
     return MHD_YES;
 }
 
@@ -97,6 +101,7 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, const Reply
         return MHD_NO;
     MHD_add_response_header(response, "Content-Type", reply->content_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Content-Security-Policy", CONTENT_POLICY);
     MHD_add_response_header(response, "Cache-Control", "no-store");
     for (guint i = 0; reply->headers && i < reply->headers->len; i++)
         MHD_add_response_header(response, g_array_index(reply->headers, Attribute, i).key,

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { EVENT_COUNTER_LIMIT = 4 };
+enum { EVENT_COUNTER_LIMIT = 8 };
 
 typedef enum {
     EVENT_CPU,
@@ -13,13 +13,17 @@ typedef enum {
     EVENT_PARK,
     EVENT_LIVE,
     EVENT_THREADS,
-    EVENT_FIRST_COUNTER, /* perf events, in the order of the settings */
-    EVENT_LIMIT = EVENT_FIRST_COUNTER + EVENT_COUNTER_LIMIT,
+    EVENT_FIRST_COUNTER,                                     /* perf events; those of the settings come first */
+    EVENT_CALLS = EVENT_FIRST_COUNTER + EVENT_COUNTER_LIMIT, /* of probed methods */
+    EVENT_LIMIT,
 } Event;
 
 typedef uint32_t EventSet;
 #define EVENT_BIT(event) ((EventSet)1 << (event))
 #define EVENTS_LOCK (EVENT_BIT(EVENT_MONITOR) | EVENT_BIT(EVENT_PARK))
+#define EVENTS_COUNTERS (EVENT_BIT(EVENT_CALLS) - EVENT_BIT(EVENT_FIRST_COUNTER))
+/* Those whose count is the weight over the period. The others count objects, waits or calls. */
+#define EVENTS_PERIODIC (EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL) | EVENTS_COUNTERS)
 /* Snapshots describe a moment. They are never summed or scaled. */
 #define EVENTS_SNAPSHOT (EVENT_BIT(EVENT_LIVE) | EVENT_BIT(EVENT_THREADS))
 /* Those with totals since attach. */

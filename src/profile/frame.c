@@ -55,13 +55,19 @@ static gboolean frames_equal(const void *left, const void *right)
 {
     const Frame *a = left, *b = right;
     return a->identity == b->identity && a->kind == b->kind && a->line == b->line && strcmp(a->name, b->name) == 0 &&
-           strcmp(a->file, b->file) == 0;
+           strcmp(a->file, b->file) == 0 && strcmp(a->signature, b->signature) == 0;
 }
 
 Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind kind)
 {
-    Frame wanted = { .name = name, .file = file, .line = line, .kind = (uint8_t)kind };
-    uint64_t hash = hash_mix(line, frame_is_java(&wanted) ? FRAME_COMPILED : kind);
+    return frame_intern_like((Frame){ name, file, "", .line = line, .kind = (uint8_t)kind });
+}
+
+Frame *frame_intern_like(Frame model)
+{
+    const char *name = model.name, *file = model.file;
+    Frame wanted = { name, file, model.signature, .line = model.line, .kind = model.kind };
+    uint64_t hash = hash_mix(model.line, frame_is_java(&model) ? FRAME_COMPILED : model.kind);
     wanted.identity = text_hash(text_hash(hash, name, strlen(name)), file, strlen(file)) >> 1 | 1;
 
     LOCK_SCOPE(&mutex);
@@ -74,6 +80,7 @@ Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind
         frame = g_memdup2(&wanted, sizeof wanted);
         frame->name = hold_text(name);
         frame->file = hold_text(file);
+        frame->signature = hold_text(model.signature);
         g_hash_table_add(frames, frame);
         memory += sizeof *frame + ENTRY_OVERHEAD;
     }
@@ -96,6 +103,7 @@ void frame_release(Frame *frame)
     g_hash_table_remove(frames, frame);
     release_text(frame->name);
     release_text(frame->file);
+    release_text(frame->signature);
     memory -= sizeof *frame + ENTRY_OVERHEAD;
     g_free(frame);
 }

@@ -20,6 +20,7 @@ typedef enum {
 
 typedef struct {
     const char *name, *file; /* valid UTF-8; equal texts have equal addresses */
+    const char *signature;   /* of a Java method, as in its class file; or "" */
     uint64_t identity;       /* not 0, the same in every run, and the same however a Java method is run */
     uint32_t holders;
     uint16_t line;
@@ -38,6 +39,7 @@ typedef enum {
 
 /* The caller holds the result. */
 Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind kind);
+Frame *frame_intern_like(Frame model); /* by its name, file, signature, line and kind */
 Frame *frame_hold(Frame *frame);
 void frame_release(Frame *frame);        /* accepts NULL */
 void frame_release_element(void *frame); /* for containers */

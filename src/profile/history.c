@@ -2,8 +2,20 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "profile/thinning.h"
 
-enum { WINDOW_BYTES = sizeof(Window) + 128 };
+#define OLD_HEAP_KEEPING (7 * 24 * HOUR)
+
+enum {
+    WINDOW_BYTES = sizeof(Window) + 128,
+    /* Moments give way to detail until they have this fraction of the memory. */
+    MOMENTS_FRACTION = 8,
+    FEWEST_ROWS = 160,
+    RECENT_PRIVILEGE = 4,
+    OLD_HEAP_ROWS = 128,
+    OLD_HEAP_BYTES = 16 << 10, /* with its stacks, roughly */
+    OLD_HEAPS_FRACTION = 4,
+};
 
 typedef struct {
     int64_t age, span;
@@ -14,6 +26,7 @@ static const Tier tiers[] = { { 10 * MINUTE, MINUTE }, { HOUR, 10 * MINUTE } };
 struct History {
     GMutex mutex;
     GPtrArray *windows; /* in the order in which they ended */
+    GPtrArray *old_heaps;
     _Atomic size_t window_count;
     int64_t duration;
     size_t memory;
@@ -24,6 +37,7 @@ History *history_create(int64_t duration, size_t memory)
     History *history = g_new0(History, 1);
     g_mutex_init(&history->mutex);
     history->windows = window_list_create();
+    history->old_heaps = window_list_create();
     history->duration = duration;
     history->memory = memory;
     return history;
@@ -32,6 +46,7 @@ History *history_create(int64_t duration, size_t memory)
 void history_destroy(History *history)
 {
     g_ptr_array_unref(history->windows);
+    g_ptr_array_unref(history->old_heaps);
     g_mutex_clear(&history->mutex);
     g_free(history);
 }
@@ -81,32 +96,125 @@ static size_t memory_used(const History *history)
     return samples_memory() + history->window_count * WINDOW_BYTES;
 }
 
+static Window *window_at(const GPtrArray *windows, guint index)
+{
+    return windows->pdata[index];
+}
+
+static void replace_window(GPtrArray *windows, guint index, Window *window)
+{
+    window_release(windows->pdata[index]);
+    windows->pdata[index] = window;
+}
+
+static void keep_heap(History *history, const Window *leaving)
+{
+    GPtrArray *heaps = history->old_heaps;
+    if (!leaving->snapshots[SNAPSHOT_LIVE] || history->duration < HOUR)
+        return;
+    for (guint i = heaps->len; i-- > 0 && window_at(heaps, i)->end / HOUR >= leaving->end / HOUR;)
+        if (window_at(heaps, i)->subject == leaving->subject)
+            return;
+    Window *heap = window_create(leaving->subject, leaving->end - MILLISECOND);
+    g_autoptr(SampleSet) folded = sample_set_fold_threads(leaving->snapshots[SNAPSHOT_LIVE]);
+    heap->end = leaving->end;
+    heap->sampled[EVENT_LIVE] = MILLISECOND;
+    heap->periods[EVENT_ALLOC] = leaving->periods[EVENT_LIVE];
+    heap->detail = folded->length > OLD_HEAP_ROWS ? DETAIL_THINNED : MAX(leaving->detail, DETAIL_FOLDED);
+    heap->snapshots[SNAPSHOT_LIVE] = sample_set_thin(folded, OLD_HEAP_ROWS);
+    g_ptr_array_add(heaps, heap);
+}
+
+static void drop_oldest(History *history)
+{
+    keep_heap(history, window_at(history->windows, 0));
+    g_ptr_array_remove_index(history->windows, 0);
+    history->window_count = history->windows->len;
+}
+
+static bool drop_oldest_moments(GPtrArray *windows)
+{
+    for (guint i = 0; i < windows->len; i++) {
+        if (window_at(windows, i)->moments) {
+            replace_window(windows, i, window_without_moments(window_at(windows, i)));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Windows that still have their moments are left whole. */
+static bool coarsen_largest(GPtrArray *windows, int64_t now)
+{
+    guint largest = 0;
+    size_t highest = 0;
+    for (guint i = 0; i + 1 < windows->len; i++) {
+        const Window *window = window_at(windows, i);
+        size_t rows = window_rows(window), score = rows * (now - window->end > tiers[0].age ? RECENT_PRIVILEGE : 1);
+        if (!window->moments && rows > FEWEST_ROWS && score > highest) {
+            largest = i;
+            highest = score;
+        }
+    }
+    if (highest == 0)
+        return false;
+    const Window *window = window_at(windows, largest);
+    Window *coarse = window_coarsen(window);
+    bool gained = coarse->detail != window->detail || window_rows(coarse) < window_rows(window);
+    replace_window(windows, largest, coarse);
+    return gained;
+}
+
+static bool make_room(History *history, int64_t now)
+{
+    GPtrArray *windows = history->windows;
+    if ((moments_memory() > history->memory / MOMENTS_FRACTION && drop_oldest_moments(windows)) ||
+        coarsen_largest(windows, now) || drop_oldest_moments(windows))
+        return true;
+    if (windows->len > 1)
+        drop_oldest(history);
+    else if (history->old_heaps->len > 0)
+        g_ptr_array_remove_index(history->old_heaps, 0);
+    else
+        return false;
+    return true;
+}
+
 void history_trim(History *history, int64_t now)
 {
     LOCK_SCOPE(&history->mutex);
-    GPtrArray *windows = history->windows;
+    GPtrArray *windows = history->windows, *heaps = history->old_heaps;
     for (size_t i = 0; i < G_N_ELEMENTS(tiers); i++)
         merge_tier(windows, &tiers[i], now);
-    while (windows->len > 0) {
-        history->window_count = windows->len;
-        bool expired = ((const Window *)windows->pdata[0])->end < now - history->duration;
-        if (!expired && (windows->len == 1 || memory_used(history) <= history->memory))
-            break;
-        g_ptr_array_remove_index(windows, 0);
-    }
     history->window_count = windows->len;
+    while (windows->len > 0 && window_at(windows, 0)->end < now - history->duration)
+        drop_oldest(history);
+    while (memory_used(history) > history->memory && make_room(history, now))
+        continue;
+    while (heaps->len > 0 && (window_at(heaps, 0)->end < now - OLD_HEAP_KEEPING ||
+                              heaps->len > history->memory / OLD_HEAPS_FRACTION / OLD_HEAP_BYTES))
+        g_ptr_array_remove_index(heaps, 0);
+}
+
+static GPtrArray *select_from(const GPtrArray *windows, int64_t from, int64_t to)
+{
+    GPtrArray *selected = window_list_create();
+    for (guint i = 0; i < windows->len; i++)
+        if (window_at(windows, i)->end > from && window_at(windows, i)->start < to)
+            g_ptr_array_add(selected, window_hold(window_at(windows, i)));
+    return selected;
 }
 
 GPtrArray *history_select(History *history, int64_t from, int64_t to)
 {
     LOCK_SCOPE(&history->mutex);
-    GPtrArray *selected = window_list_create();
-    for (guint i = 0; i < history->windows->len; i++) {
-        Window *window = history->windows->pdata[i];
-        if (window->end > from && window->start < to)
-            g_ptr_array_add(selected, window_hold(window));
-    }
-    return selected;
+    return select_from(history->windows, from, to);
+}
+
+GPtrArray *history_select_old_heaps(History *history, int64_t from, int64_t to)
+{
+    LOCK_SCOPE(&history->mutex);
+    return select_from(history->old_heaps, from, to);
 }
 
 bool history_holds(History *history, const Subject *subject)

@@ -1,6 +1,7 @@
-/* history.h: the closed windows of all JVMs. Older ones are merged into minutes, then into tens of
- * minutes; the oldest go when they pass the duration, or when all samples of the process together
- * pass the memory. Threads: any. */
+/* history.h: the closed windows of all JVMs. Older ones are merged into minutes, then into tens of minutes, and
+ * go when they pass the duration; each hour leaves its live heap behind for a week. When all samples of the process
+ * together pass the memory, windows lose their moments, then their detail, and only then do the oldest go.
+ * Threads: any. */
 #pragma once
 #include "profile/window.h"
 
@@ -12,5 +13,7 @@ void history_add(History *history, Window *window); /* takes its own hold */
 void history_trim(History *history, int64_t now);
 /* The windows that overlap [from, to), oldest first, as a window list. */
 GPtrArray *history_select(History *history, int64_t from, int64_t to);
+/* The same for the hours before those, which have nothing but a live heap. */
+GPtrArray *history_select_old_heaps(History *history, int64_t from, int64_t to);
 bool history_holds(History *history, const Subject *subject);
 double history_usage(const History *history);

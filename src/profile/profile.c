@@ -1,13 +1,21 @@
 #include "profile/profile.h"
 
+#include "base/clock.h"
 #include "base/text.h"
+
+#define NO_ROW G_MAXUINT
 
 typedef struct {
     Profile *profile;
     EventSet events;
+    bool is_base;
     GHashTable *row_positions; /* a row's fingerprint to its position plus one */
-    GHashTable *thread_names;  /* by label */
+    GHashTable *thread_names;  /* by label; NULL for a thread that is left out */
 } Builder;
+
+typedef struct {
+    int64_t start, end, duration, period;
+} Times;
 
 static bool admit_thread(GHashTable *admitted, const char *name)
 {
@@ -16,82 +24,112 @@ static bool admit_thread(GHashTable *admitted, const char *name)
     return g_hash_table_size(admitted) < THREAD_NAME_BUDGET && g_hash_table_add(admitted, g_strdup(name));
 }
 
-static StackId within_depth(Profile *profile, StackId whole)
-{
-    uint32_t limit = profile->options.max_depth, depth = 0;
-    for (StackId stack = whole; stack != NO_STACK && depth <= limit; stack = stack_caller(stack))
-        depth++;
-    if (limit == 0 || depth <= limit)
-        return whole;
-    g_autofree Frame **frames = g_new(Frame *, limit);
-    for (depth = 0; depth < limit - 1; whole = stack_caller(whole))
-        frames[depth++] = (Frame *)(uintptr_t)stack_leaf(whole);
-    frames[depth] = frame_mark(MARK_TRUNCATED);
-    StackId cut = stack_intern(frames, limit);
-    g_array_append_val(profile->own_stacks, cut);
-    return cut;
-}
-
 static const char *thread_name(Builder *builder, StackId label)
 {
-    char *name = g_hash_table_lookup(builder->thread_names, GUINT_TO_POINTER(label));
-    if (!name) {
-        g_autofree char *folded = builder->profile->options.exact_threads ? NULL : text_fold_digits(stack_label(label));
-        const char *own = folded ? folded : stack_label(label);
-        bool admitted = admit_thread(builder->profile->options.admitted_threads, own);
-        name = g_string_chunk_insert_const(builder->profile->texts, admitted ? own : frame_mark(MARK_OTHER)->name);
-        g_hash_table_insert(builder->thread_names, GUINT_TO_POINTER(label), name);
-    }
+    const ProfileOptions *options = &builder->profile->options;
+    void *name = NULL;
+    if (g_hash_table_lookup_extended(builder->thread_names, GUINT_TO_POINTER(label), NULL, &name))
+        return name;
+    const char *exact = stack_label(label);
+    g_autofree char *folded = text_fold_digits(exact);
+    const char *own = options->exact_threads ? exact : folded;
+    if (!options->threads || text_matches_any(options->threads, exact) || text_matches_any(options->threads, folded))
+        name = g_string_chunk_insert_const(
+            builder->profile->texts, admit_thread(options->admitted_threads, own) ? own : frame_mark(MARK_OTHER)->name);
+    g_hash_table_insert(builder->thread_names, GUINT_TO_POINTER(label), name);
     return name;
 }
 
-static uint64_t fingerprint(const Row *row, bool frame_kinds)
+static void *fingerprint(const Row *row, bool frame_kinds)
 {
-    uint64_t hash = hash_mix(hash_mix((uintptr_t)row->thread, (uintptr_t)row->subject), row->state);
-    for (StackId stack = row->stack; stack != NO_STACK; stack = stack_caller(stack))
-        hash = hash_mix(hash, frame_kinds ? (uintptr_t)stack_leaf(stack) : stack_leaf(stack)->identity);
-    return hash;
+    uint64_t hash = hash_mix(hash_mix((uintptr_t)row->thread, (uintptr_t)row->subject), row->state * 256U + row->event);
+    return GSIZE_TO_POINTER(hash_mix(hash, frame_kinds ? row->stack : stack_identity(row->stack)));
 }
 
-static Row *find_or_add_row(Builder *builder, const Subject *subject, const Sample *sample)
+static guint find_or_add_row(Builder *builder, const Subject *subject, const Sample *sample)
 {
-    GArray *rows = builder->profile->rows;
-    Row row = { within_depth(builder->profile, sample->stack),
-                sample->state,
-                thread_name(builder, sample->thread),
-                subject,
-                { 0 } };
-    void *key = GSIZE_TO_POINTER(fingerprint(&row, builder->profile->options.frame_kinds));
+    Profile *profile = builder->profile;
+    const ProfileOptions *options = &profile->options;
+    Row row = { .state = events_hold(EVENTS_LOCK, sample->event) ? THREAD_STATE_NONE : sample->state,
+                .event = options->happenings ? sample->event : 0,
+                .thread = thread_name(builder, sample->thread),
+                .subject = subject };
+    if (!row.thread || (options->states && !(options->states >> row.state & 1)) ||
+        (row.stack = shaper_apply(profile->shaper, sample->stack)) == NO_STACK)
+        return NO_ROW;
+    void *key = fingerprint(&row, options->happenings);
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(builder->row_positions, key));
     if (position == 0) {
-        position = g_array_append_val(rows, row)->len;
+        position = g_array_append_val(profile->rows, row)->len;
         g_hash_table_insert(builder->row_positions, key, GUINT_TO_POINTER(position));
     }
-    return &g_array_index(rows, Row, position - 1);
+    return position - 1;
 }
 
-static void add_samples(Builder *builder, const Subject *subject, const SampleSet *set)
+static void add_waits(GHashTable *by_name, const char *name, const Sample *sample)
 {
-    const ProfileType *type = builder->profile->type;
-    for (size_t i = 0; set && i < set->length; i++) {
-        const Sample *sample = &set->samples[i];
-        if (!events_hold(builder->events, sample->event))
-            continue;
-        Row *row = find_or_add_row(builder, subject, sample);
-        for (int c = 0; c < type->column_count; c++)
-            if (events_hold(type->columns[c].events, sample->event))
-                row->values[c] =
-                    add_saturating(row->values[c], type->columns[c].is_weight ? sample->weight : sample->count);
+    Waits *waits = g_hash_table_lookup(by_name, name);
+    if (!waits)
+        g_hash_table_insert(by_name, (void *)(uintptr_t)name, waits = g_new0(Waits, 1));
+    waits->counts[sample->state] = add_saturating(waits->counts[sample->state], sample->count);
+    waits->delay = add_saturating(waits->delay, sample->weight);
+}
+
+static void add_to_row(Builder *builder, Row *row, const Sample *sample)
+{
+    Profile *profile = builder->profile;
+    int64_t *values = builder->is_base ? row->base : row->values;
+    for (int c = 0; c < profile->type->column_count; c++) {
+        const Column *column = &profile->type->columns[c];
+        if (events_hold(column->events, sample->event))
+            values[c] = add_saturating(values[c], column->is_weight ? sample->weight : sample->count);
+    }
+    if (events_hold(EVENTS_LOCK, sample->event) && sample->state > 0 && !builder->is_base) {
+        add_waits(profile->waits_by_class, stack_leaf(sample->stack)->name, sample);
+        add_waits(profile->waits_by_thread, row->thread, sample);
     }
 }
 
-static void add_last_snapshot(Builder *builder, const Subject *subject, Snapshot kind)
+static void list_happenings(Profile *profile, const Window *window, const SampleSet *set, const guint *rows)
 {
-    const GPtrArray *windows = builder->profile->windows;
+    const Moments *moments = set == window->samples ? window->moments : NULL;
+    for (size_t i = 0; i < (moments ? moments->length : set->length); i++) {
+        Happening happening = { .time = set == window->samples ? window->start : window->end };
+        if (moments) {
+            Moment moment = moments->list[i];
+            happening = (Happening){ rows[moment.row], window->start + moment.after_start * MILLISECOND,
+                                     moment.span * MILLISECOND, moment.weight };
+        } else {
+            happening = (Happening){ rows[i], happening.time, window->end - happening.time, set->samples[i].weight };
+        }
+        if (happening.row != NO_ROW)
+            g_array_append_val(profile->happenings, happening);
+    }
+}
+
+static void add_samples(Builder *builder, const Window *window, const SampleSet *set)
+{
+    if (!set)
+        return;
+    Profile *profile = builder->profile;
+    g_autofree guint *rows = g_new(guint, set->length + 1);
+    for (size_t i = 0; i < set->length; i++) {
+        const Sample *sample = &set->samples[i];
+        rows[i] =
+            events_hold(builder->events, sample->event) ? find_or_add_row(builder, window->subject, sample) : NO_ROW;
+        if (rows[i] != NO_ROW)
+            add_to_row(builder, &g_array_index(profile->rows, Row, rows[i]), sample);
+    }
+    if (profile->options.happenings)
+        list_happenings(profile, window, set, rows);
+}
+
+static void add_last_snapshot(Builder *builder, const GPtrArray *windows, const Subject *subject, Snapshot kind)
+{
     for (guint i = windows->len; i-- > 0;) {
         const Window *window = windows->pdata[i];
         if (window->subject == subject && window->snapshots[kind]) {
-            add_samples(builder, subject, window->snapshots[kind]);
+            add_samples(builder, window, window->snapshots[kind]);
             return;
         }
     }
@@ -104,76 +142,162 @@ static int compare_starts(const void *left, const void *right)
 }
 
 /* Time in which several JVMs were sampled counts once, so that a total over it is their joint rate. */
-static void measure_time(Profile *profile)
+static Times measure_time(GPtrArray *windows, EventSet timed)
 {
     g_autoptr(GPtrArray) by_start = g_ptr_array_new();
-    g_ptr_array_extend(by_start, profile->windows, NULL, NULL);
+    g_ptr_array_extend(by_start, windows, NULL, NULL);
     g_ptr_array_sort(by_start, compare_starts);
-    EventSet timed = profile->type->columns[0].events;
+    Times times = { 0 };
     int64_t counted_until = INT64_MIN;
     for (guint i = 0; i < by_start->len; i++) {
         const Window *window = by_start->pdata[i];
-        profile->start = i == 0 ? window->start : profile->start;
-        profile->end = MAX(profile->end, window->end);
+        times.start = i == 0 ? window->start : times.start;
+        times.end = i == 0 ? window->end : MAX(times.end, window->end);
         int64_t sampled = 0;
         for (Event event = 0; event < EVENT_LIMIT; event++) {
             if (events_hold(timed, event)) {
                 sampled = MAX(sampled, window->sampled[event]);
-                profile->period = MAX(profile->period, window->periods[event]);
+                times.period = finer_period(times.period, window->periods[event]);
             }
         }
         if (sampled > 0 && window->end > counted_until) {
-            profile->duration += MIN(sampled, window->end - MAX(window->start, counted_until));
+            times.duration += MIN(sampled, window->end - MAX(window->start, counted_until));
             counted_until = window->end;
         }
     }
     /* Lock samples are scaled up already, and count single contentions. */
-    if (profile->period == 0 || (timed & EVENTS_LOCK))
-        profile->period = 1;
+    if (times.period == 0 || (timed & EVENTS_LOCK))
+        times.period = 1;
+    return times;
+}
+
+static int64_t *values_of(Profile *profile, guint row, bool is_base)
+{
+    Row *own = &g_array_index(profile->rows, Row, row);
+    return is_base ? own->base : own->values;
+}
+
+/* Rates change, and readers take a count times the period for the weight. So counts follow the finest period. */
+static void recount(Profile *profile, bool is_base)
+{
+    enum { COUNT, WEIGHT };
+    if (!(profile->type->columns[COUNT].events & EVENTS_PERIODIC) || profile->period <= 1)
+        return;
+    int64_t carried = 0;
+    for (guint i = 0; i < profile->rows->len; i++) {
+        int64_t *values = values_of(profile, i, is_base);
+        carried = add_saturating(carried, values[WEIGHT]);
+        values[COUNT] = carried / profile->period;
+        carried %= profile->period;
+    }
+}
+
+static void add_windows(Profile *profile, GPtrArray *windows, bool is_base)
+{
+    g_autoptr(GHashTable) row_positions = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) thread_names = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
+    Builder builder = { profile, profile_type_events(profile->type), is_base, row_positions, thread_names };
+    for (guint i = 0; i < profile->rows->len; i++)
+        g_hash_table_insert(row_positions, fingerprint(profile_row(profile, i), profile->options.happenings),
+                            GUINT_TO_POINTER(i + 1));
+    for (guint i = 0; i < windows->len; i++) {
+        Window *window = windows->pdata[i];
+        g_ptr_array_add(profile->windows, window_hold(window));
+        if (g_hash_table_add(met, window->subject)) {
+            if (!is_base)
+                g_ptr_array_add(profile->subjects, window->subject);
+            for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+                add_last_snapshot(&builder, windows, window->subject, kind);
+        }
+        add_samples(&builder, window, window->samples);
+    }
+    recount(profile, is_base);
+}
+
+static void describe_windows(Profile *profile)
+{
+    Detail detail = DETAIL_FULL;
+    for (guint i = 0; i < profile->windows->len; i++) {
+        const Window *window = profile->windows->pdata[i];
+        profile->precision.in_compiled_code += window->precision.in_compiled_code;
+        profile->precision.in_older_code += window->precision.in_older_code;
+        profile->buffer_usage = MAX(profile->buffer_usage, window->buffer_usage);
+        detail = MAX(detail, window->detail);
+        for (Event event = 0; event < EVENT_LIMIT; event++)
+            if (events_hold(profile_type_events(profile->type), event))
+                profile->taken = add_saturating(profile->taken, window->taken[event]);
+    }
+    if (detail == DETAIL_THINNED)
+        profile_comment(profile, "to fit history.memory, rare stacks have been sampled again; totals are unchanged");
+    if (detail != DETAIL_FULL && (profile->options.exact_threads || profile->options.threads))
+        profile_comment(profile,
+                        "to fit history.memory, older windows may have their thread names folded, as in pool-N");
 }
 
 Profile *profile_build(const ProfileType *type, GPtrArray *windows, ProfileOptions options)
 {
-    Profile *profile = g_new0(Profile, 1);
-    profile->type = type;
-    profile->options = options;
-    profile->shown_column = type->default_column;
-    profile->rows = g_array_new(FALSE, FALSE, sizeof(Row));
-    profile->own_stacks = g_array_new(FALSE, FALSE, sizeof(StackId));
-    profile->windows = g_ptr_array_ref(windows);
-    profile->subjects = g_ptr_array_new();
-    profile->comments = g_ptr_array_new_with_free_func(g_free);
-    profile->texts = g_string_chunk_new(1024);
-
-    g_autoptr(GHashTable) row_positions = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) thread_names = g_hash_table_new(NULL, NULL);
-    Builder builder = { profile, profile_type_events(type), row_positions, thread_names };
-    for (guint i = 0; i < windows->len; i++) {
-        const Window *window = windows->pdata[i];
-        if (!g_ptr_array_find(profile->subjects, window->subject, NULL)) {
-            g_ptr_array_add(profile->subjects, window->subject);
-            for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
-                add_last_snapshot(&builder, window->subject, kind);
-        }
-        add_samples(&builder, window->subject, window->samples);
-        profile->precision.in_compiled_code += window->precision.in_compiled_code;
-        profile->precision.in_older_code += window->precision.in_older_code;
-    }
-    measure_time(profile);
+    Times times = measure_time(windows, type->columns[0].events);
+    Profile *profile = g_new(Profile, 1);
+    *profile = (Profile){
+        .type = type,
+        .options = options,
+        .shown_column = type->default_column,
+        .rows = g_array_new(FALSE, FALSE, sizeof(Row)),
+        .happenings = g_array_new(FALSE, FALSE, sizeof(Happening)),
+        .windows = window_list_create(),
+        .subjects = g_ptr_array_new(),
+        .comments = g_ptr_array_new_with_free_func(g_free),
+        .waits_by_class = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .waits_by_thread = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .texts = g_string_chunk_new(1024),
+        .shaper = shaper_create(&options.shaping),
+        .start = times.start,
+        .end = times.end,
+        .duration = times.duration,
+        .period = times.period,
+    };
+    add_windows(profile, windows, false);
+    describe_windows(profile);
     return profile;
+}
+
+static void scale_base(Profile *profile, int column, int64_t wanted, int64_t present)
+{
+    for (int64_t i = 0, sum = 0; i < profile->rows->len; i++) {
+        int64_t *value = &values_of(profile, (guint)i, true)[column], before = share_of(sum, wanted, present);
+        sum = add_saturating(sum, *value);
+        *value = share_of(sum, wanted, present) - before;
+    }
+}
+
+bool profile_add_base(Profile *profile, GPtrArray *windows, Scaling scaling)
+{
+    add_windows(profile, windows, true);
+    profile->has_base = true;
+    int64_t duration = measure_time(windows, profile->type->columns[0].events).duration;
+    for (int c = 0; c < profile->type->column_count; c++) {
+        if (scaling == SCALE_BY_TOTAL)
+            scale_base(profile, c, profile_total(profile, c), profile_base_total(profile, c));
+        else if (profile->type->columns[c].events & ~EVENTS_SNAPSHOT)
+            scale_base(profile, c, profile->duration, duration);
+    }
+    return scaling == SCALE_BY_TOTAL || (duration > 0 && profile->duration > 0) ||
+           !(profile_shown(profile)->events & ~EVENTS_SNAPSHOT);
 }
 
 void profile_destroy(Profile *profile)
 {
     if (!profile)
         return;
-    for (guint i = 0; i < profile->own_stacks->len; i++)
-        stack_release(g_array_index(profile->own_stacks, StackId, i));
-    g_array_unref(profile->own_stacks);
+    shaper_destroy(profile->shaper);
     g_array_unref(profile->rows);
+    g_array_unref(profile->happenings);
     g_ptr_array_unref(profile->windows);
     g_ptr_array_unref(profile->subjects);
     g_ptr_array_unref(profile->comments);
+    g_hash_table_unref(profile->waits_by_class);
+    g_hash_table_unref(profile->waits_by_thread);
     g_string_chunk_free(profile->texts);
     g_free(profile);
 }
@@ -191,5 +315,13 @@ int64_t profile_total(const Profile *profile, int column)
     int64_t total = 0;
     for (guint i = 0; i < profile->rows->len; i++)
         total = add_saturating(total, profile_row(profile, i)->values[column]);
+    return total;
+}
+
+int64_t profile_base_total(const Profile *profile, int column)
+{
+    int64_t total = 0;
+    for (guint i = 0; i < profile->rows->len; i++)
+        total = add_saturating(total, profile_row(profile, i)->base[column]);
     return total;
 }

@@ -1,50 +1,88 @@
 /* profile.h: the answer to a query: windows merged into rows of one profile type, ready for any format. */
 #pragma once
+
 #include "profile/profile_type.h"
+#include "profile/shaping.h"
 #include "profile/window.h"
 
 typedef struct {
     StackId stack;
-    ThreadState state;
+    uint8_t state, event; /* the event only where there are happenings */
     const char *thread;
     const Subject *subject;
     int64_t values[COLUMN_LIMIT];
+    int64_t base[COLUMN_LIMIT]; /* in a comparison: the other period's, scaled to this one */
 } Row;
+
+/* A part of a row's weight, spread over a stretch of time. */
+typedef struct {
+    guint row;
+    int64_t time, span, weight;
+} Happening;
+
+typedef struct {
+    int64_t counts[WAIT_CLASSES], delay;
+} Waits;
 
 enum { THREAD_NAME_BUDGET = 64 };
 
 typedef struct {
     bool exact_threads; /* or else digits are folded */
-    bool frame_kinds;   /* keep stacks apart that differ only in how their Java methods were run */
-    uint32_t max_depth; /* if not 0, a deeper stack loses its root end to [truncated] */
+    bool happenings;    /* list them, and keep apart what differs in its event or in how its methods were run */
+    Shaping shaping;
+    GStrv threads;   /* patterns for the exact or the folded name; NULL for all */
+    uint32_t states; /* a bit for each ThreadState that is kept; 0 for all */
     /* If not NULL, the thread names met so far. Once it has THREAD_NAME_BUDGET of them, new ones become [other]. */
     GHashTable *admitted_threads;
 } ProfileOptions;
 
+/* How a report looks. 0 and NULL are the format's own choice. */
+typedef struct {
+    const char *title;
+    bool reverse;
+    int64_t limit, width, frame_height;
+    double least_width;
+} Looks;
+
+typedef enum { SCALE_BY_TIME, SCALE_BY_TOTAL } Scaling;
+
 typedef struct {
     const ProfileType *type;
     ProfileOptions options;
+    Looks looks;
     int shown_column;
-    GArray *rows, *own_stacks;
+    GArray *rows, *happenings;
     GPtrArray *windows, *subjects, *comments;
+    GHashTable *waits_by_class, *waits_by_thread; /* of Waits, by name */
     GStringChunk *texts;
+    Shaper *shaper;
     int64_t start, end;
     int64_t duration; /* the part of that in which the events were sampled */
     int64_t period;
+    int64_t taken; /* samples, before any filter or scaling */
+    double buffer_usage;
     bool cumulative; /* it tells of a moment: totals until now, or a snapshot */
-    bool labels_subjects;
+    bool labels_subjects, has_base;
     Precision precision;
 } Profile;
 
-/* Each JVM's windows must come oldest first. Keeps a reference to the list. */
+/* Each JVM's windows must come oldest first. The options' patterns must outlive the result. */
 Profile *profile_build(const ProfileType *type, GPtrArray *windows, ProfileOptions options);
+/* Makes it a comparison with those windows. Snapshots are never scaled by time. Fails if there is nothing to scale. */
+bool profile_add_base(Profile *profile, GPtrArray *windows, Scaling scaling);
 void profile_destroy(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
 
 void profile_comment(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int64_t profile_total(const Profile *profile, int column);
+int64_t profile_base_total(const Profile *profile, int column);
 
 static inline const Row *profile_row(const Profile *profile, guint index)
 {
     return &g_array_index(profile->rows, Row, index);
+}
+
+static inline const Column *profile_shown(const Profile *profile)
+{
+    return &profile->type->columns[profile->shown_column];
 }

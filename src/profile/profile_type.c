@@ -47,6 +47,13 @@ const ProfileType profile_types[] = {
       1,
       0,
       { "goroutine", "count" } },
+    { "calls",
+      NULL,
+      "what calls the methods that a collection probes",
+      { COUNT("calls", EVENT_BIT(EVENT_CALLS)), WEIGHT("time", "nanoseconds", EVENT_BIT(EVENT_CALLS)) },
+      2,
+      0,
+      { "calls", "count" } },
     { 0 },
 };
 

@@ -1,15 +1,17 @@
 #include "profile/recording.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
-#include "base/text.h"
+#include "profile/thinning.h"
 
-enum { TOTALS_ROW_BYTES = 128 };
+enum { TOTALS_ROW_BYTES = 128, TOTALS_FRACTION = 3, MOMENTS_FRACTION = 8, LEAST_ROW_LIMIT = 1 << 15 };
 
 /* A window that is still being written. The open window is one of these too. */
 struct Tap {
     Window *window;
     Tally tally;
-    EventSet events;
+    MomentLog moments;
+    Demand demand;
     int64_t end;
     bool done;
 };
@@ -20,39 +22,43 @@ struct Recording {
     Tap *open, *totals;
     GPtrArray *taps;
     SampleSet *snapshots[SNAPSHOT_LIMIT];
-    size_t totals_memory;
+    size_t memory;
+    StackId last_thread, last_folded_thread;
     bool running, pinned;
 };
 
-static Tap *tap_create(Subject *subject, EventSet events, int64_t start, int64_t end)
+static Tap *tap_create(Subject *subject, const Demand *demand, int64_t start, int64_t end)
 {
     Tap *tap = g_new0(Tap, 1);
-    *tap = (Tap){ .window = window_create(subject, start), .events = events, .end = end };
+    *tap = (Tap){ .window = window_create(subject, start), .demand = *demand, .end = end };
     return tap;
 }
 
-static void hold_snapshots(Window *window, const Recording *recording)
+static void take_snapshots(Window *window, const Recording *recording)
 {
     for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
-        window->snapshots[kind] = sample_set_hold(recording->snapshots[kind]);
+        if (recording->snapshots[kind])
+            sample_set_replace(&window->snapshots[kind], recording->snapshots[kind]);
+}
+
+static Window *tap_copy(const Tap *tap, const Recording *recording)
+{
+    Window *copy = window_without_moments(tap->window);
+    copy->samples = tally_copy(&tap->tally);
+    copy->moments = moment_log_copy(&tap->moments);
+    take_snapshots(copy, recording);
+    return copy;
 }
 
 static Window *tap_finish(Tap *tap, const Recording *recording)
 {
     Window *window = tap->window;
     window->samples = tally_take(&tap->tally);
-    hold_snapshots(window, recording);
+    window->moments = moment_log_copy(&tap->moments);
+    moment_log_give_up(&tap->moments);
+    take_snapshots(window, recording);
     g_free(tap);
     return window;
-}
-
-static Window *tap_copy(const Tap *tap, const Recording *recording)
-{
-    Window *copy = window_create(tap->window->subject, 0);
-    *copy = *tap->window;
-    copy->samples = tally_copy(&tap->tally);
-    hold_snapshots(copy, recording);
-    return copy;
 }
 
 static bool tap_covers(const Tap *tap, int64_t time)
@@ -60,29 +66,66 @@ static bool tap_covers(const Tap *tap, int64_t time)
     return time >= tap->window->start && time < tap->end;
 }
 
-static void tap_advance(Tap *tap, int64_t now, EventSet on, const int64_t periods[EVENT_LIMIT])
+static void tap_thin(Tap *tap)
 {
-    int64_t passed = MIN(now, tap->end) - tap->window->end;
-    if (tap->done || passed <= 0)
-        return;
-    tap->window->end += passed;
-    for (Event event = 0; event < EVENT_LIMIT; event++) {
-        if (events_hold(on & tap->events, event)) {
-            tap->window->sampled[event] += passed;
-            tap->window->periods[event] = periods[event];
-        }
-    }
-    tap->done = now >= tap->end;
+    g_autoptr(SampleSet) whole = tally_take(&tap->tally);
+    g_autoptr(SampleSet) thin = sample_set_thin(whole, whole->length / 2);
+    tally_add_set(&tap->tally, thin);
+    moment_log_give_up(&tap->moments);
+    tap->window->detail = DETAIL_THINNED;
 }
 
-Recording *recording_create(Subject *subject, size_t totals_memory)
+static void tap_add(Tap *tap, const Recording *recording, int64_t since, int64_t time, const Sample *sample)
+{
+    if (!events_hold(tap->demand.events, sample->event))
+        return;
+    Window *window = tap->window;
+    window->taken[sample->event] = add_saturating(window->taken[sample->event], samples_taken(sample));
+    int64_t first = MAX(since - window->start, 0) / MILLISECOND, last = MAX(time - window->start, 0) / MILLISECOND;
+    if (last > UINT32_MAX || first > last || sample->count > UINT32_MAX)
+        moment_log_give_up(&tap->moments);
+    Moment moment = { tally_add(&tap->tally, sample), (uint32_t)first, (uint32_t)(last - first),
+                      (uint32_t)sample->count, sample->weight };
+    moment_log_add(&tap->moments, moment, recording->memory / MOMENTS_FRACTION);
+    if (tap->tally.length >= MAX(recording->memory / TOTALS_FRACTION / TOTALS_ROW_BYTES, LEAST_ROW_LIMIT))
+        tap_thin(tap);
+}
+
+/* The live heap may be forgotten before the tap is read. */
+static void tap_end(Tap *tap, const Recording *recording)
+{
+    if (!tap->done)
+        take_snapshots(tap->window, recording);
+    tap->done = true;
+}
+
+static void tap_advance(Tap *tap, const Recording *recording, int64_t now, Regime regime)
+{
+    Window *window = tap->window;
+    int64_t passed = MIN(now, tap->end) - window->end;
+    if (!tap->done && passed > 0) {
+        window->end += passed;
+        window->buffer_usage = MAX(window->buffer_usage, regime.buffer_usage);
+        for (Event event = 0; event < EVENT_LIMIT; event++) {
+            if (events_hold(regime.on & tap->demand.events, event)) {
+                window->sampled[event] += passed;
+                window->periods[event] = finer_period(window->periods[event], regime.periods[event]);
+            }
+        }
+    }
+    if (now >= tap->end)
+        tap_end(tap, recording);
+}
+
+Recording *recording_create(Subject *subject, EventSet totalled, size_t memory)
 {
     Recording *recording = g_new0(Recording, 1);
     g_mutex_init(&recording->mutex);
     recording->subject = subject_hold(subject);
-    recording->totals = tap_create(subject, ~(EventSet)0, 0, INT64_MAX);
+    recording->totals = tap_create(subject, &(Demand){ .events = totalled }, 0, INT64_MAX);
+    moment_log_give_up(&recording->totals->moments);
     recording->taps = g_ptr_array_new();
-    recording->totals_memory = totals_memory;
+    recording->memory = memory;
     recording->pinned = true;
     return recording;
 }
@@ -98,6 +141,8 @@ void recording_destroy(Recording *recording)
     g_ptr_array_unref(recording->taps);
     for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
         sample_set_release(recording->snapshots[kind]);
+    stack_release(recording->last_thread);
+    stack_release(recording->last_folded_thread);
     subject_release(recording->subject);
     g_mutex_clear(&recording->mutex);
     g_free(recording);
@@ -106,7 +151,7 @@ void recording_destroy(Recording *recording)
 void recording_open_window(Recording *recording, int64_t start, EventSet events)
 {
     LOCK_SCOPE(&recording->mutex);
-    recording->open = tap_create(recording->subject, events, start, INT64_MAX);
+    recording->open = tap_create(recording->subject, &(Demand){ .events = events }, start, INT64_MAX);
     Window *totals = recording->totals->window;
     if (totals->start == 0)
         totals->start = start;
@@ -125,12 +170,18 @@ Window *recording_close_window(Recording *recording)
 static void add_to_totals(Recording *recording, Sample sample)
 {
     Tally *totals = &recording->totals->tally;
-    g_autofree char *folded = text_fold_digits(stack_label(sample.thread));
-    StackId thread = sample.thread = stack_of_label(folded);
+    size_t limit = recording->memory / TOTALS_FRACTION;
+    if (sample.thread != recording->last_thread) {
+        stack_replace(&recording->last_thread, sample.thread);
+        stack_release(recording->last_folded_thread);
+        recording->last_folded_thread = stack_of_folded_label(sample.thread);
+    }
+    sample.thread = recording->last_folded_thread;
+    recording->totals->window->taken[sample.event]++;
     StackId overflow = NO_STACK;
     if (!tally_find(totals, &sample)) {
-        bool room = (size_t)totals->length * TOTALS_ROW_BYTES < recording->totals_memory;
-        if (!room || !stack_pin(sample.stack, recording->totals_memory)) {
+        bool room = (size_t)totals->length * TOTALS_ROW_BYTES < limit;
+        if (!room || !stack_pin(sample.stack, limit)) {
             sample.stack = overflow = stack_of_mark(MARK_OTHER);
             sample.thread = NO_STACK;
             if (!tally_find(totals, &sample))
@@ -139,21 +190,18 @@ static void add_to_totals(Recording *recording, Sample sample)
     }
     tally_add(totals, &sample);
     stack_release(overflow);
-    stack_release(thread);
 }
 
-void recording_add(Recording *recording, int64_t time, const Sample *sample)
+void recording_add(Recording *recording, int64_t since, int64_t time, const Sample *sample)
 {
     LOCK_SCOPE(&recording->mutex);
-    if (recording->open && events_hold(recording->open->events, sample->event))
-        tally_add(&recording->open->tally, sample);
-    if (events_hold(EVENTS_CUMULATIVE, sample->event) && recording->pinned)
+    if (recording->open)
+        tap_add(recording->open, recording, since, time, sample);
+    if (events_hold(EVENTS_CUMULATIVE & recording->totals->demand.events, sample->event) && recording->pinned)
         add_to_totals(recording, *sample);
-    for (guint i = 0; i < recording->taps->len; i++) {
-        Tap *tap = recording->taps->pdata[i];
-        if (events_hold(tap->events, sample->event) && tap_covers(tap, time))
-            tally_add(&tap->tally, sample);
-    }
+    for (guint i = 0; i < recording->taps->len; i++)
+        if (tap_covers(recording->taps->pdata[i], time) && !((Tap *)recording->taps->pdata[i])->done)
+            tap_add(recording->taps->pdata[i], recording, since, time, sample);
 }
 
 static void add_precision(Tap *tap, Precision precision)
@@ -179,14 +227,14 @@ void recording_set_snapshot(Recording *recording, Snapshot kind, SampleSet *set)
     sample_set_replace(&recording->snapshots[kind], set);
 }
 
-void recording_advance(Recording *recording, int64_t now, EventSet on, const int64_t periods[EVENT_LIMIT])
+void recording_advance(Recording *recording, int64_t now, Regime regime)
 {
     LOCK_SCOPE(&recording->mutex);
     if (recording->open)
-        tap_advance(recording->open, now, on, periods);
-    tap_advance(recording->totals, now, on, periods);
+        tap_advance(recording->open, recording, now, regime);
+    tap_advance(recording->totals, recording, now, regime);
     for (guint i = 0; i < recording->taps->len; i++)
-        tap_advance(recording->taps->pdata[i], now, on, periods);
+        tap_advance(recording->taps->pdata[i], recording, now, regime);
 }
 
 void recording_stop(Recording *recording)
@@ -194,7 +242,7 @@ void recording_stop(Recording *recording)
     LOCK_SCOPE(&recording->mutex);
     recording->running = false;
     for (guint i = 0; i < recording->taps->len; i++)
-        ((Tap *)recording->taps->pdata[i])->done = true;
+        tap_end(recording->taps->pdata[i], recording);
 }
 
 void recording_finish(Recording *recording)
@@ -207,15 +255,19 @@ void recording_finish(Recording *recording)
     recording->pinned = false;
 }
 
-EventSet recording_tapped_events(Recording *recording)
+Demand recording_demand(Recording *recording, EventSet allowed)
 {
     LOCK_SCOPE(&recording->mutex);
-    EventSet events = 0;
+    Demand all = { 0 };
     for (guint i = 0; i < recording->taps->len; i++) {
         const Tap *tap = recording->taps->pdata[i];
-        events |= tap->done ? 0 : tap->events;
+        if (tap->done)
+            continue;
+        all.events |= tap->demand.insists ? tap->demand.events : tap->demand.events & allowed;
+        for (Event event = 0; event < EVENT_LIMIT; event++)
+            all.periods[event] = finer_period(all.periods[event], tap->demand.periods[event]);
     }
-    return events;
+    return all;
 }
 
 int64_t recording_next_tap_edge(Recording *recording, int64_t after)
@@ -245,19 +297,35 @@ Window *recording_copy_totals(Recording *recording)
 Window *recording_copy_times(Recording *recording)
 {
     LOCK_SCOPE(&recording->mutex);
-    Window *copy = window_create(recording->subject, 0);
-    *copy = *recording->totals->window;
-    return copy;
+    return window_without_moments(recording->totals->window);
 }
 
-Tap *recording_open_tap(Recording *recording, EventSet events, int64_t start, int64_t end)
+Tap *recording_open_tap(Recording *recording, const Demand *demand, int64_t start, int64_t end)
 {
     LOCK_SCOPE(&recording->mutex);
     if (!recording->running)
         return NULL;
-    Tap *tap = tap_create(recording->subject, events, start, end);
+    Tap *tap = tap_create(recording->subject, demand, start, end);
     g_ptr_array_add(recording->taps, tap);
     return tap;
+}
+
+void recording_shorten_tap(Recording *recording, Tap *tap, int64_t end)
+{
+    LOCK_SCOPE(&recording->mutex);
+    tap->end = MIN(tap->end, MAX(end, tap->window->end));
+}
+
+Window *recording_copy_tap(Recording *recording, const Tap *tap)
+{
+    LOCK_SCOPE(&recording->mutex);
+    return tap_copy(tap, recording);
+}
+
+int64_t recording_tap_length(Recording *recording, const Tap *tap)
+{
+    LOCK_SCOPE(&recording->mutex);
+    return tap->window->end - tap->window->start;
 }
 
 bool recording_tap_is_done(Recording *recording, const Tap *tap)

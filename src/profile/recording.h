@@ -7,23 +7,39 @@
 typedef struct Recording Recording;
 typedef struct Tap Tap;
 
-/* Totals take new stacks until those of all JVMs fill totals_memory; later ones go to [other]. */
-Recording *recording_create(Subject *subject, size_t totals_memory);
+/* What a tap wants sampled. */
+typedef struct {
+    EventSet events;
+    bool insists;                 /* even on events that the settings leave out */
+    int64_t periods[EVENT_LIMIT]; /* 0 for whatever is in force */
+} Demand;
+
+/* What has been in force since the last advance. */
+typedef struct {
+    EventSet on;
+    const int64_t *periods;
+    double buffer_usage;
+} Regime;
+
+/* The totals have those events. They take new stacks until those of all JVMs fill a third of the memory; later ones
+ * go to [other]. */
+Recording *recording_create(Subject *subject, EventSet totalled, size_t memory);
 void recording_destroy(Recording *recording);
 
 /* For the writer. */
 void recording_open_window(Recording *recording, int64_t start, EventSet events);
 Window *recording_close_window(Recording *recording); /* at the last advance; NULL if none is open */
-void recording_add(Recording *recording, int64_t time, const Sample *sample);
+/* The sample stands for the time from since on, or for one moment if the two are equal. */
+void recording_add(Recording *recording, int64_t since, int64_t time, const Sample *sample);
 void recording_add_precision(Recording *recording, int64_t time, Precision precision);
 void recording_set_snapshot(Recording *recording, Snapshot kind, SampleSet *set);
-/* Says that all samples before now are in, and which events have been on since the last call. */
-void recording_advance(Recording *recording, int64_t now, EventSet on, const int64_t periods[EVENT_LIMIT]);
+void recording_advance(Recording *recording, int64_t now, Regime regime); /* all samples before now are in */
 /* Ends all taps, and refuses new ones until a window opens. */
 void recording_stop(Recording *recording);
 /* Lets go of what only a running JVM needs. The totals stay. */
 void recording_finish(Recording *recording);
-EventSet recording_tapped_events(Recording *recording);
+/* Of all taps together: the allowed events and those that are insisted on, at the finest periods. */
+Demand recording_demand(Recording *recording, EventSet allowed);
 /* The earliest start after that time, or end, of a tap that is not done; or INT64_MAX. */
 int64_t recording_next_tap_edge(Recording *recording, int64_t after);
 
@@ -31,6 +47,9 @@ int64_t recording_next_tap_edge(Recording *recording, int64_t after);
 Window *recording_copy_open_window(Recording *recording); /* or NULL */
 Window *recording_copy_totals(Recording *recording);
 Window *recording_copy_times(Recording *recording); /* the totals without their samples */
-Tap *recording_open_tap(Recording *recording, EventSet events, int64_t start, int64_t end); /* NULL if stopped */
+Tap *recording_open_tap(Recording *recording, const Demand *demand, int64_t start, int64_t end); /* NULL if stopped */
+void recording_shorten_tap(Recording *recording, Tap *tap, int64_t end);
+Window *recording_copy_tap(Recording *recording, const Tap *tap);
+int64_t recording_tap_length(Recording *recording, const Tap *tap); /* so far */
 bool recording_tap_is_done(Recording *recording, const Tap *tap);
 Window *recording_close_tap(Recording *recording, Tap *tap);

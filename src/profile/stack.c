@@ -8,11 +8,12 @@ enum {
     CHUNK_LIMIT = 1 << 16,
     FIRST_BUCKETS = 1 << 10,
     /* What a pinned node keeps alive beside itself, in frames and rows of totals, on average. */
-    PINNED_NODE_BYTES = 48,
+    PINNED_NODE_BYTES = 56,
 };
 
 typedef struct {
     Frame *frame; /* NULL while free */
+    uint64_t identity;
     StackId caller, next;
     uint32_t holders, pins;
 } Node;
@@ -72,7 +73,8 @@ static StackId find_or_add(StackId caller, Frame *frame)
         if (node_at(id)->frame == frame && node_at(id)->caller == caller)
             return id;
     StackId id = take_free_node();
-    *node_at(id) = (Node){ .frame = frame_hold(frame), .caller = caller };
+    *node_at(id) = (Node){ frame_hold(frame), hash_mix(caller ? node_at(caller)->identity : 0, frame->identity),
+                           .caller = caller };
     link_node(id);
     if (caller != NO_STACK)
         node_at(caller)->holders++;
@@ -105,6 +107,12 @@ StackId stack_of_label(const char *text)
     StackId label = stack_intern(&frame, 1);
     frame_release(frame);
     return label;
+}
+
+StackId stack_of_folded_label(StackId label)
+{
+    g_autofree char *folded = text_fold_digits(stack_label(label));
+    return stack_of_label(folded);
 }
 
 StackId stack_hold(StackId stack)
@@ -149,6 +157,11 @@ const Frame *stack_leaf(StackId stack)
 StackId stack_caller(StackId stack)
 {
     return node_at(stack)->caller;
+}
+
+uint64_t stack_identity(StackId stack)
+{
+    return node_at(stack)->identity;
 }
 
 const char *stack_label(StackId label)

@@ -11,6 +11,7 @@ enum { NO_STACK = 0 };
 StackId stack_intern(Frame *const *frames, size_t depth);
 StackId stack_of_mark(Mark mark);
 StackId stack_of_label(const char *text);
+StackId stack_of_folded_label(StackId label); /* pool-1 becomes pool-N */
 StackId stack_hold(StackId stack);
 void stack_release(StackId stack);
 /* Releases *held, and leaves a hold on stack there. */
@@ -18,6 +19,7 @@ void stack_replace(StackId *held, StackId stack);
 
 const Frame *stack_leaf(StackId stack);
 StackId stack_caller(StackId stack);
+uint64_t stack_identity(StackId stack); /* of its frames' identities */
 const char *stack_label(StackId label); /* "" for NO_STACK */
 
 /* Pins mark the nodes that running totals keep for a JVM's whole life. Pinning fails, and changes

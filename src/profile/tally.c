@@ -1,6 +1,7 @@
 #include "profile/tally.h"
 
 #include "base/text.h"
+#include "profile/moments.h"
 
 #include <string.h>
 
@@ -56,19 +57,20 @@ static void release_stacks(const Sample *samples, size_t length)
     }
 }
 
-void tally_add(Tally *tally, const Sample *sample)
+uint32_t tally_add(Tally *tally, const Sample *sample)
 {
     Sample *row = tally_find(tally, sample);
     if (row) {
         row->count = add_saturating(row->count, sample->count);
         row->weight = add_saturating(row->weight, sample->weight);
-        return;
+        return (uint32_t)(row - tally->samples);
     }
     if (!tally->samples || tally->length == tally->capacity)
         grow(tally);
     hold_stacks(sample, 1);
     tally->samples[tally->length++] = *sample;
     *index_entry(tally, sample) = tally->length;
+    return tally->length - 1;
 }
 
 void tally_add_set(Tally *tally, const SampleSet *set)
@@ -132,5 +134,5 @@ void sample_set_replace(SampleSet **held, SampleSet *set)
 
 size_t samples_memory(void)
 {
-    return memory + stacks_memory() + frames_memory();
+    return memory + moments_memory() + stacks_memory() + frames_memory();
 }

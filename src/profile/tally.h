@@ -8,7 +8,8 @@
 
 typedef struct {
     StackId stack, thread;
-    uint8_t event, state;
+    uint8_t event;
+    uint8_t state; /* a ThreadState; for a lock, the wait_class() of the waits */
     int64_t count, weight;
 } Sample;
 
@@ -26,7 +27,7 @@ typedef struct {
 
 /* The row that a sample would be added to, or NULL. */
 Sample *tally_find(const Tally *tally, const Sample *sample);
-void tally_add(Tally *tally, const Sample *sample);
+uint32_t tally_add(Tally *tally, const Sample *sample); /* returns the row's position, which it keeps in a set */
 void tally_add_set(Tally *tally, const SampleSet *set);
 SampleSet *tally_copy(const Tally *tally);
 SampleSet *tally_take(Tally *tally); /* leaves it empty */
@@ -40,6 +41,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleSet, sample_set_release)
 
 /* Bytes in all frames, stacks, tallies and sets of the process. */
 size_t samples_memory(void);
+
+enum { WAIT_CLASSES = 48 };
+
+/* Waits of class n last less than 2^n nanoseconds, and at least half of that. 0 is for an unknown length. */
+static inline uint8_t wait_class(int64_t count, int64_t weight)
+{
+    return (uint8_t)MIN(g_bit_storage((gulong)(weight / MAX(count, 1))), WAIT_CLASSES - 1);
+}
+
+/* amount * part / whole, rounded down. */
+static inline int64_t share_of(int64_t amount, int64_t part, int64_t whole)
+{
+    __extension__ __int128 share = (__int128)amount * part / MAX(whole, 1);
+    return (int64_t)MIN(share, INT64_MAX);
+}
 
 /* Weights come from another process, so no sum may overflow. */
 static inline int64_t add_saturating(int64_t a, int64_t b)

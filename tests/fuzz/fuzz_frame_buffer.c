@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert_true(replay_start(&replay, memory, &snapshot->header.layout, snapshot->maps_fd));
     ring_drain(&ring, digest, &replay);
     digest_drops(&replay.digest, &control, 1);
-    wall_clock_flush(replay.digest.wall, INT64_MAX);
+    wall_clock_flush(replay.digest.wall);
     sample_set_release(wall_clock_snapshot(replay.digest.wall));
     replay_finish(&replay);
     memory_destroy(memory);

@@ -14,11 +14,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                             &(Attribute){ g_strndup(*pair, name), g_strdup(*pair + name + ((*pair)[name] != 0)) }, 1);
     }
     for (const ProfileType *type = profile_types; type->name; type++) {
-        ProfileRequest request;
+        g_auto(ProfileRequest) request = { 0 };
         g_autoptr(GError) error = NULL;
         if (profile_request_parse(&request, type, parameters, clock_now(), &error)) {
-            g_assert_true(request.column < type->column_count && request.query.duration <= HOUR &&
-                          request.query.from < request.query.to);
+            g_assert_true(request.query.column < type->column_count && request.query.duration <= HOUR &&
+                          request.query.range.from < request.query.range.to);
         } else {
             g_auto(Reply) reply = reply_error(HTTP_BAD_REQUEST, "%s", error->message);
             g_assert_true(g_utf8_validate_len(g_bytes_get_data(reply.body, NULL), g_bytes_get_size(reply.body), NULL));

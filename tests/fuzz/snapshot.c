@@ -66,7 +66,7 @@ bool replay_start(Replay *replay, Memory *memory, const Layout *layout, int maps
     replay->digest = (Digest){
         .walker = walker_create(replay->vm, maps_fd, -1, 2048),
         .layout = &replay->vm->layout,
-        .recording = recording_create(replay->subject, 1 << 20),
+        .recording = recording_create(replay->subject, ~(EventSet)0, 4 << 20),
         .counts = &replay->counts,
         .wanted = ~(EventSet)0,
     };

@@ -242,8 +242,10 @@ class Lab(contextlib.ExitStack):
         return jvm
 
     def sidecar(self, *flags, prefix=(), binary=places.SIDELIGHT, **options):
+        """Rates are fixed, so that a test gets the samples that it counts on, unless it gives a budget."""
         assert {"--pid", "--match"} & set(flags) or "--pid" in prefix, "tests attach only to their own JVMs"
-        return self.start([*prefix, binary, "serve", "--listen", "127.0.0.1:0", *flags], Sidecar, **options)
+        fixed = ["--listen", "127.0.0.1:0", "--budget", "off"]
+        return self.start([*prefix, binary, "serve", *fixed, *flags], Sidecar, **options)
 
     def attach(self, jvm, *flags, **options):
         sidecar = self.sidecar("--pid", jvm.pid, *flags, **options)

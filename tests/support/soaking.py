@@ -9,7 +9,11 @@ STRAINED = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:ReservedCodeCach
 # With no profiler too, a JVM grows in steps, as the C library keeps the compilers' freed arenas and as idle monitors
 # pile up. These give both back at once, so that what is left to grow is a leak.
 PROMPT_FREEING = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TRIM_THRESHOLD_": "16384"}
-PROMPT_DEFLATION = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:AvgMonitorsPerThreadEstimate=1"]
+PROMPT_DEFLATION = [
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:AvgMonitorsPerThreadEstimate=1",
+]
 
 
 @dataclass

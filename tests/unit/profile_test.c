@@ -26,7 +26,7 @@ static Sample random_sample(GRand *random, Event event)
 static int64_t add_random(Recording *recording, GRand *random, int64_t time)
 {
     Sample sample = random_sample(random, EVENT_ALLOC);
-    recording_add(recording, time, &sample);
+    recording_add(recording, time, time, &sample);
     stack_release(sample.stack);
     stack_release(sample.thread);
     return sample.weight;
@@ -64,14 +64,14 @@ static Expected record_stream(Recording *recording, History *history, GRand *ran
     Tap *tap = NULL;
     for (int i = 0; i < window_count; i++, start += 10 * SECOND) {
         recording_open_window(recording, start, ~(EventSet)0);
-        tap = tap ? tap : recording_open_tap(recording, ~(EventSet)0, tap_start, tap_end);
+        tap = tap ? tap : recording_open_tap(recording, &(Demand){ .events = ~(EventSet)0 }, tap_start, tap_end);
         for (int64_t time = start; time < start + 10 * SECOND; time += g_rand_int_range(random, 1, 5) * SECOND) {
             int64_t weight = add_random(recording, random, time);
             expected.all += weight;
             expected.tapped += time >= tap_start && time < tap_end ? weight : 0;
         }
         expected.last_snapshot = set_random_snapshot(recording, random);
-        recording_advance(recording, expected.end = start + 10 * SECOND, ~(EventSet)0, periods);
+        recording_advance(recording, expected.end = start + 10 * SECOND, (Regime){ ~(EventSet)0, periods, 0 });
         g_autoptr(Window) window = recording_close_window(recording);
         history_add(history, window);
         history_trim(history, expected.end);
@@ -85,7 +85,7 @@ static void check_stream(guint32 seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     Subject *subject = subject_create();
-    Recording *recording = recording_create(subject, (size_t)g_rand_int_range(random, 0, 100000));
+    Recording *recording = recording_create(subject, ~(EventSet)0, (size_t)g_rand_int_range(random, 0, 100000));
     History *history = history_create(24 * HOUR, SIZE_MAX);
     int window_count = g_rand_int_range(random, 500, 1000);
     Expected expected = record_stream(recording, history, random, window_count);
@@ -95,8 +95,8 @@ static void check_stream(guint32 seed)
     g_assert_cmpuint(windows->len, <, 66 + 61 + 17);
     for (guint i = 1; i < windows->len; i++)
         g_assert_cmpint(((Window *)windows->pdata[i - 1])->end, ==, ((Window *)windows->pdata[i])->start);
-    ProfileOptions options = { g_rand_boolean(random), g_rand_boolean(random), (uint32_t)g_rand_int_range(random, 0, 5),
-                               NULL };
+    ProfileOptions options = { g_rand_boolean(random), g_rand_boolean(random),
+                               .shaping.max_depth = (uint32_t)g_rand_int_range(random, 0, 5) };
     g_autoptr(Profile) profile = profile_build(allocs, windows, options);
     g_assert_cmpint(profile_total(profile, ALLOC_SPACE), ==, expected.all);
     g_assert_cmpint(profile_total(profile, INUSE_SPACE), ==, expected.last_snapshot);

@@ -1,0 +1,210 @@
+#include "collector/collections.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/lock.h"
+#include "collector/query.h"
+
+#include <string.h>
+
+#define COLLECTOR_PATIENCE (2 * SECOND)
+/* How long a stopped one waits: for the client that timed it, or for a person who may resume it. */
+#define TIMED_KEEPING MINUTE
+#define UNTIMED_KEEPING HOUR
+
+enum { COLLECTION_LIMIT = 16, UNMERGED_RUNS = 8 };
+
+typedef struct {
+    char *name, *events;
+    Target *target;
+    Recording *recording;
+    Tap *tap; /* NULL while it is stopped */
+    GPtrArray *runs;
+    int64_t keeping, forget_at;
+} Collection;
+
+struct Collections {
+    GMutex mutex;
+    GPtrArray *all;
+};
+
+static void close_tap(Collection *collection)
+{
+    if (!collection->tap)
+        return;
+    GPtrArray *runs = collection->runs;
+    g_ptr_array_add(runs, recording_close_tap(collection->recording, g_steal_pointer(&collection->tap)));
+    if (runs->len > UNMERGED_RUNS) {
+        g_ptr_array_insert(runs, 2, window_merge((Window *const *)runs->pdata, 2));
+        g_ptr_array_remove_range(runs, 0, 2);
+    }
+    collection->forget_at = clock_now() + collection->keeping;
+    target_wake(collection->target);
+}
+
+static void collection_destroy(void *data)
+{
+    Collection *collection = data;
+    close_tap(collection);
+    g_ptr_array_unref(collection->runs);
+    target_release(collection->target);
+    g_free(collection->name);
+    g_free(collection->events);
+    g_free(collection);
+}
+
+Collections *collections_create(void)
+{
+    Collections *collections = g_new0(Collections, 1);
+    g_mutex_init(&collections->mutex);
+    collections->all = g_ptr_array_new_with_free_func(collection_destroy);
+    return collections;
+}
+
+void collections_destroy(Collections *collections)
+{
+    g_ptr_array_unref(collections->all);
+    g_mutex_clear(&collections->mutex);
+    g_free(collections);
+}
+
+static bool is_running(Collection *collection)
+{
+    if (collection->tap && recording_tap_is_done(collection->recording, collection->tap))
+        close_tap(collection);
+    return collection->tap != NULL;
+}
+
+void collections_tend(Collections *collections)
+{
+    LOCK_SCOPE(&collections->mutex);
+    for (guint i = collections->all->len; i-- > 0;) {
+        Collection *collection = collections->all->pdata[i];
+        if (!is_running(collection) && clock_now() > collection->forget_at)
+            g_ptr_array_remove_index(collections->all, i);
+    }
+}
+
+static Collection *find(const Collections *collections, const char *name, GError **error)
+{
+    for (guint i = 0; i < collections->all->len; i++)
+        if (strcmp(((const Collection *)collections->all->pdata[i])->name, name) == 0)
+            return collections->all->pdata[i];
+    fail_with_code(error, QUERY_NOT_FOUND, "there is no collection \"%s\"; start one first", name);
+    return NULL;
+}
+
+static bool open_tap(Collections *collections, const char *name, Target *target, const Order *order, bool resume,
+                     GError **error)
+{
+    LOCK_SCOPE(&collections->mutex);
+    Collection *collection = find(collections, name, NULL);
+    if (collection && is_running(collection))
+        return fail_with_code(error, QUERY_CONFLICT, "\"%s\" has been started already; stop it first", name);
+    if (!collection && collections->all->len >= COLLECTION_LIMIT)
+        return fail_with_code(error, QUERY_TOO_MANY, "there are %d collections, which is the limit; delete one",
+                              COLLECTION_LIMIT);
+    g_auto(TargetStatus) status = target_status(target);
+    int64_t start = whole_milliseconds(clock_now()) + MILLISECOND;
+    Tap *tap = status.recording ? recording_open_tap(status.recording, &order->demand, start,
+                                                     order->duration ? start + order->duration : INT64_MAX)
+                                : NULL;
+    if (!tap)
+        return query_fail_as_not_sampling(&status, error);
+
+    if (collection && (!resume || collection->target != target))
+        g_ptr_array_remove(collections->all, g_steal_pointer(&collection));
+    if (!collection) {
+        Collection fresh = { g_strdup(name), NULL, target_hold(target), status.recording,
+                             .runs = window_list_create() };
+        g_ptr_array_add(collections->all, collection = g_memdup2(&fresh, sizeof fresh));
+    }
+    g_free(collection->events);
+    collection->events = g_strdup(order->events);
+    collection->tap = tap;
+    collection->keeping = order->duration ? TIMED_KEEPING : UNTIMED_KEEPING;
+    return true;
+}
+
+bool collections_start(Collections *collections, const char *name, Target *target, const Order *order, bool resume,
+                       GError **error)
+{
+    if (!open_tap(collections, name, target, order, resume, error))
+        return false;
+    target_wake(target);
+    return true;
+}
+
+/* Returns whether it still runs. */
+static bool shorten(Collections *collections, const char *name, int64_t end, bool by_force, GError **error)
+{
+    LOCK_SCOPE(&collections->mutex);
+    Collection *collection = find(collections, name, error);
+    if (collection && by_force)
+        close_tap(collection);
+    if (!collection || !is_running(collection))
+        return false;
+    recording_shorten_tap(collection->recording, collection->tap, end);
+    target_wake(collection->target);
+    return true;
+}
+
+bool collections_stop(Collections *collections, const char *name, GError **error)
+{
+    int64_t end = whole_milliseconds(clock_now()) + MILLISECOND;
+    while (shorten(collections, name, end, clock_now() > end + COLLECTOR_PATIENCE, error))
+        g_usleep(2000);
+    return !*error;
+}
+
+bool collections_remove(Collections *collections, const char *name, GError **error)
+{
+    LOCK_SCOPE(&collections->mutex);
+    Collection *collection = find(collections, name, error);
+    return collection && g_ptr_array_remove(collections->all, collection);
+}
+
+static void add_windows(Collection *collection, GPtrArray *windows)
+{
+    bool running = is_running(collection);
+    for (guint i = 0; i < collection->runs->len; i++)
+        g_ptr_array_add(windows, window_hold(collection->runs->pdata[i]));
+    if (running)
+        g_ptr_array_add(windows, recording_copy_tap(collection->recording, collection->tap));
+}
+
+static void clear_status(void *element)
+{
+    CollectionStatus *status = element;
+    g_free(status->name);
+    g_free(status->events);
+    target_release(status->target);
+}
+
+GArray *collections_list(Collections *collections)
+{
+    LOCK_SCOPE(&collections->mutex);
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(CollectionStatus));
+    g_array_set_clear_func(list, clear_status);
+    for (guint i = 0; i < collections->all->len; i++) {
+        Collection *collection = collections->all->pdata[i];
+        CollectionStatus status = { g_strdup(collection->name), g_strdup(collection->events),
+                                    target_hold(collection->target), is_running(collection), 0 };
+        for (guint run = 0; run < collection->runs->len; run++)
+            status.duration +=
+                ((Window *)collection->runs->pdata[run])->end - ((Window *)collection->runs->pdata[run])->start;
+        status.duration += status.running ? recording_tap_length(collection->recording, collection->tap) : 0;
+        g_array_append_val(list, status);
+    }
+    return list;
+}
+
+Target *collections_read(Collections *collections, const char *name, GPtrArray *windows, GError **error)
+{
+    LOCK_SCOPE(&collections->mutex);
+    Collection *collection = find(collections, name, error);
+    if (!collection)
+        return NULL;
+    add_windows(collection, windows);
+    return target_hold(collection->target);
+}

@@ -1,0 +1,96 @@
+#include "collector/governor.h"
+
+#include "base/clock.h"
+
+#include <glib.h>
+
+/* A burst, as when caches fill after the attach, may cost this many seconds' budget before anything is coarsened. */
+#define TOLERATED_DEBT 2.0
+#define LARGEST_DEBT 10.0
+/* Aims are shares of the budget. The gap between them keeps a knob from going to and fro. */
+#define AIM_WHEN_COARSENING 0.85
+#define AIM_WHEN_REFINING 0.8
+#define NEGLIGIBLE 0.02
+#define KNOB_SMOOTHING 0.5
+#define FIXED_SMOOTHING 0.1 /* pushes come once a window */
+
+enum { HIGHEST_LEVEL = 10, HIGHEST_STRIDE_LEVEL = 7 };
+
+Knob knob_of_event(Event event)
+{
+    static const Knob knobs[EVENT_FIRST_COUNTER] = { KNOB_CPU,  KNOB_WALL,  KNOB_ALLOC, KNOB_LOCK,
+                                                     KNOB_LOCK, KNOB_ALLOC, NO_KNOB };
+    if (event < EVENT_FIRST_COUNTER)
+        return knobs[event];
+    return events_hold(EVENTS_COUNTERS, event) ? (Knob)(KNOB_FIRST_COUNTER + event - EVENT_FIRST_COUNTER) : NO_KNOB;
+}
+
+static double total_rate(const Governor *governor)
+{
+    double total = 0;
+    for (Knob knob = 0; knob <= KNOB_LIMIT; knob++)
+        total += governor->rates[knob];
+    return total;
+}
+
+static void turn(Governor *governor, Knob knob, bool coarser)
+{
+    governor->levels[knob] = (uint8_t)(governor->levels[knob] + (coarser ? 1 : -1));
+    governor->rates[knob] *= coarser ? 0.5 : 2;
+    /* Waits that are not timed are not sampled either. */
+    if (knob == KNOB_WAIT_STRIDE)
+        governor->rates[KNOB_LOCK] *= coarser ? 0.5 : 2;
+}
+
+static bool coarsen_costliest(Governor *governor, double budget)
+{
+    Knob costliest = NO_KNOB;
+    double highest = budget * NEGLIGIBLE;
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
+        if (governor->rates[knob] > highest &&
+            governor->levels[knob] < (knob == KNOB_WAIT_STRIDE ? HIGHEST_STRIDE_LEVEL : HIGHEST_LEVEL)) {
+            costliest = knob;
+            highest = governor->rates[knob];
+        }
+    }
+    if (costliest != NO_KNOB)
+        turn(governor, costliest, true);
+    return costliest != NO_KNOB;
+}
+
+/* One level a bill for each knob, since a quiet second says little of the next. */
+static void refine(Governor *governor, const Bill *bill, double budget)
+{
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
+        if (governor->levels[knob] == 0 || (bill->held >> knob & 1))
+            continue;
+        bool negligible = governor->rates[knob] < budget * NEGLIGIBLE / 2;
+        turn(governor, knob, false);
+        if (!negligible && total_rate(governor) > budget * AIM_WHEN_REFINING)
+            turn(governor, knob, true);
+    }
+}
+
+void governor_settle(Governor *governor, const Bill *bill)
+{
+    if (bill->elapsed <= 0 || bill->allowed <= 0)
+        return;
+    double budget = (double)bill->allowed / (double)bill->elapsed, spent = 0;
+    for (Knob knob = 0; knob <= KNOB_LIMIT; knob++) {
+        double rate = bill->held >> knob & 1 ? 0 : (double)bill->spent[knob] / (double)bill->elapsed;
+        double *smoothed = &governor->rates[knob];
+        /* What breaks the budget alone is answered in full at once. */
+        double trust = knob == NO_KNOB                             ? FIXED_SMOOTHING
+                       : rate > budget || (bill->held >> knob & 1) ? 1
+                                                                   : KNOB_SMOOTHING;
+        *smoothed += trust * (rate - *smoothed);
+        spent += rate;
+    }
+    governor->debt = CLAMP(governor->debt + (spent / budget - 1) * in_seconds(bill->elapsed), 0, LARGEST_DEBT);
+    if (governor->debt > TOLERATED_DEBT && total_rate(governor) > budget * AIM_WHEN_COARSENING) {
+        while (total_rate(governor) > budget * AIM_WHEN_COARSENING && coarsen_costliest(governor, budget))
+            continue;
+    } else {
+        refine(governor, bill, budget);
+    }
+}

@@ -1,0 +1,84 @@
+#include "collector/meter.h"
+
+#include "attach/process.h"
+#include "base/clock.h"
+#include "collector/sources.h"
+#include "profile/tally.h"
+
+/* What the kernel and the JVM spend on getting to the agent, which cannot time that. docs/cost.md has the method. */
+#define SIGNAL_COST (3 * MICROSECOND)
+#define ALLOCATION_EVENT_COST (1 * MICROSECOND)
+#define MONITOR_EVENTS_COST 800
+#define PARK_TIMING_COST 150
+
+double usage_in_cores(Usage *usage, int proc)
+{
+    int64_t now = clock_now(), cpu_time = process_cpu_time(proc);
+    if (usage->read_at && now > usage->read_at)
+        usage->cores = (double)(cpu_time - usage->cpu_time) / (double)(now - usage->read_at);
+    usage->read_at = now;
+    usage->cpu_time = cpu_time;
+    return MAX(usage->cores, 1);
+}
+
+void meter_start(Meter *meter, int64_t pushing_cpu)
+{
+    *meter = (Meter){ .since = clock_now(), .thread_cpu = clock_thread_cpu(), .pushing_cpu = pushing_cpu };
+}
+
+static void charge(Meter *meter, Knob knob, int64_t nanoseconds)
+{
+    meter->bill.spent[knob] = add_saturating(meter->bill.spent[knob], nanoseconds);
+}
+
+void meter_note_record(Meter *meter, Event event, int64_t duration)
+{
+    meter->reading[knob_of_event(event)] += duration;
+    if (event == EVENT_CPU || events_hold(EVENTS_COUNTERS, event))
+        charge(meter, knob_of_event(event), SIGNAL_COST);
+    else if (event == EVENT_ALLOC)
+        charge(meter, KNOB_ALLOC, ALLOCATION_EVENT_COST);
+}
+
+static int64_t take(_Atomic uint64_t *counter, uint64_t limit)
+{
+    uint64_t taken = *counter ? atomic_exchange(counter, 0) : 0;
+    return (int64_t)MIN(taken, limit);
+}
+
+void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *cost)
+{
+    /* The first agents do not say which event their time is for. Allocation is the likeliest to cost much. */
+    int64_t unassigned = take(&control->agent_nanoseconds, HOUR);
+    charge(meter, meter->reading[KNOB_ALLOC] > meter->reading[KNOB_WALL] ? KNOB_ALLOC : KNOB_WALL, unassigned);
+    cost->agent = add_saturating(cost->agent, unassigned);
+    for (Event event = 0; event < EVENT_LIMIT; event++) {
+        int64_t spent = take(&control->source_nanoseconds[event], HOUR);
+        cost->agent = add_saturating(cost->agent, spent);
+        cost->agent_by_event[event] = add_saturating(cost->agent_by_event[event], spent);
+        if (event != EVENT_CALLS)
+            charge(meter, knob_of_event(event), spent);
+    }
+    charge(meter, KNOB_WAIT_STRIDE, take(&control->timed_waits[SOURCE_MONITOR], UINT32_MAX) * MONITOR_EVENTS_COST);
+    charge(meter, KNOB_WAIT_STRIDE, take(&control->timed_waits[SOURCE_PARK], UINT32_MAX) * PARK_TIMING_COST);
+}
+
+Bill meter_take_bill(Meter *meter, int64_t now, Tariff tariff)
+{
+    int64_t thread_cpu = clock_thread_cpu(), used = thread_cpu - meter->thread_cpu, reading = 0;
+    for (Knob knob = 0; knob <= KNOB_LIMIT; knob++)
+        reading += meter->reading[knob];
+    /* The wall clock also ran while this thread had no CPU. What is left is the cost of waking up. */
+    int64_t assigned = MIN(reading, used);
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
+        charge(meter, knob, share_of(assigned, meter->reading[knob], reading));
+    charge(meter, NO_KNOB, used - assigned + (tariff.pushing_cpu - meter->pushing_cpu) / MAX(tariff.sharers, 1));
+
+    Bill bill = meter->bill;
+    bill.elapsed = now - meter->since;
+    double cores = tariff.needs_usage ? usage_in_cores(&meter->usage, tariff.proc) : 1;
+    bill.allowed = (int64_t)(cores * (double)share_of(bill.elapsed, tariff.budget, WHOLE_SHARE));
+    *meter =
+        (Meter){ .usage = meter->usage, .since = now, .thread_cpu = thread_cpu, .pushing_cpu = tariff.pushing_cpu };
+    return bill;
+}

@@ -1,0 +1,41 @@
+/* meter.h: measures what profiling one JVM costs, on both sides, and makes the governor's bills. Threads: one. */
+#pragma once
+
+#include "agent/protocol.h"
+#include "collector/governor.h"
+
+/* Measured CPU time since the attach. */
+typedef struct {
+    int64_t agent, agent_by_event[EVENT_LIMIT];
+} AgentCost;
+
+/* The CPU that a process uses. Starts as all zeros. */
+typedef struct {
+    int64_t read_at, cpu_time;
+    double cores;
+} Usage;
+
+/* In cores, since the last call, and one at least. proc is its /proc directory. */
+double usage_in_cores(Usage *usage, int proc);
+
+typedef struct {
+    Bill bill;
+    Usage usage;
+    int64_t since, thread_cpu, pushing_cpu;
+    int64_t reading[KNOB_LIMIT + 1]; /* by the wall clock, which is cheap to read */
+} Meter;
+
+void meter_start(Meter *meter, int64_t pushing_cpu);
+/* Books a record of that event, which took so long to digest. */
+void meter_note_record(Meter *meter, Event event, int64_t duration);
+void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *cost);
+
+typedef struct {
+    int64_t budget; /* in WHOLE_SHARE */
+    int proc;
+    bool needs_usage; /* or else one core is enough, which saves reading it */
+    int64_t pushing_cpu;
+    int sharers; /* of the pushing */
+} Tariff;
+
+Bill meter_take_bill(Meter *meter, int64_t now, Tariff tariff);

@@ -1,0 +1,22 @@
+/* rates.h: the intervals in force for one JVM: those of the settings, lengthened by the governor, unless a request
+ * wants finer ones. Threads: one. */
+#pragma once
+
+#include "collector/meter.h"
+#include "collector/services.h"
+#include "profile/recording.h"
+
+typedef struct {
+    const Services *services;
+    int pid, proc;
+    Meter meter;
+    Governor governor;
+    uint32_t held;
+    int64_t quiet_until;
+} Rates;
+
+void rates_start(Rates *rates, const Services *services, int pid, int proc);
+/* Lets the governor look at the cost, if it is time. */
+void rates_govern(Rates *rates, int64_t now);
+/* usual are the events that would be sampled without any request. Returns the stride for waits. */
+uint32_t rates_choose(Rates *rates, EventSet usual, const Demand *demand, int64_t periods[EVENT_LIMIT]);

@@ -1,0 +1,141 @@
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "collector/collections.h"
+#include "collector/query.h"
+#include "config/table.h"
+#include "http/json_reply.h"
+#include "http/routes.h"
+
+#include <string.h>
+
+#define LONGEST_COLLECTION (7 * 24 * HOUR)
+
+enum { NAME_LIMIT = 100 };
+
+static const char *const known_names[] = {
+    "target",         "events",        "seconds",     "cpu.interval", "wall.interval",
+    "alloc.interval", "lock.interval", "perf.period", "threshold",    NULL,
+};
+
+/* An interval has the name, the form and the bounds of its setting. */
+static bool parse_interval(const GArray *parameters, const char *key, EventSet events, Demand *demand, GError **error)
+{
+    const char *text = parameters_get(parameters, key);
+    const Setting *setting = setting_find(key);
+    Settings parsed = { 0 };
+    if (text && !setting_apply_text(setting, &parsed, text, error)) {
+        g_prefix_error(error, "%s: ", key);
+        return false;
+    }
+    for (Event event = 0; event < EVENT_LIMIT; event++)
+        if (events_hold(events & demand->events, event))
+            demand->periods[event] = G_STRUCT_MEMBER(int64_t, &parsed, setting->member);
+    return true;
+}
+
+static bool parse_events(Order *order, const EventPlan *plan, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(order->events, ",", -1);
+    g_autoptr(GStrvBuilder) methods = g_strv_builder_new();
+    for (char **name = names; *name; name++) {
+        const NamedEvent *named = event_plan_find(plan, *name);
+        if (!named && !strpbrk(*name, "./"))
+            return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", *name, text_nearest(*name, event_choices));
+        order->demand.events |= named ? named->events : EVENT_BIT(EVENT_CALLS);
+        if (!named)
+            g_strv_builder_add(methods, *name);
+    }
+    order->methods = events_hold(order->demand.events, EVENT_CALLS) ? g_strv_builder_end(methods) : NULL;
+    return *names || fail(error, "events is empty");
+}
+
+static bool parse_order(Order *order, const Request *request, GError **error)
+{
+    const GArray *parameters = request->parameters;
+    const char *events = parameters_get(parameters, "events");
+    *order = (Order){ .demand.insists = true, .events = events ? events : "cpu" };
+    Demand *demand = &order->demand;
+    return parameters_check_names(parameters, known_names, error) &&
+           (g_utf8_validate(order->events, -1, NULL) || fail(error, "events is not UTF-8")) &&
+           parse_events(order, &fleet_services(request->fleet)->plan, error) &&
+           parameters_parse_seconds(parameters, LONGEST_COLLECTION, &order->duration, error) &&
+           parameters_parse_duration(parameters, "threshold", &order->threshold, error) &&
+           parse_interval(parameters, "cpu.interval", EVENT_BIT(EVENT_CPU), demand, error) &&
+           parse_interval(parameters, "wall.interval", EVENT_BIT(EVENT_WALL), demand, error) &&
+           parse_interval(parameters, "alloc.interval", EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_LIVE), demand,
+                          error) &&
+           parse_interval(parameters, "lock.interval", EVENTS_LOCK, demand, error) &&
+           parse_interval(parameters, "perf.period", EVENTS_COUNTERS, demand, error);
+}
+
+static json_t *describe_problems(const CollectionStatus *collection, const TargetStatus *status, const EventPlan *plan)
+{
+    json_t *problems = json_object();
+    g_auto(GStrv) names = g_strsplit(collection->events, ",", -1);
+    for (char **name = names; *name; name++) {
+        const NamedEvent *named = event_plan_find(plan, *name);
+        g_autofree char *problem = NULL;
+        const char *state = named ? target_event_state(status, named->events, named->events, &problem) : "";
+        if (problem)
+            json_object_set_new(problems, *name, json_pack("{ss ss}", "state", state, "message", problem));
+    }
+    return problems;
+}
+
+static json_t *describe(const CollectionStatus *collection, const EventPlan *plan)
+{
+    g_auto(TargetStatus) status = target_status(collection->target);
+    return json_pack("{ss ss ss ss sf so}", "name", collection->name, "target", status.subject->id, "events",
+                     collection->events, "state", collection->running ? "running" : "stopped", "seconds",
+                     in_seconds(collection->duration), "problems", describe_problems(collection, &status, plan));
+}
+
+Reply route_collections(const Request *request, const char *rest)
+{
+    const Services *services = fleet_services(request->fleet);
+    g_autoptr(GArray) list = collections_list(services->collections);
+    for (guint i = 0; i < list->len && *rest; i++)
+        if (strcmp(g_array_index(list, CollectionStatus, i).name, rest) == 0)
+            return reply_json(describe(&g_array_index(list, CollectionStatus, i), &services->plan));
+    if (*rest)
+        return reply_error(HTTP_NOT_FOUND, "there is no collection \"%s\"; start one first", rest);
+    GString *array = g_string_new(NULL);
+    for (guint i = 0; i < list->len; i++)
+        json_reply_add(array, describe(&g_array_index(list, CollectionStatus, i), &services->plan));
+    return reply_json_array(array);
+}
+
+static bool start(const Request *request, const char *name, bool resume, GError **error)
+{
+    Order order;
+    bool parsed = parse_order(&order, request, error);
+    g_auto(GStrv) methods = order.methods;
+    g_autoptr(Target) target =
+        parsed ? query_find_one_target(request->fleet, parameters_get(request->parameters, "target"), error) : NULL;
+    return target &&
+           collections_start(fleet_services(request->fleet)->collections, name, target, &order, resume, error);
+}
+
+Reply route_change_collection(const Request *request, const char *rest)
+{
+    g_autofree char *name = g_strndup(rest, strspn(rest, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."));
+    const char *action = rest + strlen(name);
+    bool stops = strcmp(action, "/stop") == 0, resumes = strcmp(action, "/resume") == 0;
+    if (!*name || strlen(name) > NAME_LIMIT || (!stops && !resumes && strcmp(action, "/start") != 0))
+        return reply_error(
+            HTTP_NOT_FOUND,
+            "the path must end in NAME/start, NAME/stop or NAME/resume, with a name of letters, digits and -_.");
+    g_autoptr(GError) error = NULL;
+    bool done = stops ? collections_stop(fleet_services(request->fleet)->collections, name, &error)
+                      : start(request, name, resumes, &error);
+    return done ? route_collections(request, name) : reply_query_error(error);
+}
+
+Reply route_remove_collection(const Request *request, const char *rest)
+{
+    g_autoptr(GError) error = NULL;
+    return collections_remove(fleet_services(request->fleet)->collections, rest, &error)
+               ? route_collections(request, "")
+               : reply_query_error(error);
+}

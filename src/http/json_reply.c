@@ -1,0 +1,34 @@
+#include "http/json_reply.h"
+
+#include "base/clock.h"
+
+enum { DIGITS_TO_THE_MILLISECOND = 14 };
+
+static GString *append_json(GString *out, json_t *value)
+{
+    g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS_TO_THE_MILLISECOND));
+    json_decref(value);
+    return g_string_append(out, text ? text : "null");
+}
+
+Reply reply_json(json_t *value)
+{
+    return reply_with("application/json",
+                      g_string_free_to_bytes(g_string_append_c(append_json(g_string_new(NULL), value), '\n')));
+}
+
+void json_reply_add(GString *array, json_t *element)
+{
+    append_json(g_string_append(array, array->len ? ",\n" : "[\n"), element);
+}
+
+Reply reply_json_array(GString *array)
+{
+    return reply_with("application/json",
+                      g_string_free_to_bytes(g_string_append(array, array->len ? "\n]\n" : "[]\n")));
+}
+
+json_t *json_unix_seconds(int64_t time)
+{
+    return json_real(in_seconds(clock_to_unix(whole_milliseconds(time))));
+}

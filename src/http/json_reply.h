@@ -1,0 +1,12 @@
+/* json_reply.h: replies in JSON. Each function takes the value or the array that it is given. */
+#pragma once
+
+#include "http/exchange.h"
+
+#include <jansson.h>
+
+Reply reply_json(json_t *value);
+/* Arrays are written one element at a time, so that a long one never exists as a tree. They start empty. */
+void json_reply_add(GString *array, json_t *element);
+Reply reply_json_array(GString *array);
+json_t *json_unix_seconds(int64_t time);

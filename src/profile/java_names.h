@@ -1,0 +1,12 @@
+/* java_names.h: the parts of Java's names and method descriptors. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* The length of a.b in a.b.c: a method's class, or a class's package. 0 if there is no dot. */
+size_t java_name_owner_length(const char *name);
+/* int for I, and so on; NULL if the letter is that of no primitive type. */
+const char *java_name_of_primitive(char letter);
+/* (int, java.lang.String[]) for (I[Ljava/lang/String;)V, or nothing for what is no descriptor. */
+void java_name_append_parameters(GString *out, const char *descriptor, bool without_packages);
