@@ -20,9 +20,13 @@ foreach name : ['glib-2.0', 'gnutls', 'jansson', 'libcurl', 'libelf', 'libmicroh
   libraries += dependency(name, include_type: 'system')
 endforeach
 
+probe_class = custom_target(input: 'src/bytecode/SidelightProbe1.java', output: 'SidelightProbe1.class',
+                            command: [find_program('src/bytecode/compile_probe_class.sh'), jdk_home / 'bin/javac',
+                                      '@INPUT@', '@OUTPUT@'])
 viewer = files('web/common.js', 'web/calls.js', 'web/flame.js', 'web/tree.js', 'web/table.js', 'web/viewer.js')
 embedded = {
   'agent_library': agent,
+  'probe_class': probe_class,
   'web_page': files('web/page.html'),
   'web_page_script': viewer + files('web/sidecar.js', 'web/timeline.js', 'web/panels.js', 'web/page.js'),
   'web_report_script': viewer + files('web/report.js'),
@@ -51,6 +55,11 @@ sources = unwind_sources + files(
   'src/profile/profile.c', 'src/profile/profile_type.c',
   'src/profile/recording.c', 'src/profile/shaping.c', 'src/profile/stack.c', 'src/profile/tally.c',
   'src/profile/thinning.c', 'src/profile/window.c',
+  'src/bytecode/class_file.c', 'src/bytecode/constants.c', 'src/bytecode/instructions.c', 'src/bytecode/probe_class.c',
+  'src/bytecode/rewriter.c', 'src/bytecode/stack_map.c',
+  'src/probes/board.c', 'src/probes/classes.c', 'src/probes/patterns.c', 'src/probes/prober.c', 'src/profile/probe_set.c',
+  'src/attach/errands.c', 'src/attach/usage.c', 'exporters/probe_flow.c', 'exporters/probe_table.c', 'src/http/probe_routes.c',
+  'src/http/heap_routes.c', 'src/collector/heap_census.c',
   'src/hotspot/blobs.c', 'src/hotspot/code_heap.c', 'src/hotspot/hotspot.c', 'src/hotspot/layout.c',
   'src/hotspot/memory.c', 'src/hotspot/methods.c', 'src/hotspot/names.c', 'src/hotspot/perf_data.c',
   'src/hotspot/sites.c', 'src/hotspot/stubs.c', 'src/hotspot/vm_facts.c',

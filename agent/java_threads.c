@@ -24,7 +24,7 @@ static bool read_word(uintptr_t address, void *value, size_t bytes)
     return kernel_copy_sigsafe(value, address, bytes) == bytes;
 }
 
-static void read_name(JNIEnv *jni, jthread thread, char name[THREAD_NAME_LIMIT])
+void java_threads_read_name(JNIEnv *jni, jthread thread, char name[THREAD_NAME_LIMIT])
 {
     jstring text = thread ? (*jni)->GetObjectField(jni, thread, name_field) : NULL;
     const char *bytes = text ? (*jni)->GetStringUTFChars(jni, text, NULL) : NULL;
@@ -91,7 +91,7 @@ static ThreadSlot *register_self(JNIEnv *jni, jthread thread, bool starting)
     ThreadFacts facts = { .java_thread = (uintptr_t)jni - jni_env_offset, .tid = (pid_t)syscall(SYS_gettid) };
     facts.stack_base = *(uintptr_t *)(facts.java_thread + agent.layout.stack_base);
     facts.stack_size = *(uintptr_t *)(facts.java_thread + agent.layout.stack_size);
-    read_name(jni, thread, facts.name);
+    java_threads_read_name(jni, thread, facts.name);
 
     threads_lock();
     ThreadSlot *slot = threads_find_or_add(facts.tid);
@@ -165,7 +165,7 @@ static void adopt(JNIEnv *jni, jthread thread)
     jlong java_thread = (*jni)->GetLongField(jni, thread, native_thread_field);
     if (!read_facts((uintptr_t)java_thread, &facts) || !has_java_frames(facts.java_thread))
         return;
-    read_name(jni, thread, facts.name);
+    java_threads_read_name(jni, thread, facts.name);
 
     threads_lock();
     ThreadSlot *slot = threads_find_or_add(facts.tid);

@@ -13,5 +13,8 @@ int java_threads_adopt(JNIEnv *jni);
 /* The calling thread's slot, or NULL if the table is full. For callbacks that have entered. */
 ThreadSlot *java_threads_self(JNIEnv *jni);
 
+/* Of any thread, a virtual one too. name must be all zeros. */
+void java_threads_read_name(JNIEnv *jni, jthread thread, char name[THREAD_NAME_LIMIT]);
+
 void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);

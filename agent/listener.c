@@ -1,5 +1,6 @@
 #include "listener.h"
 
+#include "errands.h"
 #include "own_thread.h"
 #include "ownership.h"
 #include "system.h"
@@ -23,11 +24,6 @@
 enum { OWNER = 0, CLIENT_LIMIT = 5, LISTENING = CLIENT_LIMIT };
 #define SILENCE (OWNER_SILENCE_MS * MILLISECOND)
 #define ACCEPT_PAUSE (100 * MILLISECOND)
-
-typedef union {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(WELCOME_DESCRIPTORS * sizeof(int))];
-} DescriptorBuffer;
 
 static struct pollfd sockets[CLIENT_LIMIT + 1];
 static uint64_t deadlines[CLIENT_LIMIT], accept_at;
@@ -97,23 +93,32 @@ static bool is_same_file(int fd, const char *path)
            shown.st_dev == own.st_dev && shown.st_ino == own.st_ino;
 }
 
-static bool receive_claim(int fd, Claim *claim, bool *proven)
+/* Returns the number of descriptors, which the caller closes, or -1. */
+static int receive_message(int fd, void *message, size_t bytes, int descriptors[WELCOME_DESCRIPTORS])
 {
     DescriptorBuffer buffer;
-    struct msghdr packet = { .msg_iov = &(struct iovec){ claim, sizeof *claim }, .msg_iovlen = 1 };
+    struct msghdr packet = { .msg_iov = &(struct iovec){ message, bytes }, .msg_iovlen = 1 };
     packet.msg_control = &buffer;
     packet.msg_controllen = sizeof buffer;
-    if (recvmsg(fd, &packet, MSG_CMSG_CLOEXEC) < 0)
-        return false;
-    if (packet.msg_controllen >= CMSG_LEN(0) && buffer.header.cmsg_type == SCM_RIGHTS) {
-        for (size_t i = 0; i < (buffer.header.cmsg_len - CMSG_LEN(0)) / sizeof(int); i++) {
-            int proof;
-            memcpy(&proof, CMSG_DATA(&buffer.header) + i * sizeof proof, sizeof proof);
-            *proven = *proven || is_same_file(proof, "/") || is_same_file(proof, library_directory) ||
-                      is_same_file(proof, library_path);
-            close(proof);
-        }
+    ssize_t received = recvmsg(fd, &packet, MSG_CMSG_CLOEXEC);
+    size_t count = 0;
+    if (received >= 0 && packet.msg_controllen >= CMSG_LEN(0) && buffer.header.cmsg_type == SCM_RIGHTS) {
+        count = smaller((buffer.header.cmsg_len - CMSG_LEN(0)) / sizeof(int), WELCOME_DESCRIPTORS);
+        memcpy(descriptors, CMSG_DATA(&buffer.header), count * sizeof(int));
     }
+    if (received > 0)
+        return (int)count;
+    close_all(descriptors, (int)count);
+    return -1;
+}
+
+static bool receive_claim(int fd, Claim *claim, bool *proven)
+{
+    int proofs[WELCOME_DESCRIPTORS], count = receive_message(fd, claim, sizeof *claim, proofs);
+    for (int i = 0; i < count; i++)
+        *proven = *proven || is_same_file(proofs[i], "/") || is_same_file(proofs[i], library_directory) ||
+                  is_same_file(proofs[i], library_path);
+    close_all(proofs, count);
     return claim->type == MESSAGE_CLAIM;
 }
 
@@ -131,6 +136,7 @@ static void answer_claim(int client, uint64_t now)
     if (proven && claim.frame_buffer_bytes == 0) {
         descriptors[0] = open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC);
         welcome.result = descriptors[0] < 0 ? CLAIM_TRY_AGAIN : CLAIM_INTRODUCED;
+        memcpy(welcome.owner, owner_name, sockets[OWNER].fd >= 0 ? sizeof owner_name : 0);
     } else if (proven && sockets[OWNER].fd >= 0) {
         welcome.result = CLAIM_OWNED;
         memcpy(welcome.owner, owner_name, sizeof owner_name);
@@ -154,8 +160,11 @@ static void answer_claim(int client, uint64_t now)
 static void obey_owner(uint64_t now)
 {
     Configure wanted = { 0 };
-    if (recv(sockets[OWNER].fd, &wanted, sizeof wanted, 0) <= 0 ||
-        (wanted.type == MESSAGE_CONFIGURE && !ownership_configure(&wanted)))
+    int descriptors[WELCOME_DESCRIPTORS],
+        count = receive_message(sockets[OWNER].fd, &wanted, sizeof wanted, descriptors);
+    if (wanted.type != MESSAGE_ERRANDS || count != ERRAND_DESCRIPTORS || !errands_start(descriptors))
+        close_all(descriptors, count);
+    if (count < 0 || (wanted.type == MESSAGE_CONFIGURE && !ownership_configure(&wanted)))
         hang_up(OWNER);
     else
         deadlines[OWNER] = now + SILENCE;

@@ -9,7 +9,8 @@ jdk_includes = ['-isystem', jdk_home / 'include', '-isystem', jdk_home / 'includ
 agent = shared_module(
   'sidelight',
   files(
-    'agent.c', 'alloc.c', 'capture_sigsafe.c', 'cpu.c', 'cpu_sigsafe.c', 'frame_buffer.c',
+    'agent.c', 'alloc.c', 'binder.c', 'capture_sigsafe.c', 'changed_classes.c', 'errands.c', 'heap_count.c',
+    'probe_calls.c', 'reply.c', 'cpu.c', 'cpu_sigsafe.c', 'frame_buffer.c',
     'frame_buffer_sigsafe.c', 'java_threads.c', 'jvm_worker.c', 'libjvm.c', 'listener.c', 'live.c',
     'load_options.c', 'lock.c',
     'own_thread.c', 'ownership.c', 'park.c', 'perf.c', 'perf_sigsafe.c', 'signals.c', 'system_sigsafe.c',

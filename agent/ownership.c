@@ -1,6 +1,7 @@
 #include "ownership.h"
 
 #include "cpu.h"
+#include "errands.h"
 #include "frame_buffer.h"
 #include "jvm_worker.h"
 #include "libjvm.h"
@@ -74,6 +75,7 @@ ClaimResult ownership_begin(const Claim *claim, Welcome *welcome, int descriptor
     copy_variable(welcome->otel_resource_attributes, sizeof welcome->otel_resource_attributes,
                   "OTEL_RESOURCE_ATTRIBUTES");
     welcome->memo = memo;
+    welcome->prepared_for_probes = agent.prepared_for_probes;
     welcome->now = now_sigsafe();
     census_wanted = census_done = 0;
     phase = CLAIMED;
@@ -129,6 +131,7 @@ void ownership_end(void)
     agent.open = false;
     agent.sources = 0;
     cpu_stop();
+    errands_stop();
     jvm_worker_wake();
     tick_interval = 0;
     phase = ENDING;

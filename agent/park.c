@@ -1,5 +1,6 @@
 #include "park.h"
 
+#include "binder.h"
 #include "frame_buffer.h"
 #include "jvm_worker.h"
 #include "jvmti_switch.h"
@@ -13,7 +14,7 @@ enum { BINDING_LIMIT = 16 };
 typedef void JNICALL ParkFunction(JNIEnv *jni, jobject unsafe, jboolean absolute, jlong time);
 
 static ParkFunction *jvm_park;
-static jclass unsafe_class, binder_class, synchronizer_class, stamped_lock_class, latch_class;
+static jclass unsafe_class, synchronizer_class, stamped_lock_class, latch_class;
 static jmethodID park_method;
 static jfieldID blocker_field;
 
@@ -53,64 +54,11 @@ static void JNICALL timed_park(JNIEnv *jni, jobject unsafe, jboolean absolute, j
     state_leave_sigsafe();
 }
 
-static void register_native(JNIEnv *jni, jclass class, const char *name, const char *signature, uintptr_t code)
-{
-    JNINativeMethod method = { (char *)(uintptr_t)name, (char *)(uintptr_t)signature, (void *)code };
-    (*jni)->RegisterNatives(jni, class, &method, 1);
-}
-
-/* The JVM warns in the application's log unless the caller's caller belongs to the boot loader.
- * So the binder's outer() calls its inner(), and that binds. */
-static void JNICALL binder_inner(JNIEnv *jni, jclass binder)
-{
-    (void)binder;
-    register_native(jni, unsafe_class, "park", "(ZJ)V", (uintptr_t)timed_park);
-}
-
-static void call_binder(JNIEnv *jni, const char *name)
-{
-    jmethodID method = (*jni)->GetStaticMethodID(jni, binder_class, name, "()V");
-    if (method)
-        (*jni)->CallStaticVoidMethod(jni, binder_class, method);
-    (*jni)->ExceptionClear(jni);
-}
-
-static void JNICALL binder_outer(JNIEnv *jni, jclass binder)
-{
-    (void)binder;
-    call_binder(jni, "inner");
-}
-
-static jclass keep(JNIEnv *jni, jclass class)
-{
-    (*jni)->ExceptionClear(jni);
-    return class ? (*jni)->NewGlobalRef(jni, class) : NULL;
-}
-
 static jclass find_class(JNIEnv *jni, const char *name)
 {
-    return keep(jni, (*jni)->FindClass(jni, name));
-}
-
-static bool define_binder(JNIEnv *jni)
-{
-    /* final class sidelight.ParkBinder { private static native void outer(), inner(); } */
-    static const char class_file[] = "\xca\xfe\xba\xbe\0\0\0\x34"
-                                     "\0\x08" /* seven constants */
-                                     "\x01\0\x14sidelight/ParkBinder\x07\0\x01"
-                                     "\x01\0\x10java/lang/Object\x07\0\x03"
-                                     "\x01\0\x05outer\x01\0\x05inner\x01\0\x03()V"
-                                     "\0\x30\0\x02\0\x04\0\0\0\0" /* flags, names, no interface or field */
-                                     "\0\x02\x01\x0a\0\x05\0\x07\0\0\x01\x0a\0\x06\0\x07\0\0" /* methods */
-                                     "\0\0";
-    binder_class = keep(jni, (*jni)->DefineClass(jni, NULL, NULL, (const jbyte *)class_file, sizeof class_file - 1));
-    if (!binder_class)
-        return false;
-    register_native(jni, binder_class, "outer", "()V", (uintptr_t)binder_outer);
+    jclass class = (*jni)->FindClass(jni, name);
     (*jni)->ExceptionClear(jni);
-    register_native(jni, binder_class, "inner", "()V", (uintptr_t)binder_inner);
-    (*jni)->ExceptionClear(jni);
-    return true;
+    return class ? (*jni)->NewGlobalRef(jni, class) : NULL;
 }
 
 static bool prepare(JNIEnv *jni)
@@ -128,7 +76,7 @@ static bool prepare(JNIEnv *jni)
     if (park_method)
         blocker_field = (*jni)->GetFieldID(jni, thread_class, "parkBlocker", "Ljava/lang/Object;");
     (*jni)->ExceptionClear(jni);
-    return blocker_field && define_binder(jni);
+    return blocker_field != NULL;
 }
 
 static uintptr_t bound_function(void)
@@ -157,6 +105,7 @@ uint32_t park_switch(JNIEnv *jni, bool on)
         return SOURCE_STATE_TAKEN;
     bindings++;
     jvm_park = (ParkFunction *)bound;
-    call_binder(jni, "outer");
+    static char name[] = "park", signature[] = "(ZJ)V";
+    binder_bind(jni, unsafe_class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)timed_park });
     return bound_function() == (uintptr_t)timed_park ? SOURCE_STATE_ON : SOURCE_STATE_UNSUPPORTED;
 }

@@ -4,6 +4,7 @@
 #pragma once
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/socket.h>
 
 enum { PROTOCOL_VERSION = 2, OWNER_SILENCE_MS = 3000 };
 
@@ -48,7 +49,7 @@ typedef enum {
 
 /* Messages, one a packet of a SOCK_SEQPACKET socket. */
 
-typedef enum { MESSAGE_GREETING = 1, MESSAGE_CLAIM, MESSAGE_WELCOME, MESSAGE_CONFIGURE } MessageType;
+typedef enum { MESSAGE_GREETING = 1, MESSAGE_CLAIM, MESSAGE_WELCOME, MESSAGE_CONFIGURE, MESSAGE_ERRANDS } MessageType;
 
 typedef struct {
     uint32_t type, version;
@@ -86,6 +87,12 @@ typedef enum {
     WELCOME_DESCRIPTORS,
 } WelcomeDescriptor;
 
+/* Room for the descriptors of any message. */
+typedef union {
+    struct cmsghdr header;
+    char room[CMSG_SPACE(WELCOME_DESCRIPTORS * sizeof(int))];
+} DescriptorBuffer;
+
 /* One of HotSpot's self-describing tables: where it is, and where an entry keeps each column. */
 typedef struct {
     uint64_t entries, stride;
@@ -105,6 +112,7 @@ typedef struct {
     char owner[128];
     char otel_service_name[256];
     char otel_resource_attributes[2048];
+    uint32_t prepared_for_probes, unused; /* by its load options */
 } Welcome;
 
 /* The agent's whole knowledge of HotSpot. The first Configure of an ownership fixes it. */
@@ -165,7 +173,7 @@ typedef struct {
 typedef enum { CELL_FREE = 1, CELL_RESERVED, CELL_COMMITTED, CELL_SKIPPED } CellState;
 #define CELL_STATE_MASK ((uint64_t)CELL_BYTES - 1)
 
-typedef enum { RECORD_SAMPLE = 1, RECORD_TICK, RECORD_LIVE_OBJECTS } RecordType;
+typedef enum { RECORD_SAMPLE = 1, RECORD_TICK, RECORD_LIVE_OBJECTS, RECORD_CALL } RecordType;
 
 typedef struct {
     uint64_t cell_word;
@@ -239,7 +247,61 @@ typedef struct {
     uint32_t object_bytes, reserved;
 } LiveObjectsRecord;
 
-_Static_assert(sizeof(Greeting) == 528 && sizeof(Claim) == 144 && sizeof(Welcome) == 2632, "wire layout");
+/* A call of a probed method has ended. Variable part: the thread's name. */
+typedef struct {
+    RecordHeader header;
+    uint32_t probe, threw;
+    uint64_t thread_id, start, duration;
+} CallRecord;
+
+/* Errands, from version 2 on. MESSAGE_ERRANDS has two descriptors: a stream socket, and a sealed memfd for the probes'
+ * counters. On the socket, each request gets one reply; both are an ErrandHead and its bytes. When the socket
+ * closes, every class is restored. */
+enum { ERRAND_SOCKET, ERRAND_COUNTERS, ERRAND_DESCRIPTORS };
+enum { COUNTERS_BYTES = 512 << 10, CHANGED_CLASS_LIMIT = 2048, ERRAND_BYTE_LIMIT = 64 << 20 };
+
+typedef enum {
+    ERRAND_START_PROBES = 1, /* a class's name, a zero, and its file; see agent/probe_calls.h */
+    ERRAND_LIST_CLASSES,     /* patterns for signatures, each ended by a zero; gives ListedClass entries */
+    ERRAND_FETCH_CLASS,      /* argument: its id; gives its file */
+    ERRAND_STAGE_CLASS,      /* argument: its id; the file that it is to get, or nothing for its own */
+    ERRAND_CHANGE_CLASSES,   /* ids of 8 bytes, which get what was staged, all or none */
+    ERRAND_COUNT_HEAP,       /* argument: HEAP_ bits; gives CountedClass entries, as many as the reply's argument,
+                                and then CountedReference entries */
+} Errand;
+
+enum { HEAP_COLLECT_FIRST = 1, HEAP_INSTANCES = 2, HEAP_REFERENCES = 4 /* with the instances */ };
+
+typedef struct {
+    uint32_t code; /* an Errand; in a reply, a jvmtiError */
+    uint32_t bytes;
+    uint64_t argument;
+} ErrandHead;
+
+/* The counters' first word rises whenever a new list would differ. */
+typedef struct {
+    uint64_t id;
+    uint32_t stale;           /* somebody else has changed it since it was fetched, and it runs as they left it */
+    uint32_t signature_bytes; /* which follow */
+} ListedClass;
+
+typedef struct {
+    uint64_t instances, bytes;
+    uint64_t signature_bytes; /* which follow. The first entry has none: it is for classes that came too late */
+} CountedClass;
+
+typedef struct {
+    uint32_t from, to; /* positions of CountedClass entries */
+    uint32_t is_static, unused;
+    uint64_t count;
+} CountedReference;
+
+/* What the probes' class passes to its native method, beside the probe's number. */
+enum { REPORT_STACK = 1, REPORT_CALL = 2, REPORT_THROWN = 4 };
+
+_Static_assert(sizeof(CallRecord) == 56 && sizeof(ErrandHead) == 16 && sizeof(ListedClass) == 16, "wire layout");
+_Static_assert(sizeof(CountedClass) == 24 && sizeof(CountedReference) == 24, "wire layout");
+_Static_assert(sizeof(Greeting) == 528 && sizeof(Claim) == 144 && sizeof(Welcome) == 2640, "wire layout");
 _Static_assert(sizeof(Configure) == 288 && sizeof(FrameBufferControl) == 744, "wire layout");
 _Static_assert(sizeof(SampleRecord) == 128 + 8 * REGISTER_LIMIT && sizeof(TickRecord) == 48, "wire layout");
 _Static_assert(sizeof(LiveObjectsRecord) == 48, "wire layout");

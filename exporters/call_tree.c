@@ -62,7 +62,8 @@ static uint32_t descend(Builder *builder, uint32_t top, StackId stack)
 
 static uint32_t place_row(Builder *builder, const Profile *profile, const Row *row, bool reversed)
 {
-    const char *jvm = profile->subjects->len > 1 && !profile->has_base ? row->subject->id : "";
+    const char *jvm =
+        profile->subjects->len > 1 && profile->labels_subjects && !profile->has_base ? row->subject->id : "";
     const char *thread = profile->options.exact_threads ? row->thread : "";
     if (!reversed)
         return descend(builder, child_labelled(builder, child_labelled(builder, TREE_ROOT, jvm), thread), row->stack);

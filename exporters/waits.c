@@ -26,26 +26,32 @@ GPtrArray *waits_rank(GHashTable *by_name, guint limit)
     return names;
 }
 
-static void append_histogram(GString *out, const char *name, const Waits *waits)
+void waits_append_bars(GString *out, const int64_t counts[WAIT_CLASSES])
 {
     int first = WAIT_CLASSES, last = 0;
-    int64_t count = 0, most = 0;
-    for (int i = 1; i < WAIT_CLASSES; i++) {
-        first = waits->counts[i] ? MIN(first, i) : first;
-        last = waits->counts[i] ? i : last;
-        count = add_saturating(count, waits->counts[i]);
-        most = MAX(most, waits->counts[i]);
+    int64_t most = 0;
+    for (int i = 0; i < WAIT_CLASSES; i++) {
+        first = counts[i] ? MIN(first, i) : first;
+        last = counts[i] ? i : last;
+        most = MAX(most, counts[i]);
     }
+    for (int i = first; i <= last; i++) {
+        g_autofree char *from = units_format_duration((INT64_C(1) << i) / 2);
+        g_autofree char *to = units_format_duration(INT64_C(1) << i);
+        g_autofree char *bar = g_strnfill((gsize)share_of(BAR_WIDTH, counts[i], most), '#');
+        g_string_append_printf(out, "  %8s to %-8s %10" PRId64 "%s%s\n", from, to, counts[i], *bar ? " " : "", bar);
+    }
+}
+
+static void append_histogram(GString *out, const char *name, const Waits *waits)
+{
+    int64_t count = 0;
+    for (int i = 0; i < WAIT_CLASSES; i++)
+        count = add_saturating(count, waits->counts[i]);
     g_autofree char *delay = units_format_duration(waits->delay);
     text_append_printable(g_string_append(out, "  "), name, "");
     g_string_append_printf(out, ": %" PRId64 " waits, %s\n", count, delay);
-    for (int i = first; i <= last; i++) {
-        g_autofree char *from = units_format_duration(INT64_C(1) << (i - 1));
-        g_autofree char *to = units_format_duration(INT64_C(1) << i);
-        g_autofree char *bar = g_strnfill((gsize)share_of(BAR_WIDTH, waits->counts[i], most), '#');
-        g_string_append_printf(out, "  %8s to %-8s %10" PRId64 "%s%s\n", from, to, waits->counts[i], *bar ? " " : "",
-                               bar);
-    }
+    waits_append_bars(out, waits->counts);
 }
 
 static void append_section(GString *out, const char *title, GHashTable *by_name)

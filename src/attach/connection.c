@@ -19,11 +19,6 @@ enum { ANSWER_MS = 2000 };
 
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
-typedef union {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(WELCOME_DESCRIPTORS * sizeof(int))];
-} DescriptorBuffer;
-
 /* The kernel gives pid 0 for a peer in a PID namespace that we cannot see. */
 static int connect_name(const char *name, int pid)
 {
@@ -89,17 +84,6 @@ static int open_proof(const Process *process, const Greeting *greeting)
     return descriptor_steal(library < 0 || greeting->version > 1 || *process->hidden_agent ? &library : &volume);
 }
 
-static bool send_claim(const Connection *connection, Claim *claim, const Process *process, const Greeting *greeting)
-{
-    auto_fd proof = open_proof(process, greeting);
-    DescriptorBuffer buffer = { .header = { CMSG_LEN(sizeof proof), SOL_SOCKET, SCM_RIGHTS } };
-    memcpy(CMSG_DATA(&buffer.header), &proof, sizeof proof);
-    struct msghdr packet = { .msg_iov = &(struct iovec){ claim, sizeof *claim }, .msg_iovlen = 1 };
-    packet.msg_control = proof >= 0 ? &buffer : NULL;
-    packet.msg_controllen = proof >= 0 ? CMSG_SPACE(sizeof proof) : 0;
-    return sendmsg(connection->socket, &packet, MSG_NOSIGNAL) > 0;
-}
-
 static bool check_welcome(const Connection *connection, GError **error)
 {
     const Welcome *welcome = &connection->welcome;
@@ -146,9 +130,10 @@ static bool shake_hands(Connection *connection, const Process *process, Claim *c
                               geteuid(), geteuid());
     TERMINATE(greeting.library_directory);
     connection->version = greeting.version;
+    auto_fd proof = open_proof(process, &greeting);
     int64_t asked = clock_now();
     Welcome *welcome = &connection->welcome;
-    if (!send_claim(connection, claim, process, &greeting) ||
+    if (!connection_send_descriptors(connection->socket, claim, sizeof *claim, &proof, proof >= 0) ||
         !receive(connection, welcome, sizeof *welcome, MESSAGE_WELCOME))
         return fail_with_code(error, REFUSAL_NOT_READY, "its agent does not answer");
     TERMINATE(welcome->owner);
@@ -159,7 +144,8 @@ static bool shake_hands(Connection *connection, const Process *process, Claim *c
     return check_welcome(connection, error);
 }
 
-Connection *connection_open(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error)
+/* Returns it even if the handshake has failed, with an error then. NULL if no agent is listening. */
+static Connection *claim_agent(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error)
 {
     g_autoptr(Connection) connection = g_new0(Connection, 1);
     memset(connection->descriptors, -1, sizeof connection->descriptors);
@@ -167,8 +153,32 @@ Connection *connection_open(const Process *process, const char *owner, uint64_t 
         *process->hidden_agent ? connect_name(process->hidden_agent, 0) : connect_agent(process, error);
     Claim claim = { .type = MESSAGE_CLAIM, .version = PROTOCOL_VERSION, .frame_buffer_bytes = frame_buffer_bytes };
     g_strlcpy(claim.owner, owner, sizeof claim.owner);
-    return connection->socket >= 0 && shake_hands(connection, process, &claim, error) ? g_steal_pointer(&connection)
-                                                                                      : NULL;
+    if (connection->socket < 0)
+        return NULL;
+    shake_hands(connection, process, &claim, error);
+    return g_steal_pointer(&connection);
+}
+
+Connection *connection_open(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error)
+{
+    g_autoptr(Connection) connection = claim_agent(process, owner, frame_buffer_bytes, error);
+    return *error ? NULL : g_steal_pointer(&connection);
+}
+
+char *connection_ask_owner(const Process *process)
+{
+    g_autoptr(Connection) connection = claim_agent(process, "", 0, NULL);
+    return connection && *connection->welcome.owner ? g_utf8_make_valid(connection->welcome.owner, -1) : NULL;
+}
+
+bool connection_send_descriptors(int socket, const void *message, size_t bytes, const int *descriptors, size_t count)
+{
+    DescriptorBuffer buffer = { .header = { CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+    memcpy(CMSG_DATA(&buffer.header), descriptors, count * sizeof(int));
+    struct msghdr packet = { .msg_iov = &(struct iovec){ (void *)(uintptr_t)message, bytes }, .msg_iovlen = 1 };
+    packet.msg_control = count ? &buffer : NULL;
+    packet.msg_controllen = count ? CMSG_SPACE(count * sizeof(int)) : 0;
+    return sendmsg(socket, &packet, MSG_NOSIGNAL) > 0;
 }
 
 bool connection_meet_hidden(const char *name, Process *process, GError **error)

@@ -16,8 +16,11 @@ typedef struct {
 Connection *connection_open(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error);
 /* Learns which process an agent in another PID namespace belongs to. Fails with no error if it is in ours. */
 bool connection_meet_hidden(const char *name, Process *process, GError **error);
+/* What its owner calls itself, or NULL if it has no agent or no owner. The caller frees it. */
+char *connection_ask_owner(const Process *process);
 /* Keeps other sidecars from loading a second agent, until the descriptor is closed. -1 if one of them has it. */
 int connection_lock_loading(const Process *process);
 void connection_close(Connection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connection, connection_close)
+bool connection_send_descriptors(int socket, const void *message, size_t bytes, const int *descriptors, size_t count);
 bool connection_configure(const Connection *connection, const Configure *wanted);

@@ -6,6 +6,7 @@
 #include "cli/sidecar.h"
 #include "cli/supervisor.h"
 #include "http/server.h"
+#include "probes/patterns.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -26,6 +27,10 @@ static Settings *load_and_check(char **flags, bool log_warnings, GError **error)
     g_autoptr(Settings) settings = settings_load(flags, environ, warnings, error);
     if (!settings || !server_check(settings, error) || !pusher_check(settings, error))
         return NULL;
+    if (settings->probe_methods && !patterns_check(settings->probe_methods, error)) {
+        g_prefix_error(error, "probes.methods: ");
+        return NULL;
+    }
     log_configure((LogLevel)settings->log_level, (LogFormat)settings->log_format);
     for (guint i = 0; i < warnings->len && log_warnings; i++)
         log_write(LOG_WARN, "%s", (const char *)warnings->pdata[i]);

@@ -15,7 +15,7 @@
 enum { COLLECTION_LIMIT = 16, UNMERGED_RUNS = 8 };
 
 typedef struct {
-    char *name, *events;
+    char *name, *events, *request;
     Target *target;
     Recording *recording;
     Tap *tap; /* NULL while it is stopped */
@@ -49,6 +49,7 @@ static void collection_destroy(void *data)
     g_ptr_array_unref(collection->runs);
     target_release(collection->target);
     g_free(collection->name);
+    g_free(collection->request);
     g_free(collection->events);
     g_free(collection);
 }
@@ -115,12 +116,15 @@ static bool open_tap(Collections *collections, const char *name, Target *target,
     if (collection && (!resume || collection->target != target))
         g_ptr_array_remove(collections->all, g_steal_pointer(&collection));
     if (!collection) {
-        Collection fresh = { g_strdup(name), NULL, target_hold(target), status.recording,
-                             .runs = window_list_create() };
+        Collection fresh = {
+            g_strdup(name), NULL, NULL, target_hold(target), status.recording, .runs = window_list_create()
+        };
         g_ptr_array_add(collections->all, collection = g_memdup2(&fresh, sizeof fresh));
     }
     g_free(collection->events);
     collection->events = g_strdup(order->events);
+    g_free(collection->request);
+    collection->request = g_strdup(order->request);
     collection->tap = tap;
     collection->keeping = order->duration ? TIMED_KEEPING : UNTIMED_KEEPING;
     return true;
@@ -129,10 +133,31 @@ static bool open_tap(Collections *collections, const char *name, Target *target,
 bool collections_start(Collections *collections, const char *name, Target *target, const Order *order, bool resume,
                        GError **error)
 {
-    if (!open_tap(collections, name, target, order, resume, error))
-        return false;
+    g_auto(TargetStatus) status = target_status(target);
+    g_autofree char *probes = g_strconcat(PROBES_PREFIX, name, NULL);
+    ProbeOrder probe_order = { order->methods, .stacks = true, .threshold = order->threshold,
+                               .duration = order->duration };
+    if (order->methods && status.state != TARGET_PROFILING)
+        return query_fail_as_not_sampling(&status, error);
+    if (order->methods && !prober_add(status.prober, probes, &probe_order, error))
+        return query_fail_as_probe(error);
+    bool opened = open_tap(collections, name, target, order, resume, error);
+    if (!opened && order->methods)
+        prober_remove(status.prober, probes);
     target_wake(target);
-    return true;
+    return opened;
+}
+
+/* This waits for the JVM, so it is done with no lock. */
+static void remove_probes(Collections *collections, const char *name)
+{
+    g_mutex_lock(&collections->mutex);
+    const Collection *collection = find(collections, name, NULL);
+    g_auto(TargetStatus) status = collection ? target_status(collection->target) : (TargetStatus){ 0 };
+    g_mutex_unlock(&collections->mutex);
+    g_autofree char *probes = g_strconcat(PROBES_PREFIX, name, NULL);
+    if (status.prober)
+        prober_remove(status.prober, probes);
 }
 
 /* Returns whether it still runs. */
@@ -154,11 +179,13 @@ bool collections_stop(Collections *collections, const char *name, GError **error
     int64_t end = whole_milliseconds(clock_now()) + MILLISECOND;
     while (shorten(collections, name, end, clock_now() > end + COLLECTOR_PATIENCE, error))
         g_usleep(2000);
+    remove_probes(collections, name);
     return !*error;
 }
 
 bool collections_remove(Collections *collections, const char *name, GError **error)
 {
+    remove_probes(collections, name);
     LOCK_SCOPE(&collections->mutex);
     Collection *collection = find(collections, name, error);
     return collection && g_ptr_array_remove(collections->all, collection);
@@ -178,6 +205,7 @@ static void clear_status(void *element)
     CollectionStatus *status = element;
     g_free(status->name);
     g_free(status->events);
+    g_free(status->request);
     target_release(status->target);
 }
 
@@ -188,8 +216,13 @@ GArray *collections_list(Collections *collections)
     g_array_set_clear_func(list, clear_status);
     for (guint i = 0; i < collections->all->len; i++) {
         Collection *collection = collections->all->pdata[i];
-        CollectionStatus status = { g_strdup(collection->name), g_strdup(collection->events),
-                                    target_hold(collection->target), is_running(collection), 0 };
+        CollectionStatus status = { g_strdup(collection->name),
+                                    g_strdup(collection->events),
+                                    g_strdup(collection->request),
+                                    target_hold(collection->target),
+                                    is_running(collection),
+                                    collection->keeping == UNTIMED_KEEPING,
+                                    0 };
         for (guint run = 0; run < collection->runs->len; run++)
             status.duration +=
                 ((Window *)collection->runs->pdata[run])->end - ((Window *)collection->runs->pdata[run])->start;

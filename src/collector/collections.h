@@ -4,20 +4,22 @@
 
 #include "collector/target.h"
 
+#define PROBES_PREFIX "collection-" /* and its name: the set of probes of one that has methods */
+
 typedef struct Collections Collections;
 
 typedef struct {
     Demand demand;
-    const char *events; /* as they were named, for whoever stops it */
-    int64_t duration;   /* 0 for as long as it takes */
-    GStrv methods;      /* to probe for EVENT_CALLS, or NULL */
-    int64_t threshold;  /* shorter calls are left out */
+    const char *events, *request; /* as they were named, and as a query string: for whoever stops or resumes it */
+    int64_t duration;             /* 0 for as long as it takes */
+    GStrv methods;                /* to probe for EVENT_CALLS, or NULL */
+    int64_t threshold;            /* shorter calls are left out */
 } Order;
 
 typedef struct {
-    char *name, *events;
+    char *name, *events, *request;
     Target *target;
-    bool running;
+    bool running, untimed;
     int64_t duration; /* collected so far */
 } CollectionStatus;
 

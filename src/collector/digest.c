@@ -52,6 +52,7 @@ void digest_forget_live(Digest *digest)
 {
     live_heap_destroy(digest->live);
     digest->live = live_heap_create();
+    digest->live_since = clock_now();
     recording_set_snapshot(digest->recording, SNAPSHOT_LIVE, NULL);
 }
 
@@ -140,6 +141,15 @@ static ThreadState thread_state(const Digest *digest, const SampleRecord *fixed)
                : THREAD_RUNNABLE;
 }
 
+static StackId without_probe_frames(StackId held)
+{
+    StackId stack = held;
+    while (stack_caller(stack) != NO_STACK && g_str_has_prefix(stack_leaf(stack)->name, PROBE_FRAME_PREFIX))
+        stack = stack_caller(stack);
+    stack_replace(&held, stack);
+    return held;
+}
+
 static StackId find_stack(Digest *digest, const ParsedSample *parsed, Event event, int64_t time)
 {
     const SampleRecord *fixed = &parsed->fixed;
@@ -152,7 +162,7 @@ static StackId find_stack(Digest *digest, const ParsedSample *parsed, Event even
     digest->counts->stacks[result.outcome]++;
     if (event == EVENT_CPU && result.in_compiled_code && events_hold(digest->wanted, EVENT_CPU))
         recording_add_precision(digest->recording, time, (Precision){ 1, result.in_older_code });
-    return result.stack;
+    return event == EVENT_CALLS ? without_probe_frames(result.stack) : result.stack;
 }
 
 static Event digest_sample(Digest *digest, const Record *record, int64_t time)
@@ -162,8 +172,8 @@ static Event digest_sample(Digest *digest, const Record *record, int64_t time)
     Event event;
     if (!parse_sample(digest, record, &parsed) || !event_of_source(fixed->source, &event))
         return EVENT_THREADS;
-    bool tracked = event == EVENT_ALLOC && fixed->object_id != 0,
-         in_java = event == EVENT_CPU && parsed.capture.in_java;
+    bool tracked = event == EVENT_ALLOC && events_hold(digest->wanted, EVENT_LIVE);
+    bool in_java = event == EVENT_CPU && parsed.capture.in_java;
     if (!events_hold(digest->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
         return event;
     Sample sample = { find_stack(digest, &parsed, event, time),
@@ -179,7 +189,7 @@ static Event digest_sample(Digest *digest, const Record *record, int64_t time)
         sample.state = events_hold(EVENTS_LOCK, event) ? wait_class(sample.count, sample.weight) : 0;
         add_sample(digest, time, time, &sample);
     }
-    if (tracked)
+    if (event == EVENT_ALLOC)
         live_heap_note_allocation(digest->live, fixed->object_id, &sample);
     if (in_java)
         wall_clock_note_java_stack(digest->wall, fixed->thread_key, time, sample.stack);
@@ -215,10 +225,26 @@ static void digest_tick(Digest *digest, const Record *record, int64_t time)
         digest->census = tick.census;
 }
 
+static void digest_call(Digest *digest, const Record *record, int64_t time)
+{
+    CallRecord fixed;
+    record_copy_fixed(record, &fixed, sizeof fixed);
+    char copy[THREAD_NAME_LIMIT];
+    size_t bytes = MIN(record->header.variable_bytes, sizeof copy);
+    g_autofree char *thread = text_from_java(memcpy(copy, record->variable, bytes), bytes);
+    /* The start is on the JVM's clock, as the record's own time was. */
+    int64_t start = time - (int64_t)MIN(fixed.header.time - fixed.start, (uint64_t)time),
+            duration = MIN(amount(fixed.duration), time - start);
+    if (digest->prober)
+        prober_note_call(digest->prober, fixed.probe,
+                         (ProbedCall){ NULL, thread, fixed.thread_id, start, duration, fixed.threw != 0 });
+}
+
 static void digest_live_objects(Digest *digest, const Record *record)
 {
     g_autoptr(SampleSet) survivors =
         events_hold(digest->wanted, EVENT_LIVE) ? live_heap_read_report(digest->live, record) : NULL;
+    digest->heap_reports += survivors != NULL;
     if (survivors)
         recording_set_snapshot(digest->recording, SNAPSHOT_LIVE, survivors);
 }
@@ -231,6 +257,9 @@ Event digest_record(Digest *digest, const Record *record, int64_t time)
     case RECORD_TICK:
         digest_tick(digest, record, time);
         return EVENT_WALL;
+    case RECORD_CALL:
+        digest_call(digest, record, time);
+        return EVENT_CALLS;
     case RECORD_LIVE_OBJECTS:
         digest_live_objects(digest, record);
         return EVENT_LIVE;
@@ -255,6 +284,8 @@ void digest_drops(Digest *digest, const FrameBufferControl *control, int64_t tim
         Sample sample = { stack_of_mark(MARK_DROPPED), NO_STACK,      (uint8_t)event,
                           THREAD_STATE_NONE,           amount(count), amount(weight) };
         add_records(digest, time, time, &sample, amount(records));
+        if (event == EVENT_ALLOC)
+            live_heap_note_allocation(digest->live, 0, &sample);
         stack_release(sample.stack);
     }
 }

@@ -3,6 +3,7 @@
 #include "collector/ring.h"
 #include "collector/wall_clock.h"
 #include "exporters/metrics.h"
+#include "probes/prober.h"
 #include "profile/recording.h"
 #include "unwind/walker.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     const Layout *layout;
     Recording *recording;
     SampleCounts *counts;
+    Prober *prober;  /* or NULL */
     EventSet wanted; /* the agent also samples for the sake of other events */
     bool kernel_frames;
     int64_t cpu_interval;
@@ -28,6 +30,7 @@ typedef struct {
     WallClock *wall;
     uint32_t census; /* the last that the agent answered */
     LiveHeap *live;
+    int64_t live_since, heap_reports;
     GHashTable *class_frames;
     StackId known_threads[KNOWN_THREADS];
     DropCounter dropped[SOURCE_LIMIT];

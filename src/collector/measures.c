@@ -48,6 +48,33 @@ static void measure_event(Metrics *metrics, const TargetStatus *status, const Wi
                     (double)status->progress.periods[first], LABELS("event", named.name));
 }
 
+static void measure_probes(Metrics *metrics, Prober *prober)
+{
+    /* Every other power of two, from 128 ns on. */
+    enum { FIRST_CLASS = 7 };
+    static const double bounds[BOUND_LIMIT] = { 0x1p7 / 1e9,  0x1p9 / 1e9,  0x1p11 / 1e9, 0x1p13 / 1e9, 0x1p15 / 1e9,
+                                                0x1p17 / 1e9, 0x1p19 / 1e9, 0x1p21 / 1e9, 0x1p23 / 1e9, 0x1p25 / 1e9,
+                                                0x1p27 / 1e9, 0x1p29 / 1e9, 0x1p31 / 1e9, 0x1p33 / 1e9, 0x1p35 / 1e9 };
+    g_autoptr(LockedBoard) board = prober_lock(prober);
+    for (const Probe *probe = board->probes; probe && probe < board->probes + PROBE_SLOTS; probe++) {
+        if (!probe->method || !probe->in_use)
+            continue;
+        const CallCounts *counts = &probe->counts;
+        const char *const *labels = LABELS("method", probe->method);
+        Histogram durations = { bounds, BOUND_LIMIT, .sum = in_seconds(counts->total) };
+        for (int i = 0; i < DURATION_CLASSES; i++)
+            durations.counts[CLAMP((i - FIRST_CLASS + 1) / 2, 0, BOUND_LIMIT)] += (uint64_t)counts->classes[i];
+        metrics_add_histogram(metrics, HISTOGRAM("probe_duration", "s", "Calls of a probed method."), &durations,
+                              labels);
+        metrics_add(metrics, COUNTER("probe_exceptions", "{call}", "Calls that ended by an exception."),
+                    (double)counts->exceptions, labels);
+        metrics_add(metrics, COUNTER("probe_self", "s", "Time in a probed method, less its probed callees."),
+                    in_seconds(call_counts_self(counts)), labels);
+        metrics_add(metrics, GAUGE("probe_longest", "s", "The longest call since the probe was added."),
+                    in_seconds(counts->longest), labels);
+    }
+}
+
 static void measure_target(Metrics *metrics, const TargetStatus *status, const Services *services)
 {
     const EventPlan *plan = &services->plan;
@@ -81,6 +108,8 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
     const Metric *entries = GAUGE("cache_entries", "{entry}", "Entries in a cache of the JVM's structures.");
     metrics_add(metrics, entries, (double)progress->cached_methods, LABELS("cache", "methods"));
     metrics_add(metrics, entries, (double)progress->cached_code, LABELS("cache", "code"));
+    if (status->prober)
+        measure_probes(metrics, status->prober);
     metrics->since = status->started_at;
     if (status->vitals && services->settings->metrics_jvm != JVM_METRICS_OFF)
         vitals_measure(status->vitals, metrics, services->settings->metrics_jvm == JVM_METRICS_PREFIXED);

@@ -1,6 +1,5 @@
 #include "collector/meter.h"
 
-#include "attach/process.h"
 #include "base/clock.h"
 #include "collector/sources.h"
 #include "profile/tally.h"
@@ -10,16 +9,6 @@
 #define ALLOCATION_EVENT_COST (1 * MICROSECOND)
 #define MONITOR_EVENTS_COST 800
 #define PARK_TIMING_COST 150
-
-double usage_in_cores(Usage *usage, int proc)
-{
-    int64_t now = clock_now(), cpu_time = process_cpu_time(proc);
-    if (usage->read_at && now > usage->read_at)
-        usage->cores = (double)(cpu_time - usage->cpu_time) / (double)(now - usage->read_at);
-    usage->read_at = now;
-    usage->cpu_time = cpu_time;
-    return MAX(usage->cores, 1);
-}
 
 void meter_start(Meter *meter, int64_t pushing_cpu)
 {

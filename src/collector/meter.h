@@ -2,21 +2,13 @@
 #pragma once
 
 #include "agent/protocol.h"
+#include "attach/usage.h"
 #include "collector/governor.h"
 
 /* Measured CPU time since the attach. */
 typedef struct {
     int64_t agent, agent_by_event[EVENT_LIMIT];
 } AgentCost;
-
-/* The CPU that a process uses. Starts as all zeros. */
-typedef struct {
-    int64_t read_at, cpu_time;
-    double cores;
-} Usage;
-
-/* In cores, since the last call, and one at least. proc is its /proc directory. */
-double usage_in_cores(Usage *usage, int proc);
 
 typedef struct {
     Bill bill;

@@ -235,6 +235,23 @@ bool query_fail_as_not_sampling(const TargetStatus *status, GError **error)
                           status->subject->pid, status->subject->id);
 }
 
+bool query_fail_as_probe(GError **error)
+{
+    static const QueryProblem problems[] = { [PROBE_BAD_ORDER] = QUERY_BAD,
+                                             [PROBE_NO_MATCH] = QUERY_NOT_FOUND,
+                                             [PROBE_CONFLICT] = QUERY_CONFLICT,
+                                             [PROBE_NO_AGENT] = QUERY_NO_JVM };
+    (*error)->code = (int)problems[(*error)->code];
+    return false;
+}
+
+void query_catch_up(Target *target)
+{
+    Member member = { .target = target, .flush = target_request_flush(target) };
+    for (int64_t deadline = clock_now() + COLLECTOR_PATIENCE; owes_flush(&member) && clock_now() < deadline;)
+        g_usleep(POLL_PERIOD / MICROSECOND);
+}
+
 static bool find_future(const Query *query, GArray *members, GPtrArray *windows, GError **error)
 {
     int64_t start = whole_milliseconds(clock_now()) + MILLISECOND, end = start + query->duration;
@@ -339,7 +356,7 @@ Profile *finding_build_profile(const Finding *finding, GError **error)
     profile->shown_column = query->column;
     profile->cumulative = (!query->range.given && query->duration == 0 && !query->collection) ||
                           !(profile_type_events(query->type) & ~EVENTS_SNAPSHOT);
-    profile->labels_subjects = !query->target && !query->collection;
+    profile->labels_subjects = !query->target;
     if (query->base.given && !profile_add_base(profile, finding->base_windows, query->scaling)) {
         fail_with_code(error, QUERY_NOT_FOUND, "the event was not sampled in both periods, so they cannot be compared");
         return NULL;

@@ -43,6 +43,9 @@ void finding_destroy(Finding *finding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_destroy)
 
 bool query_fail_as_not_sampling(const TargetStatus *status, GError **error);
+bool query_fail_as_probe(GError **error); /* turns its ProbeProblem into one of ours */
+/* Waits a little for the collector to hand over all that has been sampled. */
+void query_catch_up(Target *target);
 /* By id, or by pid if that is unambiguous. The caller holds the result. */
 Target *query_find_target(Fleet *fleet, const char *name, GError **error);
 /* The same, but with no name it is the only JVM that is being profiled. */

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "collector/identity.h"
 #include "collector/inspection.h"
+#include "collector/live_heap.h"
 #include "collector/rates.h"
 
 #include <poll.h>
@@ -58,7 +59,7 @@ static void want_events(Session *session)
     Demand demand = recording_demand(session->recording, plan->chosen);
     EventSet census = session->target->census_wanted != progress->census ? EVENT_BIT(EVENT_THREADS) : 0;
     EventSet events = session->paused ? 0 : session->scheduled | demand.events | census;
-    if (events_hold(session->digest.wanted & ~events, EVENT_LIVE))
+    if (events_hold(session->digest.wanted ^ events, EVENT_LIVE))
         digest_forget_live(&session->digest);
     session->digest.wanted = events;
     session->digest.kernel_frames |= plan->perf_clock || (events & EVENTS_COUNTERS);
@@ -245,6 +246,8 @@ static void publish(Session *session)
 {
     session->progress.cached_methods = (int64_t)methods_count(session->inspection.vm->methods);
     session->progress.cached_code = (int64_t)blobs_count(session->inspection.vm->blobs);
+    session->progress.classes_since = session->digest.live_since;
+    session->progress.heap_reports = session->digest.heap_reports;
     target_set_progress(session->target, &session->progress);
 }
 
@@ -289,6 +292,13 @@ static int64_t next_wake(const Session *session)
     return MIN(MIN(session->phase_end, tap_edge), session->drained_until + period);
 }
 
+static void hand_over(Session *session)
+{
+    wall_clock_flush(session->digest.wall);
+    g_autoptr(SampleSet) classes = live_heap_classes(session->digest.live);
+    target_set_classes(session->target, classes);
+}
+
 static void sample(Session *session)
 {
     for (bool going = true; going;) {
@@ -300,8 +310,8 @@ static void sample(Session *session)
         if (!going)
             now = MIN(now, dormant_at);
         going = catch_up(session, MAX(now, session->drained_until)) && going;
-        if (flush != session->progress.flush)
-            wall_clock_flush(session->digest.wall);
+        if (flush != session->progress.flush || !going)
+            hand_over(session);
         session->progress.flush = flush;
         if (going) {
             rates_govern(&session->rates, clock_now());
@@ -312,7 +322,6 @@ static void sample(Session *session)
         }
         publish(session);
     }
-    wall_clock_flush(session->digest.wall);
     close_window(session);
     recording_stop(session->recording);
     publish(session);
@@ -376,6 +385,32 @@ static void introduce(Session *session, const Launch *launch)
     digest_forget_live(&session->digest);
 }
 
+static void attend(Session *session)
+{
+    Target *target = session->target;
+    const Connection *connection = session->connection;
+    target_set_vitals(target, vitals_create(connection, session->inspection.memory, &session->inspection.vm->layout));
+    start_agent(session);
+    g_auto(TargetStatus) status = target_status(target);
+    g_autoptr(Errands) errands = errands_create(connection);
+    g_autoptr(Prober) prober = prober_create(session->services->settings, errands, connection, target->process.pid,
+                                             status.subject->java_version);
+    session->digest.prober = prober;
+    target_set_errands(target, errands, prober);
+    publish(session);
+    target_set_state(target, TARGET_PROFILING, REFUSAL_NONE, NULL);
+
+    (*session->services->sessions)++;
+    sample(session);
+    (*session->services->sessions)--;
+
+    errands_close(errands);
+    prober_close(prober);
+    target_set_errands(target, NULL, prober);
+    if (target->wish != WISH_STOP) /* the last push of metrics still needs them */
+        target_set_vitals(target, NULL);
+}
+
 bool session_run(const Services *services, Target *target, const Launch *launch, const Connection *connection,
                  GError **error)
 {
@@ -387,16 +422,7 @@ bool session_run(const Services *services, Target *target, const Launch *launch,
                    fail_with_code(error, REFUSAL_NO_RESOURCES, "%s", problem->message));
     if (opened) {
         introduce(session, launch);
-        target_set_vitals(target,
-                          vitals_create(connection, session->inspection.memory, &session->inspection.vm->layout));
-        start_agent(session);
-        publish(session);
-        target_set_state(target, TARGET_PROFILING, REFUSAL_NONE, NULL);
-        (*services->sessions)++;
-        sample(session);
-        (*services->sessions)--;
-        if (target->wish != WISH_STOP) /* the last push of metrics still needs them */
-            target_set_vitals(target, NULL);
+        attend(session);
     }
     digest_finish(&session->digest);
     ring_unmap(&session->ring);

@@ -62,6 +62,9 @@ TargetStatus target_status(Target *target)
     LOCK_SCOPE(&target->mutex);
     subject_hold(target->status.subject);
     vitals_hold(target->status.vitals);
+    errands_hold(target->status.errands);
+    prober_hold(target->status.prober);
+    sample_set_hold(target->status.classes);
     return target->status;
 }
 
@@ -69,6 +72,9 @@ void target_status_clear(TargetStatus *status)
 {
     subject_release(status->subject);
     vitals_release(status->vitals);
+    errands_release(status->errands);
+    prober_release(status->prober);
+    sample_set_release(status->classes);
 }
 
 const char *target_state_name(TargetState state)
@@ -139,6 +145,21 @@ void target_set_subject(Target *target, Subject *subject, Recording *recording)
     subject_release(target->status.subject);
     target->status.subject = subject;
     target->status.recording = recording;
+}
+
+void target_set_errands(Target *target, Errands *errands, Prober *prober)
+{
+    LOCK_SCOPE(&target->mutex);
+    errands_release(target->status.errands);
+    prober_release(target->status.prober);
+    target->status.errands = errands_hold(errands);
+    target->status.prober = prober_hold(prober);
+}
+
+void target_set_classes(Target *target, SampleSet *classes)
+{
+    LOCK_SCOPE(&target->mutex);
+    sample_set_replace(&target->status.classes, classes);
 }
 
 void target_set_vitals(Target *target, Vitals *vitals)

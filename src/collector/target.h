@@ -6,6 +6,7 @@
 #include "collector/meter.h"
 #include "collector/sources.h"
 #include "collector/vitals.h"
+#include "probes/prober.h"
 
 typedef enum { TARGET_ATTACHING, TARGET_PROFILING, TARGET_PAUSED, TARGET_REFUSED, TARGET_EXITED } TargetState;
 typedef enum { WISH_PROFILE, WISH_PAUSE, WISH_DETACH, WISH_STOP } Wish;
@@ -19,6 +20,7 @@ typedef struct {
     int64_t cached_methods, cached_code, untimed_threads;
     int64_t periods[EVENT_LIMIT], wait_stride; /* in force */
     AgentCost cost;
+    int64_t classes_since, heap_reports;
     uint32_t census, flush;
     bool inlining_switched_off; /* by the user, with -XX:-DebugNonSafepoints */
 } TargetProgress;
@@ -27,6 +29,9 @@ typedef struct {
     Subject *subject;
     Recording *recording; /* NULL until the first attach; it lives as long as the target */
     Vitals *vitals;       /* NULL unless its agent is ours */
+    Errands *errands;     /* likewise */
+    Prober *prober;       /* of the last attach, or NULL */
+    SampleSet *classes;   /* as live_heap_classes() gave them at the last flush, or NULL */
     TargetState state;
     Refusal reason;
     char message[512];
@@ -65,7 +70,9 @@ uint32_t target_request_flush(Target *target);
 /* For its own thread. A change is logged, once. message may be NULL. */
 void target_set_state(Target *target, TargetState state, Refusal reason, const char *message);
 void target_set_subject(Target *target, Subject *subject, Recording *recording); /* takes both */
-void target_set_vitals(Target *target, Vitals *vitals);                          /* takes them */
+void target_set_errands(Target *target, Errands *errands, Prober *prober);
+void target_set_classes(Target *target, SampleSet *classes);
+void target_set_vitals(Target *target, Vitals *vitals); /* takes them */
 void target_set_progress(Target *target, const TargetProgress *progress);
 
 /* off, inactive, active, resting or unavailable. Sets *problem, which the caller frees, to the cause or to NULL. */

@@ -160,7 +160,8 @@ Reply route_control(const Request *request, const char *rest)
     Wish wish = 0;
     while (wish < G_N_ELEMENTS(actions) && strcmp(rest + strlen(name), actions[wish]) != 0)
         wish++;
-    if (wish == G_N_ELEMENTS(actions))
+    bool counts_heap = strcmp(rest + strlen(name), "/heap") == 0;
+    if (wish == G_N_ELEMENTS(actions) && !counts_heap)
         return reply_error(HTTP_NOT_FOUND,
                            "there is no such action; the path must end in /pause, /resume, /detach or /heap");
     g_autoptr(GError) error = NULL;
@@ -170,6 +171,9 @@ Reply route_control(const Request *request, const char *rest)
     g_auto(TargetStatus) status = target_status(target);
     if (status.state == TARGET_EXITED || status.subject->pid == 0)
         return reply_error(HTTP_CONFLICT, "target %s is not a running JVM", status.subject->id);
+    if (counts_heap)
+        return route_count_heap(request, target);
+
     target_wish(target, wish);
     for (int64_t deadline = clock_now() + CONTROL_PATIENCE; !is_granted(target, wish) && clock_now() < deadline;)
         if (!request->wait_until(clock_now() + 5 * MILLISECOND, request->context))

@@ -11,8 +11,6 @@
 
 #define LONGEST_COLLECTION (7 * 24 * HOUR)
 
-enum { NAME_LIMIT = 100 };
-
 static const char *const known_names[] = {
     "target",         "events",        "seconds",     "cpu.interval", "wall.interval",
     "alloc.interval", "lock.interval", "perf.period", "threshold",    NULL,
@@ -86,9 +84,10 @@ static json_t *describe_problems(const CollectionStatus *collection, const Targe
 static json_t *describe(const CollectionStatus *collection, const EventPlan *plan)
 {
     g_auto(TargetStatus) status = target_status(collection->target);
-    return json_pack("{ss ss ss ss sf so}", "name", collection->name, "target", status.subject->id, "events",
-                     collection->events, "state", collection->running ? "running" : "stopped", "seconds",
-                     in_seconds(collection->duration), "problems", describe_problems(collection, &status, plan));
+    return json_pack("{ss ss ss ss ss sf so}", "name", collection->name, "request", collection->request, "target",
+                     status.subject->id, "events", collection->events, "state",
+                     collection->running ? "running" : "stopped", "seconds", in_seconds(collection->duration),
+                     "problems", describe_problems(collection, &status, plan));
 }
 
 Reply route_collections(const Request *request, const char *rest)
@@ -110,7 +109,9 @@ static bool start(const Request *request, const char *name, bool resume, GError 
 {
     Order order;
     bool parsed = parse_order(&order, request, error);
-    g_auto(GStrv) methods = order.methods;
+    G_GNUC_UNUSED g_auto(GStrv) methods = order.methods;
+    g_autofree char *query = parsed ? parameters_encode(request->parameters) : NULL;
+    order.request = query;
     g_autoptr(Target) target =
         parsed ? query_find_one_target(request->fleet, parameters_get(request->parameters, "target"), error) : NULL;
     return target &&
@@ -119,14 +120,14 @@ static bool start(const Request *request, const char *name, bool resume, GError 
 
 Reply route_change_collection(const Request *request, const char *rest)
 {
-    g_autofree char *name = g_strndup(rest, strspn(rest, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."));
+    g_autofree char *name = g_strndup(rest, strcspn(rest, "/"));
     const char *action = rest + strlen(name);
     bool stops = strcmp(action, "/stop") == 0, resumes = strcmp(action, "/resume") == 0;
-    if (!*name || strlen(name) > NAME_LIMIT || (!stops && !resumes && strcmp(action, "/start") != 0))
-        return reply_error(
-            HTTP_NOT_FOUND,
-            "the path must end in NAME/start, NAME/stop or NAME/resume, with a name of letters, digits and -_.");
+    if (!stops && !resumes && strcmp(action, "/start") != 0)
+        return reply_error(HTTP_NOT_FOUND, "the path must end in NAME/start, NAME/stop or NAME/resume");
     g_autoptr(GError) error = NULL;
+    if (!parameters_check_handle(name, &error))
+        return reply_query_error(error);
     bool done = stops ? collections_stop(fleet_services(request->fleet)->collections, name, &error)
                       : start(request, name, resumes, &error);
     return done ? route_collections(request, name) : reply_query_error(error);

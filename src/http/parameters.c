@@ -11,6 +11,8 @@
 
 #define LATEST_UNIX_SECOND INT64_C(4000000000)
 
+enum { HANDLE_LIMIT = 100 };
+
 const char *parameters_get(const GArray *parameters, const char *name)
 {
     for (guint i = parameters->len; i-- > 0;)
@@ -54,6 +56,13 @@ bool parameters_check_names(const GArray *parameters, const char *const *known, 
             return fail(error, "unknown parameter \"%s\"; did you mean \"%s\"?", name, text_nearest(name, known));
     }
     return true;
+}
+
+bool parameters_check_handle(const char *name, GError **error)
+{
+    size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.");
+    return (length > 0 && length <= HANDLE_LIMIT && !name[length]) ||
+           fail(error, "a name has up to %d letters, digits, dashes, underscores and dots", HANDLE_LIMIT);
 }
 
 bool parameters_parse_switch(const GArray *parameters, const char *name, bool *value, GError **error)

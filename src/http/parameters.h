@@ -12,6 +12,7 @@ void parameters_add(GArray *parameters, const char *name, const char *value);
 char *parameters_encode(const GArray *parameters); /* as a query string */
 
 bool parameters_check_names(const GArray *parameters, const char *const *known, GError **error);
+bool parameters_check_handle(const char *name, GError **error); /* of a collection or of probes */
 bool parameters_parse_switch(const GArray *parameters, const char *name, bool *value, GError **error);
 bool parameters_parse_choice(const GArray *parameters, const char *name, const char *const *choices, int *index,
                              GError **error);

@@ -45,6 +45,12 @@ static const RouteRow rows[] = {
     { "GET", "/api/v1/collections/*", route_collections, RIGHT_READ },
     { "POST", "/api/v1/collections/*", route_change_collection, RIGHT_CONTROL },
     { "DELETE", "/api/v1/collections/*", route_remove_collection, RIGHT_CONTROL },
+    { "GET", "/api/v1/probes", route_probes, RIGHT_READ },
+    { "GET", "/api/v1/probes/*", route_probes, RIGHT_READ },
+    { "POST", "/api/v1/probes", route_add_probes, RIGHT_CONTROL },
+    { "DELETE", "/api/v1/probes", route_remove_probes, RIGHT_CONTROL },
+    { "DELETE", "/api/v1/probes/*", route_remove_probes, RIGHT_CONTROL },
+    { "GET", "/api/v1/classes", route_classes, RIGHT_READ },
 };
 
 static Reply run(const RouteRow *row, const Request *request, const char *rest)

@@ -30,7 +30,8 @@ static void clear_subject(void *data)
 
 void subject_release(Subject *subject)
 {
-    g_atomic_rc_box_release_full(subject, clear_subject);
+    if (subject)
+        g_atomic_rc_box_release_full(subject, clear_subject);
 }
 
 Window *window_create(Subject *subject, int64_t start)

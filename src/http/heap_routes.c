@@ -1,0 +1,169 @@
+#include "base/clock.h"
+#include "base/text.h"
+#include "collector/heap_census.h"
+#include "collector/live_heap.h"
+#include "collector/query.h"
+#include "http/json_reply.h"
+#include "http/routes.h"
+
+#define SWEEP_PATIENCE (1500 * MILLISECOND)
+
+enum { USUAL_LIMIT = 1000 };
+
+typedef struct {
+    GStrv include;
+    int64_t limit;
+} Selection;
+
+typedef struct {
+    const char *name;
+    Total fates[CLASS_FATES];
+} Estimate;
+
+static bool parse_selection(const GArray *parameters, Selection *selection, GError **error)
+{
+    *selection = (Selection){ parameters_get_all(parameters, "include"), USUAL_LIMIT };
+    return parameters_parse_count(parameters, "limit", 1, INT32_MAX, &selection->limit, error);
+}
+
+static bool has_room_for(const Selection *selection, const json_t *rows, const char *name)
+{
+    return (int64_t)json_array_size(rows) < selection->limit &&
+           (!selection->include || text_matches_any(selection->include, name));
+}
+
+static int compare_estimates(const void *left, const void *right)
+{
+    const Total *a = (*(const Estimate *const *)left)->fates, *b = (*(const Estimate *const *)right)->fates;
+    ClassFate by = a[CLASS_LIVE].weight != b[CLASS_LIVE].weight ? CLASS_LIVE : CLASS_ALLOCATED;
+    return (a[by].weight < b[by].weight) - (a[by].weight > b[by].weight);
+}
+
+static GPtrArray *rank_estimates(const SampleSet *classes)
+{
+    GPtrArray *ranked = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; classes && i < classes->length; i++) {
+        const Sample *row = &classes->samples[i];
+        const char *name = stack_leaf(row->stack)->name;
+        Estimate *estimate = g_hash_table_lookup(by_name, name);
+        if (!estimate) {
+            g_ptr_array_add(ranked, estimate = g_memdup2(&(Estimate){ .name = name }, sizeof *estimate));
+            g_hash_table_insert(by_name, (void *)(uintptr_t)name, estimate);
+        }
+        estimate->fates[row->state] = (Total){ row->count, row->weight };
+    }
+    g_ptr_array_sort(ranked, compare_estimates);
+    return ranked;
+}
+
+static Reply reply_with_estimates(const Request *request, Target *target, const Selection *selection)
+{
+    static const char *const keys[CLASS_FATES][2] = { { "allocated_instances", "allocated_bytes" },
+                                                      { "live_instances", "live_bytes" },
+                                                      { "collected_instances", "collected_bytes" } };
+    query_catch_up(target);
+    g_auto(TargetStatus) status = target_status(target);
+    g_autofree char *problem = NULL;
+    EventSet chosen = fleet_services(request->fleet)->plan.chosen | status.progress.on;
+    target_event_state(&status, chosen, EVENT_BIT(EVENT_LIVE), &problem);
+    if (problem)
+        return reply_error(HTTP_CONFLICT, "there is no estimate without the live event: %s; an exact count needs none",
+                           problem);
+    g_autoptr(GPtrArray) ranked = rank_estimates(status.classes);
+    json_t *rows = json_array();
+    for (guint i = 0; i < ranked->len; i++) {
+        const Estimate *estimate = ranked->pdata[i];
+        if (!has_room_for(selection, rows, estimate->name))
+            continue;
+        json_t *row = json_pack("{ss}", "class", estimate->name);
+        for (ClassFate fate = 0; fate < CLASS_FATES; fate++) {
+            json_object_set_new(row, keys[fate][0], json_integer(estimate->fates[fate].count));
+            json_object_set_new(row, keys[fate][1], json_integer(estimate->fates[fate].weight));
+        }
+        json_array_append_new(rows, row);
+    }
+    return reply_json(json_pack("{ss sb so so so}", "target", status.subject->id, "exact", false, "from",
+                                json_unix_seconds(status.progress.classes_since), "to",
+                                json_unix_seconds(status.exited_at ? status.exited_at : clock_now()), "classes", rows));
+}
+
+Reply route_classes(const Request *request, G_GNUC_UNUSED const char *rest)
+{
+    Selection selection;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Target) target = NULL;
+    if (parse_selection(request->parameters, &selection, &error) &&
+        parameters_check_names(request->parameters, (const char *const[]){ "target", "include", "limit", NULL },
+                               &error))
+        target = query_find_one_target(request->fleet, parameters_get(request->parameters, "target"), &error);
+    G_GNUC_UNUSED g_auto(GStrv) include = selection.include;
+    return target ? reply_with_estimates(request, target, &selection) : reply_query_error(error);
+}
+
+static json_t *describe_census(const HeapCensus *census, const Selection *selection, const char *id, bool collected)
+{
+    json_t *classes = json_array(), *references = json_array();
+    Total all = { 0 };
+    for (guint i = 0; i < census->classes->len; i++) {
+        const ClassCount *class = census->classes->pdata[i];
+        all = (Total){ add_saturating(all.count, class->instances), add_saturating(all.weight, class->bytes) };
+        if (class->instances > 0 && has_room_for(selection, classes, class->name))
+            json_array_append_new(classes,
+                                  json_pack("{ss sI sI}", "class", class->name, "live_instances",
+                                            (json_int_t) class->instances, "live_bytes", (json_int_t) class->bytes));
+    }
+    for (guint i = 0; i < census->references->len; i++) {
+        const ReferenceCount *reference = census->references->pdata[i];
+        if (has_room_for(selection, references, reference->from->name) ||
+            has_room_for(selection, references, reference->to->name))
+            json_array_append_new(references,
+                                  json_pack("{ss ss sb sI}", "from", reference->from->name, "to", reference->to->name,
+                                            "static", reference->is_static, "count", (json_int_t)reference->count));
+    }
+    return json_pack("{ss sb sb so sI sI so so}", "target", id, "exact", true, "collected_first", collected, "to",
+                     json_unix_seconds(clock_now()), "instances", (json_int_t)all.count, "bytes",
+                     (json_int_t)all.weight, "classes", classes, "references", references);
+}
+
+/* The agent looks at the objects that it watches a moment after a collection. */
+static void await_sweep(const Request *request, Target *target, int64_t reports_before)
+{
+    for (int64_t deadline = clock_now() + SWEEP_PATIENCE;
+         clock_now() < deadline && request->wait_until(clock_now() + 20 * MILLISECOND, request->context);) {
+        g_auto(TargetStatus) status = target_status(target);
+        if (status.progress.heap_reports != reports_before)
+            return;
+    }
+}
+
+Reply route_count_heap(const Request *request, Target *target)
+{
+    const GArray *parameters = request->parameters;
+    bool exact = true, gc = false, references = false;
+    Selection selection;
+    g_autoptr(GError) error = NULL;
+    bool parsed = parse_selection(parameters, &selection, &error) &&
+                  parameters_check_names(parameters,
+                                         (const char *const[]){ "exact", "gc", "references", "include", "limit", NULL },
+                                         &error) &&
+                  parameters_parse_switch(parameters, "exact", &exact, &error) &&
+                  parameters_parse_switch(parameters, "gc", &gc, &error) &&
+                  parameters_parse_switch(parameters, "references", &references, &error);
+    G_GNUC_UNUSED g_auto(GStrv) include = selection.include;
+    if (parsed)
+        query_catch_up(target);
+    g_auto(TargetStatus) status = target_status(target);
+    if (!parsed || (!status.errands && !query_fail_as_not_sampling(&status, &error)))
+        return reply_query_error(error);
+    uint64_t wishes = (gc ? HEAP_COLLECT_FIRST : 0U) | (exact || references ? HEAP_INSTANCES : 0U) |
+                      (references ? HEAP_REFERENCES : 0U);
+    g_autoptr(HeapCensus) census = heap_census_take(status.errands, wishes, &error);
+    if (!census)
+        return reply_error(HTTP_UNAVAILABLE, "JVM %d: %s", status.subject->pid, error->message);
+    if (wishes & HEAP_INSTANCES)
+        return reply_json(describe_census(census, &selection, status.subject->id, gc));
+    if (gc)
+        await_sweep(request, target, status.progress.heap_reports);
+    return reply_with_estimates(request, target, &selection);
+}

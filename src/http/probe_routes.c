@@ -1,0 +1,190 @@
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "collector/query.h"
+#include "exporters/probe_reports.h"
+#include "http/json_reply.h"
+#include "http/routes.h"
+
+#include <string.h>
+
+#define LONGEST_PROBING (7 * 24 * HOUR)
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+enum { AS_JSON, AS_TABLE, AS_TIMELINE, AS_SEQUENCE };
+
+static void add_rows(json_t *rows, const ProbeSet *set, const Subject *subject)
+{
+    g_autoptr(GPtrArray) ranked = probe_results_ranked(set);
+    for (guint i = 0; i < ranked->len; i++) {
+        json_t *row = probe_result_json(ranked->pdata[i]);
+        json_object_set_new(row, "name", json_string(set->name));
+        json_object_set_new(row, "target", json_string(subject->id));
+        json_array_append_new(rows, row);
+    }
+}
+
+static json_t *describe_set(const ProbeSet *set, const Subject *subject)
+{
+    json_t *rows = json_array(), *notes = json_array(), *patterns = json_array();
+    add_rows(rows, set, subject);
+    for (guint i = 0; i < set->notes->len; i++)
+        json_array_append_new(notes, json_string(set->notes->pdata[i]));
+    for (char **pattern = set->order.patterns; *pattern; pattern++)
+        json_array_append_new(patterns, json_string(*pattern));
+    return json_pack("{ss ss ss sf so so so}", "name", set->name, "target", subject->id, "state",
+                     set->active ? "running" : "stopped", "seconds",
+                     in_seconds(MIN(set->end, clock_now()) - set->start), "patterns", patterns, "notes", notes,
+                     "methods", rows);
+}
+
+static Reply report_set(const ProbeSet *set, const Subject *subject, int format)
+{
+    if (format == AS_JSON)
+        return reply_json(describe_set(set, subject));
+    if (format != AS_TABLE && !set->order.flow)
+        return reply_error(HTTP_BAD_REQUEST, "the probes \"%s\" only count; add them with flow=true for that",
+                           set->name);
+    GString *out = g_string_new(NULL);
+    if (format == AS_TIMELINE)
+        probe_timeline_append(out, set, subject->pid);
+    else
+        (format == AS_TABLE ? probe_table_append : probe_sequence_append)(out, set);
+    return reply_with(format == AS_TIMELINE ? "application/json" : PLAIN_TEXT, g_string_free_to_bytes(out));
+}
+
+/* The one that is named, or all. */
+static GPtrArray *choose_targets(const Request *request, GError **error)
+{
+    const char *name = parameters_get(request->parameters, "target");
+    Target *named = name ? query_find_target(request->fleet, name, error) : NULL;
+    GPtrArray *targets = name ? target_list_create() : fleet_targets(request->fleet);
+    if (named)
+        g_ptr_array_add(targets, named);
+    return targets;
+}
+
+static Reply find_set(const GPtrArray *targets, const char *name, int format)
+{
+    for (guint i = targets->len; i-- > 0;) {
+        if (format >= AS_TIMELINE)
+            query_catch_up(targets->pdata[i]);
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        g_autoptr(LockedBoard) board = status.prober ? prober_lock(status.prober) : NULL;
+        if (board && board_find_set(board, name))
+            return report_set(board_find_set(board, name), status.subject, format);
+    }
+    return reply_error(HTTP_NOT_FOUND, "there are no probes \"%s\"; /api/v1/probes lists them", name);
+}
+
+static Reply list_rows(const GPtrArray *targets)
+{
+    json_t *rows = json_array();
+    for (guint i = 0; i < targets->len; i++) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        g_autoptr(LockedBoard) board = status.prober ? prober_lock(status.prober) : NULL;
+        for (guint s = 0; board && s < board->sets->len; s++)
+            add_rows(rows, board->sets->pdata[s], status.subject);
+    }
+    return reply_json(rows);
+}
+
+Reply route_probes(const Request *request, const char *rest)
+{
+    int format = AS_JSON;
+    g_autoptr(GError) error = NULL;
+    if (!parameters_check_names(request->parameters, *rest ? NAMES("target", "format") : NAMES("target"), &error) ||
+        !parameters_parse_choice(request->parameters, "format", NAMES("json", "table", "timeline", "sequence"), &format,
+                                 &error))
+        return reply_query_error(error);
+    g_autoptr(GPtrArray) targets = choose_targets(request, &error);
+    return error ? reply_query_error(error) : *rest ? find_set(targets, rest, format) : list_rows(targets);
+}
+
+static GStrv parse_patterns(const GArray *parameters)
+{
+    g_autoptr(GStrvBuilder) patterns = g_strv_builder_new();
+    for (guint i = 0; i < parameters->len; i++) {
+        const Attribute *parameter = &g_array_index(parameters, Attribute, i);
+        bool excludes = strcmp(parameter->key, "exclude") == 0;
+        g_auto(GStrv) pieces =
+            g_strsplit(excludes || strcmp(parameter->key, "methods") == 0 ? parameter->value : "", ",", -1);
+        for (char **piece = pieces; *piece; piece++) {
+            g_autofree char *pattern = g_strconcat(excludes ? "!" : "", g_strstrip(*piece), NULL);
+            if (**piece)
+                g_strv_builder_add(patterns, pattern);
+        }
+    }
+    return g_strv_builder_end(patterns);
+}
+
+/* With no name, the same patterns name the same set. */
+static char *name_of_set(const GArray *parameters, char **patterns)
+{
+    g_autofree char *joined = g_strjoinv(",", patterns);
+    const char *given = parameters_get(parameters, "name");
+    return given ? g_strdup(given) : g_strdup_printf("%08x", (uint32_t)text_hash(0, joined, strlen(joined)));
+}
+
+Reply route_add_probes(const Request *request, G_GNUC_UNUSED const char *rest)
+{
+    const GArray *parameters = request->parameters;
+    g_auto(GStrv) patterns = parse_patterns(parameters);
+    g_autofree char *name = name_of_set(parameters, patterns);
+    ProbeOrder order = { .patterns = patterns };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Target) target = NULL;
+    if (!parameters_check_names(parameters,
+                                NAMES("methods", "exclude", "name", "target", "seconds", "flow", "threshold", "wait"),
+                                &error) ||
+        !parameters_check_handle(name, &error) ||
+        !parameters_parse_seconds(parameters, LONGEST_PROBING, &order.duration, &error) ||
+        !parameters_parse_duration(parameters, "threshold", &order.threshold, &error) ||
+        !parameters_parse_switch(parameters, "flow", &order.flow, &error) ||
+        !parameters_parse_switch(parameters, "wait", &order.patient, &error) ||
+        !(target = query_find_one_target(request->fleet, parameters_get(parameters, "target"), &error)))
+        return reply_query_error(error);
+    g_auto(TargetStatus) status = target_status(target);
+    if (!(status.state == TARGET_PROFILING
+              ? prober_add(status.prober, name, &order, &error) || query_fail_as_probe(&error)
+              : query_fail_as_not_sampling(&status, &error)))
+        return reply_query_error(error);
+    g_autoptr(GPtrArray) targets = g_ptr_array_new();
+    g_ptr_array_add(targets, target);
+    return find_set(targets, name, AS_JSON);
+}
+
+static GPtrArray *names_of_sets(Prober *prober, const char *wanted)
+{
+    g_autoptr(LockedBoard) board = prober_lock(prober);
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < board->sets->len; i++)
+        if (!wanted || strcmp(((const ProbeSet *)board->sets->pdata[i])->name, wanted) == 0)
+            g_ptr_array_add(names, g_strdup(((const ProbeSet *)board->sets->pdata[i])->name));
+    return names;
+}
+
+Reply route_remove_probes(const Request *request, const char *rest)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) targets =
+        parameters_check_names(request->parameters, NAMES("methods", "exclude", "name", "target"), &error)
+            ? choose_targets(request, &error)
+            : NULL;
+    if (error)
+        return reply_query_error(error);
+    g_auto(GStrv) patterns = parse_patterns(request->parameters);
+    bool all =
+             !*rest && !parameters_get(request->parameters, "name") && !parameters_get(request->parameters, "methods"),
+         found = false;
+    g_autofree char *name = all ? NULL : *rest ? g_strdup(rest) : name_of_set(request->parameters, patterns);
+    for (guint i = 0; i < targets->len; i++) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        g_autoptr(GPtrArray) names = status.prober ? names_of_sets(status.prober, name) : NULL;
+        for (guint n = 0; names && n < names->len; n++)
+            found |= prober_remove(status.prober, names->pdata[n]);
+    }
+    return found || all
+               ? list_rows(targets)
+               : reply_error(HTTP_NOT_FOUND, "there are no such probes; /api/v1/probes lists them, each with its name");
+}

@@ -1,0 +1,22 @@
+/* classes.h: brings the classes of a JVM in line with the sets on its board. Threads: one at a time, which must not
+ * hold the board's mutex. */
+#pragma once
+
+#include "attach/errands.h"
+#include "probes/board.h"
+
+enum { PROBED_METHOD_LIMIT = 1000 };
+
+typedef struct Classes Classes;
+
+Classes *classes_create(Errands *errands, Board *board);
+void classes_destroy(Classes *classes);
+
+/* Says that the sets have changed, so that every class is looked at again. */
+void classes_invalidate(Classes *classes);
+/* Finds the classes that the active sets can match. Sets *overflowed if there are too many to keep. */
+bool classes_list(Classes *classes, bool *overflowed, GError **error);
+/* Rewrites them, which gives the sets their results and notes, but changes nothing in the JVM. Returns false if the
+ * methods were too many. */
+bool classes_plan(Classes *classes);
+bool classes_apply(Classes *classes, GError **error);

@@ -1,0 +1,10 @@
+/* patterns.h: patterns for methods, such as com.acme.Example.loop*. One that starts with ! excludes. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+bool patterns_check(char **patterns, GError **error);
+bool patterns_choose(char **patterns, const char *method);
+/* Appends, as the agent takes them, patterns for the signatures of the classes that can have such methods. */
+void patterns_append_classes(GString *out, char **patterns);

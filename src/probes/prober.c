@@ -1,0 +1,357 @@
+#include "probes/prober.h"
+
+#include "attach/usage.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "probes/classes.h"
+#include "probes/patterns.h"
+#include "profile/tally.h"
+
+#include <string.h>
+
+#define TENDING_PERIOD (100 * MILLISECOND)
+#define BILLING_PERIOD SECOND
+#define ENDED_KEEPING MINUTE
+#define DEOPTIMISATION_WARNING \
+    "before JDK 25, the first probe makes a JVM discard nearly all compiled code, which slows it for some seconds; " \
+    "the agent's load option `probes` prevents that"
+
+enum { SET_LIMIT = 32, FIRST_JDK_WITH_DEPENDENCIES = 25, LISTING_FRACTION = 50 };
+
+struct Prober {
+    const Settings *settings;
+    Errands *errands;
+    int pid, proc;
+    bool modular;
+    Board board;
+
+    GMutex work; /* taken before the board's mutex; it guards all below */
+    GCond changed;
+    Classes *classes;
+    GThread *thread;
+    Usage usage;
+    int64_t billed_at, announcements, list_at;
+    bool closed, owes_warning;
+};
+
+static bool start(Prober *prober, GError **error)
+{
+    if (prober->board.slots)
+        return true;
+    g_autoptr(GBytes) file = probe_class_file(prober->modular);
+    g_autoptr(GString) request = g_string_new_len(PROBE_CLASS, sizeof PROBE_CLASS);
+    g_string_append_len(request, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
+    g_autoptr(GBytes) reply =
+        errands_run(prober->errands, ERRAND_START_PROBES, &(uint64_t){ 0 }, request->str, request->len, error);
+    LOCK_SCOPE(&prober->board.mutex);
+    if (reply)
+        board_start(&prober->board, errands_counters(prober->errands));
+    return reply != NULL;
+}
+
+/* Listing takes the JVM some time, so a flood of new classes gets only a fraction of it. */
+static bool list(Prober *prober, bool *overflowed, GError **error)
+{
+    int64_t began = clock_now();
+    prober->announcements = prober->board.slots[0].key;
+    bool listed = classes_list(prober->classes, overflowed, error);
+    prober->list_at = began + MIN((clock_now() - began) * LISTING_FRACTION, 10 * SECOND);
+    return listed;
+}
+
+static void warn_of_first_change(Prober *prober)
+{
+    LOCK_SCOPE(&prober->board.mutex);
+    if (!prober->owes_warning || g_hash_table_size(prober->board.by_method) == 0)
+        return;
+    prober->owes_warning = false;
+    log_write(LOG_WARN, "JVM %d: " DEOPTIMISATION_WARNING, prober->pid);
+    for (guint i = 0; i < prober->board.sets->len; i++)
+        probe_set_note(prober->board.sets->pdata[i], DEOPTIMISATION_WARNING);
+}
+
+/* For when sets have lost methods or have gone. The code is restored before the agent forgets its classes. */
+static void shrink(Prober *prober)
+{
+    if (prober->closed || !prober->board.slots)
+        return;
+    classes_invalidate(prober->classes);
+    classes_plan(prober->classes);
+    if (classes_apply(prober->classes, NULL))
+        list(prober, &(bool){ false }, NULL);
+    prober->announcements = -1;
+}
+
+static bool is_matched(const ProbeSet *set, const char *pattern)
+{
+    for (guint i = 0; i < set->results->len; i++) {
+        const char *method = ((const ProbeResult *)set->results->pdata[i])->method;
+        g_autofree char *plain = g_strndup(method, strcspn(method, "("));
+        if (text_matches(pattern, plain))
+            return true;
+    }
+    return false;
+}
+
+static bool check_matches(Prober *prober, ProbeSet *set, GError **error)
+{
+    LOCK_SCOPE(&prober->board.mutex);
+    for (char **pattern = set->order.patterns; *pattern; pattern++) {
+        if (**pattern == '!' || is_matched(set, *pattern))
+            continue;
+        if (set->order.patient)
+            probe_set_note(set, "\"%s\" matches no method yet; classes that are loaded later will be probed", *pattern);
+        else if (set->notes->len > 0)
+            return fail_with_code(error, PROBE_BAD_ORDER, "\"%s\" matches no method that can be probed; %s", *pattern,
+                                  (const char *)set->notes->pdata[0]);
+        else
+            return fail_with_code(
+                error, PROBE_NO_MATCH,
+                "\"%s\" matches no method of a loaded class; give its package too, or ask to wait for it", *pattern);
+    }
+    return true;
+}
+
+static bool install(Prober *prober, ProbeSet *set, GError **error)
+{
+    bool overflowed = false;
+    classes_invalidate(prober->classes);
+    if (!list(prober, &overflowed, error))
+        return false;
+    if (overflowed)
+        return fail_with_code(error, PROBE_BAD_ORDER, "that matches more than %d classes; name a package or a class",
+                              CHANGED_CLASS_LIMIT);
+    if (!classes_plan(prober->classes))
+        return fail_with_code(error, PROBE_BAD_ORDER,
+                              "that would make more than %d probed methods; narrow it, or exclude some",
+                              PROBED_METHOD_LIMIT);
+    if (!check_matches(prober, set, error))
+        return false;
+    warn_of_first_change(prober);
+    return classes_apply(prober->classes, error);
+}
+
+static ProbeSet *admit(Board *board, const char *name, const ProbeOrder *order, GError **error)
+{
+    LOCK_SCOPE(&board->mutex);
+    for (guint i = board->sets->len; i-- > 0;) {
+        const ProbeSet *set = board->sets->pdata[i];
+        bool same = strcmp(set->name, name) == 0;
+        if (set->active && (same || (set->order.stacks && order->stacks))) {
+            fail_with_code(error, PROBE_CONFLICT,
+                           same ? "the probes \"%s\" are there already"
+                                : "\"%s\" is already collecting the stacks of methods",
+                           set->name);
+            return NULL;
+        }
+        if (same)
+            g_ptr_array_remove_index(board->sets, i);
+    }
+    if (board->sets->len >= SET_LIMIT) {
+        fail_with_code(error, PROBE_CONFLICT, "there are %d sets of probes, which is the limit; delete one", SET_LIMIT);
+        return NULL;
+    }
+    board_drain(board);
+    g_ptr_array_add(board->sets, probe_set_create(name, order));
+    return board->sets->pdata[board->sets->len - 1];
+}
+
+static bool take_off_board(Board *board, const char *name)
+{
+    LOCK_SCOPE(&board->mutex);
+    return g_ptr_array_remove(board->sets, board_find_set(board, name));
+}
+
+static void begin(Prober *prober, ProbeSet *set)
+{
+    LOCK_SCOPE(&prober->board.mutex);
+    set->end = set->order.duration ? clock_now() + set->order.duration : INT64_MAX;
+    log_write(LOG_INFO, "JVM %d: %u methods are probed for \"%s\"", prober->pid, set->results->len, set->name);
+    for (guint i = 0; i < set->notes->len; i++)
+        if (strcmp(set->notes->pdata[i], DEOPTIMISATION_WARNING) != 0)
+            log_write(LOG_INFO, "JVM %d: %s", prober->pid, (const char *)set->notes->pdata[i]);
+}
+
+static bool add(Prober *prober, const char *name, const ProbeOrder *order, GError **error)
+{
+    if (prober->closed)
+        return fail_with_code(error, PROBE_NO_AGENT, "the JVM is not attached");
+    ProbeSet *set = admit(&prober->board, name, order, error);
+    if (!set)
+        return false;
+    if (start(prober, error) && install(prober, set, error)) {
+        begin(prober, set);
+        return true;
+    }
+    (*error)->code = (*error)->code == 0 || (*error)->code > PROBE_NO_AGENT ? PROBE_NO_AGENT : (*error)->code;
+    take_off_board(&prober->board, name);
+    shrink(prober);
+    return false;
+}
+
+/* Returns whether any set has ended or lost a probe. */
+static bool watch_board(Prober *prober, int64_t now, int64_t *wake_at)
+{
+    Board *board = &prober->board;
+    LOCK_SCOPE(&board->mutex);
+    bool shrunk = false;
+    board_drain(board);
+    for (guint i = board->sets->len; i-- > 0;) {
+        ProbeSet *set = board->sets->pdata[i];
+        shrunk = shrunk || (set->active && now >= set->end);
+        set->active = set->active && now < set->end;
+        *wake_at = MIN(*wake_at, set->active ? MIN(set->end, now + TENDING_PERIOD) : now + ENDED_KEEPING);
+        if (!set->active && now - set->end > ENDED_KEEPING)
+            g_ptr_array_remove_index(board->sets, i);
+    }
+    int64_t elapsed = now - prober->billed_at, budget = prober->settings->probe_budget;
+    if (elapsed < BILLING_PERIOD || !budget)
+        return shrunk;
+    prober->billed_at = now;
+    double allowed = usage_in_cores(&prober->usage, prober->proc) * (double)share_of(elapsed, budget, WHOLE_SHARE);
+    for (char *why; (why = board_enforce_budget(board, elapsed, (int64_t)allowed)); g_free(why)) {
+        log_write(LOG_WARN, "JVM %d: %s", prober->pid, why);
+        shrunk = true;
+    }
+    return shrunk;
+}
+
+static void probe_new_classes(Prober *prober)
+{
+    bool overflowed = false;
+    if (!list(prober, &overflowed, NULL))
+        return;
+    bool whole = classes_plan(prober->classes) && !overflowed;
+    warn_of_first_change(prober);
+    classes_apply(prober->classes, NULL);
+    LOCK_SCOPE(&prober->board.mutex);
+    for (guint i = 0; i < prober->board.sets->len && !whole; i++)
+        if (probe_set_note(prober->board.sets->pdata[i],
+                           "classes that were loaded later may not be probed: there are too many"))
+            log_write(LOG_WARN, "JVM %d: too many classes or methods match; later ones are not probed", prober->pid);
+}
+
+static void add_those_of_the_settings(Prober *prober)
+{
+    LOCK_SCOPE(&prober->work);
+    g_autoptr(GError) error = NULL;
+    ProbeOrder order = { .patterns = prober->settings->probe_methods, .patient = true };
+    if (order.patterns && !add(prober, SETTINGS_PROBES, &order, &error) && !prober->closed)
+        log_write(LOG_WARN, "JVM %d: probes.methods: %s", prober->pid, error->message);
+}
+
+static void *tend(void *context)
+{
+    Prober *prober = context;
+    add_those_of_the_settings(prober);
+    LOCK_SCOPE(&prober->work);
+    while (!prober->closed) {
+        int64_t now = clock_now(), wake_at = now + HOUR;
+        if (watch_board(prober, now, &wake_at))
+            shrink(prober);
+        if (prober->board.slots && prober->board.slots[0].key != prober->announcements && now >= prober->list_at)
+            probe_new_classes(prober);
+        g_cond_wait_until(&prober->changed, &prober->work, wake_at / MICROSECOND + 1);
+    }
+    return NULL;
+}
+
+Prober *prober_create(const Settings *settings, Errands *errands, const Connection *connection, int pid,
+                      const char *java_version)
+{
+    Prober *prober = g_atomic_rc_box_new0(Prober);
+    gint64 release = g_ascii_strtoll(java_version ? java_version : "", NULL, 10);
+    *prober =
+        (Prober){ .settings = settings,
+                  .billed_at = clock_now(),
+                  .errands = errands_hold(errands),
+                  .pid = pid,
+                  .proc = connection->descriptors[WELCOME_PROC],
+                  .modular = release != 1,
+                  .owes_warning = release < FIRST_JDK_WITH_DEPENDENCIES && !connection->welcome.prepared_for_probes };
+    board_init(&prober->board);
+    g_mutex_init(&prober->work);
+    g_cond_init(&prober->changed);
+    prober->classes = classes_create(errands, &prober->board);
+    if (settings->probe_methods)
+        prober->thread = g_thread_try_new("prober", tend, prober, NULL);
+    return prober;
+}
+
+void prober_close(Prober *prober)
+{
+    g_mutex_lock(&prober->work);
+    prober->closed = true;
+    g_cond_signal(&prober->changed);
+    g_mutex_unlock(&prober->work);
+    if (prober->thread)
+        g_thread_join(prober->thread);
+    g_clear_pointer(&prober->classes, classes_destroy);
+    g_autoptr(LockedBoard) board = prober_lock(prober);
+    for (guint i = 0; i < board->sets->len; i++) {
+        ProbeSet *set = board->sets->pdata[i];
+        set->active = false;
+        set->end = MIN(set->end, clock_now());
+    }
+    board->slots = NULL;
+    g_clear_pointer(&prober->errands, errands_release);
+}
+
+Prober *prober_hold(Prober *prober)
+{
+    return prober ? g_atomic_rc_box_acquire(prober) : NULL;
+}
+
+static void clear_prober(void *data)
+{
+    Prober *prober = data;
+    board_clear(&prober->board);
+    g_cond_clear(&prober->changed);
+    g_mutex_clear(&prober->work);
+}
+
+void prober_release(Prober *prober)
+{
+    if (prober)
+        g_atomic_rc_box_release_full(prober, clear_prober);
+}
+
+bool prober_add(Prober *prober, const char *name, const ProbeOrder *order, GError **error)
+{
+    if (!patterns_check(order->patterns, error)) {
+        (*error)->code = PROBE_BAD_ORDER;
+        return false;
+    }
+    LOCK_SCOPE(&prober->work);
+    if (!prober->closed && !prober->thread && !(prober->thread = g_thread_try_new("prober", tend, prober, NULL)))
+        return fail_with_code(error, PROBE_NO_AGENT, "the sidecar cannot start a thread; raise its limit on processes");
+    /* The thread sleeps while there are no probes, and that time is no part of the next bill. */
+    prober->billed_at = MAX(prober->billed_at, clock_now() - BILLING_PERIOD / 2);
+    g_cond_signal(&prober->changed);
+    return add(prober, name, order, error);
+}
+
+bool prober_remove(Prober *prober, const char *name)
+{
+    LOCK_SCOPE(&prober->work);
+    bool found = take_off_board(&prober->board, name);
+    if (found)
+        shrink(prober);
+    return found;
+}
+
+Board *prober_lock(Prober *prober)
+{
+    g_mutex_lock(&prober->board.mutex);
+    board_drain(&prober->board);
+    return &prober->board;
+}
+
+void prober_note_call(Prober *prober, uint32_t key, ProbedCall call)
+{
+    LOCK_SCOPE(&prober->board.mutex);
+    board_note_call(&prober->board, key, call);
+}

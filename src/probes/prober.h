@@ -1,0 +1,39 @@
+/* prober.h: the probes of one JVM, for as long as its agent is ours. Its own thread, which starts with the first
+ * probe, finds classes that are loaded later and keeps the budget. Threads: any; what changes probes waits for the JVM.
+ */
+#pragma once
+
+#include "attach/errands.h"
+#include "config/settings.h"
+#include "probes/board.h"
+
+#define SETTINGS_PROBES "settings" /* the name of the set that probes.methods makes */
+
+typedef struct Prober Prober;
+
+/* The codes of this module's errors. */
+typedef enum { PROBE_BAD_ORDER = 1, PROBE_NO_MATCH, PROBE_CONFLICT, PROBE_NO_AGENT } ProbeProblem;
+
+Prober *prober_create(const Settings *settings, Errands *errands, const Connection *connection, int pid,
+                      const char *java_version);
+/* Call once the errands are closed. What has been counted stays. */
+void prober_close(Prober *prober);
+Prober *prober_hold(Prober *prober); /* both accept NULL */
+void prober_release(Prober *prober);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_release)
+
+/* On failure nothing has changed. A set of that name that has ended is replaced. */
+bool prober_add(Prober *prober, const char *name, const ProbeOrder *order, GError **error);
+/* Restores the code, and forgets the set. Returns whether there was one. */
+bool prober_remove(Prober *prober, const char *name);
+
+/* Returns the board, up to date and locked. */
+Board *prober_lock(Prober *prober);
+void prober_note_call(Prober *prober, uint32_t key, ProbedCall call);
+
+typedef Board LockedBoard;
+static inline void board_unlock(Board *board)
+{
+    g_mutex_unlock(&board->mutex);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LockedBoard, board_unlock)

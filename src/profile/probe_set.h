@@ -1,0 +1,60 @@
+/* probe_set.h: the methods that one request has had probed, and what they have done since. Its owner locks it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { DURATION_CLASSES = 48, PROBED_CALL_LIMIT = 100000 };
+
+/* Times are nanoseconds. Class n has the calls of less than 2^n, and at least half of that. */
+typedef struct {
+    int64_t calls, exceptions, total, in_callees, longest, classes[DURATION_CLASSES];
+} CallCounts;
+
+typedef struct {
+    char *method;
+    size_t class_length; /* of the method's beginning */
+    CallCounts counts;
+    char *removal; /* why it is no longer probed, or NULL */
+} ProbeResult;
+
+typedef struct {
+    const ProbeResult *result;
+    const char *thread;
+    uint64_t thread_id;
+    int64_t start, duration;
+    bool threw;
+} ProbedCall;
+
+typedef struct {
+    GStrv patterns;    /* one that starts with ! excludes */
+    bool stacks;       /* for EVENT_CALLS */
+    bool flow;         /* each call is kept */
+    bool patient;      /* a pattern may match nothing yet */
+    int64_t threshold; /* for stacks and the flow */
+    int64_t duration;  /* 0 for no end */
+} ProbeOrder;
+
+typedef struct {
+    char *name;
+    ProbeOrder order;
+    bool active;
+    int64_t start, end;
+    GPtrArray *results, *notes;
+    GHashTable *by_method;
+    GArray *calls;
+    GStringChunk *threads;
+} ProbeSet;
+
+ProbeSet *probe_set_create(const char *name, const ProbeOrder *order);
+void probe_set_destroy(void *set);
+ProbeResult *probe_set_add_method(ProbeSet *set, const char *method, size_t class_length); /* or finds it */
+/* Returns whether it is new. There is a limit. */
+bool probe_set_note(ProbeSet *set, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void call_counts_add(CallCounts *sum, const CallCounts *more);
+
+static inline int64_t call_counts_self(const CallCounts *counts)
+{
+    return MAX(counts->total - counts->in_callees, 0);
+}
