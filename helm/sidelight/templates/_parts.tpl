@@ -135,7 +135,12 @@ volumeMounts:
 {{- if and (kindIs "map" $value) (has $name (list "SIDELIGHT_LABELS" "SIDELIGHT_OTLP_HEADERS")) }}
   {{- $pairs := list }}
   {{- range $key, $each := $value }}
-    {{- $text := include "sidelight.text" $each | urlquery | replace "+" "%20" }}
+    {{- $text := include "sidelight.text" $each }}
+    {{- if eq $name "SIDELIGHT_OTLP_HEADERS" }}
+      {{- $text = urlquery $text | replace "+" "%20" }}
+    {{- else if contains "," $text }}
+      {{- fail (printf "settings.labels.%s: a label cannot hold a comma" $key) }}
+    {{- end }}
     {{- $pairs = append $pairs (print $key "=" $text) }}
   {{- end }}
   {{- $value = $pairs }}
