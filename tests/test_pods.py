@@ -15,6 +15,8 @@ from support.pods import BASE, IMAGE, Podman, PodSidecar, network_of
 PORT = 4318
 TOKEN = {"Authorization": "Bearer opensesame"}
 DEMO = ["java", "-Xmx96m", "-cp", "/demo", "Demo"]
+# Podman has no values for these.
+KUBELET_FIELDS = {"metadata.namespace": "retail", "spec.nodeName": "node-1"}
 # What each profile must show of the demo.
 EXPECTED = {
     "profile": "Demo.priceOrder",
@@ -76,6 +78,11 @@ def play(podman, lab, template, *others):
     pod["spec"]["hostAliases"] = [{"ip": "127.0.0.1", "hostnames": ["collector"]}]
     for container in pod["spec"]["containers"]:
         container["imagePullPolicy"] = "Never"
+        container.pop("ports", None)  # Podman would publish them on this machine.
+        for entry in container.get("env", []):
+            if value := KUBELET_FIELDS.get(entry.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")):
+                del entry["valueFrom"]
+                entry["value"] = value
     return podman.play(lab, pod, *others)
 
 
@@ -141,6 +148,8 @@ def test_a_restricted_pod_is_profiled_through_restarts(podman, lab, shop_image, 
         ("service.name", "sidelight-demo"),
         ("service.version", template["metadata"]["labels"]["app.kubernetes.io/version"]),
         ("k8s.pod.name", "shop"),
+        ("k8s.namespace.name", "retail"),
+        ("k8s.node.name", "node-1"),
         ("k8s.deployment.name", "sidelight-demo"),
         ("k8s.container.name", "demo"),
         ("from", "image"),
