@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$1
 home=/opt/sidelight
+build=$(mktemp -d)
 
 needed_files() {
     ldd "$1" | grep -oE '/[^ ]+ \(' | cut -d ' ' -f 1
@@ -21,16 +22,16 @@ credit() {
 loader=$(needed_files /bin/sh | grep /ld-)
 install -D -t "$home/lib" "$loader"
 # Unlike RUNPATH, RPATH holds for the libraries' own needs too, and ranks above an application's LD_LIBRARY_PATH.
-LDFLAGS="-Wl,--dynamic-linker=$home/lib/${loader##*/},--disable-new-dtags,-rpath,$home/lib" meson setup build
-ninja -C build sidelight
+LDFLAGS="-Wl,--dynamic-linker=$home/lib/${loader##*/},--disable-new-dtags,-rpath,$home/lib" meson setup "$build"
+ninja -C "$build" sidelight
 
-install -D --strip -t "$root$home/bin" build/sidelight
+install -D --strip -t "$root$home/bin" "$build/sidelight"
 install -D -m 644 -t "$root/etc/ssl/certs" /etc/ssl/certs/ca-certificates.crt
 install -D -m 644 -t "$root/etc" /etc/os-release
 install -D -m 644 -t "$root$home/share/common-licenses" /usr/share/common-licenses/*
 install -d "$root/var/lib/dpkg/status.d"
 install -d -m 1777 "$root/tmp"
-for library in "$loader" $(needed_files build/sidelight | grep -v /ld-); do
+for library in "$loader" $(needed_files "$build/sidelight" | grep -v /ld-); do
     install -D -t "$root$home/lib" "$library"
     credit "$library"
 done
