@@ -68,7 +68,7 @@ def sidecar_of(pod):
 
 
 def environment(of, referenced=None):
-    """What a kubelet makes of env: in order, with $(NAME) expanded. Any reference yields `referenced`, or is missing."""
+    """As a kubelet makes it: in order, with $(NAME) expanded. Any valueFrom yields `referenced`, or is missing."""
     found = {}
     for entry in of.get("env", []):
         if "valueFrom" not in entry:
@@ -151,7 +151,9 @@ def test_every_variant_is_admitted(add, mode, release):
     assert ("/opt/sidelight-agent" in mounts) == bool(writer)
     if plain:
         assert settings["SIDELIGHT_MATCH"] == RELEASES["plain"]["settings"]["match"]
-        assert mounts[settings["SIDELIGHT_HTTP_TOKEN_FILE"].removesuffix("/token")]["secret"]["secretName"] == "profiler"
+        assert (
+            mounts[settings["SIDELIGHT_HTTP_TOKEN_FILE"].removesuffix("/token")]["secret"]["secretName"] == "profiler"
+        )
 
 
 @pytest.mark.parametrize(
@@ -185,6 +187,17 @@ def test_the_qos_class_is_kept(add, qos):
     assert pod["status"]["qosClass"] == qos
     requested = sidecar_of(pod)["resources"].get("requests", {}).get("cpu")
     assert requested == {"BestEffort": None, "Burstable": "20m", "Guaranteed": "200m"}[qos]
+
+
+def test_the_sidecar_shares_the_resources_that_are_set_for_the_whole_pod(add):
+    whole = {"requests": {"cpu": "100m", "memory": "1Gi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
+    assert sidecar_of(add(template(container(resources=BURSTABLE), resources=whole)))["resources"] == {}
+
+
+def test_the_policy_stays_within_its_cost_on_a_large_pod(ways):
+    env = [{"name": f"NAME_{number}", "value": "x" * 100} for number in range(300)]
+    many = [container(f"shop-{number}", env=env, resources=BURSTABLE) for number in range(20)]
+    assert len(all_containers(ways.policy(template(*many, notes=PRELOAD)))) == 22
 
 
 def test_jvm_options_of_the_pod_spec_are_kept(add):
@@ -249,7 +262,9 @@ def test_the_policy_ignores_wrong_annotations_and_names_the_deployment(ways):
 
 def documented(word):
     """The commands of the block in the docs that has the word."""
-    blocks = re.findall(r"^ *```sh\n(.*?)```", (places.ROOT / "docs/kubernetes.md").read_text(), re.DOTALL | re.MULTILINE)
+    blocks = re.findall(
+        r"^ *```sh\n(.*?)```", (places.ROOT / "docs/kubernetes.md").read_text(), re.DOTALL | re.MULTILINE
+    )
     (block,) = [each for each in blocks if word in each]
     return block
 
@@ -326,7 +341,9 @@ def test_the_sidecar_understands_every_variable_of_the_chart(lab):
     files = [name for name in variables if name.endswith("_FILE")]
     assert len(files) == len(uses)
     manual = (places.ROOT / "docs/settings.md").read_text()
-    known = {re.sub(r"[.-]", "_", f"SIDELIGHT_{key}").upper() for key in re.findall(r"^\| `(\S+)`", manual, re.MULTILINE)}
+    known = {
+        re.sub(r"[.-]", "_", f"SIDELIGHT_{key}").upper() for key in re.findall(r"^\| `(\S+)`", manual, re.MULTILINE)
+    }
     assert set(files) <= known
     without_secrets = variables | dict.fromkeys([*files, "SIDELIGHT_HTTP_CONTROL"], "")
     check = lab.start([places.SIDELIGHT, "serve", "--check"], env=without_secrets)

@@ -1,6 +1,6 @@
 """The real image, in pods from the chart's own output. Podman has no native sidecars, so these have the plain form."""
 
-import base64
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -31,11 +31,11 @@ EXPECTED = {
 MAZE = """
 public class Demo {
     static volatile Object escape;
-    static void left(long path) { if (path == 1) work(); else if (path % 2 == 0) left(path / 2); else right(path / 2); }
-    static void right(long path) { if (path == 1) work(); else if (path % 2 == 0) left(path / 2); else right(path / 2); }
-    static void work() { escape = new byte[1 << 18]; }
+    static void left(long way) { if (way == 1) work(); else if (way % 2 == 0) left(way / 2); else right(way / 2); }
+    static void right(long way) { if (way == 1) work(); else if (way % 2 == 0) left(way / 2); else right(way / 2); }
+    static void work() { escape = new byte[1 << 17]; }
     public static void main(String[] args) throws Exception {
-        for (java.util.Random random = new java.util.Random(); ; Thread.sleep(1)) left(random.nextLong() >>> 2 | 1L << 62);
+        for (var random = new java.util.Random(); ; Thread.sleep(1)) left(random.nextLong() >>> 2 | 1L << 62);
     }
 }
 """
@@ -59,7 +59,11 @@ def shop_image(podman, shared_lab):
     context = shared_lab.directory / "shop"
     context.mkdir()
     (context / "Demo.java").write_text((CHART / "files/Demo.java").read_text())
-    steps = ["COPY Demo.java /demo/", "RUN javac /demo/Demo.java", "ENV JAVA_TOOL_OPTIONS=-Dotel.resource.attributes=from=image"]
+    steps = [
+        "COPY Demo.java /demo/",
+        "RUN javac /demo/Demo.java",
+        "ENV JAVA_TOOL_OPTIONS=-Dotel.resource.attributes=from=image",
+    ]
     return podman.derive("shop", "\n".join([f"FROM {BASE}", *steps]), context)
 
 
@@ -69,16 +73,17 @@ def chart_values(image=BASE, settings=None, **values):
         "image": {"repository": repository, "tag": tag, "pullPolicy": "Never"},
         "native": False,
         "demo": {"enabled": True, "image": image},
-        "settings": {"window": "1s", "otlp": {"endpoint": f"http://collector:{PORT}"}} | (settings or {}),
+        "settings": {"window": "1s", "otlp": {"endpoint": f"http://127.0.0.1:{PORT}"}} | (settings or {}),
     } | values
 
 
 def play(podman, lab, template, *others):
+    """Changes only what podman would get wrong."""
     pod = pod_of(template, "shop")
-    pod["spec"]["hostAliases"] = [{"ip": "127.0.0.1", "hostnames": ["collector"]}]
+    pod["spec"]["restartPolicy"] = "Never"  # It would restart init containers too.
     for container in pod["spec"]["containers"]:
         container["imagePullPolicy"] = "Never"
-        container.pop("ports", None)  # Podman would publish them on this machine.
+        container.pop("ports", None)  # It would publish them on this machine.
         for entry in container.get("env", []):
             if value := KUBELET_FIELDS.get(entry.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")):
                 del entry["valueFrom"]
@@ -157,11 +162,11 @@ def test_a_restricted_pod_is_profiled_through_restarts(podman, lab, shop_image, 
     sidecar.wait_for("metrics at the receiver", lambda: receiver.accepted("metrics"))
     assert sidecar.get(f"/api/v1/targets/{first['id']}/pause", "POST").status == 403
 
-    containers["demo"].restart()
+    containers["demo"].crash_and_restart()
     second = sidecar.profiled(other_than=first["id"])
     wait_for_push(sidecar, receiver, second, ["samples"])
 
-    containers["sidelight"].restart()
+    containers["sidelight"].crash_and_restart()
     sidecar = PodSidecar(containers["sidelight"])
     receiver.requests.clear()
     assert sidecar.profiled()["id"] == second["id"]
@@ -170,7 +175,7 @@ def test_a_restricted_pod_is_profiled_through_restarts(podman, lab, shop_image, 
 
 
 def test_a_job_of_another_user_is_profiled_from_its_start_and_finishes(podman, lab):
-    values = chart_values(settings={"window": "1h"}, mode="preload")
+    values = chart_values(settings={"window": "1h", "otlp": {"endpoint": f"http://shop:{PORT}"}}, mode="preload")
     application = {
         "name": "job",
         "image": BASE,
@@ -189,15 +194,20 @@ def test_a_job_of_another_user_is_profiled_from_its_start_and_finishes(podman, l
     containers["sidelight"].assert_restricted(65532, 65532)
     (source / "go").touch()
     assert [container.exit_status() for container in containers.values()] == [0, 0]
-    frames = {name for each in receiver.profiles() if each.type == "samples" for stack in each.stacks for name, _ in stack}
+    frames = {
+        name for each in receiver.profiles() if each.type == "samples" for stack in each.stacks for name, _ in stack
+    }
     assert {"Demo.warmUp", "com.sun.tools.javac.launcher.Main.compile"} <= frames
 
 
 def test_a_token_from_a_secret_opens_the_control_routes(podman, lab):
     values = chart_values(secrets={"token": {"name": "profiler", "key": "token"}})
-    data = {"token": base64.b64encode(b"opensesame").decode()}
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "profiler"}, "data": data}
-    sidecar = PodSidecar(play(podman, lab, *demo_objects(values), secret)["sidelight"])
+    template, config_map = demo_objects(values)
+    # Podman mounts no Secret, and a ConfigMap's volume looks the same from inside.
+    volume = named(template["spec"]["volumes"], "sidelight-token")
+    volume["configMap"] = {"name": volume.pop("secret")["secretName"]}
+    secret = config_map | {"metadata": {"name": "profiler"}, "data": {"token": "opensesame"}}
+    sidecar = PodSidecar(play(podman, lab, template, config_map, secret)["sidelight"])
     assert sidecar.get("/api/v1/targets").status == 401
     sidecar.wait_for("a JVM", lambda: 'state="profiling"' in sidecar.ok("/metrics").text)
     (target,) = json.loads(sidecar.ok("/api/v1/targets", headers=TOKEN).body)
@@ -210,14 +220,21 @@ def test_a_typo_in_the_settings_stops_no_container(podman, lab):
     assert sidecar.metric("config_valid") == 0
     assert "SIDELIGHT_WINDOW" in sidecar.log
     tasks = Path(f"/proc/{containers['demo'].pid}/task")
-    sidecar.wait_for("the application", lambda: len(list(tasks.iterdir())) > 10)
-    assert [podman.inspect(each.name)["RestartCount"] for each in containers.values()] == [0, 0]
+
+    def is_serving():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return any(name.read_text() == "clerk-1\n" for name in tasks.glob("*/comm"))
+
+    sidecar.wait_for("the application", is_serving)
+    assert [each.state["Running"] for each in containers.values()] == [True, True]
 
 
 def test_a_long_outage_stays_within_the_memory_limit(podman, lab):
-    template, config_map = demo_objects(chart_values(settings={"spool": {"size": "4MiB"}}), MAZE)
+    settings = {"spool.size": "512KiB", "alloc.interval": "32KiB", "budget": "off"}
+    template, config_map = demo_objects(chart_values(settings=settings), MAZE)
     container = play(podman, lab, template, config_map)["sidelight"]
-    sidecar = PodSidecar(container)
+    receiver, sidecar = HttpBackend(lab, PORT), PodSidecar(container)
+    receiver.answer = lambda _: (503, {"Retry-After": "1"}, b"")
     target = sidecar.profiled()
 
     def everything_is_full():
@@ -226,11 +243,14 @@ def test_a_long_outage_stays_within_the_memory_limit(podman, lab):
 
     sidecar.wait_for("history and the spool to fill", everything_is_full, patience=180, pause=1)
     assert sidecar.profile("allocs", from_="-1h").total("Demo.work", value="alloc_space") > 0
+    assert "Demo.work" in sidecar.ok("/debug/pprof/allocs", from_="-1h", format="collapsed").text
     limit, peak, kills = container.memory()
     print(f"peak of {peak >> 20} MiB")
     assert f"{limit >> 20}Mi" == named(template["spec"]["containers"], "sidelight")["resources"]["limits"]["memory"]
     assert (kills, peak < limit) == (0, True)
-    wait_for_push(sidecar, HttpBackend(lab, PORT), target, ["alloc_space"])
+    receiver.requests.clear()
+    receiver.answer = lambda _: (200, {}, b"")
+    wait_for_push(sidecar, receiver, target, ["alloc_space"])
 
 
 def test_a_container_that_joins_a_running_one_attaches(podman, lab, shop_image):
@@ -249,7 +269,9 @@ def test_a_container_that_joins_a_running_one_attaches(podman, lab, shop_image):
 def test_it_runs_in_the_image_of_the_application(podman, lab, shop_image):
     manual = (places.ROOT / "docs/kubernetes.md").read_text()
     steps = re.search(r"```dockerfile\n(.*?)```", manual, re.DOTALL)[1]
-    steps = re.sub(r"--from=\S+", f"--from={IMAGE}", steps).replace('"java", "-jar", "shop.jar"', json.dumps(DEMO)[1:-1])
+    steps = re.sub(r"--from=\S+", f"--from={IMAGE}", steps).replace(
+        '"java", "-jar", "shop.jar"', json.dumps(DEMO)[1:-1]
+    )
     image = podman.derive("own", f"FROM {shop_image}\n{steps}", lab.directory)
     container = podman.container(lab, "own", "--network=none", "--user=1000:1000", "--tmpfs=/tmp", image)
     lab.enter_context(network_of(container.pid))

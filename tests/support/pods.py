@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 
 from . import places
-from .cluster import run
+from .cluster import Refused, run
 from .processes import PATIENCE, Sidecar, clean_environment, eventually, is_listening
 
 BASE = "localhost/base:test"
@@ -63,9 +63,24 @@ class Podman:
     def __call__(self, *words, text=None):
         return run(["podman", *words], text, self.environment)
 
+    def kill(self, name):
+        with contextlib.suppress(Refused):  # It may have ended by itself.
+            self("kill", name)
+        eventually(lambda: not self.inspect(name)["State"]["Running"], f"{name} to end")
+        self("container", "cleanup", name)
+
+    def remove(self, name):
+        self.kill(name)
+        self("rm", name)
+
+    def remove_pods(self):
+        """The infra container goes last: a forced removal fails if a container ends meanwhile with its namespace."""
+        for container in sorted(json.loads(self("ps", "--format", "json")), key=lambda each: each["IsInfra"]):
+            self.kill(container["Id"])
+        self("pod", "rm", "--all", "--force")
+        self("volume", "rm", "--all", "--force")
+
     def remove_store(self):
-        self("pod", "rm", "--all", "--force", "--time", "0")
-        self("rm", "--all", "--force", "--time", "0")
         mounts = re.findall(rf"^\S+ ({re.escape(str(self.home))}/\S+)", Path("/proc/mounts").read_text(), re.MULTILINE)
         for mount in reversed(mounts):
             run(["umount", "--lazy", mount])
@@ -84,9 +99,10 @@ class Podman:
 
     def container(self, lab, name, *words):
         """Starts one that is as confined as the restricted standard asks."""
-        lab.callback(self, "rm", "--force", "--ignore", "--time", "0", name)
         confined = ["--read-only", "--read-only-tmpfs=false", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
-        self("run", "--detach", "--pull=never", "--name", name, *confined, *words)
+        self("create", "--pull=never", "--name", name, *confined, *words)
+        lab.callback(self.remove, name)
+        self("start", name)
         return Container(self, name)
 
     def play(self, lab, pod, *others):
@@ -94,8 +110,7 @@ class Podman:
         name = pod["metadata"]["name"]
         path = lab.directory / f"{name}.yaml"
         path.write_text(yaml.safe_dump_all([*others, pod]))
-        lab.callback(self, "volume", "rm", "--all", "--force")
-        lab.callback(self, "pod", "rm", "--force", "--ignore", "--time", "0", name)
+        lab.callback(self.remove_pods)
         self("kube", "play", "--network", "none", path)
         containers = {each["name"]: Container(self, f"{name}-{each['name']}") for each in pod["spec"]["containers"]}
         lab.enter_context(network_of(Container(self, self.inspect(name)["InfraContainerID"]).pid))
@@ -158,9 +173,9 @@ class Container:
         limit, peak, events = (Path("/sys/fs/cgroup", group, f"memory.{name}").read_text() for name in files)
         return int(limit), int(peak), int(re.search(r"oom_kill (\d+)", events)[1])
 
-    def restart(self):
-        """After SIGKILL. The pod's namespaces and volumes stay, as they do under a kubelet."""
-        self.podman("stop", "--time", "0", self.name)
+    def crash_and_restart(self):
+        """The pod's namespaces and volumes stay, as they do under a kubelet."""
+        self.podman.kill(self.name)
         self.podman("start", self.name)
 
     def exit_status(self):
@@ -184,7 +199,7 @@ class PodSidecar(Sidecar):
         try:
             return eventually(lambda: probe() or time.sleep(pause), what, patience)
         except AssertionError as error:
-            raise AssertionError(f"{error}\n{self.log}") from None
+            raise AssertionError(f"{error}\n{self.log[-3000:]}") from None
 
     def profiled(self, other_than=None):
         """The target that is being profiled."""
