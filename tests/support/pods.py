@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import json
 import re
-import shutil
 import subprocess
 import tempfile
 import time
@@ -51,8 +50,11 @@ class Podman:
         base = places.extra("debian-base.tar")
         # Podman takes no long path for its sockets, and pytest's are long.
         self.home = Path(tempfile.mkdtemp(prefix="pods", dir="/tmp"))
-        lab.callback(self.remove_store)
-        self.environment = {}
+        lab.callback(self.home.rmdir)
+        # On a disk, filling and removing the store takes as long as the tests.
+        run(["mount", "--types", "tmpfs", "--options", "size=4g", "tmpfs", self.home])
+        lab.callback(run, ["umount", "--lazy", self.home])
+        self.environment = {"TMPDIR": str(self.home)}
         for variable, text in (("CONTAINERS_STORAGE_CONF", STORAGE_CONF), ("CONTAINERS_CONF", CONTAINERS_CONF)):
             path = self.home / variable.lower()
             path.write_text(text.format(home=self.home))
@@ -80,12 +82,6 @@ class Podman:
         self("pod", "rm", "--all", "--force")
         self("volume", "rm", "--all", "--force")
 
-    def remove_store(self):
-        mounts = re.findall(rf"^\S+ ({re.escape(str(self.home))}/\S+)", Path("/proc/mounts").read_text(), re.MULTILINE)
-        for mount in reversed(mounts):
-            run(["umount", "--lazy", mount])
-        shutil.rmtree(self.home)
-
     def build(self, tag, context, *flags):
         self("build", "--pull-never", "--network", "none", "--layers=false", "--tag", tag, *flags, context)
         return tag
@@ -100,9 +96,8 @@ class Podman:
     def container(self, lab, name, *words):
         """Starts one that is as confined as the restricted standard asks."""
         confined = ["--read-only", "--read-only-tmpfs=false", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
-        self("create", "--pull=never", "--name", name, *confined, *words)
+        self("run", "--detach", "--pull=never", "--name", name, *confined, *words)
         lab.callback(self.remove, name)
-        self("start", name)
         return Container(self, name)
 
     def play(self, lab, pod, *others):
