@@ -79,7 +79,11 @@ class Podman:
         """The infra container goes last: a forced removal fails if a container ends meanwhile with its namespace."""
         for container in sorted(json.loads(self("ps", "--format", "json")), key=lambda each: each["IsInfra"]):
             self.kill(container["Id"])
-        self("pod", "rm", "--all", "--force")
+        for pod in self("pod", "rm", "--all", "--force").split():
+            # With hybrid cgroups, podman leaves empty ones behind.
+            for group in sorted(Path("/sys/fs/cgroup").glob(f"*/libpod_parent/{pod}/**"), reverse=True):
+                with contextlib.suppress(OSError):
+                    group.rmdir()
         self("volume", "rm", "--all", "--force")
 
     def build(self, tag, context, *flags):
