@@ -23,7 +23,7 @@
     NEEDED(anchor_pc, "JavaFrameAnchor::_last_Java_pc") \
     NEEDED(anchor_fp, "JavaFrameAnchor::_last_Java_fp") \
     NEEDED(call_wrapper_anchor, "JavaCallWrapper::_anchor") \
-    NEEDED(call_wrapper_slot, "=frame::entry_frame_call_wrapper_offset") \
+    OPTIONAL(call_wrapper_slot, "=frame::entry_frame_call_wrapper_offset") \
     NEEDED(call_stub_return, "StubRoutines::_call_stub_return_address") \
     OPTIONAL(upcall_frame_data, "UpcallStub::_frame_data_offset") \
     OPTIONAL(interpreter_last_sp_slot, "=frame::interpreter_frame_last_sp_offset") \
