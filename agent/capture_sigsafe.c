@@ -1,6 +1,7 @@
 #include "capture.h"
 
 #include "frame_buffer.h"
+#include "registers.h"
 #include "state.h"
 #include "system.h"
 
@@ -10,9 +11,10 @@
 #include <unistd.h>
 
 enum {
-    RED_ZONE_BYTES = 128,
     /* Below the anchor lies the return address that stands in for a missing pc. */
     ANCHOR_MARGIN_BYTES = 16,
+    /* The most that a copy begins below an address. */
+    LARGEST_MARGIN_BYTES = 128,
     UNKNOWN_STACK_BYTES = 32 << 10,
     LARGEST_PLAUSIBLE_STACK = 64 << 20,
 };
@@ -27,7 +29,10 @@ JavaPlace capture_place_sigsafe(uintptr_t java_thread)
     const ThreadLayout *layout = &agent.layout;
     JavaPlace place;
     place.state = (uint16_t)(*(volatile uint32_t *)(java_thread + layout->state));
+    /* A thread writes its anchor's sp last, and then its state. A CPU that reorders loads must read in reverse. */
+    atomic_thread_fence(memory_order_acquire);
     place.anchor.sp = *(volatile uint64_t *)(java_thread + layout->anchor_sp);
+    atomic_thread_fence(memory_order_acquire);
     place.anchor.pc = *(volatile uint64_t *)(java_thread + layout->anchor_pc);
     place.anchor.fp = *(volatile uint64_t *)(java_thread + layout->anchor_fp);
     return place;
@@ -35,7 +40,7 @@ JavaPlace capture_place_sigsafe(uintptr_t java_thread)
 
 static bool on_known_stack(const ThreadSlot *slot, uintptr_t address)
 {
-    return slot && slot->java_thread && address >= slot->stack_low + RED_ZONE_BYTES && address < slot->stack_high;
+    return slot && slot->java_thread && address >= slot->stack_low + LARGEST_MARGIN_BYTES && address < slot->stack_high;
 }
 
 static void plan_last_segment(CopyPlan *plan, int index, uintptr_t from, uintptr_t top, uint64_t budget)
@@ -139,18 +144,13 @@ static JavaPlace own_place(const ThreadSlot *slot)
 
 void capture_interrupted_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context)
 {
-    static const uint8_t dwarf_order[REGISTER_LIMIT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-    };
-    const greg_t *registers = context->uc_mcontext.gregs;
     JavaPlace place = own_place(slot);
-    CopyPlan plan = plan_interrupted(slot, (uintptr_t)registers[REG_RSP], place.anchor.sp);
+    CopyPlan plan = plan_interrupted(slot, interrupted_register(context, STACK_POINTER), place.anchor.sp);
     SampleRecord *record = write_record(slot, facts, place, &plan);
     if (record) {
         record->flags |= SAMPLE_HAS_REGISTERS;
         for (int i = 0; i < REGISTER_LIMIT; i++)
-            record->registers[i] = (uint64_t)registers[dwarf_order[i]];
+            record->registers[i] = interrupted_register(context, i);
     }
     commit_or_count(record, facts);
 }

@@ -131,6 +131,12 @@ static void report_lost_thread(int ring, int cause)
         source_report((Source)(SOURCE_PERF_CLOCK + ring), SOURCE_STATE_ERRNO + (uint32_t)cause);
 }
 
+/* A control page and a page of records. Pages have up to 64 KiB on aarch64. */
+static size_t ring_bytes(void)
+{
+    return 2 * (size_t)sysconf(_SC_PAGESIZE);
+}
+
 static void start_ring(ThreadSlot *slot, int ring)
 {
     int fd = open_event(&plans[ring], slot->tid, slot->key, plans[ring].period);
@@ -138,7 +144,7 @@ static void start_ring(ThreadSlot *slot, int ring)
         report_lost_thread(ring, errno);
         return;
     }
-    void *memory = mmap(NULL, PERF_RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *memory = mmap(NULL, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory != MAP_FAILED) {
         slot->perf_rings[ring] = memory;
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -164,6 +170,6 @@ void perf_thread_stop(ThreadSlot *slot)
             continue;
         while (slot->reading_perf)
             sched_yield();
-        munmap(memory, PERF_RING_BYTES);
+        munmap(memory, ring_bytes());
     }
 }

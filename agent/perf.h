@@ -7,7 +7,6 @@
 
 #include <signal.h>
 
-enum { PERF_PAGE_BYTES = 4096, PERF_RING_BYTES = 2 * PERF_PAGE_BYTES };
 #define PERF_SIGNATURE ((uint64_t)0x51de12 << 32)
 
 /* These two return whether the threads' events have to be opened anew. */

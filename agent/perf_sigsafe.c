@@ -9,7 +9,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-enum { TRAP_FROM_PERF = 6, WORD_BYTES = 8, RING_WORDS = PERF_PAGE_BYTES / WORD_BYTES, FRAME_LIMIT = 64 };
+enum { TRAP_FROM_PERF = 6, WORD_BYTES = 8, FRAME_LIMIT = 64 };
 
 static SampleFacts weigh(int ring, uint64_t samples)
 {
@@ -26,24 +26,25 @@ static SampleFacts weigh(int ring, uint64_t samples)
 static void drain_ring(const ThreadSlot *slot, int ring, void *memory, const ucontext_t *context)
 {
     struct perf_event_mmap_page *control = memory;
-    const uint64_t *words = (const uint64_t *)((const uint8_t *)memory + PERF_PAGE_BYTES);
+    const uint64_t *words = (const uint64_t *)((const uint8_t *)memory + control->data_offset);
+    uint64_t ring_words = control->data_size / WORD_BYTES;
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
     for (uint64_t position = control->data_tail; position < head;) {
         uint64_t first = position / WORD_BYTES;
         struct perf_event_header header;
-        memcpy(&header, &words[first % RING_WORDS], sizeof header);
+        memcpy(&header, &words[first % ring_words], sizeof header);
         if (header.size == 0)
             break;
         position += header.size;
         if (header.type == PERF_RECORD_LOST) {
-            SampleFacts lost = weigh(ring, words[(first + 2) % RING_WORDS]);
+            SampleFacts lost = weigh(ring, words[(first + 2) % ring_words]);
             frame_buffer_count_drop_sigsafe(lost.source, lost.count, lost.weight);
         } else if (header.type == PERF_RECORD_SAMPLE) {
-            uint64_t frames[FRAME_LIMIT], listed = words[(first + 1) % RING_WORDS];
+            uint64_t frames[FRAME_LIMIT], listed = words[(first + 1) % ring_words];
             SampleFacts facts = weigh(ring, 1);
             facts.kernel_frames = frames;
             for (uint64_t i = 0; i < listed && facts.kernel_frame_count < FRAME_LIMIT; i++) {
-                uint64_t address = words[(first + 2 + i) % RING_WORDS];
+                uint64_t address = words[(first + 2 + i) % ring_words];
                 if (address < (uint64_t)PERF_CONTEXT_MAX)
                     frames[facts.kernel_frame_count++] = address;
             }
