@@ -1,8 +1,7 @@
 /* Frames below the top one are finished, so each tells exactly where its caller is. Every step is
  * checked all the same, since a wrong guess at the top must not get to the bottom. */
 #include "hotspot/sites.h"
-#include "unwind/walk.h"
-#include "unwind/x86_64.h"
+#include "unwind/architecture.h"
 
 #define CONTINUATION_ENTRY "jdk.internal.vm.Continuation.enterSpecial"
 
@@ -24,6 +23,7 @@ static Step return_to(const Walk *walk, Cursor *cursor, uint64_t caller_sp)
     if (!capture_word(walk->capture, return_slot(caller_sp), &cursor->pc) ||
         !capture_word(walk->capture, saved_fp_slot(caller_sp), &cursor->fp))
         return missing(walk, return_slot(caller_sp));
+    cursor->pc = code_address(cursor->pc);
     return STEP_ON;
 }
 
@@ -54,6 +54,8 @@ static Step step_interpreted(Walk *walk, Cursor *cursor)
         return STEP_FAILED;
     if (!capture_word(walk->capture, interpreter_slot(fp, INTERPRETER_CALLER_SP), &caller_sp))
         return missing(walk, fp);
+    if (INTERPRETER_OVERLAPS_CALLER)
+        caller_sp = MAX(caller_sp, sp_above_fp(fp));
     if (caller_sp <= fp || !walk_push_interpreted(walk, fp, false, 0))
         return STEP_FAILED;
     Step step = return_to(walk, cursor, sp_above_fp(fp));
@@ -63,8 +65,8 @@ static Step step_interpreted(Walk *walk, Cursor *cursor)
 
 static Cursor cursor_of_anchor(const Walk *walk, FrameAnchor anchor)
 {
-    return (Cursor){ anchor.pc ? anchor.pc : capture_word_or_zero(walk->capture, return_slot(anchor.sp)), anchor.sp,
-                     anchor.fp };
+    uint64_t pc = anchor.pc ? anchor.pc : capture_word_or_zero(walk->capture, return_slot(anchor.sp));
+    return (Cursor){ code_address(pc), anchor.sp, anchor.fp };
 }
 
 /* Native code that enters Java saves the anchor of the Java frames that are already on the stack. */
@@ -87,10 +89,11 @@ static Step step_to_saved_anchor(const Walk *walk, Cursor *cursor, uint64_t save
 static Step step_entry(const Walk *walk, Cursor *cursor)
 {
     const Layout *layout = &walk->vm->layout;
-    uint64_t wrapper;
+    uint64_t wrapper,
+        slot = present(layout->call_wrapper_slot) ? layout->call_wrapper_slot : (uint64_t)ENTRY_CALL_WRAPPER;
     if (cursor->fp < cursor->sp)
         return STEP_FAILED;
-    if (!capture_word(walk->capture, cursor->fp + layout->call_wrapper_slot * WORD, &wrapper))
+    if (!capture_word(walk->capture, cursor->fp + slot * WORD, &wrapper))
         return missing(walk, cursor->fp);
     return wrapper > cursor->fp ? step_to_saved_anchor(walk, cursor, wrapper + layout->call_wrapper_anchor)
                                 : STEP_FAILED;

@@ -1,6 +1,6 @@
 #include "unwind/lookahead_x86_64.h"
 
-#include "unwind/x86_64.h"
+#include "unwind/top_frame.h"
 
 #include <Zydis/Zydis.h>
 
@@ -29,13 +29,6 @@ static void add_branch(Search *search, Path path)
             return;
     if (search->branch_count < BRANCH_LIMIT && range_holds(search->blob->code, path.pc))
         search->branches[search->branch_count++] = path;
-}
-
-/* Whatever may walk the stack is called with nothing pushed. Leaf routines and barriers are not. */
-static bool needs_whole_frame(const Search *search, uint64_t target)
-{
-    const Blob *called = blobs_find(search->vm->blobs, target);
-    return called && (called->kind != BLOB_STUB || (called->frame_bytes > 0 && !strstr(called->name, "barrier")));
 }
 
 static PathState follow_stack_pointer(Path *path, const ZydisDecodedInstruction *instruction,
@@ -74,7 +67,7 @@ static PathState step(Search *search, Path *path)
         path->popped += (int64_t)WORD - (int64_t)search->blob->frame_bytes;
         return PATH_AT_FRAME;
     case ZYDIS_CATEGORY_CALL:
-        return needs_whole_frame(search, target) ? PATH_AT_FRAME : PATH_GOES_ON;
+        return call_needs_whole_frame(search->vm, target) ? PATH_AT_FRAME : PATH_GOES_ON;
     case ZYDIS_CATEGORY_COND_BR:
     case ZYDIS_CATEGORY_UNCOND_BR:
         add_branch(search, (Path){ target, path->popped });

@@ -1,7 +1,8 @@
 #include "unwind/native.h"
 
+#include "unwind/architecture.h"
+#include "unwind/signing.h"
 #include "unwind/symbols.h"
-#include "unwind/x86_64.h"
 
 #include <libunwind.h>
 
@@ -18,7 +19,8 @@ struct Native {
     unw_addr_space_t space;
     const Capture *capture;
     uint64_t registers[REGISTER_LIMIT];
-    Module *module; /* of the frame that is being left */
+    Module *module;        /* of the frame that is being left */
+    GArray *signing_marks; /* in the unwind rules of that frame */
     bool ran_out;
 };
 
@@ -28,6 +30,11 @@ typedef struct {
     int32_t frames;
     uint32_t count;
 } EhFrameHeader;
+
+/* What unw_proc_info_t.unwind_info begins with, in every release of libunwind. */
+typedef struct {
+    Range common_rules, own_rules;
+} ProcedureRules;
 
 static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int need_unwind_info,
                           void *context)
@@ -45,9 +52,12 @@ static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
     table.u.rti.table_data = module->eh_frame_header + sizeof header;
     table.u.rti.table_len = header.count;
     /* On UNW_ENOINFO libunwind would guess from the frame pointer, and so invent frames. */
-    return range_holds(module->code, pc) && search_unwind_table(space, pc, &table, info, need_unwind_info, context) == 0
-               ? 0
-               : -UNW_EINVAL;
+    if (!range_holds(module->code, pc) || search_unwind_table(space, pc, &table, info, need_unwind_info, context) != 0)
+        return -UNW_EINVAL;
+    if (HAS_LINK_REGISTER && need_unwind_info)
+        signing_find_marks(native->memory, ((const ProcedureRules *)info->unwind_info)->own_rules,
+                           native->signing_marks);
+    return 0;
 }
 
 static void put_procedure(G_GNUC_UNUSED unw_addr_space_t space, G_GNUC_UNUSED unw_proc_info_t *info,
@@ -68,12 +78,18 @@ static int access_memory(G_GNUC_UNUSED unw_addr_space_t space, unw_word_t addres
     Native *native = context;
     if (write)
         return -UNW_EINVAL;
-    if (capture_word(native->capture, address, value))
+    if (capture_word(native->capture, address, value)) {
+        *value = code_address(*value);
         return 0;
+    }
     /* The live stack has moved on. Only the module's own tables are read from the process. */
     const Module *module = native->module;
-    if (module && range_holds((Range){ module->base, module->end }, address))
-        return memory_read(native->memory, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+    if (module && range_holds((Range){ module->base, module->end }, address)) {
+        if (!memory_read(native->memory, address, value, sizeof *value))
+            return -UNW_EINVAL;
+        *value = signing_hide_marks(native->signing_marks, address, *value);
+        return 0;
+    }
     native->ran_out = capture_ends_before(native->capture, address);
     return -UNW_EINVAL;
 }
@@ -84,7 +100,7 @@ static int access_register(G_GNUC_UNUSED unw_addr_space_t space, unw_regnum_t nu
     const Native *native = context;
     if (write || number < 0 || number >= REGISTER_LIMIT)
         return -UNW_EBADREG;
-    *value = native->registers[number];
+    *value = code_address(native->registers[number]);
     return 0;
 }
 
@@ -101,6 +117,7 @@ Native *native_create(Memory *memory, int maps_fd, int root_fd)
     native->memory = memory;
     native->modules = modules_create(memory, maps_fd);
     native->root_fd = root_fd;
+    native->signing_marks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     native->space = unw_create_addr_space(&accessors, 0);
     unw_set_caching_policy(native->space, UNW_CACHE_GLOBAL);
     return native;
@@ -112,6 +129,7 @@ void native_destroy(Native *native)
         return;
     unw_destroy_addr_space(native->space);
     modules_destroy(native->modules);
+    g_array_unref(native->signing_marks);
     g_free(native);
 }
 
@@ -124,7 +142,7 @@ void native_start_batch(Native *native)
 static Cursor read_cursor(unw_cursor_t *unwinder)
 {
     Cursor cursor = { 0 };
-    unw_get_reg(unwinder, REGISTER_PC, &cursor.pc);
+    unw_get_reg(unwinder, UNW_REG_IP, &cursor.pc);
     unw_get_reg(unwinder, REGISTER_SP, &cursor.sp);
     unw_get_reg(unwinder, REGISTER_FP, &cursor.fp);
     return cursor;
@@ -132,10 +150,22 @@ static Cursor read_cursor(unw_cursor_t *unwinder)
 
 static bool return_from_leaf(Native *native)
 {
-    uint64_t *registers = native->registers;
-    registers[REGISTER_PC] = capture_word_or_zero(native->capture, registers[REGISTER_SP]);
-    registers[REGISTER_SP] += WORD;
-    return follows_call(native->memory, registers[REGISTER_PC]);
+    Cursor caller = frameless_caller(native->capture);
+    native->registers[REGISTER_PC] = caller.pc;
+    native->registers[REGISTER_SP] = caller.sp;
+    return follows_call(native->memory, caller.pc);
+}
+
+/* As unw_step(). Where there is a link register, libunwind answers any error by taking that for the caller,
+ * which may invent a frame. It can be told by its forgetting where the register is kept. */
+static int step_without_guessing(Native *native, unw_cursor_t *unwinder)
+{
+    int stepped = unw_step(unwinder);
+    g_array_set_size(native->signing_marks, 0);
+    unw_save_loc_t link;
+    bool guessed = HAS_LINK_REGISTER && stepped > 0 &&
+                   (unw_get_save_loc(unwinder, UNW_REG_IP, &link) != 0 || link.type == UNW_SLT_NONE);
+    return guessed ? -UNW_EINVAL : stepped;
 }
 
 NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reached)
@@ -161,7 +191,7 @@ NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reac
         if (!module->symbols)
             module->symbols = symbols_create(native->memory, module, native->root_fd);
         walk_push(walk, symbols_frame(module->symbols, pc));
-        int stepped = unw_step(&unwinder);
+        int stepped = step_without_guessing(native, &unwinder);
         if (stepped == 0)
             return NATIVE_REACHED_BOTTOM;
         if (stepped < 0)

@@ -1,25 +1,14 @@
-/* A thread can be stopped at any instruction, where its frame is half built, half gone or not there.
- * So the caller is guessed, the likeliest place first, and a guess stands only if the walk from it
- * gets to the bottom. Stale return addresses lie around in every stack: a guess that comes from
- * searching the stack must also be of a call that leads to the code above it. */
+/* The caller is guessed from the instructions around the pc. Stale return addresses lie around in every stack:
+ * a guess that comes from searching the stack must also be of a call that leads to the code above it. */
 #include "hotspot/sites.h"
 #include "unwind/lookahead_x86_64.h"
-#include "unwind/walk.h"
-#include "unwind/x86_64.h"
+#include "unwind/top_frame.h"
 
-enum { SEARCH_WORDS = 512, LARGEST_ARGUMENTS = 4096, NESTED_STUB_LIMIT = 2, CODE_BEFORE = 16, CODE_AFTER = 8 };
+enum { SEARCH_WORDS = 512, CODE_BEFORE = 16, CODE_AFTER = 8 };
 
 typedef struct {
     uint8_t bytes[CODE_BEFORE + CODE_AFTER];
 } Code;
-
-typedef struct {
-    Walk *walk;
-    Cursor at;
-    const uint64_t *registers;
-    Code code;
-    WalkOutcome outcome;
-} Top;
 
 static Code read_code(const Walk *walk, uint64_t pc)
 {
@@ -54,34 +43,20 @@ static uint64_t call_target(const Walk *walk, uint64_t return_address)
     return end[-5] == 0xe8 ? return_address + (uint64_t)(int64_t)distance : 0;
 }
 
-static uint64_t stack_word(const Top *top, uint64_t address)
-{
-    return capture_word_or_zero(top->walk->capture, address);
-}
-
-static bool try_caller(Top *top, Cursor caller, CallKind call)
-{
-    uint32_t depth = top->walk->depth;
-    top->outcome = walk_callers(top->walk, caller, call);
-    if (top->outcome == WALK_FAILED)
-        top->walk->depth = depth;
-    return top->outcome != WALK_FAILED;
-}
-
 static Cursor caller_before_frame(const Top *top)
 {
     return (Cursor){ stack_word(top, top->at.sp), top->at.sp + WORD, top->at.fp };
 }
 
-static Cursor caller_of_frame(const Top *top, uint64_t caller_sp)
+static bool fp_is_near(const Top *top)
 {
-    return (Cursor){ stack_word(top, return_slot(caller_sp)), caller_sp, stack_word(top, saved_fp_slot(caller_sp)) };
+    return top->at.fp - top->at.sp < SEARCH_WORDS * WORD;
 }
 
 /* Whether the frame is nothing but the saved frame pointer. */
 static bool only_fp_is_pushed(const Top *top)
 {
-    const Code *code = &top->code;
+    const Code around = read_code(top->walk, top->at.pc), *code = &around;
     bool sets_fp = STARTS(code, MOV_RBP_RSP) || STARTS(code, MOV_RBP_RSP_OTHER);
     bool grows = STARTS(code, "\x48\x83\xec") || STARTS(code, "\x48\x81\xec");
     return top->registers &&
@@ -89,19 +64,17 @@ static bool only_fp_is_pushed(const Top *top)
             (grows && (FOLLOWS(code, PUSH_RBP MOV_RBP_RSP) || FOLLOWS(code, PUSH_RBP MOV_RBP_RSP_OTHER))));
 }
 
-static bool try_stub_caller(Top *top, Cursor caller, int nesting);
-
 /* The return address is the first word of the stack that is of a call into the given code. */
-static bool search_for_call(Top *top, uint64_t from, Range code, int nesting)
+static bool search_for_call(Top *top, uint64_t from, Range code)
 {
     for (uint64_t caller_sp = from; caller_sp < from + SEARCH_WORDS * WORD; caller_sp += WORD) {
         Cursor caller = caller_of_frame(top, caller_sp);
         if (!range_holds(code, call_target(top->walk, caller.pc)))
             continue;
-        if (try_stub_caller(top, caller, nesting))
+        if (try_stub_caller(top, caller))
             return true;
         caller.fp = top->at.fp;
-        if (try_stub_caller(top, caller, nesting))
+        if (try_stub_caller(top, caller))
             return true;
     }
     return false;
@@ -110,11 +83,50 @@ static bool search_for_call(Top *top, uint64_t from, Range code, int nesting)
 /* A native method's wrapper keeps a frame pointer, and moves its sp freely around calls of the runtime. */
 static bool from_wrapper_frame(Top *top, const Blob *blob)
 {
-    return blob->kind == BLOB_NATIVE_WRAPPER && top->at.fp - top->at.sp < SEARCH_WORDS * WORD &&
+    return blob->kind == BLOB_NATIVE_WRAPPER && fp_is_near(top) &&
            try_caller(top, caller_of_frame(top, sp_above_fp(top->at.fp)), CALLED_JAVA);
 }
 
-static bool from_compiled(Top *top, Blob *blob)
+static uint64_t measure_pushed_bytes(const Top *top, const Blob *blob, Site *site, bool building)
+{
+    if (!site->measured && !building)
+        site->bytes_below_frame = bytes_below_frame(top->walk->vm, blob, top->at.pc);
+    site->measured = true;
+    return site->bytes_below_frame;
+}
+
+/* The stack is aligned at each call, and within each finished frame. */
+static bool has_no_frame(const Top *top, const Blob *blob)
+{
+    return top->registers && (top->at.sp % STACK_ALIGNMENT != 0 || blob->frame_bytes == 0);
+}
+
+/* A prologue may make room for the whole frame first, and save the frame pointer then. */
+static bool from_frame_without_fp(Top *top, const Blob *blob)
+{
+    Cursor caller = caller_of_frame(top, top->at.sp + blob->frame_bytes);
+    caller.fp = top->at.fp;
+    return try_caller(top, caller, CALLED_JAVA);
+}
+
+static bool from_unfinished_frame(Top *top, const Blob *blob, uint64_t pushed, bool building)
+{
+    if (pushed == 0 && has_no_frame(top, blob))
+        return try_caller(top, caller_before_frame(top), CALLED_JAVA);
+    if (pushed == 0 && only_fp_is_pushed(top))
+        return try_caller(top, caller_of_frame(top, sp_above_fp(top->at.sp)), CALLED_JAVA);
+    return building && from_frame_without_fp(top, blob);
+}
+
+static bool from_finished_frame(Top *top, uint64_t pushed)
+{
+    Cursor frame = { top->at.pc, top->at.sp + pushed, top->at.fp };
+    if (frame.sp % STACK_ALIGNMENT != 0 || (pushed == 0 && only_fp_is_pushed(top)))
+        return false;
+    return try_caller(top, frame, CALLED_LEAF);
+}
+
+bool from_compiled(Top *top, Blob *blob)
 {
     Walk *walk = top->walk;
     Site *site = site_at(walk->vm, blob, top->at.pc);
@@ -122,29 +134,18 @@ static bool from_compiled(Top *top, Blob *blob)
         return false;
     walk->leaf_method = blob;
     bool building = top->registers && top->at.pc < blob->frame_complete;
-    if (!site->measured && !building)
-        site->bytes_below_frame = bytes_below_frame(walk->vm, blob, top->at.pc);
-    site->measured = true;
-    uint64_t saved = site->bytes_below_frame;
-    /* The stack is aligned to 16 bytes at each call, and within each finished frame. */
-    bool frameless = top->registers && saved == 0 && (top->at.sp % (2 * WORD) != 0 || blob->frame_bytes == 0);
+    uint64_t pushed = measure_pushed_bytes(top, blob, site, building);
     /* A method calls interpreted code through a few instructions at its own end. */
-    if (frameless && top->at.pc >= blob->call_stubs && try_caller(top, caller_before_frame(top), CALLED_JAVA))
+    bool in_call_stub = top->at.pc >= blob->call_stubs && pushed == 0 && has_no_frame(top, blob);
+    if (in_call_stub && try_caller(top, caller_before_frame(top), CALLED_JAVA))
         return true;
 
     uint32_t depth = walk->depth;
     walk_push(walk, site->frames[site->depth - 1]);
-    Cursor fp_not_saved = caller_of_frame(top, top->at.sp + blob->frame_bytes);
-    fp_not_saved.fp = top->at.fp;
-    if (frameless ? try_caller(top, caller_before_frame(top), CALLED_JAVA)
-        : saved == 0 && only_fp_is_pushed(top)
-            ? try_caller(top, caller_of_frame(top, sp_above_fp(top->at.sp)), CALLED_JAVA)
-            : building && try_caller(top, fp_not_saved, CALLED_JAVA))
+    if (from_unfinished_frame(top, blob, pushed, building))
         return true;
-
     walk->depth = depth;
-    Cursor frame = { top->at.pc, top->at.sp + saved, top->at.fp };
-    if (frame.sp % (2 * WORD) == 0 && (saved > 0 || !only_fp_is_pushed(top)) && try_caller(top, frame, CALLED_LEAF))
+    if (from_finished_frame(top, pushed))
         return true;
     walk_push_site(walk, site);
     return from_wrapper_frame(top, blob);
@@ -179,27 +180,13 @@ static bool from_transit(Top *top, bool r13_is_set)
 static bool from_frame_pointer(Top *top)
 {
     Hotspot *vm = top->walk->vm;
-    return try_caller(top, (Cursor){ vm->interpreter.begin, top->at.sp, top->at.fp }, CALLED_JAVA) ||
-           (!code_heaps_hold(&vm->heaps, stack_word(top, top->at.fp + WORD)) &&
-            memory_number(vm->memory, stack_word(top, top->at.fp + WORD), 1) != 0 &&
-            try_caller(top, (Cursor){ vm->call_stub_return, top->at.sp, top->at.fp }, CALLED_JAVA));
+    uint64_t return_address = stack_word(top, top->at.fp + WORD);
+    return from_calling_interpreted(top) ||
+           (!code_heaps_hold(&vm->heaps, return_address) && memory_number(vm->memory, return_address, 1) != 0 &&
+            from_entry_frame(top));
 }
 
-static bool from_running_interpreted(Top *top)
-{
-    Walk *walk = top->walk;
-    uint64_t fp = top->at.fp;
-    uint32_t depth = walk->depth;
-    Cursor caller = caller_of_frame(top, sp_above_fp(fp));
-    caller.sp = stack_word(top, interpreter_slot(fp, INTERPRETER_CALLER_SP));
-    if (walk_push_interpreted(walk, fp, true, top->registers ? top->registers[R13] : 0) &&
-        try_caller(top, caller, CALLED_JAVA))
-        return true;
-    walk->depth = depth;
-    return false;
-}
-
-static bool from_interpreter(Top *top)
+bool from_interpreter(Top *top)
 {
     uint64_t fp = top->at.fp, sp = top->at.sp;
     if (top->registers && fp >= sp && sp > interpreter_slot(fp, INTERPRETER_METHOD)) {
@@ -212,29 +199,8 @@ static bool from_interpreter(Top *top)
      * nothing is above it. Newer releases note it in words from fp. */
     uint64_t noted = stack_word(top, interpreter_slot(fp, INTERPRETER_LAST_SP));
     bool running = fp > sp && (noted == 0 || noted == sp || fp + noted * WORD == sp);
-    return (running && from_running_interpreted(top)) || from_transit(top, true) || from_frame_pointer(top);
-}
-
-static bool from_stub(Top *top, const Blob *blob, int nesting);
-
-/* The caller of a stub may have pushed arguments, or be another stub. */
-static bool try_stub_caller(Top *top, Cursor caller, int nesting)
-{
-    Walk *walk = top->walk;
-    Top outer = { .walk = walk, .at = caller };
-    uint32_t depth = walk->depth;
-    bool by_fp = range_holds(walk->vm->interpreter, caller.pc) || caller.pc == walk->vm->call_stub_return;
-    Blob *blob = by_fp ? NULL : blobs_find(walk->vm->blobs, caller.pc);
-    if ((!blob || !blob_is_java(blob)) && try_caller(top, caller, CALLED_LEAF))
-        return true;
-    if (!blob || caller.sp <= top->at.sp ||
-        !(blob_is_java(blob) ? from_compiled(&outer, blob)
-                             : nesting < NESTED_STUB_LIMIT && from_stub(&outer, blob, nesting + 1))) {
-        walk->depth = depth;
-        return false;
-    }
-    top->outcome = outer.outcome;
-    return true;
+    return (running && from_running_interpreted(top, top->registers ? top->registers[R13] : 0)) ||
+           from_transit(top, true) || from_frame_pointer(top);
 }
 
 /* Whether a return address is of a call into this blob, or into a neighbour that may jump to it. */
@@ -255,54 +221,69 @@ static bool calls_indirectly(const Top *top, uint64_t return_address)
 /* Between two of the stubs that pass an exception on, the address at which it was thrown is only in rdx. */
 static bool from_throwing_pc(Top *top)
 {
-    uint64_t sp = top->at.sp, aligned_sp = sp + sp % (2 * WORD);
+    uint64_t sp = top->at.sp, aligned_sp = sp + sp % STACK_ALIGNMENT;
     uint64_t pc = top->registers ? top->registers[RDX] : 0;
     return try_caller(top, (Cursor){ pc, aligned_sp, top->at.fp }, CALLED_JAVA) ||
            try_caller(top, (Cursor){ pc, sp_above_fp(sp), stack_word(top, sp) }, CALLED_JAVA);
 }
 
-static bool from_stub(Top *top, const Blob *blob, int nesting)
+/* An adapter sets r13 once it has the return address in rax. */
+static bool from_adapter(Top *top)
 {
-    Walk *walk = top->walk;
-    Stub stub = stubs_find(walk->vm->stubs, blob, top->at.pc);
-    walk_push(walk, stub.frame);
-    /* An adapter sets r13 once it has the return address in rax. */
-    if (blob->kind == BLOB_ADAPTER)
-        return from_transit(top, top->registers && code_heaps_hold(&walk->vm->heaps, top->registers[RAX])) ||
-               from_frame_pointer(top);
-    if (range_holds(stub.code, walk->vm->call_stub_return))
-        return try_caller(top, (Cursor){ walk->vm->call_stub_return, top->at.sp, top->at.fp }, CALLED_JAVA);
-
-    Cursor before_frame = caller_before_frame(top), by_fp = caller_of_frame(top, sp_above_fp(top->at.fp));
-    bool at_edge = top->registers && (top->at.pc == stub.code.begin || STARTS(&top->code, RET) ||
-                                      STARTS(&top->code, PUSH_RBP MOV_RBP_RSP));
-    if ((at_edge && try_stub_caller(top, before_frame, nesting)) ||
-        (only_fp_is_pushed(top) && try_stub_caller(top, caller_of_frame(top, sp_above_fp(top->at.sp)), nesting)))
-        return true;
-    /* Stubs that dispatch or allocate have no frame, and leave their caller's frame pointer in place. */
-    bool fp_near = top->at.fp - top->at.sp < SEARCH_WORDS * WORD;
-    bool fp_is_own = fp_near && blob->kind != BLOB_DISPATCH && range_holds(blob->code, call_target(walk, by_fp.pc));
-    bool frameless = top->registers && (blob->kind == BLOB_DISPATCH || calls_stub(top, before_frame.pc));
-    if ((fp_is_own && try_stub_caller(top, by_fp, nesting)) ||
-        (frameless && try_stub_caller(top, before_frame, nesting)))
-        return true;
-    if (blob->frame_bytes > 0 && try_caller(top, caller_of_frame(top, top->at.sp + blob->frame_bytes), CALLED_LEAF))
-        return true;
-    /* The stubs that pass an exception on have removed a frame, and at most aligned the stack since. */
-    uint64_t aligned_sp = (top->at.sp + 2 * WORD) & ~(2 * WORD - 1);
-    Cursor after_unwinding = { stack_word(top, return_slot(aligned_sp)), aligned_sp, top->at.fp };
-    return search_for_call(top, top->at.sp + WORD, blob->code, nesting) ||
-           (fp_near && (calls_stub(top, by_fp.pc) || calls_indirectly(top, by_fp.pc)) &&
-            try_stub_caller(top, by_fp, nesting)) ||
-           try_caller(top, after_unwinding, CALLED_JAVA) || from_throwing_pc(top);
+    bool r13_is_set = top->registers && code_heaps_hold(&top->walk->vm->heaps, top->registers[RAX]);
+    return from_transit(top, r13_is_set) || from_frame_pointer(top);
 }
 
-WalkOutcome walk_top_frame(Walk *walk, Cursor cursor, const uint64_t *registers)
+static bool from_stub_edge(Top *top, Range routine)
 {
-    Top top = { walk, cursor, registers, read_code(walk, cursor.pc), WALK_FAILED };
-    if (range_holds(walk->vm->interpreter, cursor.pc))
-        return from_interpreter(&top) ? top.outcome : WALK_FAILED;
-    Blob *blob = blobs_find(walk->vm->blobs, cursor.pc);
-    bool found = blob && (blob_is_java(blob) ? from_compiled(&top, blob) : from_stub(&top, blob, 0));
-    return found ? top.outcome : WALK_FAILED;
+    Code code = read_code(top->walk, top->at.pc);
+    bool before_or_after_frame =
+        top->registers && (top->at.pc == routine.begin || STARTS(&code, RET) || STARTS(&code, PUSH_RBP MOV_RBP_RSP));
+    if (before_or_after_frame && try_stub_caller(top, caller_before_frame(top)))
+        return true;
+    return only_fp_is_pushed(top) && try_stub_caller(top, caller_of_frame(top, sp_above_fp(top->at.sp)));
+}
+
+static bool from_own_frame_pointer(Top *top, const Blob *blob)
+{
+    Cursor caller = caller_of_frame(top, sp_above_fp(top->at.fp));
+    return fp_is_near(top) && blob->kind != BLOB_DISPATCH &&
+           range_holds(blob->code, call_target(top->walk, caller.pc)) && try_stub_caller(top, caller);
+}
+
+/* Stubs that dispatch or allocate have no frame, and leave their caller's frame pointer in place. */
+static bool from_frameless_stub(Top *top, const Blob *blob)
+{
+    Cursor caller = caller_before_frame(top);
+    return top->registers && (blob->kind == BLOB_DISPATCH || calls_stub(top, caller.pc)) &&
+           try_stub_caller(top, caller);
+}
+
+static bool from_fixed_frame(Top *top, const Blob *blob)
+{
+    return blob->frame_bytes > 0 && try_caller(top, caller_of_frame(top, top->at.sp + blob->frame_bytes), CALLED_LEAF);
+}
+
+/* The call does not name this stub, but may well have led here. */
+static bool from_likely_frame_pointer(Top *top)
+{
+    Cursor caller = caller_of_frame(top, sp_above_fp(top->at.fp));
+    return fp_is_near(top) && (calls_stub(top, caller.pc) || calls_indirectly(top, caller.pc)) &&
+           try_stub_caller(top, caller);
+}
+
+/* The stubs that pass an exception on have removed a frame, and at most aligned the stack since. */
+static bool from_unwound_frame(Top *top)
+{
+    uint64_t aligned_sp = (top->at.sp + STACK_ALIGNMENT) & ~(STACK_ALIGNMENT - 1);
+    return try_caller(top, (Cursor){ stack_word(top, return_slot(aligned_sp)), aligned_sp, top->at.fp }, CALLED_JAVA);
+}
+
+bool from_stub(Top *top, const Blob *blob, Range routine)
+{
+    if (blob->kind == BLOB_ADAPTER)
+        return from_adapter(top);
+    return from_stub_edge(top, routine) || from_own_frame_pointer(top, blob) || from_frameless_stub(top, blob) ||
+           from_fixed_frame(top, blob) || search_for_call(top, top->at.sp + WORD, blob->code) ||
+           from_likely_frame_pointer(top) || from_unwound_frame(top) || from_throwing_pc(top);
 }

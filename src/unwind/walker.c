@@ -1,8 +1,8 @@
 #include "unwind/walker.h"
 
+#include "unwind/architecture.h"
 #include "unwind/kernel.h"
 #include "unwind/native.h"
-#include "unwind/x86_64.h"
 
 struct Walker {
     Hotspot *vm;
@@ -83,8 +83,7 @@ static WalkOutcome walk_interrupted(Walker *walker, Walk *walk)
     NativeEnd end;
     if (code_heaps_hold(heaps, cursor.pc)) {
         WalkOutcome outcome = walk_generated_code(walk, cursor, registers);
-        if (outcome != WALK_FAILED || walk->leaf_method ||
-            code_heaps_hold(heaps, capture_word_or_zero(capture, cursor.sp)))
+        if (outcome != WALK_FAILED || walk->leaf_method || code_heaps_hold(heaps, frameless_caller(capture).pc))
             return outcome;
         end = walk_native_callers(walker, walk, &cursor);
     } else {

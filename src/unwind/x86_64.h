@@ -1,30 +1,14 @@
-/* x86_64.h: HotSpot's frames on this architecture. */
+/* x86_64.h: this architecture's part of architecture.h. */
 #pragma once
-#include "hotspot/layout.h"
-
-#ifndef __x86_64__
-#error "Sidelight walks x86-64 frames only"
-#endif
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
 enum { REGISTER_PC = RIP, REGISTER_SP = RSP, REGISTER_FP = RBP, REGISTER_PRESERVED = R13 };
+enum { HAS_LINK_REGISTER = false, INTERPRETER_OVERLAPS_CALLER = false };
+enum { ENTRY_CALL_WRAPPER = -6 }; /* in words from an entry frame's fp */
 
-#define WORD UINT64_C(8)
-
-/* A call pushes the return address, and the callee saves the frame pointer below it. */
-static inline uint64_t return_slot(uint64_t caller_sp)
+static inline uint64_t code_address(uint64_t return_address)
 {
-    return caller_sp - WORD;
-}
-
-static inline uint64_t saved_fp_slot(uint64_t caller_sp)
-{
-    return caller_sp - 2 * WORD;
-}
-
-static inline uint64_t sp_above_fp(uint64_t fp)
-{
-    return fp + 2 * WORD;
+    return return_address;
 }
 
 /* Whether the bytes before an address can be a call: direct, through a register, or through memory. */
@@ -39,12 +23,11 @@ static inline bool follows_call(Memory *memory, uint64_t address)
     return indirect || code[sizeof code - 5] == 0xe8;
 }
 
-/* Words below an interpreted frame's fp. */
-enum { INTERPRETER_CALLER_SP = 1, INTERPRETER_LAST_SP, INTERPRETER_METHOD };
-
-static inline uint64_t interpreter_slot(uint64_t fp, unsigned words)
+/* The caller of the interrupted code, if that has no frame. */
+static inline Cursor frameless_caller(const Capture *capture)
 {
-    return fp - words * WORD;
+    uint64_t sp = capture->registers[RSP];
+    return (Cursor){ capture_word_or_zero(capture, sp), sp + WORD, capture->registers[RBP] };
 }
 
 /* The slot for the class's mirror came with the export of the other slots. */
