@@ -16,7 +16,8 @@ agent = shared_module(
     'own_thread.c', 'ownership.c', 'park.c', 'perf.c', 'perf_sigsafe.c', 'signals.c', 'system_sigsafe.c',
     'threads.c', 'wall.c',
   ),
-  c_args: jdk_includes + ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-g0']
+  # Large-file names such as fcntl64 add nothing on these architectures, and some are newer than glibc 2.17.
+  c_args: jdk_includes + ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-sanitize=all', '-g0']
           + compiler.get_supported_arguments(host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : []),
   link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-z,noexecstack'],
   gnu_symbol_visibility: 'hidden',
