@@ -93,6 +93,9 @@ static void follow_pair(const Search *search, Path *path, uint32_t instruction)
         return;
     transfer(search, path, bits(instruction, 0, 5), address, loads);
     transfer(search, path, bits(instruction, 10, 5), plus(address, WORD), loads);
+    /* What lies above a saved fp is the return address, also where an exception's stub takes it for other ends. */
+    if (loads && bits(instruction, 0, 5) == X_FP && bits(instruction, 10, 5) != X_ZERO)
+        transfer(search, path, X_LINK, plus(address, WORD), loads);
 }
 
 /* ldr, str and the atomic operations */
@@ -214,20 +217,6 @@ static void add_branch(Search *search, const Path *path, uint64_t target)
     branch->pc = target;
 }
 
-/* A jump to other code hands it the caller. In a method, one to an unknown place is a switch, and those at its end
- * take the frame along to handle an exception or to deoptimise. */
-static PathState follow_jump(Search *search, const Path *path, Value target)
-{
-    const Blob *blob = search->blob;
-    if (!blob)
-        return PATH_ENDS;
-    if (target.known && range_holds(search->code, target.number)) {
-        add_branch(search, path, target.number);
-        return PATH_ENDS;
-    }
-    return blob->kind != BLOB_METHOD || (target.known && path->pc <= blob->call_stubs) ? PATH_LEAVES : PATH_ENDS;
-}
-
 /* Some methods never return. But a call that needs the frame whole tells as well where that is. */
 static PathState follow_call(const Search *search, Path *path, Value target)
 {
@@ -246,6 +235,45 @@ static PathState follow_call(const Search *search, Path *path, Value target)
     return PATH_GOES_ON;
 }
 
+/* Where the target is not known. Routines jump into unrolled loops, which follow, and methods to a switch's cases. */
+static PathState follow_computed_jump(const Blob *blob)
+{
+    if (g_str_has_prefix(blob->name, "StubRoutines"))
+        return PATH_GOES_ON;
+    return blob->kind == BLOB_METHOD ? PATH_ENDS : PATH_LEAVES;
+}
+
+/* C1 calls some stubs with a jump, after it has chosen where they return to. */
+static bool has_chosen_return(const Search *search, const Path *path)
+{
+    uint64_t link = path->registers[X_LINK].number;
+    return range_holds(search->code, link) && !follows_call(search->top->walk->vm->memory, link);
+}
+
+static PathState follow_jump(Search *search, Path *path, Value target)
+{
+    const Blob *blob = search->blob;
+    if (!blob)
+        return PATH_ENDS;
+    if (!target.known)
+        return follow_computed_jump(blob);
+    if (range_holds(search->code, target.number)) {
+        add_branch(search, path, target.number);
+        return PATH_ENDS;
+    }
+    /* The jumps at a method's end take its frame along, to handle an exception or to deoptimise. */
+    if (blob->kind == BLOB_METHOD && path->pc > blob->call_stubs)
+        return PATH_ENDS;
+    if (blob->kind == BLOB_METHOD && has_chosen_return(search, path)) {
+        path->pc = path->registers[X_LINK].number;
+        return follow_call(search, path, target);
+    }
+    const Hotspot *vm = search->top->walk->vm;
+    if (!range_holds(vm->interpreter, target.number))
+        path->registers[sender_sp_register(vm)] = UNKNOWN;
+    return PATH_LEAVES;
+}
+
 static PathState follow_control(Search *search, Path *path, uint64_t pc, uint32_t instruction)
 {
     Value operand = get(path, bits(instruction, 5, 5));
@@ -253,7 +281,7 @@ static PathState follow_control(Search *search, Path *path, uint64_t pc, uint32_
         Value target = known(pc + signed_bits(instruction, 0, 26) * INSTRUCTION_BYTES);
         return bits(instruction, 31, 1) ? follow_call(search, path, target) : follow_jump(search, path, target);
     }
-    if ((instruction & 0xfffffc1f) == 0xd61f0000) /* br */
+    if (is_jump_to_register(instruction))
         return bits(instruction, 5, 5) == X_LINK ? PATH_LEAVES : follow_jump(search, path, operand);
     if ((instruction & 0xfffffc1f) == 0xd63f0000) /* blr */
         return follow_call(search, path, operand);
@@ -294,13 +322,12 @@ unsigned sender_sp_register(const Hotspot *vm)
     return bits(instruction_at(vm, vm->call_stub_return - 2 * INSTRUCTION_BYTES), 0, 5);
 }
 
-static bool describe_exit(const Hotspot *vm, const Path *path, Exit *found)
+static Exit describe_exit(const Hotspot *vm, const Path *path)
 {
-    Value link = path->registers[X_LINK], sp = path->registers[X_SP], fp = path->registers[X_FP];
-    *found = (Exit){ .caller = { code_address(link.number), sp.number, fp.number },
-                     .in_frame = link.from_stack && fp.from_stack,
-                     .sender_sp = path->registers[sender_sp_register(vm)].number };
-    return link.known && sp.known;
+    Value link = path->registers[X_LINK], fp = path->registers[X_FP];
+    return (Exit){ .caller = { code_address(link.number), path->registers[X_SP].number, fp.number },
+                   .in_frame = link.from_stack && fp.from_stack,
+                   .sender_sp = path->registers[sender_sp_register(vm)].number };
 }
 
 bool lookahead_find_exit(const Top *top, const Blob *blob, Exit *found)
@@ -314,16 +341,24 @@ bool lookahead_find_exit(const Top *top, const Blob *blob, Exit *found)
     Path path = { .registers = { [X_FP] = known(top->at.fp), [X_SP] = known(top->at.sp) } };
     for (unsigned number = 0; top->registers && number < X_COUNT; number++)
         path.registers[number] = known(top->registers[number]);
+    if (!top->registers && top->nesting == 0)
+        path.registers[X_PRESERVED] = known(top->walk->preserved_register);
     add_branch(search, &path, top->at.pc);
 
     int budget = blob ? INSTRUCTION_LIMIT : INTERPRETER_INSTRUCTION_LIMIT;
+    bool any = false;
     for (int next = 0; next < search->branch_count; next++) {
         path = search->branches[next];
         PathState state = PATH_GOES_ON;
         while (state == PATH_GOES_ON && budget-- > 0)
             state = step(search, &path);
-        if (state == PATH_LEAVES && describe_exit(vm, &path, found))
-            return true;
+        if (state != PATH_LEAVES || !path.registers[X_LINK].known || !path.registers[X_SP].known)
+            continue;
+        *found = describe_exit(vm, &path);
+        any = true;
+        /* The link register may be left over from a stub's own call. Then another path may tell more. */
+        if (!blob || blob_is_java(blob) || blob->frame_bytes == 0 || !range_holds(blob->code, found->caller.pc))
+            break;
     }
-    return false;
+    return any;
 }

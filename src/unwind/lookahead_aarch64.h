@@ -5,7 +5,7 @@
 #include "unwind/top_frame.h"
 
 enum { INSTRUCTION_BYTES = 4 };
-enum { X_BYTECODE_POINTER = 22, X_FP = 29, X_LINK, X_SP, X_COUNT };
+enum { X_THROWING_PC = 3, X_PRESERVED = 19, X_BYTECODE_POINTER = 22, X_FP = 29, X_LINK, X_SP, X_COUNT };
 
 typedef struct {
     Cursor caller;
@@ -22,6 +22,11 @@ unsigned sender_sp_register(const Hotspot *vm);
 static inline uint32_t instruction_at(const Hotspot *vm, uint64_t address)
 {
     return (uint32_t)memory_number(vm->memory, address, INSTRUCTION_BYTES);
+}
+
+static inline bool is_jump_to_register(uint32_t instruction)
+{
+    return (instruction & 0xfffffc1f) == 0xd61f0000;
 }
 
 static inline uint32_t bits(uint32_t instruction, unsigned lowest, unsigned count)

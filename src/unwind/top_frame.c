@@ -17,11 +17,6 @@ bool try_caller(Top *top, Cursor caller, CallKind call)
     return top->outcome != WALK_FAILED;
 }
 
-bool from_calling_interpreted(Top *top)
-{
-    return try_caller(top, (Cursor){ top->walk->vm->interpreter.begin, top->at.sp, top->at.fp }, CALLED_JAVA);
-}
-
 bool from_running_interpreted(Top *top, uint64_t bytecode_pointer)
 {
     Walk *walk = top->walk;

@@ -29,8 +29,7 @@ Cursor caller_of_frame(const Top *top, uint64_t caller_sp);
 bool try_caller(Top *top, Cursor caller, CallKind call);
 /* The caller of a stub may have pushed arguments, or be another stub. */
 bool try_stub_caller(Top *top, Cursor caller);
-/* These take the frame at fp for an interpreted one: one that has made a call, or one that runs. */
-bool from_calling_interpreted(Top *top);
+/* These take the frame at fp for an interpreted one that runs, or for an entry frame. */
 bool from_running_interpreted(Top *top, uint64_t bytecode_pointer);
 bool from_entry_frame(Top *top);
 

@@ -68,6 +68,32 @@ static bool from_transit(Top *top, Cursor caller)
            try_caller(top, caller, CALLED_JAVA);
 }
 
+/* An interpreted frame notes its sp while it calls Java code. If it has not, nothing is above it. */
+static bool is_running(const Top *top)
+{
+    uint64_t noted;
+    return top->at.fp > top->at.sp &&
+           capture_word(top->walk->capture, interpreter_slot(top->at.fp, INTERPRETER_LAST_SP), &noted) && noted == 0;
+}
+
+/* The entries of mathematical functions have no frame, and fp may be of one far below their caller. They keep the
+ * return address in a register during their one call, and then jump there. */
+static bool from_frameless_entry(Top *top, Cursor entry)
+{
+    uint32_t instruction = instruction_at(top->walk->vm, entry.pc);
+    unsigned kept_in = bits(instruction, 5, 5);
+    if (!is_jump_to_register(instruction) || (!top->registers && kept_in != X_PRESERVED))
+        return false;
+    entry.pc = code_address(top->registers ? top->registers[kept_in] : top->walk->preserved_register);
+    return try_caller(top, entry, CALLED_JAVA);
+}
+
+/* Java code returns to the interpreter at places that follow no call. */
+static bool is_leaf_call_of_interpreter(const Hotspot *vm, uint64_t return_address)
+{
+    return range_holds(vm->interpreter, return_address) && follows_call(vm->memory, return_address);
+}
+
 bool from_interpreter(Top *top)
 {
     const Hotspot *vm = top->walk->vm;
@@ -78,18 +104,14 @@ bool from_interpreter(Top *top)
         caller.sp = sender_sp;
         return from_transit(top, caller);
     }
-    /* An interpreted frame notes its sp while it calls Java code. If it has not, nothing is above it. */
-    uint64_t noted;
-    if (fp > top->at.sp && capture_word(top->walk->capture, interpreter_slot(fp, INTERPRETER_LAST_SP), &noted) &&
-        noted == 0 && from_running_interpreted(top, registers ? registers[X_BYTECODE_POINTER] : 0))
+    if (is_running(top) && from_running_interpreted(top, registers ? registers[X_BYTECODE_POINTER] : 0))
         return true;
-    /* The entries of mathematical functions have no frame, and keep the return address in a register. */
-    if (!registers)
-        return from_calling_interpreted(top);
+    uint64_t link = registers ? link_register(top) : top->at.pc;
+    if (is_leaf_call_of_interpreter(vm, link))
+        return from_frameless_entry(top, top->at);
     Exit ahead;
     if (lookahead_find_exit(top, NULL, &ahead))
         return from_transit(top, ahead.caller);
-    uint64_t link = link_register(top);
     return from_transit(top, (Cursor){ link, range_holds(vm->interpreter, link) ? top->at.sp : sender_sp, fp });
 }
 
@@ -105,7 +127,7 @@ static bool from_adapter(Top *top, Exit ahead)
     return from_transit(top, caller);
 }
 
-bool from_stub(Top *top, const Blob *blob, G_GNUC_UNUSED Range routine)
+bool from_stub(Top *top, const Blob *blob, Range routine)
 {
     Exit ahead;
     /* A poll's trap is no call, so it leaves a stale address in the link register. */
@@ -115,5 +137,13 @@ bool from_stub(Top *top, const Blob *blob, G_GNUC_UNUSED Range routine)
         return from_adapter(top, ahead);
     if (blob->kind == BLOB_DISPATCH)
         return try_caller(top, ahead.caller, CALLED_JAVA);
-    return try_stub_caller(top, ahead.caller);
+    /* The link register is left over from the stub's own call. It is about to jump to an exception's handler. */
+    if (range_holds(routine, ahead.caller.pc)) {
+        ahead.caller.pc = top->registers ? code_address(top->registers[X_THROWING_PC]) : 0;
+        return strstr(blob->name, "Exception") && try_caller(top, ahead.caller, CALLED_JAVA);
+    }
+    Top caller = { .walk = top->walk, .at = ahead.caller };
+    if (is_leaf_call_of_interpreter(top->walk->vm, caller.at.pc) && !is_running(&caller))
+        return from_frameless_entry(top, caller.at);
+    return try_stub_caller(top, caller.at);
 }

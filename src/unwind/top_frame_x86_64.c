@@ -181,7 +181,7 @@ static bool from_frame_pointer(Top *top)
 {
     Hotspot *vm = top->walk->vm;
     uint64_t return_address = stack_word(top, top->at.fp + WORD);
-    return from_calling_interpreted(top) ||
+    return try_caller(top, (Cursor){ vm->interpreter.begin, top->at.sp, top->at.fp }, CALLED_JAVA) ||
            (!code_heaps_hold(&vm->heaps, return_address) && memory_number(vm->memory, return_address, 1) != 0 &&
             from_entry_frame(top));
 }
