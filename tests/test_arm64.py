@@ -56,7 +56,7 @@ def test_stacks_are_whole_at_every_instruction(lab, jdk, flags):
     result.check()
     assert all(fault.endswith("[unwind failed]") for fault in result.faults), result.faults
     assert profile.under("Thread::call_run", "CompileBroker::compiler_thread_loop")
-    # Bytecode cannot show that a frame is missing right below a stub. Only JDK 25 names the one for sines.
-    sines = [sample for sample in profile.under("Edges.main") if names(sample)[0].startswith(("dsin", "StubRoutines"))]
+    # Bytecode cannot show that a frame is missing right below a stub.
+    sines = [sample for sample in profile.under("Edges.main") if names(sample)[0] in ("dsin", "libmDsin")]
     assert {names(sample)[1] for sample in sines} == {"Edges$Copying.apply"}
     assert profile.under("Edges.inner", "Edges$Crossing.apply", "Edges.interpretedMiddle")

@@ -253,8 +253,9 @@ static bool has_chosen_return(const Search *search, const Path *path)
 static PathState follow_jump(Search *search, Path *path, Value target)
 {
     const Blob *blob = search->blob;
+    /* The interpreter passes an exception on with a jump, once it has taken the return address off the stack. */
     if (!blob)
-        return PATH_ENDS;
+        return path->registers[X_LINK].from_stack ? PATH_LEAVES : PATH_ENDS;
     if (!target.known)
         return follow_computed_jump(blob);
     if (range_holds(search->code, target.number)) {

@@ -1,5 +1,7 @@
 #include "unwind/top_frame.h"
 
+#include "hotspot/sites.h"
+
 enum { NESTED_STUB_LIMIT = 2 };
 
 Cursor caller_of_frame(const Top *top, uint64_t caller_sp)
@@ -37,11 +39,16 @@ bool from_entry_frame(Top *top)
 
 static bool from_blob(Top *top, Blob *blob)
 {
-    if (blob_is_java(blob))
-        return from_compiled(top, blob);
+    Hotspot *vm = top->walk->vm;
+    if (blob_is_java(blob)) {
+        Site *site = site_at(vm, blob, top->at.pc);
+        if (!site)
+            return false;
+        top->walk->leaf_method = blob;
+        return from_compiled(top, blob, site);
+    }
     if (top->nesting > NESTED_STUB_LIMIT)
         return false;
-    Hotspot *vm = top->walk->vm;
     Stub stub = stubs_find(vm->stubs, blob, top->at.pc);
     walk_push(top->walk, stub.frame);
     return range_holds(stub.code, vm->call_stub_return) ? from_entry_frame(top) : from_stub(top, blob, stub.code);

@@ -1,5 +1,4 @@
 /* The caller is where the code ahead will return to. The stack is never searched. */
-#include "hotspot/sites.h"
 #include "unwind/lookahead_aarch64.h"
 
 enum { LARGEST_PUSH = 1 << 16, FRAME_SETUP_INSTRUCTIONS = 12 };
@@ -23,13 +22,8 @@ static bool from_finished_frame(Top *top, const Site *site)
     return try_caller(top, (Cursor){ top->at.pc, top->at.sp + site->bytes_below_frame, top->at.fp }, CALLED_LEAF);
 }
 
-bool from_compiled(Top *top, Blob *blob)
+bool from_compiled(Top *top, const Blob *blob, Site *site)
 {
-    Walk *walk = top->walk;
-    Site *site = site_at(walk->vm, blob, top->at.pc);
-    if (!site)
-        return false;
-    walk->leaf_method = blob;
     if (top->at.pc >= blob->call_stubs)
         return from_call_stub(top, blob);
     if (site->measured)
@@ -45,7 +39,7 @@ bool from_compiled(Top *top, Blob *blob)
         site->measured = from_finished_frame(top, site);
         return site->measured;
     }
-    walk_push(walk, site->frames[site->depth - 1]);
+    walk_push(top->walk, site->frames[site->depth - 1]);
     return try_caller(top, ahead.caller, CALLED_JAVA);
 }
 
@@ -106,12 +100,12 @@ bool from_interpreter(Top *top)
     }
     if (is_running(top) && from_running_interpreted(top, registers ? registers[X_BYTECODE_POINTER] : 0))
         return true;
-    uint64_t link = registers ? link_register(top) : top->at.pc;
-    if (is_leaf_call_of_interpreter(vm, link))
-        return from_frameless_entry(top, top->at);
     Exit ahead;
     if (lookahead_find_exit(top, NULL, &ahead))
         return from_transit(top, ahead.caller);
+    uint64_t link = registers ? link_register(top) : top->at.pc;
+    if (is_leaf_call_of_interpreter(vm, link))
+        return from_frameless_entry(top, top->at);
     return from_transit(top, (Cursor){ link, range_holds(vm->interpreter, link) ? top->at.sp : sender_sp, fp });
 }
 

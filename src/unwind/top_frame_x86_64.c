@@ -1,6 +1,5 @@
 /* The caller is guessed from the instructions around the pc. Stale return addresses lie around in every stack:
  * a guess that comes from searching the stack must also be of a call that leads to the code above it. */
-#include "hotspot/sites.h"
 #include "unwind/lookahead_x86_64.h"
 #include "unwind/top_frame.h"
 
@@ -126,13 +125,9 @@ static bool from_finished_frame(Top *top, uint64_t pushed)
     return try_caller(top, frame, CALLED_LEAF);
 }
 
-bool from_compiled(Top *top, Blob *blob)
+bool from_compiled(Top *top, const Blob *blob, Site *site)
 {
     Walk *walk = top->walk;
-    Site *site = site_at(walk->vm, blob, top->at.pc);
-    if (!site)
-        return false;
-    walk->leaf_method = blob;
     bool building = top->registers && top->at.pc < blob->frame_complete;
     uint64_t pushed = measure_pushed_bytes(top, blob, site, building);
     /* A method calls interpreted code through a few instructions at its own end. */
