@@ -19,9 +19,8 @@ def test_unit(unit):
 
 def test_preloaded_agent_gives_the_jvms_own_totals(lab):
     jvm = arm64.jvm(lab, 17, f"-agentpath:{arm64.build('agent/libsidelight.so')}")
-    jvm.ask("lock 1")  # the first wait loads classes, which Truth would count as waiting
     sidecar = arm64.attach(lab, jvm, *accuracy.FINE, "--wall-interval", "10ms", "--alloc-interval", ALLOC_INTERVAL)
-    totals = accuracy.cpu_totals(jvm, sidecar, 2) + accuracy.lock_totals(jvm, sidecar, 2)
+    totals = accuracy.cpu_totals(jvm, sidecar, 2)
     totals += accuracy.wall_totals(jvm, sidecar, 2, WALL_INTERVAL)
     totals += accuracy.alloc_totals(jvm, sidecar, 1, ALLOC_INTERVAL)
     totals += accuracy.live_totals(jvm, sidecar, 50, ALLOC_INTERVAL)
@@ -35,7 +34,8 @@ def test_preloaded_agent_gives_the_jvms_own_totals(lab):
         samples = sidecar.past(name).under(*methods[3:])
         assert samples
         assert all(names(sample)[::-1][: len(methods)] == methods for sample in samples), name
-    waits = sidecar.past("lock")
+    # Truth times all of lock(), which under qemu is more than its wait. So only the stacks are checked.
+    _, waits = accuracy.profile_of(jvm, sidecar, "lock 1", "lock")
     for method in ("Truth.enterMonitor", "Truth.enterReentrant"):
         assert {names(sample)[-1] for sample in waits.under(method)} == {"java.lang.Thread.run"}
 

@@ -1,7 +1,7 @@
 /* aarch64.h: this architecture's part of architecture.h. */
 #pragma once
 
-enum { REGISTER_PRESERVED = 19, REGISTER_FP = 29, REGISTER_LINK, REGISTER_SP, REGISTER_PC };
+enum { REGISTER_PRESERVED = 19, PRESERVED_COUNT = 10, REGISTER_FP = 29, REGISTER_LINK, REGISTER_SP, REGISTER_PC };
 /* The interpreter keeps sp below all the operands that a method may have, and builds a callee's frame
  * right below those that it does have. */
 enum { HAS_LINK_REGISTER = true, INTERPRETER_OVERLAPS_CALLER = true };

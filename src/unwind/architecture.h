@@ -1,5 +1,5 @@
 /* architecture.h: HotSpot's frames, as far as they are alike on all architectures. Each one's header adds:
- *   REGISTER_PC, _SP and _FP, and REGISTER_PRESERVED, one that native code keeps
+ *   REGISTER_PC, _SP and _FP, and REGISTER_PRESERVED, the first of PRESERVED_COUNT that native code keeps
  *   HAS_LINK_REGISTER, INTERPRETER_OVERLAPS_CALLER and ENTRY_CALL_WRAPPER
  *   code_address(), follows_call(), frameless_caller() and interpreter_bytecode_pointer() */
 #pragma once

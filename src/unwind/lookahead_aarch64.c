@@ -1,6 +1,6 @@
 #include "unwind/lookahead_aarch64.h"
 
-enum { INSTRUCTION_LIMIT = 4000, INTERPRETER_INSTRUCTION_LIMIT = 12, BRANCH_LIMIT = 96, STORE_LIMIT = 8 };
+enum { INSTRUCTION_LIMIT = 4000, INTERPRETER_INSTRUCTION_LIMIT = 12, BRANCH_LIMIT = 96, STORE_LIMIT = 12 };
 enum { X_ZERO = 31, CLOBBERED_BY_CALLS = 1 << X_LINK | ((1 << 19) - 1) };
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     uint64_t pc;
     Value registers[X_COUNT];
-    Store stores[STORE_LIMIT]; /* of fp and the link register, newest last */
+    Store stores[STORE_LIMIT]; /* of fp and the link register */
     unsigned store_count;
 } Path;
 
@@ -58,7 +58,7 @@ static Value load(const Search *search, const Path *path, Value address)
 {
     if (!address.known)
         return UNKNOWN;
-    for (unsigned i = path->store_count; i-- > 0;)
+    for (unsigned i = 0; i < path->store_count; i++)
         if (path->stores[i].address == address.number)
             return path->stores[i].value;
     Value value = { .from_stack = true };
@@ -66,15 +66,26 @@ static Value load(const Search *search, const Path *path, Value address)
     return value;
 }
 
+static void store(Path *path, uint64_t address, Value value)
+{
+    unsigned place = 0;
+    while (place < path->store_count && path->stores[place].address != address)
+        place++;
+    if (place == STORE_LIMIT) {
+        path->registers[X_SP] = UNKNOWN;
+        return;
+    }
+    path->stores[place] = (Store){ address, value };
+    path->store_count = MAX(path->store_count, place + 1);
+}
+
 static void transfer(const Search *search, Path *path, unsigned number, Value address, bool loads)
 {
     bool links_frames = number == X_FP || number == X_LINK;
     if (loads)
         set(path, number, links_frames ? load(search, path, address) : UNKNOWN);
-    else if (links_frames && address.known && path->store_count == STORE_LIMIT)
-        path->registers[X_SP] = UNKNOWN;
     else if (links_frames && address.known)
-        path->stores[path->store_count++] = (Store){ address.number, path->registers[number] };
+        store(path, address.number, path->registers[number]);
 }
 
 /* ldp and stp */
@@ -342,8 +353,8 @@ bool lookahead_find_exit(const Top *top, const Blob *blob, Exit *found)
     Path path = { .registers = { [X_FP] = known(top->at.fp), [X_SP] = known(top->at.sp) } };
     for (unsigned number = 0; top->registers && number < X_COUNT; number++)
         path.registers[number] = known(top->registers[number]);
-    if (!top->registers && top->nesting == 0)
-        path.registers[X_PRESERVED] = known(top->walk->preserved_register);
+    for (unsigned i = 0; !top->registers && top->nesting == 0 && i < PRESERVED_COUNT; i++)
+        path.registers[X_PRESERVED + i] = known(top->walk->preserved_registers[i]);
     add_branch(search, &path, top->at.pc);
 
     int budget = blob ? INSTRUCTION_LIMIT : INTERPRETER_INSTRUCTION_LIMIT;

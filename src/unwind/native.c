@@ -180,7 +180,8 @@ NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reac
     for (uint32_t depth = 0; depth < NATIVE_DEPTH_LIMIT && walk->depth < walk->capacity; depth++) {
         *reached = read_cursor(&unwinder);
         if (code_heaps_hold(&walk->vm->heaps, reached->pc)) {
-            unw_get_reg(&unwinder, REGISTER_PRESERVED, &walk->preserved_register);
+            for (int i = 0; i < PRESERVED_COUNT; i++)
+                unw_get_reg(&unwinder, REGISTER_PRESERVED + i, &walk->preserved_registers[i]);
             return NATIVE_REACHED_JAVA;
         }
         /* A return address may be the first byte of the next function. */

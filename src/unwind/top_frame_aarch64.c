@@ -75,10 +75,10 @@ static bool is_running(const Top *top)
 static bool from_frameless_entry(Top *top, Cursor entry)
 {
     uint32_t instruction = instruction_at(top->walk->vm, entry.pc);
-    unsigned kept_in = bits(instruction, 5, 5);
-    if (!is_jump_to_register(instruction) || (!top->registers && kept_in != X_PRESERVED))
+    unsigned kept_in = bits(instruction, 5, 5), preserved = kept_in - X_PRESERVED;
+    if (!is_jump_to_register(instruction) || preserved >= PRESERVED_COUNT)
         return false;
-    entry.pc = code_address(top->registers ? top->registers[kept_in] : top->walk->preserved_register);
+    entry.pc = code_address(top->registers ? top->registers[kept_in] : top->walk->preserved_registers[preserved]);
     return try_caller(top, entry, CALLED_JAVA);
 }
 

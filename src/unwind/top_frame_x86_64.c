@@ -152,7 +152,7 @@ static bool from_transit(Top *top, bool r13_is_set)
 {
     const uint64_t *registers = top->registers;
     /* An adapter that calls the runtime keeps its own sp in a register that calls preserve. */
-    uint64_t kept_sp = top->walk->preserved_register;
+    uint64_t kept_sp = top->walk->preserved_registers[0];
     if (!registers)
         return kept_sp > top->at.sp &&
                try_caller(top, (Cursor){ stack_word(top, kept_sp), kept_sp + WORD, top->at.fp }, CALLED_JAVA);

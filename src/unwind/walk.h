@@ -5,6 +5,7 @@
 
 /* Callers are walked to at least this depth, even if fewer are kept, because that is what proves a guess. */
 enum { PROOF_DEPTH = 256 };
+enum { PRESERVED_LIMIT = 10 };
 
 typedef enum { WALK_COMPLETE, WALK_TRUNCATED, WALK_FAILED, WALK_OUTCOMES } WalkOutcome;
 
@@ -18,8 +19,9 @@ typedef struct {
     const Capture *capture;
     Frame **frames; /* leaf first; borrowed from the caches */
     uint32_t depth, capacity;
-    uint64_t preserved_register; /* REGISTER_PRESERVED, as it was when generated code called native code */
-    const Blob *leaf_method;     /* the compiled method that was running, if any */
+    /* From REGISTER_PRESERVED on, as they were when generated code called native code. */
+    uint64_t preserved_registers[PRESERVED_LIMIT];
+    const Blob *leaf_method; /* the compiled method that was running, if any */
 } Walk;
 
 static inline void walk_push(Walk *walk, Frame *frame)
