@@ -32,3 +32,6 @@ void capture_caller_sigsafe(const ThreadSlot *slot, const SampleFacts *facts);
 /* Copies the Java frames under a place, or no stack if its anchor is empty. Returns the record,
  * for frame_buffer_finish_sigsafe(), or NULL if there is no room. slot may be NULL. */
 SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place);
+/* The same with the native frames above those, for a thread that waits in the kernel at that sp and pc. */
+SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
+                                             uintptr_t sp, uintptr_t pc);

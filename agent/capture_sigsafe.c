@@ -163,6 +163,23 @@ SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleF
     return write_record(slot, facts, place, &plan);
 }
 
+SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
+                                             uintptr_t sp, uintptr_t pc)
+{
+    if (!on_known_stack(slot, sp) || !on_known_stack(slot, place.anchor.sp) ||
+        sp + RED_ZONE_BYTES >= slot->stack_high || sp > place.anchor.sp)
+        return capture_place_record_sigsafe(slot, facts, place);
+    /* A return address is never in the red zone, so the copy starts at sp. */
+    CopyPlan plan = plan_interrupted(slot, sp + RED_ZONE_BYTES, place.anchor.sp);
+    SampleRecord *record = write_record(slot, facts, place, &plan);
+    if (record) {
+        record->flags |= SAMPLE_HAS_REGISTERS | SAMPLE_ONLY_SP_AND_PC;
+        record->registers[STACK_POINTER] = sp;
+        record->registers[PROGRAM_COUNTER] = pc;
+    }
+    return record;
+}
+
 void capture_caller_sigsafe(const ThreadSlot *slot, const SampleFacts *facts)
 {
     commit_or_count(capture_place_record_sigsafe(slot, facts, own_place(slot)), facts);

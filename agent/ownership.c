@@ -93,7 +93,7 @@ static void take_settings(const Configure *wanted)
     }
     agent.max_stack_bytes = (uint32_t)smaller(wanted->max_stack_bytes, frame_buffer.capacity / 4) & ~7U;
     agent.wait_stride = wanted->wait_stride;
-    agent.native_waits = wanted->native_waits;
+    agent.state_in_native = wanted->state_in_native;
     agent.sources = wanted->sources;
 }
 

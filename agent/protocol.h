@@ -140,8 +140,8 @@ typedef struct {
     ThreadLayout layout;
     /* From version 2 on: */
     PerfCounter more_counters[COUNTER_LIMIT - FIRST_COUNTERS];
-    uint32_t wait_stride;  /* only the waits that begin in one part in so many of the time are timed */
-    uint32_t native_waits; /* not 0: a thread that waits in native code gets its sp and pc as registers */
+    uint32_t wait_stride;     /* only the waits that begin in one part in so many of the time are timed */
+    uint32_t state_in_native; /* if not 0, a thread in that state that waits in the kernel has its sp and pc told */
 } Configure;
 
 /* The frame buffer: a control page, then a ring of records that start on cell boundaries. */
@@ -185,9 +185,10 @@ typedef struct {
 enum {
     SAMPLE_HAS_REGISTERS = 1 << 0,
     SAMPLE_JAVA_THREAD = 1 << 1,
-    SAMPLE_STACK_CUT = 1 << 2, /* the stack goes on beyond the last segment */
-    SAMPLE_IN_JAVA = 1 << 3,   /* wall: no stack; the nearest CPU sample has it */
-    SAMPLE_UNSAMPLED = 1 << 4, /* cpu: time that the kernel counted and no sample saw */
+    SAMPLE_STACK_CUT = 1 << 2,      /* the stack goes on beyond the last segment */
+    SAMPLE_IN_JAVA = 1 << 3,        /* wall: no stack; the nearest CPU sample has it */
+    SAMPLE_UNSAMPLED = 1 << 4,      /* cpu: time that the kernel counted and no sample saw */
+    SAMPLE_ONLY_SP_AND_PC = 1 << 5, /* of the registers */
 };
 
 /* In DWARF's order. */

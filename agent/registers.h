@@ -7,7 +7,7 @@
 #if defined(__x86_64__)
 
 /* Code may keep data this far below its stack pointer. */
-enum { RED_ZONE_BYTES = 128, STACK_POINTER = 7 };
+enum { RED_ZONE_BYTES = 128, STACK_POINTER = 7, PROGRAM_COUNTER = 16 };
 
 static inline uint64_t interrupted_register(const ucontext_t *context, int dwarf_number)
 {
@@ -21,7 +21,7 @@ static inline uint64_t interrupted_register(const ucontext_t *context, int dwarf
 #elif defined(__aarch64__)
 
 /* The signal's own frame lies right below the stack pointer. */
-enum { RED_ZONE_BYTES = 0, STACK_POINTER = 31 };
+enum { RED_ZONE_BYTES = 0, STACK_POINTER = 31, PROGRAM_COUNTER };
 
 static inline uint64_t interrupted_register(const ucontext_t *context, int dwarf_number)
 {

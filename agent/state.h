@@ -18,7 +18,7 @@ typedef struct {
     _Atomic bool open;
     _Atomic uint32_t visitors;
     _Atomic uint32_t sources, max_stack_bytes, generation, wait_stride;
-    bool native_waits;
+    uint32_t state_in_native;
     _Atomic uint64_t intervals[SOURCE_LIMIT];
     _Atomic uint64_t started_at[SOURCE_LIMIT];
 } AgentState;

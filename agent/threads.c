@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -173,4 +174,36 @@ void threads_refresh(void)
     forget_exited();
     if (!knows_as_many_as_there_are())
         add_listed();
+}
+
+static uintptr_t hexadecimal(const char *text)
+{
+    static const char digits[] = "0123456789abcdef";
+    uintptr_t number = 0;
+    for (text += strlen("0x"); *text && strchr(digits, *text); text++)
+        number = number * 16 + (uintptr_t)(strchr(digits, *text) - digits);
+    return number;
+}
+
+/* The file ends with those two, or says "running". Reading it wakes nobody. */
+bool threads_find_waiting(pid_t tid, uintptr_t *sp, uintptr_t *pc)
+{
+    char text[256];
+    (void)snprintf(text, sizeof text, "%d/syscall", (int)tid);
+    int fd = openat(task_fd, text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t bytes = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[bytes > 0 ? bytes : 0] = '\0';
+    const char *words[2] = { NULL, NULL };
+    for (const char *at = text; (at = strstr(at, "0x")); at++) {
+        words[0] = words[1];
+        words[1] = at;
+    }
+    if (!words[0])
+        return false;
+    *sp = hexadecimal(words[0]);
+    *pc = hexadecimal(words[1]);
+    return true;
 }

@@ -50,6 +50,8 @@ void threads_lock(void);
 void threads_unlock(void);
 /* Finds the threads that no JVMTI event announces, and forgets those that have exited. */
 void threads_refresh(void);
+/* Where a thread waits in the kernel. Fails if it is running. */
+bool threads_find_waiting(pid_t tid, uintptr_t *sp, uintptr_t *pc);
 /* Takes the lock around each call. */
 void threads_for_each(void (*visit)(ThreadSlot *slot));
 

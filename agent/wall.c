@@ -58,6 +58,21 @@ static uint16_t os_thread_state(uintptr_t java_thread)
     return os_thread ? (uint16_t)(*(volatile uint32_t *)(os_thread + agent.layout.os_thread_state)) : 0;
 }
 
+/* Native frames hold only if the thread has not run while they were copied. */
+static SampleRecord *capture(const ThreadSlot *slot, JavaPlace place, bool in_native, uint64_t cpu_time)
+{
+    const SampleFacts facts = { .source = SOURCE_WALL };
+    uintptr_t sp, pc;
+    if (!in_native || !agent.state_in_native || !threads_find_waiting(slot->tid, &sp, &pc))
+        return capture_place_record_sigsafe(slot, &facts, place);
+    SampleRecord *record = capture_waiting_record_sigsafe(slot, &facts, place, sp, pc);
+    uint64_t after = 0;
+    clock_read_sigsafe(thread_cpu_clock(slot->tid), &after);
+    if (record && after != cpu_time)
+        record->flags &= (uint16_t) ~(SAMPLE_HAS_REGISTERS | SAMPLE_ONLY_SP_AND_PC);
+    return record;
+}
+
 static TickMark locate(ThreadSlot *slot, bool thorough)
 {
     for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
@@ -71,7 +86,8 @@ static TickMark locate(ThreadSlot *slot, bool thorough)
 
         ToldPlace told = { .valid = true, .state = place.state, .anchor = place.anchor };
         clock_read_sigsafe(thread_cpu_clock(slot->tid), &told.cpu_time);
-        SampleRecord *record = capture_place_record_sigsafe(slot, &(SampleFacts){ .source = SOURCE_WALL }, place);
+        SampleRecord *record =
+            capture(slot, place, attempt == 0 && place.state == agent.state_in_native, told.cpu_time);
         if (!record)
             return TICK_DROPPED;
         record->os_thread_state = os_thread_state(slot->java_thread);

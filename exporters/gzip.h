@@ -2,4 +2,6 @@
 #include <glib.h>
 
 GBytes *gzip_compress(GBytes *plain);
-GBytes *gzip_expand(GBytes *compressed); /* NULL if it is damaged, or too large to be ours */
+/* NULL if it is damaged, or too large: for a request of ours, or for that limit. */
+GBytes *gzip_expand(GBytes *compressed);
+GBytes *gzip_expand_up_to(GBytes *compressed, size_t limit);

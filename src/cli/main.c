@@ -1,65 +1,88 @@
-#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "config/settings.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
-static const char *const names[] = { "serve", "run", "agent", NULL };
-static Command *const commands[] = { command_serve, command_run, command_agent };
+typedef struct {
+    const char *name;
+    Command *run;
+    int options; /* 0 for the settings, or -1 for none */
+    const char *usage, *does;
+} Entry;
 
-int command_fail(int status, const char *message)
-{
-    g_autoptr(GString) line = g_string_new("sidelight: ");
-    text_append_printable(line, message, "");
-    (void)fprintf(stderr, "%s\n", line->str);
-    return status;
-}
+/* The first is the default. */
+static const Entry entries[] = {
+    { "collect", command_collect, FOR_COLLECT, "[ACTION] [OPTIONS] TARGET",
+      "one profile; ACTION is collect, start, resume, stop, status, list or check" },
+    { "report", command_report, FOR_REPORT, "report FILE... [--base FILE] [OPTIONS]",
+      "merge saved pprof files into a report, or compare them" },
+    { "trace", command_trace, FOR_TRACE, "trace [OPTIONS] PATTERN... TARGET", "count and time the methods that match" },
+    { "heap", command_heap, FOR_HEAP, "heap [OPTIONS] TARGET", "memory by class" },
+    { "serve", command_serve, 0, "serve [--config FILE] [--check] [SETTINGS]",
+      "profile JVMs all the time; serve and push the results" },
+    { "run", command_run, 0, "run [SETTINGS] -- COMMAND", "run a program with the sidecar beside it" },
+    { "agent", command_agent, -1, "agent DIR", "write DIR/libsidelight.so, for -agentpath" },
+};
 
-void command_ignore_write_signals(void)
+static void print_help(FILE *out, const Entry *only)
 {
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);
-}
-
-static void print_help(FILE *out)
-{
-    g_autoptr(GString) help = g_string_new(
-        "Sidelight, a continuous profiler for JVMs.\n\n"
-        "  sidelight serve [--config FILE] [--check] [SETTINGS]   profile JVMs, serve and push the results\n"
-        "  sidelight run [SETTINGS] -- COMMAND                    run a program with the sidecar beside it\n"
-        "  sidelight agent DIR                                    write DIR/libsidelight.so, for -agentpath\n"
-        "  sidelight --version\n\n"
-        "Settings. --otlp-endpoint is also SIDELIGHT_OTLP_ENDPOINT, and otlp.endpoint in the file.\n\n");
-    settings_append_help(help);
+    g_autoptr(GString) help = g_string_new(only ? "" : "Sidelight, a continuous profiler for JVMs.\n\n");
+    for (const Entry *entry = entries; entry < entries + G_N_ELEMENTS(entries); entry++)
+        if (!only || entry == only)
+            g_string_append_printf(help, "  sidelight %-44s%s\n", entry->usage, entry->does);
+    if (!only || only->options > 0) {
+        g_string_append(
+            help, only && only->options == FOR_REPORT
+                      ? "\n"
+                      : "\nTARGET is a pid, a main class or jar, `jps` for the only JVM, or a sidecar's URL.\n\n");
+        options_append_help(help, only ? only->options : FOR_COLLECT);
+    }
+    if (!only)
+        g_string_append(
+            help,
+            "\n`sidelight COMMAND --help` has the options of the other commands, and -v or --version the version.\n");
+    if (!only || only->options == 0) {
+        g_string_append(
+            help, "\nSettings. --otlp-endpoint is also SIDELIGHT_OTLP_ENDPOINT, and otlp.endpoint in the file.\n\n");
+        settings_append_help(help);
+    }
     (void)fputs(help->str, out);
 }
 
-static bool asks_for_help(char **arguments)
+static const Entry *find_entry(const char *name)
 {
-    for (char **word = arguments; *word && strcmp(*word, "--") != 0; word++)
-        if (strcmp(*word, "--help") == 0 || strcmp(*word, "-h") == 0)
+    for (const Entry *entry = entries; name && entry < entries + G_N_ELEMENTS(entries); entry++)
+        if (g_ascii_strcasecmp(entry->name, name) == 0)
+            return entry;
+    return NULL;
+}
+
+static bool has_flag(char **arguments, const char *brief, const char *full)
+{
+    for (; *arguments && strcmp(*arguments, "--") != 0; arguments++)
+        if (strcmp(*arguments, brief) == 0 || strcmp(*arguments, full) == 0)
             return true;
-    return strcmp(arguments[0], "help") == 0;
+    return false;
 }
 
 int main(int count, char **arguments)
 {
-    if (count < 2 || g_ascii_strcasecmp(arguments[1], "run") != 0)
-        command_ignore_write_signals();
-    if (count < 2 || asks_for_help(arguments + 1)) {
-        print_help(count < 2 ? stderr : stdout);
-        return count < 2 ? EXIT_USAGE : EXIT_SUCCESS;
+    if (count < 2) {
+        print_help(stderr, NULL);
+        return EXIT_USAGE;
     }
-    if (strcmp(arguments[1], "--version") == 0 || strcmp(arguments[1], "version") == 0) {
+    const Entry *entry = find_entry(arguments[1]);
+    if (!entry || entry->run != command_run)
+        command_ignore_write_signals();
+    if (strcmp(arguments[1], "help") == 0 || has_flag(arguments + 1, "-h", "--help")) {
+        print_help(stdout, entry ? entry : strcmp(arguments[1], "help") == 0 ? find_entry(arguments[2]) : NULL);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(arguments[1], "version") == 0 || has_flag(arguments + 1, "-v", "--version")) {
         puts("sidelight " SIDELIGHT_VERSION);
         return EXIT_SUCCESS;
     }
-    int index = text_index(arguments[1], names);
-    if (index >= 0)
-        return commands[index](arguments + 2);
-    g_autofree char *message = g_strdup_printf("unknown command \"%s\"; did you mean \"%s\"?", arguments[1],
-                                               text_nearest(arguments[1], names));
-    return command_fail(EXIT_USAGE, message);
+    return entry && entry != entries ? entry->run(arguments + 2) : command_collect(arguments + 1);
 }

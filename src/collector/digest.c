@@ -96,6 +96,7 @@ static bool parse_sample(const Digest *digest, const Record *record, ParsedSampl
     *capture = (Capture){
         .has_registers = fixed->flags & SAMPLE_HAS_REGISTERS,
         .in_java = fixed->thread_state == digest->layout->state_in_java,
+        .only_sp_and_pc = fixed->flags & SAMPLE_ONLY_SP_AND_PC,
         .cut = fixed->flags & SAMPLE_STACK_CUT,
         .anchor = fixed->anchor,
         .kernel_frames = record->variable,

@@ -336,7 +336,7 @@ static void start_agent(Session *session)
         .max_stack_bytes = (uint32_t)session->services->settings->max_stack_bytes,
         .memo = inspection->debug_flag ? MEMO_UNFINISHED : memo,
         .layout = layout_for_agent(&inspection->vm->layout),
-        .native_waits = true,
+        .state_in_native = (uint32_t)inspection->vm->layout.state_in_native,
     };
     session->configure.layout.debug_flag = inspection->debug_flag;
     open_window(session, whole_milliseconds(clock_now()));

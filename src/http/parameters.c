@@ -38,6 +38,12 @@ void parameters_add(GArray *parameters, const char *name, const char *value)
     g_array_append_vals(parameters, &(Attribute){ g_strdup(name), g_strdup(value) }, 1);
 }
 
+void parameters_add_all(GArray *parameters, const GArray *others)
+{
+    for (guint i = 0; others && i < others->len; i++)
+        parameters_add(parameters, g_array_index(others, Attribute, i).key, g_array_index(others, Attribute, i).value);
+}
+
 char *parameters_encode(const GArray *parameters)
 {
     GString *query = g_string_new(NULL);

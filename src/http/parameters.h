@@ -9,7 +9,8 @@
 const char *parameters_get(const GArray *parameters, const char *name); /* the last, or NULL */
 GStrv parameters_get_all(const GArray *parameters, const char *name);   /* those that are not empty, or NULL */
 void parameters_add(GArray *parameters, const char *name, const char *value);
-char *parameters_encode(const GArray *parameters); /* as a query string */
+void parameters_add_all(GArray *parameters, const GArray *others); /* which may be NULL */
+char *parameters_encode(const GArray *parameters);                 /* as a query string */
 
 bool parameters_check_names(const GArray *parameters, const char *const *known, GError **error);
 bool parameters_check_handle(const char *name, GError **error); /* of a collection or of probes */

@@ -27,6 +27,8 @@ typedef struct {
     uint8_t kind;
 } Frame;
 
+#define KERNEL_FILE "[kernel]" /* the file of every kernel frame */
+
 typedef enum {
     MARK_TRUNCATED,
     MARK_UNWIND_FAILED,

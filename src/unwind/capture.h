@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     bool has_registers, in_java, cut;
+    bool only_sp_and_pc; /* of a thread that waits in native code */
     uint64_t registers[REGISTER_LIMIT];
     FrameAnchor anchor;
     CopiedSegment segments[SEGMENT_COUNT];

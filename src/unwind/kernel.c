@@ -56,7 +56,7 @@ Frame *kernel_frame(uint64_t address)
     Frame *frame = g_hash_table_lookup(frames, name);
     if (!frame) {
         g_autofree char *valid = g_utf8_make_valid(name, -1);
-        frame = frame_intern(valid, "", 0, FRAME_KERNEL);
+        frame = frame_intern(valid, KERNEL_FILE, 0, FRAME_KERNEL);
         g_hash_table_insert(frames, (void *)(uintptr_t)name, frame);
     }
     return frame;

@@ -102,6 +102,21 @@ static WalkOutcome walk_interrupted(Walker *walker, Walk *walk)
     return end == NATIVE_RAN_OUT ? WALK_TRUNCATED : WALK_FAILED;
 }
 
+/* The walk ends early at a function that needs a register which the kernel does not tell. If it gets through, it must
+ * arrive at the anchor. */
+static WalkOutcome walk_waiting(Walker *walker, Walk *walk)
+{
+    uint32_t depth = walk->depth;
+    Cursor reached;
+    if (native_walk(walker->native, walk, false, &reached) == NATIVE_REACHED_JAVA) {
+        if (reached.sp != walk->capture->anchor.sp)
+            walk->depth = depth;
+    } else if (walk->depth > depth && !g_str_has_prefix(walk->frames[walk->depth - 1]->name, "Java_")) {
+        walk_push(walk, frame_mark(MARK_UNKNOWN_NATIVE));
+    }
+    return try_anchor(walk);
+}
+
 WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf)
 {
     Walk walk = { .vm = walker->vm, .capture = capture, .frames = walker->frames, .capacity = walker->capacity };
@@ -114,7 +129,9 @@ WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf)
     }
     /* With neither, it is the JVM itself that allocates or waits, outside any Java method. */
     WalkResult result = { .outcome = walk.depth > 0 ? WALK_COMPLETE : WALK_FAILED };
-    if (capture->has_registers)
+    if (capture->only_sp_and_pc)
+        result.outcome = walk_waiting(walker, &walk);
+    else if (capture->has_registers)
         result.outcome = walk_interrupted(walker, &walk);
     else if (capture->anchor.sp)
         result.outcome = try_anchor(&walk);

@@ -1,0 +1,310 @@
+/* collect and the actions that share its options. Each works through a collection in the JVM's sidecar. */
+#include "base/attributes.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/target_name.h"
+#include "cli/waiting.h"
+#include "cli/wishes.h"
+#include "collector/collections.h"
+#include "config/event_choices.h"
+#include "http/exchange.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define USUAL_DURATION MINUTE
+#define TRIAL_DURATION (300 * MILLISECOND)
+
+typedef struct {
+    const Options *options;
+    const Wishes *wishes;
+    const char *target;
+    int64_t duration;
+    Owner *owner;
+    char *name, *path; /* of the collection */
+    GArray *period;    /* parameters that choose what is reported */
+} Job;
+
+typedef bool Action(Job *job, GError **error);
+
+/* The collection that `start` makes has a fixed name, so that later commands find it. */
+static bool open_owner(Job *job, bool samples, bool shared, GError **error)
+{
+    job->owner = owner_open(job->target, job->options, (Need){ samples, job->wishes->flags }, error);
+    if (!job->owner)
+        return false;
+    job->name = shared ? g_strconcat("start-", job->owner->id, NULL) : g_strdup_printf("collect-%08x", g_random_int());
+    job->path = g_strconcat("/api/v1/collections/", job->name, NULL);
+    if (samples && !job->owner->is_new &&
+        (options_get(job->options, "framebuf") || options_get(job->options, "budget")))
+        command_warn("-b and --budget are left out: the sidecar at %s has its own settings",
+                     remote_url(job->owner->remote));
+    return true;
+}
+
+static json_t *change(const Job *job, const char *action, const GArray *order, GError **error)
+{
+    g_autofree char *path = g_strconcat(job->path, "/", action, NULL);
+    g_autoptr(GArray) parameters = owner_parameters(job->owner, order);
+    return remote_call_json(job->owner->remote, "POST", path, parameters, error);
+}
+
+static void forget(const Job *job)
+{
+    json_decref(remote_call_json(job->owner->remote, "DELETE", job->path, NULL, NULL));
+}
+
+static void tell_of_probes(const Job *job)
+{
+    g_autofree char *path = g_strconcat("/api/v1/probes/" PROBES_PREFIX, job->name, NULL);
+    json_auto_t *probes = remote_call_json(job->owner->remote, "GET", path, NULL, NULL);
+    command_warn_of_notes(probes);
+}
+
+/* The agent needs a moment to find out. Fails if none of the events can be sampled, or if any cannot and all must. */
+static bool check_events(const Job *job, bool all_must, GError **error)
+{
+    g_usleep((gulong)(MIN(job->duration, TRIAL_DURATION) / MICROSECOND / 2));
+    json_auto_t *status = remote_call_json(job->owner->remote, "GET", job->path, NULL, error);
+    g_autoptr(GArray) topics = wishes_topics(json_text(status, "events"));
+    const char *event;
+    const json_t *problem;
+    guint unavailable = 0;
+    json_object_foreach(json_object_get(status, "problems"), event, problem)
+    {
+        bool lost = strcmp(json_text(problem, "state"), "unavailable") == 0;
+        unavailable += lost;
+        if (lost && (all_must || unavailable == topics->len))
+            return fail(error, "%s cannot be sampled: %s", event, json_text(problem, "message"));
+        if (lost || all_must)
+            command_warn("%s: %s", event, json_text(problem, "message"));
+    }
+    return status != NULL;
+}
+
+static GBytes *fetch_report(const Topic *topic, const GArray *parameters, void *context, GError **error)
+{
+    const Job *job = context;
+    g_autofree char *path = g_strconcat("/debug/pprof/", topic->type->name, NULL);
+    g_autoptr(GArray) all = attributes_create();
+    parameters_add_all(all, job->period);
+    parameters_add_all(all, parameters);
+    return remote_call(job->owner->remote, "GET", path, all, error);
+}
+
+static bool write_reports(Job *job, const GArray *topics, GError **error)
+{
+    return reports_write(job->options, topics, job->owner->pid, fetch_report, job, error);
+}
+
+static bool write_collection(Job *job, const GArray *topics, GError **error)
+{
+    parameters_add(job->period, "collection", job->name);
+    return write_reports(job, topics, error);
+}
+
+/* A sidecar that lets us change nothing still has its history. */
+static bool collect_from_history(Job *job, GError **error)
+{
+    const GArray *order = job->wishes->order;
+    if (order->len > 1 || strpbrk(parameters_get(order, "events"), "./"))
+        return false;
+    g_clear_error(error);
+    int64_t start = clock_now();
+    waiting_run(job->owner, NULL, job->duration);
+    g_autofree char *from = g_strdup_printf("-%" PRId64 "ms", (clock_now() - start) / MILLISECOND + 1);
+    parameters_add(job->period, "target", job->owner->id);
+    parameters_add(job->period, "from", from);
+    return write_reports(job, job->wishes->topics, error);
+}
+
+static bool start_timed(const Job *job, GError **error)
+{
+    g_autoptr(GArray) order = attributes_create();
+    parameters_add_all(order, job->wishes->order);
+    waiting_add_seconds(order, job->duration);
+    json_auto_t *started = change(job, "start", order, error);
+    return started != NULL;
+}
+
+static bool collect(Job *job, GError **error)
+{
+    bool of_the_past = parameters_get(job->options->report, "from") || parameters_get(job->options->report, "to");
+    if (!open_owner(job, !of_the_past, false, error) || !reports_check_output(job->options, job->owner->pid, error))
+        return false;
+    if (of_the_past) {
+        parameters_add(job->period, "target", job->owner->id);
+        return write_reports(job, job->wishes->topics, error);
+    }
+    waiting_catch_signals();
+    if (!start_timed(job, error))
+        return (*error)->code == HTTP_FORBIDDEN && collect_from_history(job, error);
+    int64_t start = clock_now();
+    bool done = check_events(job, false, error);
+    if (done) {
+        waiting_run(job->owner, job->path, MAX(job->duration - (clock_now() - start), 0) + MILLISECOND);
+        tell_of_probes(job);
+        json_auto_t *stopped = change(job, "stop", NULL, error);
+        done = stopped && write_collection(job, job->wishes->topics, error);
+    }
+    forget(job);
+    return done;
+}
+
+/* Without events or an interval, it goes on as it was started. */
+static GArray *order_to_resume(const Job *job)
+{
+    json_auto_t *status =
+        job->wishes->is_given ? NULL : remote_call_json(job->owner->remote, "GET", job->path, NULL, NULL);
+    GArray *order = attributes_create();
+    GUriParamsIter each;
+    g_uri_params_iter_init(&each, json_text(status, "request"), -1, "&", G_URI_PARAMS_NONE);
+    for (Attribute pair; g_uri_params_iter_next(&each, &pair.key, &pair.value, NULL);)
+        g_array_append_val(order, pair);
+    parameters_add_all(order, status ? NULL : job->wishes->order);
+    return order;
+}
+
+static bool begin(Job *job, const char *action, GError **error)
+{
+    if (!open_owner(job, true, true, error))
+        return false;
+    g_autoptr(GArray) order = strcmp(action, "resume") == 0 ? order_to_resume(job) : g_array_ref(job->wishes->order);
+    json_auto_t *started = change(job, action, order, error);
+    if (!started)
+        return false;
+    if (!check_events(job, false, error)) {
+        forget(job);
+        return false;
+    }
+    tell_of_probes(job);
+    if (options_get(job->options, "file") || options_get(job->options, "output") ||
+        options_get(job->options, "duration"))
+        command_warn("it runs until `sidelight stop`, and that takes -f and -o; -d is for collect");
+    printf("Started [%s] profiling\n", json_text(started, "events"));
+    return true;
+}
+
+static bool start(Job *job, GError **error)
+{
+    return begin(job, "start", error);
+}
+
+static bool resume(Job *job, GError **error)
+{
+    return begin(job, "resume", error);
+}
+
+/* NULL with no error if nothing has been started. */
+static json_t *find_started(Job *job, GError **error)
+{
+    json_t *status = open_owner(job, false, true, error)
+                         ? remote_call_json(job->owner->remote, "GET", job->path, NULL, error)
+                         : NULL;
+    if (!status && (*error)->code == (job->owner ? HTTP_NOT_FOUND : OWNER_NONE))
+        g_clear_error(error);
+    return status;
+}
+
+static bool stop(Job *job, GError **error)
+{
+    json_auto_t *status = find_started(job, error);
+    if (!status)
+        return !*error && fail(error, "nothing has been started for that JVM; see `sidelight start`");
+    g_autoptr(GArray) topics = wishes_topics(json_text(status, "events"));
+    if (!reports_check_options(job->options, topics, error) ||
+        !reports_check_output(job->options, job->owner->pid, error))
+        return false;
+    json_auto_t *stopped = change(job, "stop", NULL, error);
+    return stopped && write_collection(job, topics, error);
+}
+
+static bool status(Job *job, GError **error)
+{
+    json_auto_t *started = find_started(job, error);
+    double seconds = json_number_value(json_object_get(started, "seconds"));
+    if (*error)
+        return false;
+    if (strcmp(json_text(started, "state"), "running") == 0)
+        printf("[%s] profiling is running for %.0f seconds\n", json_text(started, "events"), seconds);
+    else if (started)
+        printf("Profiler is not active; %.0f seconds of [%s] are kept for resume\n", seconds,
+               json_text(started, "events"));
+    else
+        puts("Profiler is not active");
+    if (job->owner && !job->owner->stands_in)
+        printf("JVM %d has the sidecar at %s\n", job->owner->pid, remote_url(job->owner->remote));
+    return true;
+}
+
+static bool list(Job *job, GError **error)
+{
+    Process process = { .directory = -1 };
+    if (job->target && !target_name_is_url(job->target) && !target_name_open(job->target, &process, error))
+        return false;
+    process_close(&process);
+    puts("Basic events:\n  itimer");
+    for (int choice = 0; event_choices[choice]; choice++)
+        printf("%s  %s\n",
+               choice == CHOICE_FIRST_COUNTER ? "Java method calls:\n  ClassName.methodName\nPerf events:\n" : "",
+               event_choices[choice]);
+    return true;
+}
+
+static bool check(Job *job, GError **error)
+{
+    job->duration = TRIAL_DURATION;
+    if (!open_owner(job, true, false, error) || !start_timed(job, error))
+        return false;
+    bool fine = check_events(job, true, error);
+    tell_of_probes(job);
+    forget(job);
+    if (fine)
+        puts("OK");
+    return fine;
+}
+
+static int run(Action *action, char **arguments)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Options) options = options_parse(arguments, FOR_COLLECT, &error);
+    g_autoptr(Wishes) wishes = options ? wishes_parse(options, &error) : NULL;
+    g_autoptr(GArray) period = attributes_create();
+    Job job = { options, wishes, .duration = USUAL_DURATION, .period = period };
+    if (!wishes || !waiting_parse_duration(options, &job.duration, &error) ||
+        (action == collect && !reports_check_options(options, wishes->topics, &error)))
+        return command_fail(EXIT_USAGE, error->message);
+    if (options->operands->len > 1 || (options->operands->len == 0 && action != list))
+        return command_fail_on_operands(options->operands);
+    job.target = options->operands->len ? options->operands->pdata[0] : NULL;
+    bool done = action(&job, &error);
+    g_clear_pointer(&job.owner, owner_close);
+    g_free(job.name);
+    g_free(job.path);
+    return command_end(done, &error);
+}
+
+int command_collect(char **arguments)
+{
+    static const struct {
+        const char *name;
+        Action *run;
+    } actions[] = { { "collect", collect }, { "start", start }, { "resume", resume }, { "stop", stop },
+                    { "status", status },   { "list", list },   { "check", check } };
+    /* The action may stand anywhere among the options. */
+    g_autoptr(Options) options = options_parse(arguments, FOR_COLLECT, NULL);
+    const char *first = options && options->operands->len > 0 ? options->operands->pdata[0] : options ? "" : *arguments;
+    for (size_t i = 0; i < G_N_ELEMENTS(actions); i++) {
+        if (strcmp(first, actions[i].name) != 0)
+            continue;
+        g_autoptr(GPtrArray) rest = g_ptr_array_new();
+        for (; *arguments; arguments++)
+            if (*arguments != first)
+                g_ptr_array_add(rest, *arguments);
+        g_ptr_array_add(rest, NULL);
+        return run(actions[i].run, (char **)rest->pdata);
+    }
+    return run(collect, arguments);
+}

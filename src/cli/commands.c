@@ -1,0 +1,62 @@
+#include "cli/commands.h"
+
+#include "base/text.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+void command_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(GString) line = g_string_new("sidelight: ");
+    text_append_printable(line, message, "");
+    (void)fprintf(stderr, "%s\n", line->str);
+}
+
+int command_fail(int status, const char *message)
+{
+    command_warn("%s", message);
+    return status;
+}
+
+int command_end(bool done, GError **error)
+{
+    return done ? EXIT_SUCCESS : command_fail(EXIT_FAILURE, (*error)->message);
+}
+
+int command_fail_on_operands(const GPtrArray *operands)
+{
+    static const char *const words[] = { "collect", "start", "resume", "stop",  "status", "list",  "check",
+                                         "report",  "trace", "heap",   "serve", "run",    "agent", NULL };
+    if (operands->len == 0)
+        command_warn("name a JVM: by its pid, its main class or jar, `jps` for the only one, or its sidecar's URL");
+    else
+        command_warn("there is one TARGET, and \"%s\" is no command; did you mean \"%s\"?",
+                     (const char *)operands->pdata[0], text_nearest(operands->pdata[0], words));
+    return EXIT_USAGE;
+}
+
+void command_warn_of_notes(const json_t *probes)
+{
+    static size_t told;
+    const json_t *notes = json_object_get(probes, "notes");
+    for (; told < json_array_size(notes); told++)
+        if (json_is_string(json_array_get(notes, told)))
+            command_warn("%s", json_string_value(json_array_get(notes, told)));
+}
+
+GString *command_json_text(const json_t *value)
+{
+    enum { DIGITS = 14 };
+    g_autofree char *text = json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(DIGITS));
+    return g_string_append_c(g_string_new(text), '\n');
+}
+
+void command_ignore_write_signals(void)
+{
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+}

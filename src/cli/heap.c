@@ -1,0 +1,145 @@
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/waiting.h"
+#include "http/exchange.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define USUAL_DURATION (10 * SECOND)
+#define TABLE_ROWS "40"
+
+static void append_amount(GString *out, const json_t *row, const char *fate)
+{
+    g_autofree char *instances_key = g_strconcat(fate, "_instances", NULL);
+    g_autofree char *bytes_key = g_strconcat(fate, "_bytes", NULL);
+    g_autofree char *bytes = units_format_size(json_whole(row, bytes_key));
+    g_string_append_printf(out, "%12" PRId64 " %9s  ", json_whole(row, instances_key), bytes);
+}
+
+static void append_name(GString *out, const char *name, const char *after)
+{
+    text_append_printable(out, name, "");
+    g_string_append(out, after);
+}
+
+static void append_references(GString *out, const json_t *references)
+{
+    size_t index;
+    const json_t *row;
+    json_array_foreach(references, index, row)
+    {
+        g_string_append_printf(
+            out, "%s%12" PRId64 "  ",
+            index ? "" : "\n  references  from a class to a class, among the objects that can be reached\n",
+            json_whole(row, "count"));
+        append_name(out, json_text(row, "from"),
+                    json_is_true(json_object_get(row, "static")) ? " (static) -> " : " -> ");
+        append_name(out, json_text(row, "to"), "\n");
+    }
+}
+
+static GString *make_table(const json_t *heap)
+{
+    GString *out = g_string_new(NULL);
+    bool exact = json_is_true(json_object_get(heap, "exact"));
+    double seconds = json_number_value(json_object_get(heap, "to")) - json_number_value(json_object_get(heap, "from"));
+    g_autofree char *all_bytes = units_format_size(json_whole(heap, "bytes"));
+    if (exact)
+        g_string_append_printf(
+            out, "%" PRId64 " objects of %s, %s\n\n%12s %9s  class\n", json_whole(heap, "instances"), all_bytes,
+            json_is_true(json_object_get(heap, "collected_first")) ? "after a collection"
+                                                                   : "garbage included; --gc collects that first",
+            "instances", "bytes");
+    else
+        g_string_append_printf(out,
+                               "Estimated from samples of the last %.0f s. An object is live or collected once a "
+                               "collection has seen it.\n\n%22s  %22s  %22s  class\n",
+                               seconds, "allocated", "live", "collected");
+    size_t index;
+    const json_t *row;
+    json_array_foreach(json_object_get(heap, "classes"), index, row)
+    {
+        if (!exact)
+            append_amount(out, row, "allocated");
+        append_amount(out, row, "live");
+        if (!exact)
+            append_amount(out, row, "collected");
+        append_name(out, json_text(row, "class"), "\n");
+    }
+    append_references(out, json_object_get(heap, "references"));
+    return out;
+}
+
+static json_t *ask(const Options *options, Owner *owner, bool exact, GError **error)
+{
+    g_autoptr(GArray) parameters = owner_parameters(owner, options->report);
+    if (!exact && options->order->len == 0)
+        return remote_call_json(owner->remote, "GET", "/api/v1/classes", parameters, error);
+    g_autofree char *path = g_strdup_printf("/api/v1/targets/%s/heap", owner->id);
+    g_array_remove_index(parameters, 0);
+    parameters_add_all(parameters, options->order);
+    parameters_add(parameters, "exact", exact ? "true" : "false");
+    return remote_call_json(owner->remote, "POST", path, parameters, error);
+}
+
+static bool has_estimates(Owner *owner, GError **error)
+{
+    g_autoptr(GArray) parameters = owner_parameters(owner, NULL);
+    parameters_add(parameters, "limit", "1");
+    json_auto_t *estimates = remote_call_json(owner->remote, "GET", "/api/v1/classes", parameters, error);
+    return estimates != NULL;
+}
+
+/* Where nothing samples the heap, that is done for a while first. */
+static json_t *sample_and_ask(const Options *options, Owner *owner, int64_t duration, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/api/v1/collections/heap-%08x", g_random_int());
+    g_autofree char *start = g_strconcat(path, "/start", NULL);
+    g_autoptr(GArray) order = owner_parameters(owner, NULL);
+    parameters_add(order, "events", "alloc,live");
+    waiting_add_seconds(order, duration + MINUTE);
+    waiting_catch_signals();
+    json_auto_t *started = remote_call_json(owner->remote, "POST", start, order, error);
+    if (!started)
+        return NULL;
+    g_usleep(G_USEC_PER_SEC / 10); /* for the agent to find out whether it can */
+    json_t *heap = NULL;
+    if (has_estimates(owner, error)) {
+        waiting_run(owner, path, duration);
+        heap = ask(options, owner, false, error);
+    }
+    json_decref(remote_call_json(owner->remote, "DELETE", path, NULL, NULL));
+    return heap;
+}
+
+int command_heap(char **arguments)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Options) options = options_parse(arguments, FOR_HEAP, &error);
+    int64_t duration = USUAL_DURATION;
+    const char *file = options ? options_get(options, "file") : NULL;
+    int as_json = file && g_str_has_suffix(file, ".json");
+    if (!options || !waiting_parse_duration(options, &duration, &error) ||
+        !parameters_parse_count(options->report, "limit", 1, INT32_MAX, &(int64_t){ 0 }, &error) ||
+        !parameters_parse_choice(options->own, "output", (const char *const[]){ "table", "json", NULL }, &as_json,
+                                 &error))
+        return command_fail(EXIT_USAGE, error->message);
+    if (options->operands->len != 1)
+        return command_fail_on_operands(options->operands);
+    bool exact = options_get(options, "exact") || parameters_get(options->order, "references");
+    if (!parameters_get(options->report, "limit"))
+        parameters_add(options->report, "limit", exact || as_json ? "2147483647" : TABLE_ROWS);
+
+    g_autoptr(Owner) owner = owner_open(options->operands->pdata[0], options, (Need){ .samples = true }, &error);
+    if (!owner || !output_check(options, owner->pid, false, &error))
+        return command_fail(EXIT_FAILURE, error->message);
+    json_auto_t *heap = exact || has_estimates(owner, NULL) ? ask(options, owner, exact, &error)
+                                                            : sample_and_ask(options, owner, duration, &error);
+    return command_end(
+        heap && output_write_text(options, owner->pid, as_json ? command_json_text(heap) : make_table(heap), &error),
+        &error);
+}

@@ -1,0 +1,165 @@
+#include "cli/options.h"
+
+#include "base/attributes.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "http/parameters.h"
+
+#include <string.h>
+
+enum { PROFILES = FOR_COLLECT | FOR_REPORT, REMOTE = FOR_COLLECT | FOR_TRACE | FOR_HEAP, ALL = REMOTE | FOR_REPORT };
+
+typedef enum { OWN, REPORT, ORDER } List;
+
+typedef struct {
+    char letter;
+    const char *name, *argument; /* a switch has no argument */
+    int commands;
+    List list;
+    const char *parameter, *value; /* if they are not its name, and its argument or true */
+    const char *help;
+} Option;
+
+/* clang-format off */
+static const Option table[] = {
+    { 'e', "event", "EVENT", FOR_COLLECT, OWN, .help = "cpu, itimer, wall, alloc, live, lock, a perf event or Class.method" },
+    { 'd', "duration", "SECONDS", REMOTE, OWN, .help = "how long to collect (60; for heap, 10)" },
+    { 'f', "file", "FILE", ALL, OWN, .help = "write there, in the format of its extension; %p is the pid, %t the time" },
+    { 'o', "output", "FORMAT", PROFILES, OWN,
+      .help = "summary, flat[=N], traces[=N], collapsed, tree, svg, html, jfr, pprof, otlp, json" },
+    { 'o', "output", "FORMAT", FOR_TRACE, OWN, .help = "table, json, timeline (for Perfetto) or sequence (Mermaid)" },
+    { 'o', "output", "FORMAT", FOR_HEAP, OWN, .help = "table or json" },
+    { 'i', "interval", "N", FOR_COLLECT, OWN, .help = "between samples of the first event; bare: nanoseconds, or bytes for alloc" },
+    { 0, "alloc", "BYTES", FOR_COLLECT, OWN, .help = "also sample allocations, at that interval" },
+    { 0, "lock", "N", FOR_COLLECT, OWN, .help = "also sample locks, at that interval" },
+    { 0, "wall", "N", FOR_COLLECT, OWN, .help = "also sample wall time, at that interval" },
+    { 0, "threshold", "TIME", FOR_COLLECT | FOR_TRACE, ORDER, .help = "leave shorter calls of a method out of stacks and flows" },
+    { 'j', "jstackdepth", "N", PROFILES, REPORT, "depth", .help = "keep that many frames of a stack" },
+    { 'b', "framebuf", "BYTES", FOR_COLLECT, OWN, .help = "the frame buffer's size, where no sidecar runs" },
+    { 't', "threads", NULL, PROFILES, REPORT, .help = "show each thread apart" },
+    { 's', "simple", NULL, PROFILES, REPORT, .help = "class names without their packages" },
+    { 'g', "signatures", NULL, PROFILES, REPORT, .help = "methods with their parameters" },
+    { 'a', "annotate", NULL, PROFILES, REPORT, .help = "mark how each frame ran, such as _[j] for compiled" },
+    { 'I', "include", "PATTERN", PROFILES, REPORT, .help = "keep the stacks that have such a frame" },
+    { 'X', "exclude", "PATTERN", PROFILES, REPORT, .help = "drop the stacks that have such a frame" },
+    { 'X', "exclude", "PATTERN", FOR_TRACE, ORDER, .help = "do not probe such methods" },
+    { 'I', "include", "PATTERN", FOR_HEAP, REPORT, .help = "show only such classes" },
+    { 0, "thread", "PATTERN", PROFILES, REPORT, .help = "keep the threads of that name" },
+    { 0, "state", "STATE", PROFILES, REPORT, .help = "keep runnable, native, blocked or waiting threads" },
+    { 0, "group", "BY", PROFILES, REPORT, .help = "method, class or package" },
+    { 0, "total", NULL, PROFILES, OWN, .help = "show time, not the number of samples or waits" },
+    { 0, "value", "TYPE", PROFILES, REPORT, .help = "the sample type to show, such as alloc_objects" },
+    { 0, "title", "TEXT", PROFILES, REPORT, .help = "the report's title" },
+    { 0, "width", "PIXELS", PROFILES, REPORT, .help = "of a flame graph" },
+    { 0, "height", "PIXELS", PROFILES, REPORT, .help = "of a frame in it" },
+    { 0, "minwidth", "PIXELS", PROFILES, REPORT, .help = "leave narrower frames out" },
+    { 0, "reverse", NULL, PROFILES, REPORT, .help = "start from the leaves, and show their callers" },
+    { 0, "all-user", NULL, PROFILES, REPORT, "mode", "user", "no kernel frames" },
+    { 0, "all-kernel", NULL, PROFILES, REPORT, "mode", "kernel", "only the samples in the kernel" },
+    { 0, "cstack", "MODE", PROFILES, OWN, .help = "fp, dwarf and vm show native frames, and no hides them" },
+    { 0, "from", "TIME", FOR_COLLECT, REPORT, .help = "read a sidecar's history instead, from -5m or such a time" },
+    { 0, "to", "TIME", FOR_COLLECT, REPORT, .help = "and up to that time" },
+    { 0, "base-from", "TIME", FOR_COLLECT, REPORT, "base_from", .help = "compare with a sidecar's history from that time" },
+    { 0, "base-to", "TIME", FOR_COLLECT, REPORT, "base_to", .help = "and up to that time" },
+    { 0, "base", "FILE", FOR_REPORT, OWN, .help = "compare with that profile" },
+    { 0, "scale", "BY", PROFILES, REPORT, .help = "scale the base to the same time, or to the same total" },
+    { 0, "wait", NULL, FOR_TRACE, ORDER, .help = "accept a pattern whose class is not loaded yet" },
+    { 0, "budget", "SHARE", FOR_COLLECT | FOR_TRACE, OWN, .help = "probes.budget, where no sidecar runs" },
+    { 0, "exact", NULL, FOR_HEAP, OWN, .help = "count every object; this pauses the JVM" },
+    { 0, "gc", NULL, FOR_HEAP, ORDER, .help = "collect the garbage first; this pauses the JVM" },
+    { 0, "references", NULL, FOR_HEAP, ORDER, .help = "count which classes refer to which; this pauses the JVM" },
+    { 0, "limit", "N", FOR_HEAP, REPORT, .help = "rows to show" },
+    { 0, "target", "ID", REMOTE, OWN, .help = "which of a sidecar's JVMs, by its id or pid" },
+    { 0, "token-file", "FILE", REMOTE, OWN, .help = "holds the sidecar's token; or SIDELIGHT_HTTP_TOKEN_FILE" },
+    { 0, "ca-file", "FILE", REMOTE, OWN, .help = "PEM certificates to trust for the sidecar's HTTPS" },
+};
+/* clang-format on */
+
+static const Option *find(const char *word, int command, GError **error)
+{
+    bool is_long = word[1] == '-';
+    g_autofree char *name = is_long ? g_strndup(word + 2, strcspn(word + 2, "=")) : g_strdup(word + 1);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
+        if (!(option->commands & command))
+            continue;
+        if (is_long ? strcmp(option->name, name) == 0 : option->letter == word[1] && (option->argument || !word[2]))
+            return option;
+        g_ptr_array_add(names, (void *)(uintptr_t)option->name);
+    }
+    g_ptr_array_add(names, NULL);
+    if (strlen(name) > 1)
+        fail(error, "unknown option %s%s; did you mean --%s?", is_long ? "--" : "-", name,
+             text_nearest(name, (const char *const *)names->pdata));
+    else
+        fail(error, "unknown option %s; `sidelight --help` lists them", word);
+    return NULL;
+}
+
+static bool take_option(Options *options, char ***arguments, int command, GError **error)
+{
+    const char *word = **arguments;
+    const Option *option = find(word, command, error);
+    if (!option)
+        return false;
+    const char *equals = strchr(word, '='), *value = word[1] == '-' ? (equals ? equals + 1 : NULL)
+                                                     : word[2]      ? word + 2
+                                                                    : NULL;
+    if (value && !option->argument)
+        return fail(error, "--%s takes no value", option->name);
+    if (!value && option->argument && !(value = *++*arguments))
+        return fail(error, "%s needs a value: %s", word, option->argument);
+    GArray *lists[] = { [OWN] = options->own, [REPORT] = options->report, [ORDER] = options->order };
+    parameters_add(lists[option->list], option->parameter ? option->parameter : option->name,
+                   value           ? value
+                   : option->value ? option->value
+                                   : "true");
+    return true;
+}
+
+Options *options_parse(char **arguments, int command, GError **error)
+{
+    g_autoptr(Options) options = g_new(Options, 1);
+    *options = (Options){ g_ptr_array_new(), attributes_create(), attributes_create(), attributes_create() };
+    for (bool only_operands = false; *arguments; arguments++) {
+        if (only_operands || **arguments != '-' || !(*arguments)[1])
+            g_ptr_array_add(options->operands, *arguments);
+        else if (strcmp(*arguments, "--") == 0)
+            only_operands = true;
+        else if (!take_option(options, &arguments, command, error))
+            return NULL;
+    }
+    return g_steal_pointer(&options);
+}
+
+void options_destroy(Options *options)
+{
+    g_ptr_array_unref(options->operands);
+    g_array_unref(options->report);
+    g_array_unref(options->order);
+    g_array_unref(options->own);
+    g_free(options);
+}
+
+const char *options_get(const Options *options, const char *name)
+{
+    return parameters_get(options->own, name);
+}
+
+GStrv options_get_list(const Options *options, const char *name)
+{
+    g_auto(GStrv) all = parameters_get_all(options->own, name);
+    g_autofree char *joined = all ? g_strjoinv(",", all) : g_strdup("");
+    return g_strsplit(joined, ",", -1);
+}
+
+void options_append_help(GString *out, int commands)
+{
+    for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
+        g_autofree char *spelling = g_strdup_printf("--%s %s", option->name, option->argument ? option->argument : "");
+        if (option->commands & commands)
+            g_string_append_printf(out, "  %c%c%c %-22s%s\n", option->letter ? '-' : ' ',
+                                   option->letter ? option->letter : ' ', option->letter ? ',' : ' ', spelling,
+                                   option->help);
+    }
+}

@@ -1,0 +1,22 @@
+/* options.h: the options of collect, report, trace and heap, from one table that also makes their help. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum { FOR_COLLECT = 1, FOR_REPORT = 2, FOR_TRACE = 4, FOR_HEAP = 8 };
+
+typedef struct {
+    GPtrArray *operands;
+    GArray *report; /* parameters for a report, as HTTP takes them */
+    GArray *order;  /* parameters for what is started or asked of the JVM */
+    GArray *own;    /* the rest, by the option's long name */
+} Options;
+
+Options *options_parse(char **arguments, int command, GError **error);
+void options_destroy(Options *options);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_destroy)
+
+const char *options_get(const Options *options, const char *name); /* of own; the last, or NULL */
+GStrv options_get_list(const Options *options, const char *name);  /* repeated, or separated by commas; may be empty */
+void options_append_help(GString *out, int commands);

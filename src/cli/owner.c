@@ -1,0 +1,185 @@
+#include "cli/owner.h"
+
+#include "attach/connection.h"
+#include "base/attributes.h"
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "cli/stand_in.h"
+#include "cli/target_name.h"
+#include "http/parameters.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define ATTACH_PATIENCE (45 * SECOND)
+
+enum { ATTEMPTS = 3, POLL_MICROSECONDS = 5000, TAKEN_MEANWHILE = 2 };
+
+void owner_close(Owner *owner)
+{
+    if (owner->remote)
+        remote_destroy(owner->remote);
+    descriptor_close(&owner->lease);
+    g_free(owner->id);
+    g_free(owner);
+}
+
+GArray *owner_parameters(const Owner *owner, const GArray *others)
+{
+    GArray *parameters = attributes_create();
+    parameters_add(parameters, "target", owner->id);
+    parameters_add_all(parameters, others);
+    return parameters;
+}
+
+static bool connect_to(Owner *owner, const char *url, bool local, const Options *options, GError **error)
+{
+    const char *path =
+        options_get(options, "token-file") ? options_get(options, "token-file") : g_getenv("SIDELIGHT_HTTP_TOKEN_FILE");
+    bool has_token = path && *path && !owner->stands_in;
+    g_autofree char *token = has_token ? descriptor_read_secret(path) : NULL;
+    if (has_token && !token)
+        return fail(error, "cannot read the token in %s: %s", path, g_strerror(errno));
+    owner->remote = remote_create(url, local, token, options_get(options, "ca-file"));
+    return true;
+}
+
+/* A sidecar that listens everywhere gives the host's name, but lets only loopback clients change anything. */
+static char *url_of_agents_owner(const Process *process)
+{
+    g_autofree char *name = connection_ask_owner(process);
+    const char *start = name ? strstr(name, "http") : NULL;
+    g_autofree char *text = start ? g_strndup(start, strcspn(start, " ")) : NULL;
+    g_autoptr(GUri) uri = text ? g_uri_parse(text, G_URI_FLAGS_NONE, NULL) : NULL;
+    const char *host = uri ? g_uri_get_host(uri) : NULL;
+    if (!host)
+        return NULL;
+    bool loopback = g_hostname_is_ip_address(host) ? strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0
+                                                   : g_str_has_prefix(text, "http:");
+    return g_uri_join(G_URI_FLAGS_NONE, g_uri_get_scheme(uri), NULL, loopback ? "127.0.0.1" : host, g_uri_get_port(uri),
+                      "", NULL, NULL);
+}
+
+static bool find_local(Owner *owner, const Process *process, const Options *options, Need need, GError **error)
+{
+    /* This also moves us into the JVM's network namespace, if that is another. */
+    g_autofree char *named = url_of_agents_owner(process);
+    g_autofree char *url = NULL;
+    owner->lease = stand_in_find(process, &url);
+    if (named && need.samples && g_strcmp0(named, url) != 0)
+        descriptor_close(&owner->lease);
+    if (!named && owner->lease < 0 && !need.samples)
+        return fail_with_code(error, OWNER_NONE, "nothing is profiling JVM %d", process->pid);
+    owner->is_new = !named && owner->lease < 0;
+    if (owner->is_new &&
+        (owner->lease = stand_in_start(process, need.flags ? need.flags : (char *[]){ NULL }, &url, error)) < 0)
+        return false;
+    owner->stands_in = owner->lease >= 0;
+    return connect_to(owner, owner->stands_in ? url : named, true, options, error);
+}
+
+/* The sidecar may know the JVM by the pid of another namespace. A JVM that runs goes before one that has exited. */
+static const json_t *choose_target(const json_t *targets, const char *wanted, bool exactly, GString *listing)
+{
+    const json_t *named = NULL, *running = NULL, *target;
+    size_t index, running_count = 0;
+    json_array_foreach(targets, index, target)
+    {
+        g_autofree char *pid = g_strdup_printf("%d", (int)json_whole(target, "pid"));
+        bool exited = strcmp(json_text(target, "state"), "exited") == 0;
+        if (wanted &&
+            (strcmp(wanted, pid) == 0 || strcmp(wanted, json_text(target, "id")) == 0 ||
+             strcmp(wanted, json_text(target, "name")) == 0) &&
+            (!named || !exited))
+            named = target;
+        running = exited ? running : target;
+        running_count += !exited;
+        g_string_append_printf(listing, "%s%s (%s, %s)", listing->len ? ", " : "", json_text(target, "id"),
+                               json_text(target, "name"), json_text(target, "state"));
+    }
+    if (named || exactly)
+        return named;
+    return running_count == 1 ? running : json_array_size(targets) == 1 ? json_array_get(targets, 0) : NULL;
+}
+
+typedef enum { NOT_YET, READY, FAILED } Readiness;
+
+static Readiness judge_target(Owner *owner, const json_t *target, Need need, GError **error)
+{
+    const char *state = json_text(target, "state"), *reason = json_text(target, "reason");
+    g_free(owner->id);
+    owner->id = g_strdup(json_text(target, "id"));
+    owner->pid = (int)json_whole(target, "pid");
+    if (strcmp(state, "refused") == 0 && (need.samples || owner->pid == 0)) {
+        fail_with_code(error, strcmp(reason, "owned") == 0 ? TAKEN_MEANWHILE : 0, "JVM %d cannot be profiled: %s",
+                       owner->pid, json_text(target, "message"));
+        return FAILED;
+    }
+    if (need.samples && owner->stands_in && strcmp(reason, "detached") == 0) {
+        g_autofree char *path = g_strdup_printf("/api/v1/targets/%s/resume", owner->id);
+        g_autoptr(GBytes) reply = remote_call(owner->remote, "POST", path, NULL, error);
+        return reply ? NOT_YET : FAILED;
+    }
+    return need.samples && strcmp(state, "attaching") == 0 ? NOT_YET : READY;
+}
+
+static bool await_target(Owner *owner, const char *wanted, bool exactly, Need need, GError **error)
+{
+    for (int64_t deadline = clock_now() + ATTACH_PATIENCE;; g_usleep(POLL_MICROSECONDS)) {
+        json_auto_t *targets = remote_call_json(owner->remote, "GET", "/api/v1/targets", NULL, error);
+        g_autoptr(GString) listing = g_string_new(NULL);
+        const json_t *target = choose_target(targets, wanted, exactly, listing);
+        if (!targets)
+            return false;
+        if (!target && !owner->is_new)
+            return fail(error, "the sidecar at %s has %s%s", remote_url(owner->remote),
+                        listing->len ? "these JVMs; choose one with --target: " : "no JVM", listing->str);
+        Readiness readiness = target ? judge_target(owner, target, need, error) : NOT_YET;
+        if (readiness != NOT_YET)
+            return readiness == READY;
+        if (clock_now() > deadline)
+            return fail(error, "the JVM could not be attached in time: %s",
+                        target ? json_text(target, "message") : "it has exited");
+    }
+}
+
+static Owner *try_to_open(const char *target, const Options *options, Need need, GError **error)
+{
+    g_autoptr(Owner) owner = g_memdup2(&(Owner){ .lease = -1 }, sizeof(Owner));
+    const char *chosen = options_get(options, "target");
+    if (target_name_is_url(target))
+        return connect_to(owner, target, false, options, error) &&
+                       await_target(owner, chosen, chosen != NULL, need, error)
+                   ? g_steal_pointer(&owner)
+                   : NULL;
+    Process process;
+    if (!target_name_open(target, &process, error))
+        return NULL;
+    ProcessStatus status = { .own_pid = process.pid };
+    process_read_status(&process, &status);
+    bool found = find_local(owner, &process, options, need, error);
+    g_autofree char *pid = g_strdup_printf("%d", process.pid);
+    g_autofree char *own_pid = g_strdup_printf("%d", status.own_pid);
+    process_close(&process);
+    bool by_own_pid = found && status.own_pid != process.pid && !owner->stands_in &&
+                      !await_target(owner, pid, true, (Need){ 0 }, NULL);
+    return found && await_target(owner,
+                                 chosen       ? chosen
+                                 : by_own_pid ? own_pid
+                                              : pid,
+                                 true, need, error)
+               ? g_steal_pointer(&owner)
+               : NULL;
+}
+
+Owner *owner_open(const char *target, const Options *options, Need need, GError **error)
+{
+    for (int attempt = 1;; attempt++) {
+        Owner *owner = try_to_open(target, options, need, error);
+        if (owner || attempt == ATTEMPTS || (*error)->code != TAKEN_MEANWHILE || target_name_is_url(target))
+            return owner;
+        g_clear_error(error);
+        g_usleep(G_USEC_PER_SEC / 2); /* for our own stand-in to leave */
+    }
+}

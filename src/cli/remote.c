@@ -1,0 +1,88 @@
+#include "cli/remote.h"
+
+#include "base/error.h"
+#include "http/exchange.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+enum { CONNECT_SECONDS = 10, REPLY_LIMIT = 256 << 20, WORDS_LIMIT = 1000 };
+
+struct Remote {
+    char *url, *shown_url;
+    CURL *curl;
+};
+
+static size_t on_body(const char *data, size_t size, size_t count, void *body)
+{
+    if (((GString *)body)->len > REPLY_LIMIT)
+        return 0;
+    g_string_append_len(body, data, (gssize)(size * count));
+    return size * count;
+}
+
+Remote *remote_create(const char *url, bool local, const char *token, const char *ca_file)
+{
+    Remote remote = { g_strndup(url, strlen(url) - (size_t)g_str_has_suffix(url, "/")), .curl = curl_easy_init() };
+    g_autoptr(GUri) uri = g_uri_parse(remote.url, G_URI_FLAGS_ENCODED, NULL);
+    remote.shown_url = uri ? g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO) : g_strdup("that URL");
+    curl_easy_setopt(remote.curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(remote.curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(remote.curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(remote.curl, CURLOPT_NOPROXY, local ? "*" : NULL);
+    curl_easy_setopt(remote.curl, CURLOPT_WRITEFUNCTION, on_body);
+    if (token) {
+        curl_easy_setopt(remote.curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(remote.curl, CURLOPT_XOAUTH2_BEARER, token);
+    }
+    if (ca_file)
+        curl_easy_setopt(remote.curl, CURLOPT_CAINFO, ca_file);
+    return g_memdup2(&remote, sizeof remote);
+}
+
+void remote_destroy(Remote *remote)
+{
+    curl_easy_cleanup(remote->curl);
+    g_free(remote->url);
+    g_free(remote->shown_url);
+    g_free(remote);
+}
+
+const char *remote_url(const Remote *remote)
+{
+    return remote->shown_url;
+}
+
+GBytes *remote_call(Remote *remote, const char *method, const char *path, const GArray *parameters, GError **error)
+{
+    g_autofree char *query = parameters ? parameters_encode(parameters) : g_strdup("");
+    g_autofree char *url = g_strconcat(remote->url, path, *query ? "?" : "", query, NULL);
+    g_autoptr(GString) body = g_string_new(NULL);
+    curl_easy_setopt(remote->curl, CURLOPT_URL, url);
+    curl_easy_setopt(remote->curl, CURLOPT_CUSTOMREQUEST, method);
+    curl_easy_setopt(remote->curl, CURLOPT_WRITEDATA, body);
+    CURLcode result = curl_easy_perform(remote->curl);
+    long status = 0;
+    curl_easy_getinfo(remote->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (result == CURLE_OK && status == HTTP_OK)
+        return g_string_free_to_bytes(g_steal_pointer(&body));
+    if (result != CURLE_OK)
+        fail(error, "cannot reach the sidecar at %s: %s%s", remote->shown_url, curl_easy_strerror(result),
+             result == CURLE_PEER_FAILED_VERIFICATION ? "; give its URL by its certificate's name, and --ca-file" : "");
+    else if (status == HTTP_UNAUTHORIZED)
+        fail_with_code(error, HTTP_UNAUTHORIZED, "the sidecar at %s wants its token; give that with --token-file",
+                       remote->shown_url);
+    else
+        fail_with_code(error, (int)status, "%.*s", WORDS_LIMIT,
+                       body->len ? g_strchomp(body->str) : "the sidecar gave no reason");
+    return NULL;
+}
+
+json_t *remote_call_json(Remote *remote, const char *method, const char *path, const GArray *parameters, GError **error)
+{
+    g_autoptr(GBytes) body = remote_call(remote, method, path, parameters, error);
+    json_t *value = body ? json_loadb(g_bytes_get_data(body, NULL), g_bytes_get_size(body), 0, NULL) : NULL;
+    if (body && !value)
+        fail(error, "%s does not answer as a sidecar does", remote->shown_url);
+    return value;
+}

@@ -1,0 +1,30 @@
+/* remote.h: a sidecar, as its HTTP client sees it. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+typedef struct Remote Remote;
+
+/* The token and the file of certificates may be NULL. A local sidecar is never asked through a proxy. */
+Remote *remote_create(const char *url, bool local, const char *token, const char *ca_file);
+void remote_destroy(Remote *remote);
+const char *remote_url(const Remote *remote);
+
+/* parameters may be NULL. An error has the sidecar's words, and its HTTP status as the code; 0 if there was none. */
+GBytes *remote_call(Remote *remote, const char *method, const char *path, const GArray *parameters, GError **error);
+json_t *remote_call_json(Remote *remote, const char *method, const char *path, const GArray *parameters,
+                         GError **error);
+
+/* "" if the object has no such text. */
+static inline const char *json_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static inline int64_t json_whole(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}

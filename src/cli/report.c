@@ -1,0 +1,77 @@
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/reports.h"
+#include "exporters/pprof_reader.h"
+#include "http/parameters.h"
+#include "http/profile_request.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FILE_LIMIT = 512 << 20 };
+
+typedef struct {
+    SavedProfiles *profiles, *base;
+} Saved;
+
+static bool read_files(SavedProfiles *saved, char **paths, GError **error)
+{
+    for (; paths && *paths; paths++) {
+        GString *text = strcmp(*paths, "-") == 0 ? descriptor_read_all(STDIN_FILENO, FILE_LIMIT)
+                                                 : descriptor_read_file(AT_FDCWD, *paths, FILE_LIMIT);
+        if (!text)
+            return fail(error, "cannot read %s: %s", *paths, g_strerror(errno));
+        g_autoptr(GBytes) file = g_string_free_to_bytes(text);
+        if (!saved_profiles_add(saved, file, error)) {
+            g_prefix_error(error, "%s: ", *paths);
+            return false;
+        }
+    }
+    return true;
+}
+
+static GBytes *make_report(const Topic *topic, const GArray *parameters, void *context, GError **error)
+{
+    const Saved *saved = context;
+    g_auto(ProfileRequest) request = { 0 };
+    if (!profile_request_parse(&request, topic->type, parameters, clock_now(), error))
+        return NULL;
+    g_autoptr(Profile) profile = profile_build(topic->type, saved->profiles->windows, request.query.options);
+    profile->shown_column = request.query.column;
+    profile->cumulative = profile->duration == 0;
+    for (guint i = 0; i < saved->profiles->comments->len; i++)
+        profile_comment(profile, "%s", (const char *)saved->profiles->comments->pdata[i]);
+    if (saved->base->windows->len > 0 && !request.format->compares)
+        fail(error, "%s cannot hold a comparison; ask for html, flat or pprof", request.format->name);
+    else if (saved->base->windows->len > 0 && !profile_add_base(profile, saved->base->windows, request.query.scaling))
+        fail(error, "totals since the attach have no duration to scale by; compare them with --scale total");
+    return *error ? NULL : profile_request_encode(&request, profile, error);
+}
+
+int command_report(char **arguments)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Options) options = options_parse(arguments, FOR_REPORT, &error);
+    if (!options || options->operands->len == 0)
+        return command_fail(EXIT_USAGE,
+                            options ? "usage: sidelight report FILE... [--base FILE] [OPTIONS]" : error->message);
+    g_ptr_array_add(options->operands, NULL);
+    g_autoptr(SavedProfiles) profiles = saved_profiles_create();
+    g_autoptr(SavedProfiles) base = saved_profiles_create();
+    g_auto(GStrv) base_paths = parameters_get_all(options->own, "base");
+    bool read = read_files(profiles, (char **)options->operands->pdata, &error);
+    base->type = profiles->type;
+    if (!read || !read_files(base, base_paths, &error))
+        return command_fail(EXIT_FAILURE, error->message);
+    g_autoptr(GArray) topics = g_array_new(FALSE, FALSE, sizeof(Topic));
+    g_array_append_vals(topics, &(Topic){ profiles->type->name, profiles->type }, 1);
+    if (!reports_check_options(options, topics, &error))
+        return command_fail(EXIT_USAGE, error->message);
+    return command_end(reports_check_output(options, 0, &error) &&
+                           reports_write(options, topics, 0, make_report, &(Saved){ profiles, base }, &error),
+                       &error);
+}

@@ -1,0 +1,161 @@
+#include "cli/reports.h"
+
+#include "base/attributes.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "cli/output.h"
+#include "http/parameters.h"
+#include "http/profile_request.h"
+
+#include <string.h>
+
+#define USUAL_OUTPUT "summary,traces=200,flat=200"
+
+static const char *output_by_extension(const char *path)
+{
+    static const char *const extensions[][2] = {
+        { ".html", "html" },
+        { ".htm", "html" },
+        { ".svg", "svg" },
+        { ".jfr", "jfr" },
+        { ".collapsed", "collapsed" },
+        { ".folded", "collapsed" },
+        { ".pprof", "pprof" },
+        { ".prof", "pprof" },
+        { ".pb", "pprof" },
+        { ".gz", "pprof" },
+        { ".otlp", "otlp" },
+        { ".json", "json" },
+    };
+    g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(extensions); i++)
+        if (g_str_has_suffix(lower, extensions[i][0]))
+            return extensions[i][1];
+    return USUAL_OUTPUT;
+}
+
+/* Each is a format, with =N for a limit. */
+static GStrv list_outputs(const Options *options)
+{
+    g_auto(GStrv) given = options_get_list(options, "output");
+    return *given ? g_steal_pointer(&given) : g_strsplit(output_by_extension(options_get(options, "file")), ",", -1);
+}
+
+static char *format_of(const char *output)
+{
+    g_autofree char *name = g_ascii_strdown(output, (gssize)strcspn(output, "="));
+    return g_strdup(strcmp(name, "flamegraph") == 0 ? "html" : strcmp(name, "folded") == 0 ? "collapsed" : name);
+}
+
+static bool is_one_of(const char *output, const char *const *names)
+{
+    g_autofree char *format = format_of(output);
+    return g_strv_contains(names, format);
+}
+
+static bool is_prose(const char *output)
+{
+    return is_one_of(output, (const char *const[]){ "summary", "flat", "traces", NULL });
+}
+
+static GArray *parameters_for(const Options *options, const Topic *topic, const char *output)
+{
+    GArray *parameters = attributes_create();
+    g_autofree char *format = format_of(output);
+    parameters_add(parameters, "format", format);
+    if (strchr(output, '='))
+        parameters_add(parameters, "limit", strchr(output, '=') + 1);
+    /* Samples of allocations are in proportion to bytes, so for those the weight is always shown. */
+    if (!(profile_type_events(topic->type) & (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_THREADS))) &&
+        strcmp(format, "pprof") != 0)
+        parameters_add(parameters, "value", topic->type->columns[options_get(options, "total") != NULL].value.type);
+    if (g_strcmp0(options_get(options, "cstack"), "no") == 0)
+        parameters_add(parameters, "native", "false");
+    parameters_add_all(parameters, options->report);
+    return parameters;
+}
+
+static bool check_cstack(const char *mode, GError **error)
+{
+    static const char *const modes[] = { "fp", "dwarf", "vm", "vmx", "no", NULL };
+    if (g_strcmp0(mode, "lbr") == 0)
+        return fail(error, "--cstack lbr is not supported: Sidelight unwinds a copy of the stack, and reads no branch "
+                           "records; use dwarf");
+    return !mode || g_strv_contains(modes, mode) ||
+           fail(error, "unknown --cstack \"%s\"; choose from: fp, dwarf, vm, no", mode);
+}
+
+static bool shares_one_file(const char *output)
+{
+    return is_prose(output) || is_one_of(output, (const char *const[]){ "jfr", NULL });
+}
+
+bool reports_check_options(const Options *options, const GArray *topics, GError **error)
+{
+    g_auto(GStrv) outputs = list_outputs(options);
+    for (char **output = outputs; *output; output++) {
+        for (guint i = 0; i < topics->len; i++) {
+            g_autoptr(GArray) parameters = parameters_for(options, &g_array_index(topics, Topic, i), *output);
+            g_auto(ProfileRequest) request = { 0 };
+            if (!profile_request_parse(&request, g_array_index(topics, Topic, i).type, parameters, clock_now(), error))
+                return false;
+        }
+        if (outputs[1] && !is_prose(*output))
+            return fail(error, "only summary, flat and traces can be written together; save pprof, and make the others "
+                               "with `sidelight report`");
+    }
+    g_autofree char *path = output_path(options, 0, NULL);
+    if (topics->len > 1 && !shares_one_file(*outputs) && !path)
+        return fail(
+            error, "each event needs a file of its own in that format; name one with -f, and the event is added to it");
+    return check_cstack(options_get(options, "cstack"), error);
+}
+
+bool reports_check_output(const Options *options, int pid, GError **error)
+{
+    g_auto(GStrv) outputs = list_outputs(options);
+    return output_check(options, pid, is_one_of(*outputs, (const char *const[]){ "pprof", "otlp", "jfr", NULL }),
+                        error);
+}
+
+/* The reports after the first lose the heading that they all have. */
+static bool append_topic(GString *out, const Options *options, const Topic *topic, ReportMaker *make, void *context,
+                         GError **error)
+{
+    g_auto(GStrv) outputs = list_outputs(options);
+    for (char **output = outputs; *output; output++) {
+        g_autoptr(GArray) parameters = parameters_for(options, topic, *output);
+        g_autoptr(GBytes) report = make(topic, parameters, context, error);
+        if (!report)
+            return false;
+        gsize length;
+        const char *start = g_bytes_get_data(report, &length),
+                   *body = output > outputs && length ? memmem(start, length, "\n\n", 2) : NULL;
+        size_t skipped = output == outputs ? 0 : body ? (size_t)(body + 1 - start) : length;
+        if (length > skipped)
+            g_string_append_len(out, start + skipped, (gssize)(length - skipped));
+    }
+    return true;
+}
+
+bool reports_write(const Options *options, const GArray *topics, int pid, ReportMaker *make, void *context,
+                   GError **error)
+{
+    g_auto(GStrv) outputs = list_outputs(options);
+    bool apart = topics->len > 1 && !shares_one_file(*outputs);
+    g_autoptr(GString) out = g_string_new(NULL);
+    for (guint i = 0; i < topics->len; i++) {
+        const Topic *topic = &g_array_index(topics, Topic, i);
+        g_string_append(out, out->len && is_prose(*outputs) ? "\n" : "");
+        if (!append_topic(out, options, topic, make, context, error))
+            return false;
+        if (!apart && i + 1 < topics->len)
+            continue;
+        g_autoptr(GBytes) bytes = g_bytes_new_static(out->str, out->len);
+        g_autofree char *path = output_path(options, pid, apart ? topic->event : NULL);
+        if (!output_write(path, bytes, error))
+            return false;
+        g_string_truncate(out, 0);
+    }
+    return true;
+}

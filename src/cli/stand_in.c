@@ -1,0 +1,150 @@
+#include "cli/stand_in.h"
+
+#include "base/abstract_socket.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "cli/sidecar.h"
+#include "collector/collections.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LOOPBACK "http://127.0.0.1:"
+
+enum { LEASE_PATIENCE_MS = 2000, LEASE_LIMIT = 64 };
+
+typedef struct {
+    int socket;
+    GArray *leases;
+} Office;
+
+/* The port follows. */
+static char *socket_prefix(const Process *process)
+{
+    return g_strdup_printf("sidelight.stand-in.%d.%" G_GUINT64_FORMAT ".", process->pid, process->start_ticks);
+}
+
+static bool is_trusted(const struct ucred *peer)
+{
+    return peer->uid == geteuid() || peer->uid == 0;
+}
+
+int stand_in_find(const Process *process, char **url)
+{
+    g_autofree char *prefix = socket_prefix(process);
+    g_auto(GStrv) names = abstract_socket_list(prefix);
+    for (char **name = names; *name; name++) {
+        struct ucred peer;
+        char granted;
+        const char *port = *name + strlen(prefix);
+        auto_fd lease = abstract_socket_connect(*name, &peer);
+        /* One that is on its way out grants nothing. */
+        if (lease >= 0 && is_trusted(&peer) && !port[strspn(port, G_CSET_DIGITS)] &&
+            poll(&(struct pollfd){ lease, POLLIN, 0 }, 1, LEASE_PATIENCE_MS) > 0 && read(lease, &granted, 1) == 1) {
+            *url = g_strconcat(LOOPBACK, port, NULL);
+            return descriptor_steal(&lease);
+        }
+    }
+    return -1;
+}
+
+static void tend_leases(Office *office)
+{
+    for (int lease; (lease = accept4(office->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;) {
+        struct ucred peer;
+        if (office->leases->len < LEASE_LIMIT &&
+            getsockopt(lease, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) == 0 && is_trusted(&peer) &&
+            write(lease, "", 1) == 1)
+            g_array_append_val(office->leases, lease);
+        else
+            close(lease);
+    }
+    for (guint i = office->leases->len; i-- > 0;) {
+        if (poll(&(struct pollfd){ g_array_index(office->leases, int, i), POLLRDHUP, 0 }, 1, 0) > 0) {
+            close(g_array_index(office->leases, int, i));
+            g_array_remove_index(office->leases, i);
+        }
+    }
+}
+
+static bool is_done(Fleet *fleet, void *context)
+{
+    Office *office = context;
+    tend_leases(office);
+    if (office->leases->len > 0)
+        return false;
+    g_autoptr(GArray) collections = collections_list(fleet_services(fleet)->collections);
+    Target *kept = NULL;
+    for (guint i = 0; i < collections->len; i++) {
+        const CollectionStatus *collection = &g_array_index(collections, CollectionStatus, i);
+        if (collection->untimed && collection->running)
+            return false;
+        kept = collection->untimed ? collection->target : kept;
+    }
+    if (kept && kept->wish == WISH_PROFILE)
+        target_wish(kept, WISH_DETACH);
+    if (!kept)
+        descriptor_close(&office->socket);
+    return !kept;
+}
+
+/* Whoever reads the command's output must not wait for this process, so it keeps none of the command's descriptors. */
+static void close_others(int first, int second)
+{
+    int nothing = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fd != first && fd != second)
+            dup2(nothing, fd);
+    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
+    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(int));
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        g_array_append_vals(others, &(int){ (int)g_ascii_strtoll(name, NULL, 10) }, 1);
+    g_clear_pointer(&listing, g_dir_close);
+    for (guint i = 0; i < others->len; i++) {
+        int fd = g_array_index(others, int, i);
+        if (fd > STDERR_FILENO && fd != first && fd != second)
+            close(fd);
+    }
+}
+
+static void become_stand_in(const Settings *settings, Listener listener, int socket)
+{
+    setsid();
+    if (fork() != 0 || chdir("/") != 0)
+        _exit(0);
+    close_others(listener.socket, socket);
+    Office office = { socket, g_array_new(FALSE, FALSE, sizeof(int)) };
+    sidecar_run(&(Sidecar){ .settings = settings, .listener = listener, .is_done = is_done, .context = &office }, NULL);
+    _exit(0);
+}
+
+int stand_in_start(const Process *process, char **flags, char **url, GError **error)
+{
+    g_autofree char *pid = g_strdup_printf("--pid=%d", process->pid);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, pid, "--listen=127.0.0.1:0", "--budget=off", "--window=1h",
+                            "--history-memory=128MiB", NULL);
+    g_strv_builder_addv(builder, (const char **)flags);
+    g_auto(GStrv) all = g_strv_builder_end(builder);
+    g_autoptr(Settings) settings = settings_load(all, (char *[]){ NULL }, NULL, error);
+    Listener listener;
+    if (!settings || !listener_open(&listener, settings, error))
+        return -1;
+    settings->events = 0;
+    *url = listener.url;
+    g_autofree char *prefix = socket_prefix(process);
+    g_autofree char *name = g_strconcat(prefix, listener.url + strlen(LOOPBACK), NULL);
+    auto_fd socket = abstract_socket_bind(name);
+    auto_fd lease = listen(socket, LEASE_LIMIT) == 0 ? abstract_socket_connect(name, &(struct ucred){ 0 }) : -1;
+    pid_t child = lease < 0 ? -1 : fork();
+    if (child == 0)
+        become_stand_in(settings, listener, socket);
+    if (child < 0)
+        fail(error, "cannot start a sidecar for it: %s", g_strerror(errno));
+    close(listener.socket);
+    return child > 0 && waitpid(child, NULL, 0) != 0 ? descriptor_steal(&lease) : -1;
+}

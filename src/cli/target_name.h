@@ -1,0 +1,7 @@
+/* target_name.h: the process that a command's TARGET names: a pid, a main class or jar, or jps for the only JVM. */
+#pragma once
+
+#include "attach/process.h"
+
+bool target_name_is_url(const char *name);
+bool target_name_open(const char *name, Process *process, GError **error);
