@@ -104,7 +104,8 @@ bool sidecar_run(const Sidecar *sidecar, GError **error)
     services.history = history_create(settings->history_duration, (size_t)settings->history_memory);
     services.brake = brake_create();
     services.collections = collections_create();
-    services.sessions = &(_Atomic int){ 0 };
+    _Atomic int sessions = 0;
+    services.sessions = &sessions;
     Fleet *fleet = fleet_create(&services);
     Server *server = server_start(fleet, listener.socket, error);
     bool served = server != NULL;
