@@ -1,68 +1,39 @@
-"""./run bench: what the default settings cost, as the table of docs/cost.md. Fails if a target is missed."""
+"""./run bench [--rounds N] [PART...]: the figures of docs/cost.md. Fails if a target is missed."""
 
-import re
-import statistics
+import argparse
 import sys
-import tempfile
-import time
-from pathlib import Path
+from collections.abc import Callable
 
-from support import places
-from support.backends import HttpBackend
-from support.processes import Jvm, Lab, eventually
+import figures
+import rivals
+import strains
 
-SECONDS = 30
-SIDECAR_MEMORY_TARGET_MIB = 25
-DISCOVERY_TARGET_SECONDS = 0.25
-WORKLOADS = {"idle": ("cpu 0", None), "1,000 idle threads": ("idle 1000", None), "sql": ("sql 15", f"sql {SECONDS}")}
-
-
-def measure_workload(lab: Lab, name: str, preparation: str, command: str | None) -> bool:
-    jvm = lab.jvm(jars=[places.extra("h2.jar")])
-    sidecar = lab.attach(jvm, "--otlp-endpoint", HttpBackend(lab).url)
-    jvm.ask(preparation)
-    time.sleep(2)
-
-    def overheads() -> list[float]:
-        return [sidecar.metric("overhead_cpu_seconds_total", side=side) for side in ("jvm", "sidecar")]
-
-    before = overheads()
-    if command:
-        jvm.ask(command)
-    else:
-        time.sleep(SECONDS)
-    agent, own = ((now - then) / SECONDS for now, then in zip(overheads(), before, strict=True))
-    memory = sidecar.status("VmHWM") / 1024
-    print(f"| {name} | {agent:.2%} | {own:.2%} | {memory:.0f} MiB |", flush=True)
-    return bool(memory <= SIDECAR_MEMORY_TARGET_MIB)
-
-
-def measure_discovery(lab: Lab) -> bool:
-    jar = lab.unique_jar()
-    sidecar = lab.sidecar("--match", re.escape(jar.name))
-    delays = []
-    for _ in range(10):
-        jvm = lab.start([places.java_home(17) / "bin/java", "-jar", jar], Jvm)
-        maps = Path(f"/proc/{jvm.pid}/maps")
-        eventually(lambda maps=maps: "libjvm.so" in maps.read_text(), "the JVM")
-        began = time.monotonic()
-        while jvm.pid not in [target["pid"] for target in sidecar.targets()]:
-            time.sleep(0.005)
-        delays.append(time.monotonic() - began)
-        jvm.close()
-    print(f"\nA new JVM is found after {statistics.median(delays):.3f} s; the slowest of ten took {max(delays):.3f} s.")
-    return max(delays) <= DISCOVERY_TARGET_SECONDS
+PARTS: dict[str, Callable[[int], None]] = {
+    "sample": rivals.time_in_jvm_per_sample,
+    "attach": rivals.attach_and_memory,
+    "parked": rivals.parked_threads,
+    "sql": lambda rounds: rivals.under_load("sql", rivals.start_sql, rounds),
+    "spring": lambda rounds: rivals.under_load("Spring Boot", rivals.start_spring, rounds),
+    "virtual": rivals.virtual_threads,
+    "governor": lambda _: strains.governor(),
+    "scaling": lambda _: strains.scaling(),
+    "large": lambda _: strains.large_jvm(),
+    "history": lambda _: strains.full_history(),
+    "discovery": lambda _: strains.discovery(),
+}
 
 
 def main() -> int:
-    print("| workload | agent, of a core | sidecar, of a core | sidecar's peak RSS |\n|---|---|---|---|")
-    results = []
-    for name, (preparation, command) in WORKLOADS.items():
-        with tempfile.TemporaryDirectory() as directory, Lab(directory) as lab:
-            results.append(measure_workload(lab, name, preparation, command))
-    with tempfile.TemporaryDirectory() as directory, Lab(directory) as lab:
-        results.append(measure_discovery(lab))
-    return 0 if all(results) else 1
+    parser = argparse.ArgumentParser(prog="./run bench")
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each profiler gets (5)")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (all)")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {', '.join(unknown)}; choose from {', '.join(PARTS)}")
+    for part in arguments.parts or PARTS:
+        PARTS[part](arguments.rounds)
+    print(f"\n{len(figures.missed)} targets missed")
+    return 1 if figures.missed else 0
 
 
 if __name__ == "__main__":

@@ -7,9 +7,10 @@
 
 #include <string.h>
 
-enum { HEADER_BYTES = 68, VERSION = 2, COMPRESSED_NUMBERS = 1, NO_CONSTANT = 0, NATIVE_METHOD = 0x100 };
+enum { HEADER_BYTES = 68, VERSION = 2, COMPRESSED_NUMBERS = 1, NO_CONSTANT = 0, NATIVE_METHOD = 0x100, SALT_BITS = 28 };
 /* Ticks start here, so that a wait can begin before the chunk does. */
 #define FIRST_TICK (24 * HOUR)
+#define NO_LINE UINT32_MAX
 #define NOT_GIVEN ((uint64_t)INT64_MIN)
 
 typedef enum { SYMBOLS, PACKAGES, CLASSES, METHODS, FRAME_TYPES, STATES, THREADS, STACKS, POOL_COUNT } PoolName;
@@ -27,6 +28,8 @@ typedef struct {
     GByteArray *out;
     Pool pools[POOL_COUNT];
     int64_t *weights_written; /* for each row */
+    /* Ends each constant's id. The JDK takes an id that it knows from the chunk before to be the same constant. */
+    uint64_t salt;
 } Writer;
 
 /* If the key is new, returns where its fields are to be put. They must be at hand by then. */
@@ -36,7 +39,7 @@ static GByteArray *enter(Writer *writer, PoolName name, uint64_t key, uint64_t *
     *id = GPOINTER_TO_SIZE(g_hash_table_lookup(pool->ids, GSIZE_TO_POINTER(key)));
     if (*id)
         return NULL;
-    *id = g_hash_table_size(pool->ids) + 1;
+    *id = (uint64_t)(g_hash_table_size(pool->ids) + 1) << SALT_BITS | writer->salt;
     g_hash_table_insert(pool->ids, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(*id));
     jfr_put(pool->entries, *id);
     return pool->entries;
@@ -115,7 +118,7 @@ static uint64_t stack_id(Writer *writer, StackId stack)
     for (; stack != NO_STACK; stack = stack_caller(stack)) {
         const Frame *frame = stack_leaf(stack);
         jfr_put(entry, method_id(writer, frame));
-        jfr_put(entry, frame->line);
+        jfr_put(entry, frame->line ? frame->line : NO_LINE);
         jfr_put(entry, 0);
         jfr_put(entry, text_id(writer, FRAME_TYPES, frame_types[frame->kind] ? frame_types[frame->kind] : "Native"));
     }
@@ -234,7 +237,9 @@ GBytes *jfr_encode(const Profile *profile)
 {
     g_autofree int64_t *weights_written = g_new0(int64_t, profile->rows->len + 1);
     GByteArray *out = g_byte_array_set_size(g_byte_array_new(), HEADER_BYTES);
-    Writer writer = { profile, out, .weights_written = weights_written };
+    uint64_t identity =
+        hash_mix(hash_mix((uint64_t)profile->start, (uint64_t)profile->end), profile_shown(profile)->events);
+    Writer writer = { profile, out, .weights_written = weights_written, .salt = identity >> (64 - SALT_BITS) };
     for (PoolName name = 0; name < POOL_COUNT; name++)
         writer.pools[name] = (Pool){ g_hash_table_new(NULL, NULL), g_byte_array_new() };
     for (guint i = 0; i < profile->happenings->len && out->len <= TEXT_LIMIT; i++)

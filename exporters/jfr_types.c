@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { FIELD_LIMIT = 9, SIZE_BYTES = 4, UTF8_STRING = 3, LONGEST_NUMBER = 9 };
+enum { FIELD_LIMIT = 9, SIZE_BYTES = 4, EMPTY_STRING = 1, UTF8_STRING = 3, LONGEST_NUMBER = 9 };
 
 typedef enum { INLINE, POOLED, ARRAY } Storage;
 
@@ -126,6 +126,11 @@ void jfr_put(GByteArray *out, uint64_t number)
 
 void jfr_put_string(GByteArray *out, const char *text)
 {
+    /* The JDK reads UTF-8 of no bytes as null. */
+    if (!*text) {
+        jfr_put(out, EMPTY_STRING);
+        return;
+    }
     jfr_put(out, UTF8_STRING);
     jfr_put(out, strlen(text));
     g_byte_array_append(out, (const guint8 *)text, (guint)strlen(text));

@@ -51,10 +51,10 @@ static void append_total(GString *out, const Profile *profile, const char *label
 {
     const ValueType *value = &profile_shown(profile)->value;
     g_autofree char *rounded = report_value(profile, total);
-    g_autofree char *text = g_strdup_printf("%s of %s (%" PRId64 " %s)", rounded, value->type, total, value->unit);
-    if (strcmp(value->unit, "count") == 0)
-        *strrchr(text, '(') = '\0';
-    report_append_line(out, label, g_strchomp(text));
+    g_autofree char *text = strcmp(value->unit, "count") == 0 ? g_strdup_printf("%s %s", rounded, value->type)
+                                                              : g_strdup_printf("%s of %s (%" PRId64 " %s)", rounded,
+                                                                                value->type, total, value->unit);
+    report_append_line(out, label, text);
 }
 
 void report_append_heading(GString *out, const Profile *profile)

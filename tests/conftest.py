@@ -1,7 +1,12 @@
+import signal
+
 import pytest
 
 from support import places
 from support.processes import Lab
+
+# A shell's background job ignores SIGINT, and so would every process that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

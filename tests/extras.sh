@@ -53,6 +53,10 @@ provide opentelemetry-javaagent.jar maven opentelemetry-javaagent.jar io.opentel
 for version in 8 11 21 25; do
     provide "jdk$version" conda "jdk$version" "openjdk=$version"
 done
+for part in common flightrecorder; do
+    provide "jmc-$part.jar" maven "jmc-$part.jar" "org.openjdk.jmc:$part:9.1.1"
+done
+provide lz4.jar maven lz4.jar org.lz4:lz4-java:1.8.0
 provide pprof go_build pprof cmd/pprof
 inputs=("$tests/spring/pom.xml")
 provide spring spring

@@ -2,7 +2,7 @@ shared_module('guest', 'native/guest.c', override_options: ['b_sanitize=none'], 
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
-foreach name : ['profile', 'settings', 'text']
+foreach name : ['governor', 'history', 'profile', 'settings', 'text']
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
 endforeach
 executable('ring_test', 'unit/ring_test.c', '../agent/frame_buffer.c', '../agent/frame_buffer_sigsafe.c',
@@ -14,3 +14,5 @@ if get_option('fuzzers')
                c_args: ['-fsanitize=fuzzer'], link_args: ['-fsanitize=fuzzer'])
   endforeach
 endif
+
+shared_module('empty_agent', '../bench/empty_agent.c', c_args: jdk_includes, override_options: ['b_sanitize=none'])

@@ -1,5 +1,6 @@
 """Attaching, and refusing to."""
 
+import json
 import os
 import re
 import shutil
@@ -247,8 +248,16 @@ def test_across_pid_mount_and_network_namespaces(lab):
 
 def test_sidecar_alone_in_its_pid_namespace_says_so(lab):
     places.need_root("make a PID namespace")
-    sidecar = lab.sidecar(prefix=["unshare", "--pid", "--mount-proc", "--kill-child"])
-    assert_refused(sidecar, 0, "no_shared_pid_namespace", "shareProcessNamespace")
+    # Like a pod, it has a network of its own, in which no other JVM's agent listens.
+    pod = ["unshare", "--pid", "--net", "--mount-proc", "--kill-child"]
+    sidecar = lab.sidecar("--listen", "0.0.0.0:0", prefix=pod)
+    inside = ["nsenter", f"--net=/proc/{sidecar.pid}/ns/net"]
+    subprocess.run([*inside, places.program("ip"), "link", "set", "lo", "up"], check=True)
+    ask = [*inside, places.program("curl"), "-s", "--noproxy", "*", f"127.0.0.1:{sidecar.port}/api/v1/targets"]
+    (target,) = eventually(lambda: json.loads(subprocess.check_output(ask)), "the refusal")
+    assert (target["pid"], target["state"], target["reason"]) == (0, "refused", "no_shared_pid_namespace")
+    assert "shareProcessNamespace" in target["message"]
+    assert sidecar.log.count("shareProcessNamespace") == 1
 
 
 def test_same_unprivileged_user(open_lab):

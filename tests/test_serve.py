@@ -68,7 +68,9 @@ def test_windows_have_no_gap_and_add_up_to_the_totals(profiled):
     windows = sidecar.windows(5)
     assert all(earlier["end"] == later["start"] for earlier, later in itertools.pairwise(windows))
     assert all(window["end"] - window["start"] == pytest.approx(1, abs=1e-4) for window in windows)
-    response = sidecar.ok("/debug/pprof/cpu", from_=f"{windows[1]['start'] + 0.5:.3f}", to=f"{windows[3]['end']:.3f}")
+    middle = f"{windows[1]['start'] + 0.5:.3f}"
+    assert sidecar.ok("/debug/pprof/cpu", from_=middle).headers["X-Sidelight-From"] == middle
+    response = sidecar.ok("/debug/pprof/cpu", from_=f"{windows[1]['start']:.3f}", to=f"{windows[3]['end']:.3f}")
     assert float(response.headers["X-Sidelight-From"]) == windows[1]["start"]
     assert float(response.headers["X-Sidelight-To"]) == windows[3]["end"]
     profile = Profile(response.body)

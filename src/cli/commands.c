@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/text.h"
+#include "cli/target_name.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -24,7 +25,8 @@ int command_fail(int status, const char *message)
 
 int command_end(bool done, GError **error)
 {
-    return done ? EXIT_SUCCESS : command_fail(EXIT_FAILURE, (*error)->message);
+    return done ? EXIT_SUCCESS
+                : command_fail((*error)->code == TARGET_NAME_UNKNOWN ? EXIT_USAGE : EXIT_FAILURE, (*error)->message);
 }
 
 int command_fail_on_operands(const GPtrArray *operands)

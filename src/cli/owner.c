@@ -67,6 +67,11 @@ static bool find_local(Owner *owner, const Process *process, const Options *opti
     g_autofree char *named = url_of_agents_owner(process);
     g_autofree char *url = NULL;
     owner->lease = stand_in_find(process, &url);
+    /* The owner may have been a stand-in that has left since. */
+    if (named && owner->lease < 0) {
+        g_free(named);
+        named = url_of_agents_owner(process);
+    }
     if (named && need.samples && g_strcmp0(named, url) != 0)
         descriptor_close(&owner->lease);
     if (!named && owner->lease < 0 && !need.samples)

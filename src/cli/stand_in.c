@@ -42,7 +42,7 @@ int stand_in_find(const Process *process, char **url)
         char granted;
         const char *port = *name + strlen(prefix);
         auto_fd lease = abstract_socket_connect(*name, &peer);
-        /* One that is on its way out grants nothing. */
+        /* One that is on its way out grants nothing, and hangs up once it has let go of the JVM. */
         if (lease >= 0 && is_trusted(&peer) && !port[strspn(port, G_CSET_DIGITS)] &&
             poll(&(struct pollfd){ lease, POLLIN, 0 }, 1, LEASE_PATIENCE_MS) > 0 && read(lease, &granted, 1) == 1) {
             *url = g_strconcat(LOOPBACK, port, NULL);
@@ -87,8 +87,6 @@ static bool is_done(Fleet *fleet, void *context)
     }
     if (kept && kept->wish == WISH_PROFILE)
         target_wish(kept, WISH_DETACH);
-    if (!kept)
-        descriptor_close(&office->socket);
     return !kept;
 }
 

@@ -60,9 +60,9 @@ bool target_name_open(const char *name, Process *process, GError **error)
     process_close(process);
     if (search.count > 1)
         return fail(error, "\"%s\" could be any of %s; give a pid", name, matching->str);
-    return others->len ? fail(error, "no JVM is called \"%s\"; there are: %s", name, others->str)
-                       : fail(error,
-                              "no JVM is called \"%s\", and none can be seen from here; for one in another container, "
-                              "give its sidecar's URL",
-                              name);
+    g_string_prepend(
+        others, others->len ? "; there are: "
+                            : ", and none can be seen from here; for one in another container, give its sidecar's URL");
+    return fail_with_code(error, TARGET_NAME_UNKNOWN, "\"%s\" is no command, and no JVM is called that%s", name,
+                          others->str);
 }

@@ -3,5 +3,7 @@
 
 #include "attach/process.h"
 
+enum { TARGET_NAME_UNKNOWN = 3 }; /* the code of the error for a word that is no JVM's name */
+
 bool target_name_is_url(const char *name);
 bool target_name_open(const char *name, Process *process, GError **error);

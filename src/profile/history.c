@@ -22,6 +22,7 @@ typedef struct {
 } Tier;
 
 static const Tier tiers[] = { { 10 * MINUTE, MINUTE }, { HOUR, 10 * MINUTE } };
+static const Tier tiers_of_need[] = { { HOUR, HOUR }, { 10 * MINUTE, 10 * MINUTE }, { MINUTE, MINUTE } };
 
 struct History {
     GMutex mutex;
@@ -165,11 +166,20 @@ static bool coarsen_largest(GPtrArray *windows, int64_t now)
     return gained;
 }
 
+static bool merge_early(History *history, int64_t now)
+{
+    guint before = history->windows->len;
+    for (size_t i = 0; i < G_N_ELEMENTS(tiers_of_need) && history->windows->len == before; i++)
+        merge_tier(history->windows, &tiers_of_need[i], now);
+    history->window_count = history->windows->len;
+    return history->windows->len < before;
+}
+
 static bool make_room(History *history, int64_t now)
 {
     GPtrArray *windows = history->windows;
     if ((moments_memory() > history->memory / MOMENTS_FRACTION && drop_oldest_moments(windows)) ||
-        coarsen_largest(windows, now) || drop_oldest_moments(windows))
+        coarsen_largest(windows, now) || drop_oldest_moments(windows) || merge_early(history, now))
         return true;
     if (windows->len > 1)
         drop_oldest(history);

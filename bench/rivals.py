@@ -1,0 +1,174 @@
+"""Sidelight beside async-profiler, JFR and no profiler. Each has a JVM of its own, and they take turns."""
+
+import re
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from figures import judge, judge_ratio, new_lab, show
+from profilers import (
+    WINDOW_SECONDS,
+    AsyncProfiler,
+    EmptyAgent,
+    FlightRecorder,
+    Profiler,
+    Sidelight,
+    SidelightAtDefaults,
+)
+
+from support import places
+from support.processes import Lab, Process, eventually, fetch, free_port, is_listening
+
+RIVALS = (Sidelight, AsyncProfiler, FlightRecorder)
+FIXED_HEAP = ("-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch")
+WARM_UP_SECONDS = 15
+FRAME_BUFFER_KIB = 4096
+
+
+@dataclass
+class Work:
+    operations: int
+    p99: float = 0
+
+
+Load = Callable[[int], Work]
+
+
+def start_sql(lab: Lab) -> tuple[Process, Load]:
+    jvm = lab.jvm(*FIXED_HEAP, jars=[places.extra("h2.jar")])
+    return jvm, lambda seconds: Work(jvm.ask(f"sql {seconds}")["queries"])
+
+
+def start_spring(lab: Lab) -> tuple[Process, Load]:
+    jars, port = f"{places.extra('spring')}/*", free_port()
+    command = lab.java_command(*FIXED_HEAP, jars=[jars, places.compiled("spring", jars)], main="shop.Shop")
+    shop = lab.start([*command, "--server.address=127.0.0.1", f"--server.port={port}"])
+    url = f"http://127.0.0.1:{port}/offers"
+    eventually(lambda: is_listening(port) and fetch(url).status == 200, "the service", 120)
+
+    def load(seconds: int) -> Work:
+        report = subprocess.check_output(["wrk", "-t1", "-c8", "--latency", f"-d{seconds}s", url], text=True)
+        p99, unit = re.findall(r"99% +([\d.]+)(\w+)", report)[0]
+        rate = float(re.findall(r"Requests/sec: +([\d.]+)", report)[0])
+        return Work(round(rate * seconds), float(p99) * {"us": 1e-6, "ms": 1e-3, "s": 1}[unit])
+
+    return shop, load
+
+
+def time_in_jvm_per_sample(rounds: int) -> None:
+    """Each profiler times its own signal handler. async-profiler prints the mean of every 1,000 samples."""
+    readings = defaultdict(list)
+    with new_lab() as lab:
+        ours, theirs = (lab.jvm(*FIXED_HEAP, jars=[places.extra("h2.jar")]) for _ in range(2))
+        rival = AsyncProfiler(lab, theirs)
+        rival.options = "event=ctimer,interval=4ms,features=stats"
+        rival.start()
+        sidecar = lab.attach(ours, "--events", "cpu", "--cpu-interval", "4ms")
+        for _ in range(rounds + 1):
+            before = [sidecar.metric(name, event="cpu") for name in ("agent_cpu_seconds_total", "samples_total")]
+            ours.ask("sql 5")
+            spent = sidecar.metric("agent_cpu_seconds_total", event="cpu") - before[0]
+            readings["Sidelight"].append(1e6 * spent / (sidecar.metric("samples_total", event="cpu") - before[1]))
+            theirs.ask("sql 5")
+        means = re.findall(r"avg time = (\d+) ns", theirs.noise + theirs.log)
+        readings["async-profiler"] = [int(mean) / 1000 for mean in means]
+    warm = {name: values[-rounds:] for name, values in readings.items()}
+    judge_ratio("time per sample", show("Time inside the JVM per CPU sample, sql, us", warm), 0.2)
+
+
+def attach_and_memory(rounds: int) -> None:
+    delays, pauses, memory = defaultdict(list), defaultdict(list), defaultdict(list)
+    for kind in (Profiler, *RIVALS) * rounds:
+        with new_lab() as lab:
+            jvm = lab.jvm(*FIXED_HEAP)
+            profiler = kind(lab, jvm)
+            jvm.ask("alloc 1")
+            before = jvm.status("VmRSS")
+            jvm.tell("hiccups 1")
+            time.sleep(0.1)
+            began = time.monotonic()
+            profiler.start()
+            delays[kind.name].append(1000 * (time.monotonic() - began))
+            pauses[kind.name].append(jvm.answer()["longest"] / 1e6)
+            for command in ("alloc 1", "lock 1"):
+                jvm.ask(command)
+            untouched = max(FRAME_BUFFER_KIB - jvm.status("RssShmem"), 0) if kind is Sidelight else 0
+            memory[kind.name].append((jvm.status("VmRSS") - before + untouched) / 1024)
+    judge_ratio("time to attach", show("From attach to sampling, ms", delays), 1)
+    judge("the longest pause, in ms,", show("Longest pause of a thread meanwhile, ms", pauses)["Sidelight"], 10)
+    growth = show("Growth of the JVM's RSS, MiB", memory)
+    judge_ratio("memory added", {name: grown - growth["none"] for name, grown in growth.items()}, 0.35)
+
+
+def parked_threads(rounds: int) -> None:
+    readings = defaultdict(list)
+    with new_lab() as lab:
+        jvms = {kind: lab.jvm() for kind in (Profiler, *RIVALS)}
+        profilers = [kind(lab, jvm) for kind, jvm in jvms.items()]
+        for jvm, profiler in zip(jvms.values(), profilers, strict=True):
+            jvm.ask("idle 1000")
+            profiler.start()
+        time.sleep(3)
+        for _ in range(rounds):
+            before = [profiler.cpu_seconds() for profiler in profilers]
+            time.sleep(WINDOW_SECONDS)
+            used = [profiler.cpu_seconds() - then for profiler, then in zip(profilers, before, strict=True)]
+            for profiler, seconds in zip(profilers[1:], used[1:], strict=True):
+                readings[profiler.name].append(1000 * (seconds - used[0]) / WINDOW_SECONDS)
+    judge_ratio("CPU with parked threads", show("CPU added with 1,000 parked threads, ms/s", readings), 0.5)
+
+
+def under_load(name: str, start: Callable[[Lab], tuple[Process, Load]], rounds: int) -> None:
+    """Two JVMs differ by more than a profiler costs, so each is compared with itself just before and after."""
+    added, lost, delayed = defaultdict(list), defaultdict(list), defaultdict(list)
+    with new_lab() as lab:
+        subjects = []
+        for kind in (*RIVALS, SidelightAtDefaults):
+            jvm, load = start(lab)
+            profiler = kind(lab, jvm)
+            profiler.start()
+            load(WARM_UP_SECONDS)
+            profiler.stop()
+            subjects.append((profiler, load))
+        for profiler, load in subjects * rounds:
+            slices = []
+            for profiled in (False, True, False):
+                if profiled:
+                    profiler.start()
+                    load(2)
+                before = profiler.cpu_seconds()
+                work = load(WINDOW_SECONDS if profiled else WINDOW_SECONDS // 2)
+                slices.append((work, profiler.cpu_seconds() - before))
+                if profiled:
+                    profiler.stop()
+            (first, first_cpu), (work, cpu), (last, last_cpu) = slices
+            usual = first.operations + last.operations
+            added[profiler.name].append(
+                1000 * (cpu - (first_cpu + last_cpu) * work.operations / usual) / WINDOW_SECONDS
+            )
+            lost[profiler.name].append(100 * (1 - work.operations / usual))
+            if work.p99:
+                delayed[profiler.name].append(100 * (2 * work.p99 / (first.p99 + last.p99) - 1))
+    judge_ratio(f"CPU added to {name}", show(f"CPU added for the same work, {name}, ms/s", added), 1)
+    defaults = SidelightAtDefaults.name
+    judge(f"throughput lost by {name}, in %,", show(f"Throughput lost, {name}, %", lost)[defaults], 1)
+    if delayed:
+        judge(f"the rise of p99 in {name}, in %,", show(f"Rise of p99 latency, {name}, %", delayed)[defaults], 3)
+
+
+def virtual_threads(rounds: int) -> None:
+    for jdk in (21, 25):
+        readings = defaultdict(list)
+        for kind in (Profiler, EmptyAgent, Sidelight, AsyncProfiler) * rounds:
+            with new_lab() as lab:
+                jvm = lab.jvm(*FIXED_HEAP, jdk=jdk)
+                kind(lab, jvm).start()
+                jvm.ask("switches 300000")
+                began = time.monotonic()
+                jvm.ask("switches 1000000")
+                readings[kind.name].append(time.monotonic() - began)
+        medians = show(f"A million virtual threads, JDK {jdk}, s", readings)
+        judge_ratio(f"virtual threads on {jdk}", medians, 1)
+        judge_ratio(f"virtual threads on {jdk}", medians, 1.1, EmptyAgent.name)

@@ -1,0 +1,137 @@
+"""Sidelight alone: the governor under strain, ten times the work, a large JVM's sample rate, and a full history."""
+
+import re
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from figures import judge, new_lab, show
+from rivals import start_spring
+
+from support import places
+from support.backends import HttpBackend
+from support.processes import Jvm, Lab, eventually
+
+SETTLING_SECONDS = 8
+SECONDS = 10
+STRAINS = {
+    "allocation": ("cpu 0", "flood"),
+    "short lock waits": ("cpu 0", "storm"),
+    "1,000 frames": ("size 1000", "dive"),
+    "10,000 threads": ("idle 10000", "cpu"),
+}
+# What is multiplied, from how much, and what then runs.
+GROWTHS = {"threads": ("idle", 500, "wall"), "frames": ("size", 100, "dive"), "stacks": ("size", 100, "branches")}
+
+
+def own_cost(sidecar: Any, work: Callable[[], object]) -> float:
+    """Of both sides, in ms/s."""
+    began, before = time.monotonic(), sidecar.metric("overhead_cpu_seconds_total")
+    work()
+    return float(1000 * (sidecar.metric("overhead_cpu_seconds_total") - before) / (time.monotonic() - began))
+
+
+def attach(lab: Lab, jvm: Any, *flags: str) -> Any:
+    return lab.attach(jvm, "--otlp-endpoint", HttpBackend(lab).url, *flags)
+
+
+def governed(name: str, preparation: str, command: str) -> None:
+    with new_lab() as lab:
+        jvm = lab.jvm()
+        jvm.ask(preparation)
+        sidecar = attach(lab, jvm, "--budget", "1%")
+        jvm.ask(f"{command} {SETTLING_SECONDS}")
+        before, answer = jvm.cpu_nanoseconds(), {}
+        cost = own_cost(sidecar, lambda: answer.update(jvm.ask(f"{command} {SECONDS}")))
+        cores = max((jvm.cpu_nanoseconds() - before) / 1e9 / SECONDS, 1)
+        cpu, wall = (1000 * sidecar.metric("sampling_interval_seconds", event=event) for event in ("cpu", "wall"))
+        print(
+            f"{name}: {answer.get('flood', 0) / 1e9 / SECONDS:.1f} GB/s, {answer.get('turns', 0) // SECONDS} waits/s;"
+            f" cpu {cpu:g} ms, wall {wall:g} ms, alloc {sidecar.metric('sampling_interval_bytes') / 1024:g} KiB,"
+            f" {sidecar.metric('lock_timing_ratio'):.0%} of waits timed"
+        )
+        judge(f"the cost under {name}, in % of the JVM's CPU,", cost / 10 / cores, 1)
+
+
+def governor() -> None:
+    for name, (preparation, command) in STRAINS.items():
+        governed(name, preparation, command)
+
+
+def cost_and_memory(preparation: str, command: str, jvm_count: int = 1) -> tuple[float, float]:
+    with new_lab() as lab:
+        jvms = [lab.jvm() for _ in range(jvm_count)]
+        for jvm in jvms:
+            jvm.ask(preparation)
+        sidecar = lab.sidecar("--pid", ",".join(str(jvm.pid) for jvm in jvms))
+        for jvm in jvms:
+            sidecar.target(jvm.pid)
+        jvms[0].ask(f"{command} 2")
+        return own_cost(sidecar, lambda: jvms[0].ask(f"{command} 5")), sidecar.status("VmHWM") / 1024
+
+
+def scaling() -> None:
+    pairs = {
+        name: [cost_and_memory(f"{setting} {size * factor}", command) for factor in (1, 10)]
+        for name, (setting, size, command) in GROWTHS.items()
+    }
+    pairs["JVMs"] = [cost_and_memory("idle 50", "wall", count) for count in (1, 10)]
+    for name, (small, large) in pairs.items():
+        print(f"Ten times the {name}: {small[0]:.1f} to {large[0]:.1f} ms/s, {small[1]:.0f} to {large[1]:.0f} MiB")
+        judge(f"the growth with the {name}", max(large[0] / small[0], large[1] / small[1]), 10)
+
+
+def large_jvm() -> None:
+    """Nearly every allocation of 64 paced threads is sampled, which stands in for the samples of 64 busy cores."""
+    for each in (100, 400):
+        with new_lab() as lab:
+            jvm = lab.jvm()
+            sidecar = lab.attach(jvm, "--events", "alloc", "--alloc-interval", "1KiB")
+            jvm.ask(f"size {each}")
+            jvm.ask("paced 5")
+            sidecar.catch_up()
+            taken, dropped = (sidecar.metric(f"{name}_total", event="alloc") for name in ("samples", "samples_dropped"))
+            print(f"64 writers, {taken / 5:,.0f} samples a second: {dropped:.0f} dropped ({dropped / taken:.2%})")
+
+
+def full_history() -> None:
+    with new_lab() as lab:
+        shop, load = start_spring(lab)
+        sidecar = attach(lab, shop, "--budget", "1%")
+        load(300)
+        readings: dict[str, list[float]] = {"-30s": [], "-5m": []}
+        for start in [*readings] * 5:
+            began = time.monotonic()
+            sidecar.ok("/debug/pprof/profile", from_=start)
+            readings[start].append(1000 * (time.monotonic() - began))
+        medians = show("A CPU profile from history, ms", readings)
+        judge("a five-minute profile, in ms,", medians["-5m"], 100)
+        judge("the growth with the history", medians["-5m"] / medians["-30s"], 10)
+        sidecar.stop()
+    # Fine rates and short windows fill the history in minutes.
+    with new_lab() as lab:
+        shop, load = start_spring(lab)
+        sidecar = attach(lab, shop, "--cpu-interval", "4ms", "--alloc-interval", "64KiB", "--window", "2s")
+        eventually(lambda: load(5) and sidecar.metric("history_usage_ratio") > 0.95, "a full history", 900)
+        load(15)
+        judge("the sidecar's RSS with full history, in MiB,", sidecar.status("VmRSS") / 1024, 32)
+
+
+def discovery() -> None:
+    with new_lab() as lab:
+        jar = lab.unique_jar()
+        sidecar = lab.sidecar("--match", re.escape(jar.name))
+        delays = []
+        for _ in range(10):
+            jvm = lab.start([places.java_home(17) / "bin/java", "-jar", jar], Jvm)
+            maps = Path(f"/proc/{jvm.pid}/maps")
+            eventually(lambda maps=maps: "libjvm.so" in maps.read_text(), "the JVM")
+            began = time.monotonic()
+            while jvm.pid not in [target["pid"] for target in sidecar.targets()]:
+                time.sleep(0.005)
+            delays.append(time.monotonic() - began)
+            jvm.close()
+    print(f"A new JVM is found after {statistics.median(delays):.3f} s")
+    judge("the slowest of ten discoveries, in s,", max(delays), 0.25)

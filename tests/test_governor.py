@@ -1,0 +1,37 @@
+"""The governor on real JVMs. The budget is one that no machine meets at the set rates; ./run bench shows it held."""
+
+import pytest
+
+from support.processes import eventually
+
+TIGHT = ["--budget", "0.3%"]
+
+
+def test_a_flood_of_allocations_is_sampled_less_with_true_totals(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, *TIGHT, "--events", "alloc", "--alloc-interval", "64KiB")
+    allocated = jvm.ask("flood 6")["flood"]
+    interval = sidecar.metric("sampling_interval_bytes")
+    assert interval > 64 << 10
+    assert "to stay within budget" in sidecar.log
+    # Five standard deviations, had all of it been sampled at twice the interval that it ended with.
+    tolerance = max(0.05, 5 * (2 * interval / allocated) ** 0.5)
+    assert sidecar.past("allocs").total("Strains.flood", value="alloc_space") == pytest.approx(allocated, rel=tolerance)
+    eventually(lambda: sidecar.metric("sampling_interval_bytes") == 64 << 10, "the set rate to return")
+
+
+def test_deep_stacks_are_sampled_less_with_true_totals(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, *TIGHT, "--events", "cpu", "--cpu-interval", "1ms")
+    before = jvm.cpu_nanoseconds()
+    jvm.ask("deep 5")
+    used = jvm.cpu_nanoseconds() - before
+    assert sidecar.metric("sampling_interval_seconds", event="cpu") > 0.001
+    assert sidecar.past("profile").total() == pytest.approx(used, rel=0.05)
+
+
+def test_without_a_budget_the_rates_stay(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, "--events", "alloc", "--alloc-interval", "64KiB")
+    jvm.ask("flood 3")
+    assert sidecar.metric("sampling_interval_bytes") == 64 << 10

@@ -1,0 +1,84 @@
+/* The governor against simulated JVMs, in which each level of a knob halves its cost. */
+#include "base/clock.h"
+#include "collector/governor.h"
+
+#include <glib.h>
+
+#define BUDGET 0.01
+
+typedef struct {
+    double cores[KNOB_LIMIT + 1]; /* at the set rates */
+    uint32_t held;
+} Load;
+
+/* Returns the mean cost, in cores. */
+static double run(Governor *governor, const Load *load, int seconds)
+{
+    double spent = 0;
+    for (int i = 0; i < seconds; i++) {
+        Bill bill = { SECOND, (int64_t)(BUDGET * SECOND), .held = load->held };
+        for (Knob knob = 0; knob <= KNOB_LIMIT; knob++) {
+            int level = knob == NO_KNOB ? 0 : governor->levels[knob];
+            level += knob == KNOB_LOCK ? governor->levels[KNOB_WAIT_STRIDE] : 0;
+            bill.spent[knob] = (int64_t)(load->cores[knob] * SECOND) >> level;
+            spent += in_seconds(bill.spent[knob]);
+        }
+        governor_settle(governor, &bill);
+    }
+    return spent / seconds;
+}
+
+static void assert_at_set_rates(const Governor *governor)
+{
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
+        g_assert_cmpint(governor->levels[knob], ==, 0);
+}
+
+static const Load light = { { [KNOB_CPU] = 0.002, [KNOB_ALLOC] = 0.001, [NO_KNOB] = 0.001 } };
+
+static void test_any_load_settles_within_budget_and_the_rates_return(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 500; round++) {
+        Load load = { .cores[NO_KNOB] = g_rand_double_range(random, 0, BUDGET / 2) };
+        for (Knob knob = 0; knob < KNOB_FIRST_COUNTER; knob++)
+            load.cores[knob] = g_rand_double(random) * 0.3 / (1 << g_rand_int_range(random, 0, 12));
+        Governor governor = { 0 };
+        run(&governor, &load, 30);
+        /* A load that is barely too high may use up the debt that is tolerated, which is two seconds' worth. */
+        g_assert_cmpfloat(run(&governor, &load, 1000), <=, BUDGET * 1.002);
+        run(&governor, &light, 30);
+        assert_at_set_rates(&governor);
+    }
+}
+
+static void test_only_the_costliest_is_coarsened_and_it_stays_put(void)
+{
+    Load load = light;
+    load.cores[KNOB_ALLOC] = 0.15;
+    Governor governor = { 0 };
+    run(&governor, &load, 2);
+    for (int second = 0; second < 100; second++) {
+        run(&governor, &load, 1);
+        g_assert_cmpint(governor.levels[KNOB_ALLOC], ==, 5);
+        g_assert_cmpint(governor.levels[KNOB_CPU], ==, 0);
+    }
+}
+
+static void test_a_short_burst_and_a_held_knob_change_nothing(void)
+{
+    Governor governor = { 0 };
+    run(&governor, &(Load){ .cores[KNOB_CPU] = 2 * BUDGET }, 1);
+    assert_at_set_rates(&governor);
+    run(&governor, &(Load){ .cores[KNOB_WALL] = 0.5, .held = 1 << KNOB_WALL }, 60);
+    assert_at_set_rates(&governor);
+}
+
+int main(int count, char **arguments)
+{
+    g_test_init(&count, &arguments, NULL);
+    g_test_add_func("/governor/any-load-settles", test_any_load_settles_within_budget_and_the_rates_return);
+    g_test_add_func("/governor/only-the-costliest", test_only_the_costliest_is_coarsened_and_it_stays_put);
+    g_test_add_func("/governor/burst-and-held-knob", test_a_short_burst_and_a_held_knob_change_nothing);
+    return g_test_run();
+}

@@ -1,0 +1,121 @@
+/* Days of history on a simulated clock. */
+#include "base/clock.h"
+#include "profile/history.h"
+#include "profile/recording.h"
+
+#define START (1000 * HOUR)
+#define WINDOW (10 * SECOND)
+#define KEEPING (6 * HOUR)
+
+enum { DEPTH = 40, SHARED_DEPTH = 30, NAMES = 50, HOT_SHARE = 4 };
+
+typedef struct {
+    Subject *subject;
+    Recording *recording;
+    History *history;
+    GRand *random;
+    Frame *frames[NAMES];
+    int64_t now;
+} World;
+
+static World create_world(size_t memory)
+{
+    World world = { subject_create(), .history = history_create(KEEPING, memory), g_rand_new_with_seed(1),
+                    .now = START };
+    world.recording = recording_create(world.subject, 0, 0);
+    for (int i = 0; i < NAMES; i++) {
+        g_autofree char *name = g_strdup_printf("method%d", i);
+        world.frames[i] = frame_intern(name, "", 1, FRAME_COMPILED);
+    }
+    return world;
+}
+
+static void destroy_world(World *world)
+{
+    history_destroy(world->history);
+    recording_destroy(world->recording);
+    subject_release(world->subject);
+    g_rand_free(world->random);
+    for (int i = 0; i < NAMES; i++)
+        frame_release(world->frames[i]);
+}
+
+/* The hot stack is always the same, and the others hardly ever. */
+static Sample make_sample(World *world, Event event, bool hot)
+{
+    Frame *frames[DEPTH];
+    for (int i = 0; i < DEPTH; i++)
+        frames[i] = world->frames[hot || i >= DEPTH - SHARED_DEPTH ? i : g_rand_int_range(world->random, 1, NAMES)];
+    return (Sample){ stack_intern(frames, DEPTH), stack_of_label("worker-1"), (uint8_t)event, 0, 1, MILLISECOND };
+}
+
+static void live_through_window(World *world, int64_t length, int samples)
+{
+    static const int64_t periods[EVENT_LIMIT] = { 1, 1, 1, 1, 1, 1 };
+    recording_open_window(world->recording, world->now, ~(EventSet)0);
+    Tally heap = { 0 };
+    for (int i = 0; i <= samples; i++) {
+        Sample sample = make_sample(world, i < samples ? EVENT_CPU : EVENT_LIVE, i % HOT_SHARE == 0);
+        int64_t time = world->now + length * i / samples;
+        if (i < samples)
+            recording_add(world->recording, time, time, &sample);
+        else
+            tally_add(&heap, &sample);
+        stack_release(sample.stack);
+        stack_release(sample.thread);
+    }
+    g_autoptr(SampleSet) snapshot = tally_take(&heap);
+    recording_set_snapshot(world->recording, SNAPSHOT_LIVE, snapshot);
+    recording_advance(world->recording, world->now += length, (Regime){ ~(EventSet)0, periods, 0 });
+    g_autoptr(Window) window = recording_close_window(world->recording);
+    history_add(world->history, window);
+    history_trim(world->history, world->now);
+}
+
+static void test_six_hours_of_ever_new_stacks_fit_with_true_totals(void)
+{
+    enum { MEMORY = 4 << 20, SAMPLES = 100 };
+    World world = create_world(MEMORY);
+    while (world.now < START + KEEPING + HOUR) {
+        live_through_window(&world, WINDOW, SAMPLES);
+        g_assert_cmpfloat(history_usage(world.history), <=, 1);
+    }
+    g_autoptr(GPtrArray) windows = history_select(world.history, INT64_MIN, INT64_MAX);
+    g_assert_cmpint(((Window *)windows->pdata[0])->start, <=, world.now - KEEPING);
+    for (guint i = 0; i < windows->len; i++) {
+        const Window *window = windows->pdata[i];
+        Total totals[EVENT_LIMIT];
+        window_totals(window, totals);
+        g_assert_cmpint(totals[EVENT_CPU].weight, ==, (window->end - window->start) / WINDOW * SAMPLES * MILLISECOND);
+        int64_t hot = 0;
+        for (size_t row = 0; row < window->samples->length; row++)
+            if (stack_leaf(window->samples->samples[row].stack) == world.frames[0])
+                hot += window->samples->samples[row].weight;
+        g_assert_cmpint(hot * HOT_SHARE, ==, totals[EVENT_CPU].weight);
+    }
+    destroy_world(&world);
+}
+
+static void test_each_hour_of_a_week_keeps_its_live_heap(void)
+{
+    World world = create_world(16 << 20);
+    while (world.now < START + 9 * 24 * HOUR)
+        live_through_window(&world, 10 * MINUTE, 4);
+    g_autoptr(GPtrArray) heaps = history_select_old_heaps(world.history, INT64_MIN, INT64_MAX);
+    int64_t expected = world.now - 7 * 24 * HOUR;
+    for (guint i = 0; i < heaps->len; i++, expected += HOUR) {
+        const Window *heap = heaps->pdata[i];
+        g_assert_cmpint(heap->end, ==, expected);
+        g_assert_cmpint(heap->snapshots[SNAPSHOT_LIVE]->samples[0].weight, ==, MILLISECOND);
+    }
+    g_assert_cmpint(expected, ==, world.now - KEEPING);
+    destroy_world(&world);
+}
+
+int main(int count, char **arguments)
+{
+    g_test_init(&count, &arguments, NULL);
+    g_test_add_func("/history/six-hours-fit", test_six_hours_of_ever_new_stacks_fit_with_true_totals);
+    g_test_add_func("/history/a-week-of-heaps", test_each_hour_of_a_week_keeps_its_live_heap);
+    return g_test_run();
+}
