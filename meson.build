@@ -108,8 +108,10 @@ commands = files(
   'src/cli/reports.c', 'src/cli/run.c', 'src/cli/serve.c', 'src/cli/sidecar.c', 'src/cli/stand_in.c',
   'src/cli/supervisor.c', 'src/cli/target_name.c', 'src/cli/trace.c', 'src/cli/waiting.c', 'src/cli/wishes.c',
 )
-executable('sidelight', commands, dependencies: sidelight,
-           c_args: hardening, link_args: ['-Wl,-z,relro,-z,now'], install: true)
+program = executable('sidelight', commands, dependencies: sidelight,
+                     c_args: hardening, link_args: ['-Wl,-z,relro,-z,now'], install: true)
+
+subdir('packaging')
 
 if get_option('tests')
   subdir('tests')
