@@ -63,7 +63,7 @@ def time_in_jvm_per_sample(rounds: int) -> None:
     with new_lab() as lab:
         ours, theirs = (lab.jvm(*FIXED_HEAP, jars=[places.extra("h2.jar")]) for _ in range(2))
         rival = AsyncProfiler(lab, theirs)
-        rival.options = "event=ctimer,interval=4ms,features=stats"
+        rival.options = "event=ctimer,interval=4ms,features=stats,loglevel=info,log=stats.log"
         rival.start()
         sidecar = lab.attach(ours, "--events", "cpu", "--cpu-interval", "4ms")
         for _ in range(rounds + 1):
@@ -72,7 +72,7 @@ def time_in_jvm_per_sample(rounds: int) -> None:
             spent = sidecar.metric("agent_cpu_seconds_total", event="cpu") - before[0]
             readings["Sidelight"].append(1e6 * spent / (sidecar.metric("samples_total", event="cpu") - before[1]))
             theirs.ask("sql 5")
-        means = re.findall(r"avg time = (\d+) ns", theirs.noise + theirs.log)
+        means = re.findall(r"avg time = (\d+) ns", (lab.directory / "stats.log").read_text())
         readings["async-profiler"] = [int(mean) / 1000 for mean in means]
     warm = {name: values[-rounds:] for name, values in readings.items()}
     judge_ratio("time per sample", show("Time inside the JVM per CPU sample, sql, us", warm), 0.2)

@@ -84,6 +84,11 @@ def recording(past, shared_lab):
     return shared_lab.directory / "all.jfr"
 
 
+def test_cpu_and_wall_samples_are_not_mixed_in_one_recording(past, lab):
+    sidelight(lab, "-e", "cpu,wall", "--from", "-1m", "-f", "both.jfr", past.sidecar.url)
+    assert len(list(lab.directory.glob("both*.jfr"))) == 2
+
+
 @pytest.mark.parametrize("version", [11, 17, 25])
 def test_jfr_prints_as_text(recording, version):
     printed = subprocess.check_output([places.java_home(version) / "bin/jfr", "print", recording], text=True)

@@ -228,9 +228,9 @@ static bool status(Job *job, GError **error)
     if (*error)
         return false;
     if (strcmp(json_text(started, "state"), "running") == 0)
-        printf("[%s] profiling is running for %.0f seconds\n", json_text(started, "events"), seconds);
+        printf("[%s] profiling is running for %.1f seconds\n", json_text(started, "events"), seconds);
     else if (started)
-        printf("Profiler is not active; %.0f seconds of [%s] are kept for resume\n", seconds,
+        printf("Profiler is not active; %.1f seconds of [%s] are kept for resume\n", seconds,
                json_text(started, "events"));
     else
         puts("Profiler is not active");

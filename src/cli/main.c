@@ -22,7 +22,7 @@ static const Entry entries[] = {
     { "heap", command_heap, FOR_HEAP, "heap [OPTIONS] TARGET", "memory by class" },
     { "serve", command_serve, 0, "serve [--config FILE] [--check] [SETTINGS]",
       "profile JVMs all the time; serve and push the results" },
-    { "run", command_run, 0, "run [SETTINGS] -- COMMAND", "run a program with the sidecar beside it" },
+    { "run", command_run, 0, "run [--config FILE] [SETTINGS] -- COMMAND", "run a program with the sidecar beside it" },
     { "agent", command_agent, -1, "agent DIR", "write DIR/libsidelight.so, for -agentpath" },
 };
 

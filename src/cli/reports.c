@@ -85,9 +85,13 @@ static bool check_cstack(const char *mode, GError **error)
            fail(error, "unknown --cstack \"%s\"; choose from: fp, dwarf, vm, no", mode);
 }
 
-static bool shares_one_file(const char *output)
+/* A flight recording has one event type for CPU and wall samples, so its readers would add them up. */
+static bool shares_one_file(const char *output, const GArray *topics)
 {
-    return is_prose(output) || is_one_of(output, (const char *const[]){ "jfr", NULL });
+    int periodic = 0;
+    for (guint i = 0; i < topics->len; i++)
+        periodic += (profile_type_events(g_array_index(topics, Topic, i).type) & EVENTS_PERIODIC) != 0;
+    return is_prose(output) || (is_one_of(output, (const char *const[]){ "jfr", NULL }) && periodic < 2);
 }
 
 bool reports_check_options(const Options *options, const GArray *topics, GError **error)
@@ -105,7 +109,7 @@ bool reports_check_options(const Options *options, const GArray *topics, GError 
                                "with `sidelight report`");
     }
     g_autofree char *path = output_path(options, 0, NULL);
-    if (topics->len > 1 && !shares_one_file(*outputs) && !path)
+    if (topics->len > 1 && !shares_one_file(*outputs, topics) && !path)
         return fail(
             error, "each event needs a file of its own in that format; name one with -f, and the event is added to it");
     return check_cstack(options_get(options, "cstack"), error);
@@ -142,7 +146,7 @@ bool reports_write(const Options *options, const GArray *topics, int pid, Report
                    GError **error)
 {
     g_auto(GStrv) outputs = list_outputs(options);
-    bool apart = topics->len > 1 && !shares_one_file(*outputs);
+    bool apart = topics->len > 1 && !shares_one_file(*outputs, topics);
     g_autoptr(GString) out = g_string_new(NULL);
     for (guint i = 0; i < topics->len; i++) {
         const Topic *topic = &g_array_index(topics, Topic, i);
