@@ -14,6 +14,17 @@ function frameColour(call) {
   return `hsl(${HUES[call.kind]} ${["java", "class"].includes(call.kind) ? 50 : 85}% ${62 + ((call.frame * 7) % 12)}%)`;
 }
 
+/**
+ * Drops the package, then the class, and only then the end of the method. As in exporters/svg.c.
+ * @param {string} name
+ * @param {number} room in characters
+ */
+function fitName(name, room) {
+  let rest = name;
+  for (let outer; rest.length > room && (outer = /^[\w$]+(\.|::)/.exec(rest));) rest = rest.slice(outer[0].length);
+  return rest.length > room ? `${rest.slice(0, room - 1)}…` : rest;
+}
+
 /** @typedef {{call: Call, left: number, width: number}} Box */
 
 class FlameGraph {
@@ -48,8 +59,10 @@ class FlameGraph {
     this.scroller.addEventListener("keydown", (event) => this.press(event));
     this.canvas.addEventListener("mousemove", (event) => this.choose(this.callAt(event)));
     this.canvas.addEventListener("click", (event) => this.zoom(this.callAt(event)));
-    this.width = 0;
-    new ResizeObserver(() => this.scroller.clientWidth !== this.width && this.layOut()).observe(this.scroller);
+    this.width = this.height = 0;
+    new ResizeObserver(() => {
+      if (this.scroller.clientWidth !== this.width || this.scroller.clientHeight !== this.height) this.layOut();
+    }).observe(this.scroller);
   }
 
   layOut() {
@@ -72,6 +85,9 @@ class FlameGraph {
     }
     this.extent.style.height = `${this.rows.length * this.rowHeight}px`;
     this.canvas.style.height = "0";
+    // The root stays in sight, however much is above the graph.
+    this.scroller.style.setProperty("--above", `${Math.ceil(this.scroller.getBoundingClientRect().top + scrollY)}px`);
+    this.height = this.scroller.clientHeight;
     this.reveal(this.zoomed, true);
     this.draw();
   }
@@ -122,13 +138,8 @@ class FlameGraph {
     if (call === this.chosen) context.strokeRect(left + 0.5, top + 0.5, width - 2, this.rowHeight - 2);
     const room = Math.floor((width - 6) / characterWidth);
     if (room < 3) return;
-    // A name's end says the most.
     context.fillStyle = "#111";
-    context.fillText(
-      call.name.length > room ? `…${call.name.slice(1 - room)}` : call.name,
-      left + 3,
-      top + this.rowHeight / 2,
-    );
+    context.fillText(fitName(call.name, room), left + 3, top + this.rowHeight / 2);
   }
 
   /** @param {MouseEvent} event */

@@ -4,6 +4,8 @@ const REFRESH_MILLISECONDS = 3000;
 const DOWNLOADS = { html: "html", svg: "svg", pprof: "pb.gz", jfr: "jfr", collapsed: "collapsed", flat: "txt" };
 const QUERY_FIELDS = ["from", "to", "base_from", "base_to", "thread"];
 const NO_RANGES = { from: "", to: "", base_from: "", base_to: "", zoom: "" };
+/** @type {Record<string, string>} by their buttons */
+const ACTIONS = { Pause: "pause", Resume: "resume", Retry: "resume", Detach: "detach" };
 
 /** @param {string} id */
 function fieldById(id) {
@@ -26,11 +28,12 @@ class Page {
     this.steps = [];
     /** @type {Timeline[]} */
     this.timelines = [];
-    this.stepsOf = this.profileOf = "";
+    this.stepsOf = this.profileOf = this.listOf = "";
     this.picksBase = false;
     this.newestSteps = new NewestOnly();
     this.newestProfile = new NewestOnly();
     this.viewer = new Viewer(byId("viewer"), this.state);
+    this.downloads = this.viewer.tools.appendChild(element("span", { id: "downloads", class: "status" }));
     const targetId = () => this.target()?.id ?? "";
     this.probes = new ProbesPanel(byId("probes"), this.state, targetId);
     this.memory = new MemoryPanel(byId("memory"), this.state, targetId);
@@ -88,6 +91,11 @@ class Page {
     } else {
       this.renderTargets();
       await (this.state.get("tab") === "probes" ? this.probes.load() : this.loadSteps());
+      // A profile holds still while it is read, but an empty one waits for its first samples.
+      if (this.viewer.tree?.data.total === 0 && !this.state.get("to") && !this.compares()) {
+        this.profileOf = "";
+        await this.loadProfile();
+      }
     }
   }
 
@@ -106,7 +114,9 @@ class Page {
     byId("base").hidden = !this.picksBase && !this.compares();
     byId("hint").textContent = this.picksBase
       ? "Now drag over the range to compare with."
-      : "Drag over a timeline to see that range.";
+      : this.compares()
+        ? ""
+        : "Drag over a timeline to see that range.";
     this.renderTargets();
     this.renderTimelines();
     if (this.target())
@@ -123,6 +133,8 @@ class Page {
    * @param {string} action
    */
   async control(target, action) {
+    // Or else pausing the likeliest JVM would bring another one into view.
+    this.state.set({ target: this.target()?.id ?? "" }, false);
     const answer = await askSidecar(`api/v1/targets/${encodeURIComponent(target.id)}/${action}`, {}, "POST");
     byId("refusal").textContent = typeof answer === "string" ? answer : "";
     await this.refresh();
@@ -134,12 +146,12 @@ class Page {
     const possible = {
       profiling: ["Pause", "Detach"],
       paused: target.reason ? ["Resume"] : ["Resume", "Detach"],
-      refused: target.pid ? ["Resume"] : [],
+      refused: target.pid ? ["Retry"] : [],
     };
     const actions = (possible[target.state] ?? []).map((label, index) =>
       element(
         "button",
-        { "data-key": `${target.id} ${index}`, click: () => this.control(target, label.toLowerCase()) },
+        { "data-key": `${target.id} ${index}`, click: () => this.control(target, ACTIONS[label]) },
         label,
       ),
     );
@@ -173,7 +185,11 @@ class Page {
       { class: "empty" },
       "No JVM has been found. Start one, or check the pid and match settings.",
     );
-    refill(byId("targets"), this.targets.length ? this.targets.map((target) => this.targetRow(target)) : [none]);
+    const rows = this.targets.length ? this.targets.map((target) => this.targetRow(target)) : [none];
+    // New rows would swallow a click, or the selection of someone who is copying a cure.
+    const list = rows.map((row) => row.outerHTML).join();
+    if (list !== this.listOf) refill(byId("targets"), rows);
+    this.listOf = list;
   }
 
   /**
@@ -194,7 +210,8 @@ class Page {
     const [from, to] = span?.map((time) => new Date(time * 1000).toISOString()) ?? [];
     this.picksBase &&= !span;
     const prefix = isBase ? "base_" : "";
-    this.change({ event, zoom: "", ...(span && { [`${prefix}from`]: from, [`${prefix}to`]: to }) });
+    const target = this.target()?.id ?? "";
+    this.change({ target, event, zoom: "", ...(span && { [`${prefix}from`]: from, [`${prefix}to`]: to }) });
   }
 
   renderTimelines() {
@@ -260,20 +277,18 @@ class Page {
     const shown =
       typeof data === "string" ? undefined : { ...query, from: data.from.toFixed(3), to: data.to.toFixed(3) };
     const formats = Object.entries(DOWNLOADS).filter(([format]) => shown && !(format === "jfr" && this.compares()));
-    refill(
-      byId("downloads"),
-      formats.map(([format, extension]) =>
-        element(
-          "a",
-          {
-            href: sidecarUrl(path, { ...shown, format }),
-            download: `${state.get("event")}.${extension}`,
-            "data-key": format,
-          },
-          format,
-        ),
+    const links = formats.map(([format, extension]) =>
+      element(
+        "a",
+        {
+          href: sidecarUrl(path, { ...shown, format }),
+          download: `${state.get("event")}.${extension}`,
+          "data-key": format,
+        },
+        format,
       ),
     );
+    refill(this.downloads, links.length ? ["Download", ...links] : []);
   }
 }
 

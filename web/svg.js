@@ -24,6 +24,17 @@
     };
   });
 
+  /**
+   * As in exporters/svg.c.
+   * @param {string} name
+   * @param {number} room in characters
+   */
+  function fit(name, room) {
+    let rest = name;
+    for (let outer; rest.length > room && (outer = /^[\w$]+(\.|::)/.exec(rest));) rest = rest.slice(outer[0].length);
+    return rest.length > room ? `${rest.slice(0, room - 1)}…` : rest;
+  }
+
   /** @param {(typeof boxes)[number]} focus */
   function zoom(focus) {
     const scale = fullWidth / Math.max(focus.total, 1);
@@ -37,7 +48,7 @@
       box.rectangle.setAttribute("x", `${MARGIN + (start - focus.left) * scale}`);
       box.rectangle.setAttribute("width", `${width}`);
       box.label.setAttribute("x", `${MARGIN + (start - focus.left) * scale + 3}`);
-      box.label.textContent = room < 3 ? "" : box.name.length > room ? `…${box.name.slice(1 - room)}` : box.name;
+      box.label.textContent = room < 3 ? "" : fit(box.name, room);
     }
   }
 
@@ -62,6 +73,11 @@
   }
   button.textContent = "Search";
   button.addEventListener("click", search);
+  // A tall graph opens at its root, and the search comes along.
+  addEventListener("scroll", () => (button.style.translate = `0 ${scrollY}px`));
+  addEventListener("load", () => {
+    if (parent === window && boxes[0].group.getBoundingClientRect().bottom > innerHeight) details.scrollIntoView();
+  });
   addEventListener("keydown", (event) => {
     if (event.key === "Escape") zoom(boxes[0]);
     if (event.key === "/" || (event.key === "Enter" && document.activeElement === button)) search();

@@ -10,7 +10,7 @@ const EVENTS = {
   cpu: { title: "CPU", profile: "profile", format: (height) => `${(height / 1e9).toFixed(2)} cores` },
   wall: { title: "Wall time", profile: "wall", format: (height) => `${Math.round(height / 1e9)} threads` },
   alloc: { title: "Allocation", profile: "allocs", format: (height) => `${formatValue(height, "bytes")}/s` },
-  lock: { title: "Lock waits", profile: "lock", format: (height) => `${(height / 1e9).toFixed(2)} waiting` },
+  lock: { title: "Lock waits", profile: "lock", format: (height) => `${(height / 1e9).toFixed(1)} threads` },
   live: { title: "Live heap", profile: "heap", format: (height) => formatValue(height, "bytes") },
 };
 
@@ -81,7 +81,7 @@ class Timeline {
       const left = Math.floor(place(step.start));
       context.fillRect(left, TIMELINE_HEIGHT - height, Math.max(Math.floor(place(step.end)) - left, 1), height);
     }
-    this.peak.textContent = `up to ${eventFacts(this.event).format(peak)}`;
+    this.peak.textContent = peak > 0 ? `up to ${eventFacts(this.event).format(peak)}` : "no samples";
   }
 
   /** @param {{span: Span, isBase: boolean} | undefined} pending */
@@ -122,7 +122,7 @@ class Timeline {
   }
 
   commit() {
-    const { pending } = this;
+    const pending = this.view.steps.length > 0 ? this.pending : undefined;
     this.pending = undefined;
     this.onChoose(pending?.span, pending?.isBase ?? false);
   }

@@ -3,6 +3,7 @@
 const TREE_ROW_LIMIT = 2000;
 const SEARCHED_CALL_LIMIT = 200000;
 const OPENED_MATCH_LIMIT = 20;
+const OPENED_SHARE = 0.25;
 
 class TreeView {
   /** @param {Call} root */
@@ -13,7 +14,10 @@ class TreeView {
     /** @type {boolean[]} */
     this.found = [];
     this.element = element("div", { class: "tree", role: "tree", "aria-label": "Call tree" });
-    this.unfold(root);
+    // The heavy paths start open. A set's loop also visits what is added on the way.
+    for (const call of this.open.add(root)) {
+      for (const child of call.children()) if (child.total > root.total * OPENED_SHARE) this.open.add(child);
+    }
   }
 
   /**

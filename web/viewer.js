@@ -50,15 +50,14 @@ class Viewer {
     this.matched = element("span", { class: "status", "aria-live": "polite" });
     this.summary = element("div", { class: "summary" });
     this.body = element("div", { class: "view" });
-    const tools = element(
-      "div",
-      { class: "tools" },
-      this.tabs,
-      element("label", {}, this.reverse, "Callers"),
-      this.search,
-      this.matched,
-    );
-    parent.append(tools, this.summary, this.body);
+    const callers = element("label", {}, this.reverse, "Callers");
+    this.tools = element("div", { class: "tools" }, this.tabs, callers, this.search, this.matched);
+    parent.append(this.tools, this.summary, this.body);
+    addEventListener("keydown", (event) => {
+      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+      event.preventDefault();
+      this.search.focus();
+    });
   }
 
   /** @param {ProfileData | string} shown a profile, or why there is none */
@@ -105,12 +104,14 @@ class Viewer {
       methods: "Methods",
       ...(tree?.data.waits_by_class.length ? { waits: "Waits" } : {}),
     };
-    const view = state.get("view") in views ? state.get("view") : "flame";
+    const view = Object.hasOwn(views, state.get("view")) ? state.get("view") : "flame";
     refill(
       this.tabs,
       choiceButtons(views, view, (chosen) => this.change({ view: chosen })),
     );
     this.reverse.checked = state.get("reverse") === "1";
+    this.reverse.disabled = view !== "flame" && view !== "tree";
+    this.search.disabled = view === "waits";
     this.search.value = state.get("search");
     this.marked = undefined;
     this.body.dataset.view = tree?.frame.length === 1 ? "empty" : tree ? view : "none";
