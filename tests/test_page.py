@@ -225,6 +225,14 @@ def test_thread_filter_and_lock_histograms(page):
     assert {"Truth.enterReentrant", "Truth.enterMonitor"} & set(table_rows(page)) == {"Truth.enterReentrant"}
 
 
+def test_empty_profile_waits_for_its_first_samples(page, scene):
+    button(page, "Wall time").click()
+    filter_threads(page, "pool-")
+    expect(page.get_by_text("There are no samples here")).to_be_visible()
+    scene.jvm.ask("idle 1")
+    expect(page.locator(".flame canvas")).to_be_visible()
+
+
 def test_names_with_markup_stay_text(page, scene):
     expect(jvm_row(page, scene.jvm).get_by_role("button").first).to_have_text(MARKUP)
     button(page, "Lock waits").click()
@@ -386,3 +394,9 @@ def test_svg_report_zooms_searches_and_reverses(tab, tmp_path):
     open_report(tab, tmp_path / "flame.svg", "--reverse")
     assert box("app.Codec.parse")["y"] < box("app.Orders.load")["y"]
     assert box("app.Codec.parse")["width"] > box("app.Orders.load")["width"]
+
+
+def test_tall_svg_opens_at_its_root_with_the_search_in_sight(tab, tmp_path):
+    tab.goto(write_report({("app.Main.descend",) * 200: 1}, tmp_path / "tall.svg").as_uri())
+    expect(tab.locator("#frames > g").first).to_be_in_viewport()
+    expect(tab.locator("#search")).to_be_in_viewport()

@@ -3,6 +3,7 @@
 
 (function startSvg() {
   const MARGIN = 10;
+  const DETAILS_HEIGHT = 28;
   const CHARACTER_WIDTH = 7.25;
   const fullWidth = Number(document.documentElement.getAttribute("width")) - 2 * MARGIN;
   const button = /** @type {HTMLElement} */ (document.getElementById("search"));
@@ -76,7 +77,8 @@
   // A tall graph opens at its root, and the search comes along.
   addEventListener("scroll", () => (button.style.translate = `0 ${scrollY}px`));
   addEventListener("load", () => {
-    if (parent === window && boxes[0].group.getBoundingClientRect().bottom > innerHeight) details.scrollIntoView();
+    const hidden = boxes[0].group.getBoundingClientRect().bottom + DETAILS_HEIGHT - innerHeight;
+    if (hidden > 0) scrollBy(0, hidden);
   });
   addEventListener("keydown", (event) => {
     if (event.key === "Escape") zoom(boxes[0]);
