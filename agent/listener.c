@@ -221,7 +221,7 @@ static void find_library_directory(void)
     const char *name = path ? strrchr(path, '/') : NULL;
     if (name && strcmp(name, "/" LIBRARY_NAME) == 0 && (size_t)(name - path) < sizeof library_directory) {
         memcpy(library_directory, path, (size_t)(name - path));
-        memcpy(library_path, path, strlen(path));
+        memcpy(library_path, path, strlen(path) + 1);
     }
 }
 

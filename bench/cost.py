@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 
 import figures
+import flame
 import rivals
 import strains
 
@@ -20,6 +21,7 @@ PARTS: dict[str, Callable[[int], None]] = {
     "large": lambda _: strains.large_jvm(),
     "history": lambda _: strains.full_history(),
     "discovery": lambda _: strains.discovery(),
+    "flame": lambda _: flame.main(),
 }
 
 

@@ -1,11 +1,12 @@
-"""How long a browser takes to open a flame graph of 50,000 distinct stacks. Fails if the target is missed."""
+"""How long a browser takes to open a flame graph of 50,000 distinct stacks."""
 
 import random
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
+
+from figures import judge
 
 from support.browser import VIEWPORT, chromium, write_report
 
@@ -49,11 +50,5 @@ def open_seconds() -> float:
     return statistics.median(times)
 
 
-def main() -> int:
-    seconds = open_seconds()
-    print(f"A flame graph of {STACKS:,} distinct stacks opens in {seconds:.2f} s; the target is {TARGET_SECONDS:g} s.")
-    return 0 if seconds <= TARGET_SECONDS else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def main() -> None:
+    judge(f"the time to open a flame graph of {STACKS:,} stacks, in s,", open_seconds(), TARGET_SECONDS)

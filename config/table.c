@@ -84,7 +84,7 @@ const Setting setting_table[] = {
     { ROW("http.token-file", FILE, http_token_file, NULL, "holds the bearer token that requests must carry") },
     { ROW("http.tls.cert-file", FILE, http_cert_file, NULL, "serve HTTPS with this PEM certificate chain") },
     { ROW("http.tls.key-file", FILE, http_key_file, NULL, "the certificate's PEM key") },
-    { ROW("http.control", CHOICE, http_control, "loopback", "who may pause, resume and detach"),
+    { ROW("http.control", CHOICE, http_control, "loopback", "who may use the routes that change anything"),
       OF("off", "loopback", "token") },
     { ROW("keep-alive", SWITCH, keep_alive, "false", "outlive crashes and wrong settings") },
     { ROW("exit-with-jvm", SWITCH, exit_with_jvm, "false", "exit once all JVMs have exited") },

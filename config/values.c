@@ -57,7 +57,8 @@ static bool parse_share(const char *text, int64_t *value, GError **error)
     *value = 0;
     if (g_ascii_strcasecmp(text, "off") == 0 || g_ascii_strcasecmp(text, "false") == 0)
         return true;
-    g_autofree char *number = g_str_has_suffix(text, "%") ? g_strchomp(g_strndup(text, strlen(text) - 1)) : NULL;
+    size_t length = strlen(text);
+    g_autofree char *number = length > 0 && text[length - 1] == '%' ? g_strchomp(g_strndup(text, length - 1)) : NULL;
     int64_t billionths = 0;
     if (number && units_parse_seconds(number, &billionths))
         *value = billionths / (INT64_C(100000000000) / WHOLE_SHARE);

@@ -17,8 +17,8 @@ typedef struct {
 
 typedef struct {
     JfrType id;
-    const char *name, *label;
     bool simple;
+    const char *name, *label;
     Field fields[FIELD_LIMIT];
 } Type;
 
@@ -35,64 +35,58 @@ typedef struct {
     { \
         "stackTrace", JFR_STACK_TRACE, POOLED \
     }
-#define ONE_STRING(name) \
-    true, \
-    { \
-        { \
-            name, JFR_STRING \
-        } \
-    }
+#define ONE_STRING(name) .simple = true, .fields = { { name, JFR_STRING } }
 
 /* The standard events have the JDK's own fields in its order, which some readers count on. */
 static const Type types[] = {
-    { JFR_BOOLEAN, "boolean" },
-    { JFR_INT, "int" },
-    { JFR_LONG, "long" },
-    { JFR_STRING, "java.lang.String" },
-    { JFR_CLASS, "java.lang.Class",
+    { JFR_BOOLEAN, .name = "boolean" },
+    { JFR_INT, .name = "int" },
+    { JFR_LONG, .name = "long" },
+    { JFR_STRING, .name = "java.lang.String" },
+    { JFR_CLASS, .name = "java.lang.Class",
       .fields = { { "classLoader", JFR_CLASS_LOADER, POOLED },
                   { "name", JFR_SYMBOL, POOLED },
                   { "package", JFR_PACKAGE, POOLED },
                   { "modifiers", JFR_INT } } },
-    { JFR_THREAD, "java.lang.Thread",
+    { JFR_THREAD, .name = "java.lang.Thread",
       .fields = { { "osName", JFR_STRING },
                   { "osThreadId", JFR_LONG },
                   { "javaName", JFR_STRING },
                   { "javaThreadId", JFR_LONG } } },
-    { JFR_CLASS_LOADER, "jdk.types.ClassLoader",
+    { JFR_CLASS_LOADER, .name = "jdk.types.ClassLoader",
       .fields = { { "type", JFR_CLASS, POOLED }, { "name", JFR_SYMBOL, POOLED } } },
-    { JFR_FRAME_TYPE, "jdk.types.FrameType", NULL, ONE_STRING("description") },
-    { JFR_THREAD_STATE, "jdk.types.ThreadState", NULL, ONE_STRING("name") },
-    { JFR_STACK_TRACE, "jdk.types.StackTrace",
+    { JFR_FRAME_TYPE, .name = "jdk.types.FrameType", ONE_STRING("description") },
+    { JFR_THREAD_STATE, .name = "jdk.types.ThreadState", ONE_STRING("name") },
+    { JFR_STACK_TRACE, .name = "jdk.types.StackTrace",
       .fields = { { "truncated", JFR_BOOLEAN }, { "frames", JFR_STACK_FRAME, ARRAY } } },
-    { JFR_STACK_FRAME, "jdk.types.StackFrame",
+    { JFR_STACK_FRAME, .name = "jdk.types.StackFrame",
       .fields = { { "method", JFR_METHOD, POOLED },
                   { "lineNumber", JFR_INT },
                   { "bytecodeIndex", JFR_INT },
                   { "type", JFR_FRAME_TYPE, POOLED } } },
-    { JFR_METHOD, "jdk.types.Method",
+    { JFR_METHOD, .name = "jdk.types.Method",
       .fields = { { "type", JFR_CLASS, POOLED },
                   { "name", JFR_SYMBOL, POOLED },
                   { "descriptor", JFR_SYMBOL, POOLED },
                   { "modifiers", JFR_INT },
                   { "hidden", JFR_BOOLEAN } } },
-    { JFR_PACKAGE, "jdk.types.Package", .fields = { { "name", JFR_SYMBOL, POOLED } } },
-    { JFR_SYMBOL, "jdk.types.Symbol", NULL, ONE_STRING("string") },
-    { JFR_EXECUTION_SAMPLE, "jdk.ExecutionSample", "Method Profiling Sample",
+    { JFR_PACKAGE, .name = "jdk.types.Package", .fields = { { "name", JFR_SYMBOL, POOLED } } },
+    { JFR_SYMBOL, .name = "jdk.types.Symbol", ONE_STRING("string") },
+    { JFR_EXECUTION_SAMPLE, .name = "jdk.ExecutionSample", "Method Profiling Sample",
       .fields = { START_TIME, PLACE("sampledThread"), { "state", JFR_THREAD_STATE, POOLED } } },
-    { JFR_ALLOCATION_SAMPLE, "jdk.ObjectAllocationSample", "Object Allocation Sample",
+    { JFR_ALLOCATION_SAMPLE, .name = "jdk.ObjectAllocationSample", "Object Allocation Sample",
       .fields = { START_TIME,
                   PLACE("eventThread"),
                   { "objectClass", JFR_CLASS, POOLED },
                   { "weight", JFR_LONG, INLINE, JFR_DATA_AMOUNT, "BYTES" } } },
-    { JFR_MONITOR_ENTER, "jdk.JavaMonitorEnter", "Java Monitor Blocked",
+    { JFR_MONITOR_ENTER, .name = "jdk.JavaMonitorEnter", "Java Monitor Blocked",
       .fields = { START_TIME,
                   DURATION,
                   PLACE("eventThread"),
                   { "monitorClass", JFR_CLASS, POOLED },
                   { "previousOwner", JFR_THREAD, POOLED },
                   { "address", JFR_LONG } } },
-    { JFR_THREAD_PARK, "jdk.ThreadPark", "Java Thread Park",
+    { JFR_THREAD_PARK, .name = "jdk.ThreadPark", "Java Thread Park",
       .fields = { START_TIME,
                   DURATION,
                   PLACE("eventThread"),
@@ -100,17 +94,17 @@ static const Type types[] = {
                   { "timeout", JFR_LONG, INLINE, JFR_TIMESPAN, "NANOSECONDS" },
                   { "until", JFR_LONG, INLINE, JFR_TIMESTAMP, "MILLISECONDS_SINCE_EPOCH" },
                   { "address", JFR_LONG } } },
-    { JFR_OTHER_SAMPLE, "sidelight.Sample", "Sidelight Sample",
+    { JFR_OTHER_SAMPLE, .name = "sidelight.Sample", "Sidelight Sample",
       .fields = { START_TIME,
                   PLACE("eventThread"),
                   { "objectClass", JFR_CLASS, POOLED },
                   { "valueType", JFR_SYMBOL, POOLED },
                   { "value", JFR_LONG } } },
-    { JFR_CONTENT_TYPE, "jdk.jfr.ContentType" },
-    { JFR_LABEL, "jdk.jfr.Label", .fields = { { "value", JFR_STRING } } },
-    { JFR_TIMESTAMP, "jdk.jfr.Timestamp", .fields = { { "value", JFR_STRING } } },
-    { JFR_TIMESPAN, "jdk.jfr.Timespan", .fields = { { "value", JFR_STRING } } },
-    { JFR_DATA_AMOUNT, "jdk.jfr.DataAmount", .fields = { { "value", JFR_STRING } } },
+    { JFR_CONTENT_TYPE, .name = "jdk.jfr.ContentType" },
+    { JFR_LABEL, .name = "jdk.jfr.Label", .fields = { { "value", JFR_STRING } } },
+    { JFR_TIMESTAMP, .name = "jdk.jfr.Timestamp", .fields = { { "value", JFR_STRING } } },
+    { JFR_TIMESPAN, .name = "jdk.jfr.Timespan", .fields = { { "value", JFR_STRING } } },
+    { JFR_DATA_AMOUNT, .name = "jdk.jfr.DataAmount", .fields = { { "value", JFR_STRING } } },
 };
 
 /* Seven bits a byte, but for the ninth, which has eight. */

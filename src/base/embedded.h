@@ -3,5 +3,5 @@
 
 #include <stdint.h>
 
-#define EMBEDDED(name) extern const char name[], name##_end[]
+#define EMBEDDED(name) extern const char(name)[], name##_end[]
 #define EMBEDDED_BYTES(name) ((uintptr_t)name##_end - (uintptr_t)(name))

@@ -62,7 +62,7 @@ Target *query_find_target(Fleet *fleet, const char *name, GError **error)
     return NULL;
 }
 
-static bool fail_for_lack_of_jvms(const GPtrArray *candidates, GError **error)
+static bool fail_for_lack_of_jvms(const Query *query, const GPtrArray *candidates, GError **error)
 {
     g_autoptr(GString) reasons = g_string_new(NULL);
     for (guint i = candidates->len > 5 ? candidates->len - 5 : 0; i < candidates->len; i++) {
@@ -73,7 +73,8 @@ static bool fail_for_lack_of_jvms(const GPtrArray *candidates, GError **error)
                                                                                  : "",
                                status.state == TARGET_EXITED ? "" : status.message);
     }
-    return fail_with_code(error, QUERY_NO_JVM, "no JVM is attached%s",
+    return fail_with_code(error, QUERY_NO_JVM, "%s%s",
+                          query->target ? "that JVM is not attached" : "no JVM is attached",
                           reasons->len ? reasons->str : "; start one, or check the pid and match settings");
 }
 
@@ -94,7 +95,7 @@ static bool choose_members(Fleet *fleet, const Query *query, GArray *members, GE
         else
             clear_member(&member);
     }
-    return members->len > 0 || fail_for_lack_of_jvms(candidates, error);
+    return members->len > 0 || fail_for_lack_of_jvms(query, candidates, error);
 }
 
 Target *query_find_one_target(Fleet *fleet, const char *name, GError **error)

@@ -171,7 +171,7 @@ Reply route_remove_probes(const Request *request, const char *rest)
         parameters_check_names(request->parameters, NAMES("methods", "exclude", "name", "target"), &error)
             ? choose_targets(request, &error)
             : NULL;
-    if (error)
+    if (!targets)
         return reply_query_error(error);
     g_auto(GStrv) patterns = parse_patterns(request->parameters);
     bool all =

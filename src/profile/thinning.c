@@ -80,8 +80,9 @@ SampleSet *sample_set_thin(const SampleSet *set, size_t rows)
         return NULL;
     Tally thin = { 0 };
     g_autofree Sample *sorted = g_memdup2(set->samples, set->length * sizeof(Sample));
-    if (sorted)
-        qsort(sorted, set->length, sizeof *sorted, compare_by_event_and_weight);
+    if (!sorted)
+        return tally_take(&thin);
+    qsort(sorted, set->length, sizeof *sorted, compare_by_event_and_weight);
     for (size_t first = 0, end = 0; first < set->length; first = end) {
         while (end < set->length && sorted[end].event == sorted[first].event)
             end++;
