@@ -1,4 +1,7 @@
 shared_module('guest', 'native/guest.c', override_options: ['b_sanitize=none'], c_args: ['-g0'])
+shared_module('turnstile', 'native/turnstile.c', dependencies: dependency('threads'),
+              override_options: ['b_sanitize=none'])
+executable('rewrite_classes', 'native/rewrite_classes.c', dependencies: sidelight)
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
@@ -9,7 +12,8 @@ executable('ring_test', 'unit/ring_test.c', '../agent/frame_buffer.c', '../agent
            '../agent/system_sigsafe.c', dependencies: sidelight, c_args: jdk_includes)
 
 if get_option('fuzzers')
-  foreach name : ['delivery', 'frame_buffer', 'jvm_text', 'modules', 'request', 'settings', 'walker']
+  foreach name : ['delivery', 'frame_buffer', 'heap_census', 'jvm_text', 'modules', 'request', 'rewriter',
+                  'saved_profile', 'settings', 'walker']
     executable('fuzz_' + name, 'fuzz' / 'fuzz_' + name + '.c', 'fuzz/snapshot.c', dependencies: sidelight,
                c_args: ['-fsanitize=fuzzer'], link_args: ['-fsanitize=fuzzer'])
   endforeach

@@ -10,7 +10,18 @@ import zlib
 from . import places
 from .processes import Lab, clean_environment
 
-TARGETS = ["delivery", "frame_buffer", "jvm_text", "modules", "request", "settings", "walker"]
+TARGETS = [
+    "delivery",
+    "frame_buffer",
+    "heap_census",
+    "jvm_text",
+    "modules",
+    "request",
+    "rewriter",
+    "saved_profile",
+    "settings",
+    "walker",
+]
 
 
 def record_snapshot(lab):
@@ -45,6 +56,43 @@ def ring_seed():
     return b"".join([*map(sample, range(5)), tick, live])
 
 
+def census_seed():
+    signatures = [b"", b"La/B;", b"[[I", b"La/B$$Lambda.0x1f;", b"La/B;"]
+    classes = b"".join(struct.pack("<QQQ", 2, 48, len(signature)) + signature for signature in signatures)
+    references = b"".join(struct.pack("<IIIIQ", origin, 2, origin % 2, 0, 3) for origin in (0, 1, 2, 4))
+    return bytes([len(signatures)]) + classes + references
+
+
+def message(*fields):
+    """Protobuf, from pairs of a field's number and its value."""
+
+    def varint(number):
+        return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+    return b"".join(
+        varint(key << 3) + varint(value)
+        if isinstance(value, int)
+        else varint(key << 3 | 2) + varint(len(value)) + value
+        for key, value in fields
+    )
+
+
+def pprof_seed(*columns, value=5000):
+    texts = ["", "a.B.run", "B.java", "java.util.concurrent.Lock", "thread.name", "t-1", "thread.state", "blocked"]
+    texts += ["target", *(word for column in columns for word in column.split("/"))]
+    labels = [(3, message((1, key), (2, key + 1))) for key in (4, 6, 8)]
+    return message(
+        *((1, message((1, index), (2, index + 1))) for index in range(9, len(texts), 2)),
+        (2, message((1, b"\2\1"), (2, b"\7" * len(columns)), *labels)),
+        (2, message((1, b"\1\1"), *[(2, value)] * len(columns))),
+        *((4, message((1, number), (4, message((1, number), (2, 10))))) for number in (1, 2)),
+        (5, message((1, 1), (2, 1), (4, 2))),
+        (5, message((1, 2), (2, 3))),
+        *((6, text.encode()) for text in texts),
+        *[(9, 10**18), (10, 10**9), (12, 1000), (13, 1), (14, len(texts) - 2)],
+    )
+
+
 def seeds(target):
     maps = b"10000-11000 r--p 00000000 00:01 7 /library.so\n11000-12000 r-xp 00001000 00:01 7 /library.so\n\0"
     counters = b"\xca\xfe\xc0\xc0" + bytes(20) + struct.pack("<IIIIIII", 32, 1, 40, 20, 0, 0, 32) + b"name" + bytes(16)
@@ -56,6 +104,7 @@ def seeds(target):
             b"grpc-status: 0\0\0\0\0\0\x06\x0a\x04\x08\x01\x12\x00",
         ],
         "frame_buffer": [ring_seed()],
+        "heap_census": [census_seed()],
         "jvm_text": [
             b"java\n-XX:VMOptionsFile=a\n@b\n-XX:Flags=c\n-cp\n'x y'\n-jar\n/a.jar\nJDK_JAVA_OPTIONS=-Xrs",
             b"[[La/B$$Lambda$1.0x1f;\xed\xa0\x81\xed\xb0\x80\xc0\x80",
@@ -65,6 +114,17 @@ def seeds(target):
         ],
         "modules": [maps + (places.BUILD / "tests/libguest.so").read_bytes()],
         "request": [b"seconds=1.5&format=collapsed&value=cpu&annotate", b"from=-5m&to=2026-01-31T12:00:00.5+01:00"],
+        "rewriter": [path.read_bytes() for path in sorted(places.compiled("java").glob("*.class"))],
+        "saved_profile": [
+            pprof_seed("samples/count", "cpu/nanoseconds"),
+            pprof_seed("samples/count", "wall/nanoseconds"),
+            pprof_seed("samples/count", "events/count", value=1 << 62),
+            pprof_seed("contentions/count", "delay/nanoseconds", value=1 << 62),
+            pprof_seed("contentions/count", "delay/nanoseconds"),
+            pprof_seed("alloc_objects/count", "alloc_space/bytes", "inuse_objects/count", "inuse_space/bytes"),
+            pprof_seed("goroutine/count"),
+            gzip.compress(pprof_seed("goroutine/count")),
+        ],
         "settings": [
             (places.ROOT / "config/sidelight.yaml").read_bytes(),
             b"--window=1h 30m\n--pid\n1,2\n--listen=[::1]:80\n--labels=a=b\n--otlp-headers=a=%20b",
