@@ -50,7 +50,7 @@ static void append_histogram(GString *out, const char *name, const Waits *waits)
         count = add_saturating(count, waits->counts[i]);
     g_autofree char *delay = units_format_duration(waits->delay);
     text_append_printable(g_string_append(out, "  "), name, "");
-    g_string_append_printf(out, ": %" PRId64 " waits, %s\n", count, delay);
+    g_string_append_printf(out, ": %" PRId64 " wait%s, %s\n", count, count == 1 ? "" : "s", delay);
     waits_append_bars(out, waits->counts);
 }
 

@@ -49,11 +49,12 @@ static GString *make_table(const json_t *heap)
     double seconds = json_number_value(json_object_get(heap, "to")) - json_number_value(json_object_get(heap, "from"));
     g_autofree char *all_bytes = units_format_size(json_whole(heap, "bytes"));
     if (exact)
-        g_string_append_printf(
-            out, "%" PRId64 " objects of %s, %s\n\n%12s %9s  class\n", json_whole(heap, "instances"), all_bytes,
-            json_is_true(json_object_get(heap, "collected_first")) ? "after a collection"
-                                                                   : "garbage included; --gc collects that first",
-            "instances", "bytes");
+        g_string_append_printf(out, "%" PRId64 " objects of %s, %s\n\n%12s %9s  class\n", json_whole(heap, "instances"),
+                               all_bytes,
+                               json_is_true(json_object_get(heap, "collected_first"))
+                                   ? "after a collection"
+                                   : "which may include garbage; --gc collects that first",
+                               "instances", "bytes");
     else
         g_string_append_printf(out,
                                "Estimated from samples of the last %.0f s. An object is live or collected once a "

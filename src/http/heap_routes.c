@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "collector/heap_census.h"
 #include "collector/live_heap.h"
@@ -57,6 +58,21 @@ static GPtrArray *rank_estimates(const SampleSet *classes)
     return ranked;
 }
 
+/* What the JVM cannot do is told first, since no setting would cure that. */
+static bool check_estimates(const Request *request, const TargetStatus *status, GError **error)
+{
+    if (status->state == TARGET_PAUSED)
+        return query_fail_as_not_sampling(status, error);
+    const EventSet live = EVENT_BIT(EVENT_LIVE);
+    g_autofree char *problem = NULL;
+    target_event_state(status, live, live, &problem);
+    if (!problem)
+        target_event_state(status, fleet_services(request->fleet)->plan.chosen | status->progress.on, live, &problem);
+    return !problem ||
+           fail_with_code(error, QUERY_CONFLICT,
+                          "there is no estimate without the live event: %s; an exact count needs none", problem);
+}
+
 static Reply reply_with_estimates(const Request *request, Target *target, const Selection *selection)
 {
     static const char *const keys[CLASS_FATES][2] = { { "allocated_instances", "allocated_bytes" },
@@ -64,12 +80,9 @@ static Reply reply_with_estimates(const Request *request, Target *target, const 
                                                       { "collected_instances", "collected_bytes" } };
     query_catch_up(target);
     g_auto(TargetStatus) status = target_status(target);
-    g_autofree char *problem = NULL;
-    EventSet chosen = fleet_services(request->fleet)->plan.chosen | status.progress.on;
-    target_event_state(&status, chosen, EVENT_BIT(EVENT_LIVE), &problem);
-    if (problem)
-        return reply_error(HTTP_CONFLICT, "there is no estimate without the live event: %s; an exact count needs none",
-                           problem);
+    g_autoptr(GError) error = NULL;
+    if (!check_estimates(request, &status, &error))
+        return reply_query_error(error);
     g_autoptr(GPtrArray) ranked = rank_estimates(status.classes);
     json_t *rows = json_array();
     for (guint i = 0; i < ranked->len; i++) {
@@ -155,6 +168,9 @@ Reply route_count_heap(const Request *request, Target *target)
         query_catch_up(target);
     g_auto(TargetStatus) status = target_status(target);
     if (!parsed || (!status.errands && !query_fail_as_not_sampling(&status, &error)))
+        return reply_query_error(error);
+    /* The JVM is not paused for an answer that cannot be given. */
+    if (!exact && !references && !check_estimates(request, &status, &error))
         return reply_query_error(error);
     uint64_t wishes = (gc ? HEAP_COLLECT_FIRST : 0U) | (exact || references ? HEAP_INSTANCES : 0U) |
                       (references ? HEAP_REFERENCES : 0U);
