@@ -159,7 +159,7 @@ def test_estimates_tell_the_kept_from_the_dropped(lab, jdk):
 def test_command_samples_for_a_while_where_no_sidecar_runs(lab):
     jvm = lab.jvm(main="Holders")
     command = lab.start([places.SIDELIGHT, "heap", "-d", "1", "--gc", "-f", "heap.json", jvm.pid])
-    eventually(lambda: jvm.ask("keep 20000") and jvm.ask("drop 200000") and not command.alive, "the command")
+    eventually(lambda: jvm.ask("keep 50000") and jvm.ask("drop 200000") and not command.alive, "the command")
     assert command.popen.returncode == 0, command.log
     classes = by_class(json.loads((lab.directory / "heap.json").read_text()))
     assert classes["Holders$Kept"]["live_bytes"] > 0

@@ -139,13 +139,16 @@ static json_t *describe_census(const HeapCensus *census, const Selection *select
                      (json_int_t)all.weight, "classes", classes, "references", references);
 }
 
-/* The agent looks at the objects that it watches a moment after a collection. */
-static void await_sweep(const Request *request, Target *target, int64_t reports_before)
+/* The agent looks at the objects that it watches a moment after a collection. A report that has come by now may be of
+ * an earlier collection, so it is the next that counts. */
+static void await_sweep(const Request *request, Target *target)
 {
+    query_catch_up(target);
+    g_auto(TargetStatus) before = target_status(target);
     for (int64_t deadline = clock_now() + SWEEP_PATIENCE;
          clock_now() < deadline && request->wait_until(clock_now() + 20 * MILLISECOND, request->context);) {
         g_auto(TargetStatus) status = target_status(target);
-        if (status.progress.heap_reports != reports_before)
+        if (status.progress.heap_reports != before.progress.heap_reports)
             return;
     }
 }
@@ -180,6 +183,6 @@ Reply route_count_heap(const Request *request, Target *target)
     if (wishes & HEAP_INSTANCES)
         return reply_json(describe_census(census, &selection, status.subject->id, gc));
     if (gc)
-        await_sweep(request, target, status.progress.heap_reports);
+        await_sweep(request, target);
     return reply_with_estimates(request, target, &selection);
 }
