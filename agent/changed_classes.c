@@ -115,13 +115,25 @@ static const char *choose_file(JNIEnv *jni, Entry *entry, const unsigned char *o
     return entry->file;
 }
 
+/* The first change in a module makes the JVM run Java code, and a class that this loads is offered as if it were the
+ * one being changed. Another file in its place would break that code for good. */
+static bool has_name(jclass class, const char *name)
+{
+    char *signature = NULL;
+    if (!name || (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL) != JVMTI_ERROR_NONE)
+        return false;
+    bool same = strlen(signature) == strlen(name) + strlen("L;") && memcmp(signature + 1, name, strlen(name)) == 0;
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+    return same;
+}
+
 static void JNICALL on_class_file(jvmtiEnv *own, JNIEnv *jni, jclass class, jobject loader, const char *name,
                                   jobject domain, jint length, const unsigned char *offered, jint *new_length,
                                   unsigned char **new_file)
 {
-    (void)loader, (void)name, (void)domain;
+    (void)loader, (void)domain;
     jlong id = 0;
-    if (!class || (*own)->GetTag(own, class, &id) != JVMTI_ERROR_NONE || id == 0)
+    if (!class || (*own)->GetTag(own, class, &id) != JVMTI_ERROR_NONE || id == 0 || !has_name(class, name))
         return;
     size_t bytes = (size_t)length;
     pthread_mutex_lock(&mutex);
