@@ -69,7 +69,8 @@ sources = unwind_sources + files(
   'src/attach/finder.c', 'src/attach/hidden_finder.c', 'src/attach/launch.c', 'src/attach/library.c',
   'src/attach/loader.c', 'src/attach/process.c', 'src/attach/usage.c',
 
-  'src/probes/board.c', 'src/probes/classes.c', 'src/probes/patterns.c', 'src/probes/prober.c',
+  'src/probes/board.c', 'src/probes/classes.c', 'src/probes/intrinsics.c', 'src/probes/patterns.c',
+  'src/probes/prober.c',
 
   'exporters/call_tree.c', 'exporters/collapsed.c', 'exporters/flat.c', 'exporters/formats.c', 'exporters/gzip.c',
   'exporters/html.c', 'exporters/jfr.c', 'exporters/jfr_types.c', 'exporters/json.c', 'exporters/method_table.c',

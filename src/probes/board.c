@@ -56,8 +56,10 @@ ProbeResult *board_share(const ProbeSet *set, const char *method)
 uint32_t board_key_for(Board *board, const char *method)
 {
     Probe *probe = g_hash_table_lookup(board->by_method, method);
-    for (uint32_t slot = 1; !probe && slot < PROBE_SLOTS; slot++) {
-        if (board->probes[slot].method)
+    /* Slots are taken in turn, so that a call that is still adding to a freed one adds to no other method. */
+    for (int tried = 0; !probe && tried < PROBE_SLOTS; tried++) {
+        uint32_t slot = board->last_slot = (board->last_slot + 1) % PROBE_SLOTS;
+        if (slot == 0 || board->probes[slot].method)
             continue;
         probe = &board->probes[slot];
         *probe = (Probe){ g_strdup(method), (++board->serial * PROBE_SLOTS + slot) & INT32_MAX };

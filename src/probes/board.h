@@ -20,7 +20,7 @@ typedef struct {
     ProbeSlot *slots; /* NULL until the first probe */
     Probe *probes;
     GHashTable *by_method;
-    uint32_t serial;
+    uint32_t serial, last_slot;
     int64_t drained_at;
 } Board;
 

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "bytecode/rewriter.h"
+#include "probes/intrinsics.h"
 #include "probes/patterns.h"
 #include "profile/java_names.h"
 
@@ -123,21 +124,40 @@ static void note_class(Board *board, const Class *class, const char *why)
         patterns_append_classes(patterns, set->order.patterns);
         for (size_t at = 0; set->active && at < patterns->len; at += strlen(patterns->str + at) + 1)
             if (text_matches(patterns->str + at, signature))
-                probe_set_note(set, "%s cannot be probed: %s", class->name, why);
+                probe_set_note(set, "%s" REFUSED "%s", class->name, why);
+    }
+}
+
+/* A wildcard takes in hundreds of these, and a note on each would crowd out those that matter. */
+static void note_dependency(Board *board, const Class *class)
+{
+    LOCK_SCOPE(&board->mutex);
+    for (guint i = 0; i < board->sets->len; i++) {
+        ProbeSet *set = board->sets->pdata[i];
+        for (char **pattern = set->order.patterns; set->active && *pattern; pattern++) {
+            if (!patterns_name_class(*pattern, class->name))
+                continue;
+            if (strcspn(*pattern, "*") > strlen(class->name))
+                probe_set_note(set, "%s" REFUSED "probes, or the JVM's own workings, depend on it", class->name);
+            else
+                probe_set_note(set, "the classes that probes, or the JVM's own workings, depend on are left out");
+        }
     }
 }
 
 static bool fetch(Classes *classes, Class *class)
 {
     if (probe_class_depends_on(class->internal_name)) {
-        note_class(classes->board, class, "probes themselves, or the JVM's own workings, depend on it");
+        note_dependency(classes->board, class);
         return false;
     }
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) bytes =
         errands_run(classes->errands, ERRAND_FETCH_CLASS, &(uint64_t){ class->id }, NULL, 0, &error);
     class->file = bytes ? class_file_parse(bytes, &error) : NULL;
-    if (!class->file)
+    if (class->file)
+        intrinsics_mark(class->file, class->name);
+    else
         note_class(classes->board, class, error->message);
     return class->file != NULL;
 }
@@ -205,7 +225,7 @@ static void rewrite(Classes *classes, Class *class)
             keys[i] ? find_interest(classes->board, class, class_file_method(class->file, i), sets) : NULL;
         for (guint s = 0; s < sets->len; s++) {
             if (refusals[i])
-                probe_set_note(sets->pdata[s], "%s cannot be probed: %s", name, refusals[i]);
+                probe_set_note(sets->pdata[s], "%s" REFUSED "%s", name, refusals[i]);
             else
                 probe_set_add_method(sets->pdata[s], name, strlen(class->name));
         }

@@ -5,6 +5,8 @@
 #include "attach/errands.h"
 #include "probes/board.h"
 
+#define REFUSED " cannot be probed: " /* in a note, between a method or a class and the reason */
+
 enum { PROBED_METHOD_LIMIT = 1000 };
 
 typedef struct Classes Classes;

@@ -60,3 +60,10 @@ void patterns_append_classes(GString *out, char **patterns)
             append_signature(out, *patterns, star + 1);
     }
 }
+
+bool patterns_name_class(const char *pattern, const char *class_name)
+{
+    const char *separator = last_separator(pattern);
+    g_autofree char *class_part = separator ? g_strndup(pattern, (size_t)(separator - pattern)) : NULL;
+    return class_part && text_matches(class_part, class_name);
+}

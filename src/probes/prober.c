@@ -96,17 +96,30 @@ static bool is_matched(const ProbeSet *set, const char *pattern)
     return false;
 }
 
+/* The note that says why a method or the class of a pattern cannot be probed, or NULL. */
+static const char *find_refusal(const ProbeSet *set, const char *pattern)
+{
+    for (guint i = 0; i < set->notes->len; i++) {
+        const char *note = set->notes->pdata[i];
+        g_autofree char *subject = g_strndup(note, strcspn(note, "( "));
+        if (strstr(note, REFUSED) && (text_matches(pattern, subject) || patterns_name_class(pattern, subject)))
+            return note;
+    }
+    return NULL;
+}
+
 static bool check_matches(Prober *prober, ProbeSet *set, GError **error)
 {
     LOCK_SCOPE(&prober->board.mutex);
     for (char **pattern = set->order.patterns; *pattern; pattern++) {
         if (**pattern == '!' || is_matched(set, *pattern))
             continue;
+        const char *refusal = find_refusal(set, *pattern);
         if (set->order.patient)
             probe_set_note(set, "\"%s\" matches no method yet; classes that are loaded later will be probed", *pattern);
-        else if (set->notes->len > 0)
+        else if (refusal)
             return fail_with_code(error, PROBE_BAD_ORDER, "\"%s\" matches no method that can be probed; %s", *pattern,
-                                  (const char *)set->notes->pdata[0]);
+                                  refusal);
         else
             return fail_with_code(
                 error, PROBE_NO_MATCH,
@@ -169,7 +182,8 @@ static void begin(Prober *prober, ProbeSet *set)
 {
     LOCK_SCOPE(&prober->board.mutex);
     set->end = set->order.duration ? clock_now() + set->order.duration : INT64_MAX;
-    log_write(LOG_INFO, "JVM %d: %u methods are probed for \"%s\"", prober->pid, set->results->len, set->name);
+    log_write(LOG_INFO, "JVM %d: %u %s probed for \"%s\"", prober->pid, set->results->len,
+              set->results->len == 1 ? "method is" : "methods are", set->name);
     for (guint i = 0; i < set->notes->len; i++)
         if (strcmp(set->notes->pdata[i], DEOPTIMISATION_WARNING) != 0)
             log_write(LOG_INFO, "JVM %d: %s", prober->pid, (const char *)set->notes->pdata[i]);
