@@ -6,9 +6,10 @@
 
 #include <string.h>
 
-/* As `./run bench` measures them. */
-#define CALL_COST 100
-#define REPORT_COST (2 * MICROSECOND)
+/* Nanoseconds, as bench/probe.py measures them. */
+#define CALL_COST 60
+#define REPORT_COST 220
+#define STACK_COST 1500
 
 enum { STACKS_A_SECOND = 1000 };
 
@@ -123,13 +124,16 @@ static void drain_probe(Board *board, Probe *probe, ProbeSlot *slot, int64_t ela
             call_counts_add(&result->counts, &counts);
     }
     probe->unbilled_calls = add_saturating(probe->unbilled_calls, counts.calls);
+    probe->unbilled += (double)counts.calls * CALL_COST;
     if (!slot->reports)
         return;
     /* That counter only rises, since it also chooses the calls whose stacks are taken. */
     int64_t slow_calls = slot->slow_calls & INT64_MAX, fresh = MAX(slow_calls - probe->slow_calls, 0);
     probe->slow_calls = slow_calls;
-    int64_t reported = slot->reports & REPORT_CALL ? fresh : fresh / MAX(slot->stack_stride, 1);
-    probe->unbilled_reports = add_saturating(probe->unbilled_reports, reported);
+    if (slot->reports & REPORT_CALL)
+        probe->unbilled += (double)fresh * REPORT_COST;
+    if (slot->reports & REPORT_STACK)
+        probe->unbilled += (double)fresh / (double)(MAX(slot->stack_stride, 0) | 1) * STACK_COST;
     slot->stack_stride = share_of(fresh, SECOND / STACKS_A_SECOND, MAX(elapsed, 10 * MILLISECOND));
     order_reports(board, probe, slot);
 }
@@ -158,9 +162,10 @@ void board_note_call(Board *board, uint32_t key, ProbedCall call)
     }
 }
 
-static double cost_of(const Probe *probe)
+static void settle(Probe *probe)
 {
-    return (double)probe->unbilled_calls * CALL_COST + (double)probe->unbilled_reports * REPORT_COST;
+    probe->unbilled_calls = 0;
+    probe->unbilled = 0;
 }
 
 char *board_enforce_budget(Board *board, int64_t elapsed, int64_t allowed)
@@ -168,19 +173,19 @@ char *board_enforce_budget(Board *board, int64_t elapsed, int64_t allowed)
     Probe *costliest = NULL;
     double cost = 0;
     for (Probe *probe = board->probes; probe && probe < board->probes + PROBE_SLOTS; probe++) {
-        cost += probe->method ? cost_of(probe) : 0;
-        costliest = probe->method && (!costliest || cost_of(probe) > cost_of(costliest)) ? probe : costliest;
+        cost += probe->method ? probe->unbilled : 0;
+        costliest = probe->method && (!costliest || probe->unbilled > costliest->unbilled) ? probe : costliest;
     }
     if (!costliest || cost <= (double)allowed) {
         for (Probe *probe = board->probes; probe && probe < board->probes + PROBE_SLOTS; probe++)
-            probe->unbilled_calls = probe->unbilled_reports = 0;
+            settle(probe);
         return NULL;
     }
     char *why = g_strdup_printf(
         "the probe on %s was removed: %.0f calls a second cost %.0f%% of a core, which breaks probes.budget",
         costliest->method, (double)costliest->unbilled_calls / in_seconds(elapsed),
-        100 * cost_of(costliest) / (double)elapsed);
-    costliest->unbilled_calls = costliest->unbilled_reports = 0;
+        100 * costliest->unbilled / (double)elapsed);
+    settle(costliest);
     for (guint i = 0; i < board->sets->len; i++) {
         ProbeResult *result = board_share(board->sets->pdata[i], costliest->method);
         if (result) {

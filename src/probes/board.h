@@ -10,7 +10,8 @@ typedef struct {
     char *method; /* NULL while its slot is free */
     uint32_t key;
     CallCounts counts;
-    int64_t unbilled_calls, unbilled_reports, slow_calls;
+    int64_t unbilled_calls, slow_calls;
+    double unbilled; /* the nanoseconds that those calls are reckoned to have cost */
     bool in_use;
 } Probe;
 

@@ -7,6 +7,8 @@
 #include "probes/patterns.h"
 #include "profile/java_names.h"
 
+enum { NOTE_LIMIT = 50 };
+
 typedef struct {
     uint64_t id;
     char *internal_name, *name;
@@ -59,6 +61,19 @@ void classes_invalidate(Classes *classes)
         ((Class *)link->data)->examined = false;
 }
 
+/* Another agent's new code has no probes until the class has been fetched again. */
+static void note_gap(Board *board, const Class *class)
+{
+    LOCK_SCOPE(&board->mutex);
+    for (guint i = 0; i < class->keys->len; i++) {
+        const char *method = board->probes[g_array_index(class->keys, uint32_t, i) % PROBE_SLOTS].method;
+        for (guint s = 0; method && s < board->sets->len; s++)
+            if (board_share(board->sets->pdata[s], method))
+                probe_set_note(board->sets->pdata[s], "another agent has changed %s, so some calls may be missing",
+                               class->name);
+    }
+}
+
 static void take_listed(Classes *classes, ListedClass listed, ByteReader signature)
 {
     Class *class = g_hash_table_lookup(classes->by_id, GSIZE_TO_POINTER(listed.id));
@@ -71,6 +86,7 @@ static void take_listed(Classes *classes, ListedClass listed, ByteReader signatu
         g_hash_table_insert(classes->by_id, GSIZE_TO_POINTER(listed.id), class);
     }
     if (class && listed.stale) {
+        note_gap(classes->board, class);
         forget_file(class);
         class->examined = false;
         class->applied = 0;
@@ -114,6 +130,15 @@ bool classes_list(Classes *classes, bool *overflowed, GError **error)
     return true;
 }
 
+/* Only these notes are limited, so that they cannot crowd out a warning. */
+static void note_refusal(ProbeSet *set, const char *subject, const char *why)
+{
+    if (set->notes->len < NOTE_LIMIT)
+        probe_set_note(set, "%s" REFUSED "%s", subject, why);
+    else
+        probe_set_note(set, "further methods or classes cannot be probed");
+}
+
 static void note_class(Board *board, const Class *class, const char *why)
 {
     LOCK_SCOPE(&board->mutex);
@@ -124,7 +149,7 @@ static void note_class(Board *board, const Class *class, const char *why)
         patterns_append_classes(patterns, set->order.patterns);
         for (size_t at = 0; set->active && at < patterns->len; at += strlen(patterns->str + at) + 1)
             if (text_matches(patterns->str + at, signature))
-                probe_set_note(set, "%s" REFUSED "%s", class->name, why);
+                note_refusal(set, class->name, why);
     }
 }
 
@@ -138,7 +163,7 @@ static void note_dependency(Board *board, const Class *class)
             if (!patterns_name_class(*pattern, class->name))
                 continue;
             if (strcspn(*pattern, "*") > strlen(class->name))
-                probe_set_note(set, "%s" REFUSED "probes, or the JVM's own workings, depend on it", class->name);
+                note_refusal(set, class->name, "probes, or the JVM's own workings, depend on it");
             else
                 probe_set_note(set, "the classes that probes, or the JVM's own workings, depend on are left out");
         }
@@ -225,7 +250,7 @@ static void rewrite(Classes *classes, Class *class)
             keys[i] ? find_interest(classes->board, class, class_file_method(class->file, i), sets) : NULL;
         for (guint s = 0; s < sets->len; s++) {
             if (refusals[i])
-                probe_set_note(sets->pdata[s], "%s" REFUSED "%s", name, refusals[i]);
+                note_refusal(sets->pdata[s], name, refusals[i]);
             else
                 probe_set_add_method(sets->pdata[s], name, strlen(class->name));
         }

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "profile/tally.h"
 
-enum { NOTE_LIMIT = 50 };
-
 static void result_destroy(void *data)
 {
     ProbeResult *result = data;
@@ -57,7 +55,7 @@ bool probe_set_note(ProbeSet *set, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *note = set->notes->len < NOTE_LIMIT ? g_strdup_vprintf(format, arguments) : g_strdup("and more");
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     if (g_ptr_array_find_with_equal_func(set->notes, note, g_str_equal, NULL))
         return false;

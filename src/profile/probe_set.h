@@ -50,7 +50,7 @@ typedef struct {
 ProbeSet *probe_set_create(const char *name, const ProbeOrder *order);
 void probe_set_destroy(void *set);
 ProbeResult *probe_set_add_method(ProbeSet *set, const char *method, size_t class_length); /* or finds it */
-/* Returns whether it is new. There is a limit. */
+/* Returns whether it is new. */
 bool probe_set_note(ProbeSet *set, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void call_counts_add(CallCounts *sum, const CallCounts *more);
 
