@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import figures
 import flame
+import probe
 import rivals
 import strains
 
@@ -22,6 +23,7 @@ PARTS: dict[str, Callable[[int], None]] = {
     "history": lambda _: strains.full_history(),
     "discovery": lambda _: strains.discovery(),
     "flame": lambda _: flame.main(),
+    "probe": lambda _: probe.main(),
 }
 
 

@@ -1,13 +1,14 @@
-"""What a probe adds to a call, in its thread's CPU time: the figures of docs/probes.md. Arguments are JDKs."""
+"""What a probe adds to a call, in its thread's CPU time: the figures of docs/probes.md."""
 
 import contextlib
 import json
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 
+from figures import judge
+from support import places
 from support.processes import Jvm, Lab, Sidecar
 
 CALL_COST_TARGET_NS = 100
@@ -69,16 +70,12 @@ def stack_cost_ns(jdk: int = 17) -> float:
         return time_call(jvm, STACKED_CALLS, pause=0.1) - counted
 
 
-def main() -> int:
+def main() -> None:
     print("| JDK | a probed call | keeping it for a timeline | taking its stack |\n|---|---|---|---|")
     costs = []
-    for jdk in [int(word) for word in sys.argv[1:]] or [17]:
+    for jdk in places.JDKS:
         costs.append(call_cost_ns(jdk))
         print(
             f"| {jdk} | {costs[-1]:.0f} ns | {report_cost_ns(jdk):.0f} ns | {stack_cost_ns(jdk):.0f} ns |", flush=True
         )
-    return 0 if max(costs) <= CALL_COST_TARGET_NS else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    judge("the cost of a probed call, in ns,", max(costs), CALL_COST_TARGET_NS)

@@ -17,7 +17,6 @@ from profilers import (
     Sidelight,
     SidelightAtDefaults,
 )
-
 from support import places
 from support.processes import Lab, Process, eventually, fetch, free_port, is_listening
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from figures import judge, new_lab, show
 from rivals import start_spring
-
 from support import places
 from support.backends import HttpBackend
 from support.processes import Jvm, Lab, eventually

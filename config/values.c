@@ -221,7 +221,7 @@ bool setting_apply(const Setting *setting, Settings *settings, char **items, GEr
     case KIND_SWITCH:
         return parse_switch(*items, member, error);
     case KIND_WORDS:
-        *(GStrv *)member = *items ? g_strdupv(items) : NULL;
+        *(GStrv *)member = g_strv_length(items) > 0 ? g_strdupv(items) : NULL;
         return true;
     case KIND_CHOICE:
         return parse_choice(setting, *items, member, error);

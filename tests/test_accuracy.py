@@ -10,6 +10,8 @@ from support import accuracy, places
 from support.pprof import names
 from support.processes import Jvm
 
+pytestmark = pytest.mark.alone
+
 WALL_INTERVAL = 10e6
 
 

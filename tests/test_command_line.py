@@ -14,6 +14,8 @@ from support.pprof import Profile
 from support.processes import PATIENCE, clean_environment, eventually
 from support.reports import collapsed_stacks, collapsed_total, sidelight
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture
 def busy(lab):

@@ -10,6 +10,8 @@ from support import accuracy, places
 from support.pprof import names
 from support.processes import eventually
 
+pytestmark = pytest.mark.alone
+
 HIDDEN_FRAMES = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames"]
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from support.processes import eventually
 
+pytestmark = pytest.mark.alone
+
 TIGHT = ["--budget", "0.3%"]
 
 

@@ -10,6 +10,8 @@ from support import places
 from support.pprof import names
 from support.processes import eventually
 
+pytestmark = pytest.mark.alone
+
 DOOR, GATE = "Holders$Door", "java.util.concurrent.locks.ReentrantLock$NonfairSync"
 # Each time is far above a power of two of nanoseconds.
 WAITS = [("door", 25, "ann"), ("door", 25, "bob"), ("door", 200, "ann"), ("gate", 50, "bob"), ("gate", 100, "cy-1")]

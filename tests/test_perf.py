@@ -1,7 +1,11 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from support import accuracy, places
+
+pytestmark = pytest.mark.alone
 
 
 def need_perf():

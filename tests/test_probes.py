@@ -10,6 +10,8 @@ import pytest
 from support import places
 from support.processes import PATIENCE, Lab, clean_environment, eventually
 
+pytestmark = pytest.mark.alone
+
 ROUTE = "/api/v1/probes"
 WARNING = "discard nearly all compiled code"
 PAUSE = "Probed$Work.pause"

@@ -15,6 +15,8 @@ from support.backends import HttpBackend
 from support.pprof import Profile
 from support.processes import eventually, fetch, free_port, is_listening
 
+pytestmark = pytest.mark.alone
+
 CONFIG = places.ROOT / "config"
 
 

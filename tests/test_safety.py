@@ -14,6 +14,8 @@ from support import accuracy, places, soaking
 from support.backends import HttpBackend
 from support.processes import eventually
 
+pytestmark = pytest.mark.alone
+
 SIGNAL_SAFE = {
     "__errno_location",
     "clock_gettime",

@@ -14,6 +14,8 @@ from support import places
 from support.pprof import Profile, names
 from support.processes import clean_environment, eventually
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture(scope="module", params=[17, 25])
 def profiled(request, shared_lab):
