@@ -66,6 +66,9 @@ static GPtrArray *choose_targets(const Request *request, GError **error)
 
 static Reply find_set(const GPtrArray *targets, const char *name, int format)
 {
+    /* Records are read by whole milliseconds, and the calls of this one are wanted too. */
+    if (format >= AS_TIMELINE)
+        g_usleep(MILLISECOND / MICROSECOND);
     for (guint i = targets->len; i-- > 0;) {
         if (format >= AS_TIMELINE)
             query_catch_up(targets->pdata[i]);

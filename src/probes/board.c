@@ -9,7 +9,7 @@
 /* Nanoseconds, as bench/probe.py measures them. */
 #define CALL_COST 60
 #define REPORT_COST 220
-#define STACK_COST 1500
+#define STACK_COST 1200
 
 enum { STACKS_A_SECOND = 1000 };
 
