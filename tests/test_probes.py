@@ -4,6 +4,7 @@ import collections
 import json
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -13,6 +14,7 @@ from support.processes import PATIENCE, Lab, clean_environment, eventually
 pytestmark = pytest.mark.alone
 
 ROUTE = "/api/v1/probes"
+COLLECTIONS = "/api/v1/collections"
 WARNING = "discard nearly all compiled code"
 PAUSE = "Probed$Work.pause"
 UNGOVERNED = ("--probes-budget", "off")
@@ -44,15 +46,15 @@ class Rig:
     def counts(self, name="test"):
         return {method: (row["calls"], row["exceptions"]) for method, row in self.rows(name).items()}
 
-    def listed(self):
-        return json.loads(self.sidecar.ok(ROUTE).body)
+    def listed(self, route=ROUTE):
+        return json.loads(self.sidecar.ok(route).body)
 
     def command(self, *words, work):
         """Runs a command against the sidecar, does the work once its probes are in, and returns its output."""
         path = self.lab.directory / "output"
         process = self.lab.start([places.SIDELIGHT, *words, "-f", path, self.sidecar.url])
-        eventually(lambda: not process.alive or (self.listed() and self.ask("changed")), "the probes")
-        eventually(lambda: not process.alive or "probing" in process.log or words[0] != "trace", "the command")
+        eventually(lambda: not process.alive or "probing" in process.log or self.listed(COLLECTIONS), "the probes")
+        self.sidecar.catch_up()
         self.ask(work)
         assert process.stop(signal.SIGINT) == 0, process.log
         assert self.listed() == []
@@ -225,7 +227,8 @@ def test_a_stack_overflow_stays_one(each):
     each.add("Probed$Work.descend")
     assert each.ask("overflow") == -1
     calls, exceptions = each.counts()["Probed$Work.descend"]
-    assert calls == exceptions > 1000
+    # The stack can also run out inside the probe, between its two counts.
+    assert calls >= exceptions > 1000
 
 
 def test_losing_the_sidecar_restores_the_code_and_the_next_starts_afresh(lab, jdk):
@@ -347,7 +350,7 @@ def test_trace_prints_a_table(one):
 def test_trace_writes_a_timeline(one):
     events = json.loads(one.command("trace", "-o", "timeline", "Probed$Work.*", work="nest 2"))["traceEvents"]
     assert [event["args"]["name"] for event in events if event["ph"] == "M"] == ["main"]
-    calls = [event for event in events if event["ph"] == "X" and event["name"] != PAUSE]
+    calls = [event for event in events if event["ph"] == "X"]
     assert [call["name"].split(".")[1] for call in calls] == ["outer", "between", "inner", "inner"] * 2
     outer, between, first, second = calls[:4]
     assert 0 <= outer["ts"] <= between["ts"] - 10000
@@ -356,7 +359,7 @@ def test_trace_writes_a_timeline(one):
 
 
 def test_trace_draws_a_sequence(one):
-    patterns = ["Probed.forms", "Probed$Forms.recover", "Probed$Forms.fail", PAUSE]
+    patterns = ["Probed.forms", "Probed$Forms.recover", "Probed$Forms.fail"]
     lines = [line.strip() for line in one.command("trace", "-o", "sequence", *patterns, work="forms 1").splitlines()]
     assert lines[0] == "sequenceDiagram"
     names = {line.split()[3]: line.split()[1] for line in lines if line.startswith(("actor", "participant"))}
@@ -367,14 +370,12 @@ def test_trace_draws_a_sequence(one):
 
 
 def callers(collapsed):
-    """The calls of PAUSE by caller, without those that only asked whether the probe was in."""
     counts = collections.Counter()
     for line in collapsed.splitlines():
         stack, _, count = line.rpartition(" ")
         *_, caller, leaf = stack.split(";")
         assert (leaf, stack.startswith("Probed.main;")) == (PAUSE, True), line
         counts[caller] += int(count)
-    del counts["Probed.changed"]
     return counts
 
 
@@ -386,6 +387,48 @@ def test_a_method_as_the_event_gives_its_callers(each):
 def test_a_threshold_leaves_out_the_quick_calls(one):
     collapsed = one.command("collect", "-e", PAUSE, "--threshold", "140ms", "-o", "collapsed", work="mixed 3")
     assert callers(collapsed) == {"Probed.slowCaller": 3}
+
+
+def test_the_stacks_of_a_busy_method_are_a_sample_that_stands_for_all(one):
+    one.sidecar.ok(f"{COLLECTIONS}/busy/start", method="POST", events="Probed$Work.tiny")
+    one.sidecar.catch_up()
+    for _ in range(100):
+        one.ask("hot 10000")
+        time.sleep(0.01)
+    one.sidecar.ok(f"{COLLECTIONS}/busy/stop", method="POST")
+    collapsed = one.sidecar.ok("/debug/pprof/calls", collection="busy", format="collapsed").text
+    one.sidecar.ok(f"{COLLECTIONS}/busy", method="DELETE")
+    assert sum(int(line.split()[-1]) for line in collapsed.splitlines()) == pytest.approx(1e6, rel=0.2), collapsed
+
+
+def test_stacks_and_timelines_need_no_sidecar(lab):
+    jvm = lab.jvm()
+    path = lab.directory / "timeline"
+    trace = lab.start([places.SIDELIGHT, "trace", "-o", "timeline", "-f", path, "Truth.tick", jvm.pid])
+    eventually(lambda: "probing" in trace.log or not trace.alive, "the probe")
+    jvm.ask("calls 5")
+    assert trace.stop(signal.SIGINT) == 0, trace.log
+    calls = [event for event in json.loads(path.read_text())["traceEvents"] if event["ph"] == "X"]
+    assert ["args" in call for call in calls] == [False] * 4 + [True]
+    jvm.tell("calls 5000")
+    result = sidelight("-e", "Truth.tick", "-d", 1, "-o", "collapsed", jvm.pid)
+    assert result.stdout.rpartition(" ")[0] == "Truth.main;Truth.run;Truth.calls;Truth.tick", result.stderr
+
+
+def test_a_class_that_another_agent_redefines_is_probed_again_with_a_note(lab):
+    rig = Rig(lab, flags=[f"-javaagent:{lab.unique_jar()}"])
+    rig.add(PAUSE)
+    rig.ask("redefine")
+    eventually(lambda: rig.ask("changed") == 1, "the probe to return")
+    assert rig.counts() == {PAUSE: (1, 0)}
+    assert "another agent has changed Probed$Work, so some calls may be missing" in rig.read()["notes"]
+
+
+def test_many_refusals_do_not_hide_the_warning(lab):
+    notes = Rig(lab).add("java.util.Map.*,java.util.List.*,java.util.Set.*,java.util.Collection.*")["notes"]
+    assert len(notes) == 52
+    assert notes[-2] == "further methods or classes cannot be probed"
+    assert WARNING in notes[-1]
 
 
 def test_the_setting_probes_a_jvm_and_feeds_the_metrics(lab):

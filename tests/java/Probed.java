@@ -1,9 +1,15 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.instrument.ClassDefinition;
+import java.lang.instrument.Instrumentation;
+import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HashMap;
@@ -49,6 +55,7 @@ public final class Probed {
             case "churn": return churn(n);
             case "join": return join();
             case "overflow": return overflow();
+            case "redefine": return redefine();
             case "changed": return changed();
             default: throw new IllegalArgumentException("unknown command: " + command);
         }
@@ -241,6 +248,18 @@ public final class Probed {
         threads.clear();
         stopping = false;
         return mistakes.get();
+    }
+
+    /** Gives Work another source file's name, as a second agent. Needs Hazards as a Java agent. */
+    private static long redefine() throws Exception {
+        Path directory = Paths.get(Probed.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+        byte[] old = Files.readAllBytes(directory.resolve("Probed$Work.class"));
+        byte[] edited = new String(old, StandardCharsets.ISO_8859_1).replace("Probed.java", "Edited.java")
+                .getBytes(StandardCharsets.ISO_8859_1);
+        Field field = Hazards.class.getDeclaredField("instrumentation");
+        field.setAccessible(true);
+        ((Instrumentation) field.get(null)).redefineClasses(new ClassDefinition(Work.class, edited));
+        return 1;
     }
 
     private static long overflow() {
