@@ -32,6 +32,15 @@ def test_deep_stacks_are_sampled_less_with_true_totals(lab):
     assert sidecar.past("profile").total() == pytest.approx(used, rel=0.05)
 
 
+def test_a_collection_gets_the_set_rate(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, *TIGHT, "--events", "alloc", "--alloc-interval", "64KiB")
+    jvm.tell("flood 100")
+    eventually(lambda: sidecar.metric("sampling_interval_bytes") > 64 << 10, "a longer interval")
+    sidecar.ok("/api/v1/collections/mine/start", method="POST", events="alloc")
+    eventually(lambda: sidecar.metric("sampling_interval_bytes") == 64 << 10, "the set rate")
+
+
 def test_without_a_budget_the_rates_stay(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, "--events", "alloc", "--alloc-interval", "64KiB")

@@ -11,6 +11,8 @@
 #define AIM_WHEN_COARSENING 0.85
 #define AIM_WHEN_REFINING 0.8
 #define NEGLIGIBLE 0.02
+/* Sampling keeps a part of the budget even if what no knob changes takes it all. Giving that up would save little. */
+#define LARGEST_FIXED_SHARE 0.7
 #define KNOB_SMOOTHING 0.5
 #define FIXED_SMOOTHING 0.1 /* pushes come once a window */
 
@@ -25,10 +27,10 @@ Knob knob_of_event(Event event)
     return events_hold(EVENTS_COUNTERS, event) ? (Knob)(KNOB_FIRST_COUNTER + event - EVENT_FIRST_COUNTER) : NO_KNOB;
 }
 
-static double total_rate(const Governor *governor)
+static double total_rate(const Governor *governor, double budget)
 {
-    double total = 0;
-    for (Knob knob = 0; knob <= KNOB_LIMIT; knob++)
+    double total = MIN(governor->rates[NO_KNOB], budget * LARGEST_FIXED_SHARE);
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
         total += governor->rates[knob];
     return total;
 }
@@ -66,7 +68,7 @@ static void refine(Governor *governor, const Bill *bill, double budget)
             continue;
         bool negligible = governor->rates[knob] < budget * NEGLIGIBLE / 2;
         turn(governor, knob, false);
-        if (!negligible && total_rate(governor) > budget * AIM_WHEN_REFINING)
+        if (!negligible && total_rate(governor, budget) > budget * AIM_WHEN_REFINING)
             turn(governor, knob, true);
     }
 }
@@ -87,8 +89,8 @@ void governor_settle(Governor *governor, const Bill *bill)
         spent += rate;
     }
     governor->debt = CLAMP(governor->debt + (spent / budget - 1) * in_seconds(bill->elapsed), 0, LARGEST_DEBT);
-    if (governor->debt > TOLERATED_DEBT && total_rate(governor) > budget * AIM_WHEN_COARSENING) {
-        while (total_rate(governor) > budget * AIM_WHEN_COARSENING && coarsen_costliest(governor, budget))
+    if (governor->debt > TOLERATED_DEBT && total_rate(governor, budget) > budget * AIM_WHEN_COARSENING) {
+        while (total_rate(governor, budget) > budget * AIM_WHEN_COARSENING && coarsen_costliest(governor, budget))
             continue;
     } else {
         refine(governor, bill, budget);

@@ -27,7 +27,7 @@ static bool parse_interval(const GArray *parameters, const char *key, EventSet e
         return false;
     }
     for (Event event = 0; event < EVENT_LIMIT; event++)
-        if (events_hold(events & demand->events, event))
+        if (text && events_hold(events & demand->events, event))
             demand->periods[event] = G_STRUCT_MEMBER(int64_t, &parsed, setting->member);
     return true;
 }
@@ -41,6 +41,10 @@ static bool parse_events(Order *order, const EventPlan *plan, GError **error)
         if (!named && !strpbrk(*name, "./"))
             return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", *name, text_nearest(*name, event_choices));
         order->demand.events |= named ? named->events : EVENT_BIT(EVENT_CALLS);
+        /* Whoever waits for a short profile needs the set rates, whatever the governor has made of them. */
+        for (Event event = 0; named && event < EVENT_LIMIT; event++)
+            if (events_hold(named->events, event))
+                order->demand.periods[event] = plan->periods[event];
         if (!named)
             g_strv_builder_add(methods, *name);
     }

@@ -74,11 +74,19 @@ static void test_a_short_burst_and_a_held_knob_change_nothing(void)
     assert_at_set_rates(&governor);
 }
 
+static void test_a_fixed_cost_above_the_budget_does_not_end_sampling(void)
+{
+    Governor governor = { 0 };
+    run(&governor, &(Load){ { [KNOB_CPU] = BUDGET / 10, [NO_KNOB] = 2 * BUDGET } }, 100);
+    assert_at_set_rates(&governor);
+}
+
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
     g_test_add_func("/governor/any-load-settles", test_any_load_settles_within_budget_and_the_rates_return);
     g_test_add_func("/governor/only-the-costliest", test_only_the_costliest_is_coarsened_and_it_stays_put);
     g_test_add_func("/governor/burst-and-held-knob", test_a_short_burst_and_a_held_knob_change_nothing);
+    g_test_add_func("/governor/fixed-cost", test_a_fixed_cost_above_the_budget_does_not_end_sampling);
     return g_test_run();
 }
