@@ -207,24 +207,25 @@ bool setting_apply(const Setting *setting, Settings *settings, char **items, GEr
         if (!setting_apply(&own, settings, items, error))
             return false;
     }
+    const char *text = *items ? *items : "";
     switch (setting->kind) {
     case KIND_LISTEN:
-        return parse_listen(*items, member, error);
+        return parse_listen(text, member, error);
     case KIND_REGEX:
-        return parse_regex(*items, member, error);
+        return parse_regex(text, member, error);
     case KIND_DURATION:
     case KIND_SIZE:
     case KIND_COUNT:
-        return parse_quantity(setting, *items, member, error);
+        return parse_quantity(setting, text, member, error);
     case KIND_SHARE:
-        return parse_share(*items, member, error);
+        return parse_share(text, member, error);
     case KIND_SWITCH:
-        return parse_switch(*items, member, error);
+        return parse_switch(text, member, error);
     case KIND_WORDS:
-        *(GStrv *)member = g_strv_length(items) > 0 ? g_strdupv(items) : NULL;
+        *(GStrv *)member = *items ? g_strdupv(items) : NULL;
         return true;
     case KIND_CHOICE:
-        return parse_choice(setting, *items, member, error);
+        return parse_choice(setting, text, member, error);
     case KIND_CHOICES:
         return parse_choices(setting, items, member, error);
     case KIND_PIDS:
@@ -234,7 +235,7 @@ bool setting_apply(const Setting *setting, Settings *settings, char **items, GEr
     case KIND_HEADERS:
         return parse_headers(*(GArray **)member = attributes_create(), items, false, error);
     default:
-        return parse_text(setting, *items, member, error);
+        return parse_text(setting, text, member, error);
     }
 }
 

@@ -37,9 +37,10 @@ static int64_t take(_Atomic uint64_t *counter, uint64_t limit)
 
 void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *cost)
 {
-    /* The first agents do not say which event their time is for. Allocation is the likeliest to cost much. */
+    /* The first agents do not say which event their time is for. Allocation is the likeliest to cost much, and
+     * they are slow to follow a change of the wall interval. */
     int64_t unassigned = take(&control->agent_nanoseconds, HOUR);
-    charge(meter, meter->reading[KNOB_ALLOC] > meter->reading[KNOB_WALL] ? KNOB_ALLOC : KNOB_WALL, unassigned);
+    charge(meter, meter->reading[KNOB_ALLOC] > meter->reading[KNOB_WALL] ? KNOB_ALLOC : NO_KNOB, unassigned);
     cost->agent = add_saturating(cost->agent, unassigned);
     for (Event event = 0; event < EVENT_LIMIT; event++) {
         int64_t spent = take(&control->source_nanoseconds[event], HOUR);
