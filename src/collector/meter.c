@@ -4,7 +4,7 @@
 #include "collector/sources.h"
 #include "profile/tally.h"
 
-/* What the kernel and the JVM spend on getting to the agent, which cannot time that. docs/cost.md has the method. */
+/* Estimates of what the kernel and the JVM spend on getting to the agent, which cannot time that. */
 #define SIGNAL_COST (3 * MICROSECOND)
 #define ALLOCATION_EVENT_COST (1 * MICROSECOND)
 #define MONITOR_EVENTS_COST 800
