@@ -90,7 +90,8 @@ uint64_t lock_run_slices(uint64_t now)
         slice_end = 0;
     if (slice_end == 0 && next_slice == 0) {
         next_round = next_round && now < next_round + ROUND ? next_round : now;
-        next_slice = next_round + random_next_sigsafe(&random_state) % (ROUND - (ROUND >> shift));
+        /* Each moment of a round is timed equally often, or work with the rounds' rhythm would be miscounted. */
+        next_slice = next_round + random_next_sigsafe(&random_state) % (1U << shift) * (ROUND >> shift);
         next_round += ROUND;
     }
     bool begins = slice_end == 0 && now >= next_slice;

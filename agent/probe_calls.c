@@ -86,13 +86,15 @@ jvmtiError probe_calls_start(JNIEnv *jni, int counters_fd, const char *name_and_
     jclass class = (*jni)->DefineClass(jni, name_and_file, NULL, (const jbyte *)name_and_file + name_bytes,
                                        (jsize)(bytes - name_bytes));
     (*jni)->ExceptionClear(jni);
-    bool is_new = class != NULL;
-    class = is_new ? class : (*jni)->FindClass(jni, name_and_file);
+    static bool unbound; /* stays set if binding fails */
+    unbound = unbound || class;
+    class = class ? class : (*jni)->FindClass(jni, name_and_file);
     jfieldID address = class ? (*jni)->GetStaticFieldID(jni, class, "counters", "J") : NULL;
     static char name[] = "report", signature[] = "(Ljava/lang/Thread;IIJJJ)V";
     if (!address ||
-        (is_new && !binder_bind(jni, class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)report })))
+        (unbound && !binder_bind(jni, class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)report })))
         return JVMTI_ERROR_INVALID_CLASS;
+    unbound = false;
     (*jni)->SetStaticLongField(jni, class, address, (jlong)(uintptr_t)counters);
     return JVMTI_ERROR_NONE;
 }

@@ -424,6 +424,14 @@ def test_a_class_that_another_agent_redefines_is_probed_again_with_a_note(lab):
     assert "another agent has changed Probed$Work, so some calls may be missing" in rig.read()["notes"]
 
 
+def test_a_pause_takes_the_probes_of_the_collection_that_it_ends(lab):
+    rig = Rig(lab)
+    rig.sidecar.ok(f"{COLLECTIONS}/mine/start", method="POST", events=PAUSE)
+    assert rig.ask("changed") == 1
+    rig.sidecar.control(rig.jvm.pid, "pause")
+    eventually(lambda: rig.ask("changed") == 0 and rig.listed() == [], "the original code")
+
+
 def test_many_refusals_do_not_hide_the_warning(lab):
     notes = Rig(lab).add("java.util.Map.*,java.util.List.*,java.util.Set.*,java.util.Collection.*")["notes"]
     assert len(notes) == 52

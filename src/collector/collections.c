@@ -21,6 +21,7 @@ typedef struct {
     Tap *tap; /* NULL while it is stopped */
     GPtrArray *runs;
     int64_t keeping, forget_at;
+    bool has_untimed_probes;
 } Collection;
 
 struct Collections {
@@ -76,16 +77,6 @@ static bool is_running(Collection *collection)
     return collection->tap != NULL;
 }
 
-void collections_tend(Collections *collections)
-{
-    LOCK_SCOPE(&collections->mutex);
-    for (guint i = collections->all->len; i-- > 0;) {
-        Collection *collection = collections->all->pdata[i];
-        if (!is_running(collection) && clock_now() > collection->forget_at)
-            g_ptr_array_remove_index(collections->all, i);
-    }
-}
-
 static Collection *find(const Collections *collections, const char *name, GError **error)
 {
     for (guint i = 0; i < collections->all->len; i++)
@@ -126,6 +117,7 @@ static bool open_tap(Collections *collections, const char *name, Target *target,
     g_free(collection->request);
     collection->request = g_strdup(order->request);
     collection->tap = tap;
+    collection->has_untimed_probes = order->methods && !order->duration;
     collection->keeping = order->duration ? TIMED_KEEPING : UNTIMED_KEEPING;
     return true;
 }
@@ -152,12 +144,33 @@ bool collections_start(Collections *collections, const char *name, Target *targe
 static void remove_probes(Collections *collections, const char *name)
 {
     g_mutex_lock(&collections->mutex);
-    const Collection *collection = find(collections, name, NULL);
+    Collection *collection = find(collections, name, NULL);
+    if (collection)
+        collection->has_untimed_probes = false;
     g_auto(TargetStatus) status = collection ? target_status(collection->target) : (TargetStatus){ 0 };
     g_mutex_unlock(&collections->mutex);
     g_autofree char *probes = g_strconcat(PROBES_PREFIX, name, NULL);
     if (status.prober)
         prober_remove(status.prober, probes);
+}
+
+void collections_tend(Collections *collections)
+{
+    g_autofree char *cut_short = NULL;
+    g_mutex_lock(&collections->mutex);
+    for (guint i = collections->all->len; i-- > 0;) {
+        Collection *collection = collections->all->pdata[i];
+        if (is_running(collection))
+            continue;
+        if (collection->has_untimed_probes && !cut_short)
+            cut_short = g_strdup(collection->name);
+        else if (clock_now() > collection->forget_at)
+            g_ptr_array_remove_index(collections->all, i);
+    }
+    g_mutex_unlock(&collections->mutex);
+    /* A pause ends a collection, but not its probes. */
+    if (cut_short)
+        remove_probes(collections, cut_short);
 }
 
 /* Returns whether it still runs. */

@@ -1,5 +1,6 @@
 #include "probes/classes.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
 #include "base/text.h"
 #include "bytecode/rewriter.h"
@@ -7,15 +8,19 @@
 #include "probes/patterns.h"
 #include "profile/java_names.h"
 
-enum { NOTE_LIMIT = 50 };
+#define QUICK_CHANGE (15 * SECOND)
+
+enum { NOTE_LIMIT = 50, QUICK_CHANGE_LIMIT = 5 };
 
 typedef struct {
     uint64_t id;
     char *internal_name, *name;
-    ClassFile *file;        /* kept only while it has probes */
+    ClassFile *file;        /* kept, since the JVM loses a copy of it at each fetch */
     GArray *keys;           /* of the probes that it is to have */
     GBytes *planned;        /* until it has been staged */
     uint64_t plan, applied; /* hashes of the keys; 0 for none */
+    int64_t stale_at;
+    int quick_changes;
     bool examined, listed;
 } Class;
 
@@ -74,6 +79,69 @@ static void note_gap(Board *board, const Class *class)
     }
 }
 
+/* Only these notes are limited, so that they cannot crowd out a warning. */
+static void note_refusal(ProbeSet *set, const char *subject, const char *why)
+{
+    if (set->notes->len < NOTE_LIMIT)
+        probe_set_note(set, "%s" REFUSED "%s", subject, why);
+    else
+        probe_set_note(set, "further methods or classes cannot be probed");
+}
+
+static void note_class(Board *board, const Class *class, const char *why)
+{
+    LOCK_SCOPE(&board->mutex);
+    for (guint i = 0; i < board->sets->len; i++) {
+        ProbeSet *set = board->sets->pdata[i];
+        g_autoptr(GString) patterns = g_string_new(NULL);
+        g_autofree char *signature = g_strconcat("L", class->internal_name, ";", NULL);
+        patterns_append_classes(patterns, set->order.patterns);
+        for (size_t at = 0; set->active && at < patterns->len; at += strlen(patterns->str + at) + 1)
+            if (text_matches(patterns->str + at, signature))
+                note_refusal(set, class->name, why);
+    }
+}
+
+static bool stage(Classes *classes, const Class *class, GBytes *file, GError **error)
+{
+    g_autoptr(GBytes) reply =
+        errands_run(classes->errands, ERRAND_STAGE_CLASS, &(uint64_t){ class->id },
+                    file ? g_bytes_get_data(file, NULL) : NULL, file ? g_bytes_get_size(file) : 0, error);
+    return reply != NULL;
+}
+
+static void give_up(Classes *classes, Class *class, const char *why)
+{
+    stage(classes, class, NULL, NULL);
+    note_class(classes->board, class, why);
+    Board *board = classes->board;
+    LOCK_SCOPE(&board->mutex);
+    for (guint i = 0; i < class->keys->len; i++) {
+        const char *method = board->probes[g_array_index(class->keys, uint32_t, i) % PROBE_SLOTS].method;
+        for (guint s = 0; s < board->sets->len; s++) {
+            ProbeResult *result = board_share(board->sets->pdata[s], method);
+            if (result)
+                result->removal = g_strdup(why);
+        }
+    }
+    g_array_set_size(class->keys, 0);
+    class->plan = 0;
+}
+
+/* Beside an agent that writes other bytes each time, changing a class makes it stale, without end. */
+static void forget_stale(Classes *classes, Class *class)
+{
+    int64_t now = clock_now();
+    class->quick_changes = now - class->stale_at < QUICK_CHANGE ? class->quick_changes + 1 : 0;
+    class->stale_at = now;
+    note_gap(classes->board, class);
+    if (class->quick_changes >= QUICK_CHANGE_LIMIT && class->keys->len > 0)
+        give_up(classes, class, "another agent keeps changing its class");
+    forget_file(class);
+    class->examined = false;
+    class->applied = 0;
+}
+
 static void take_listed(Classes *classes, ListedClass listed, ByteReader signature)
 {
     Class *class = g_hash_table_lookup(classes->by_id, GSIZE_TO_POINTER(listed.id));
@@ -85,12 +153,8 @@ static void take_listed(Classes *classes, ListedClass listed, ByteReader signatu
         class->keys = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         g_hash_table_insert(classes->by_id, GSIZE_TO_POINTER(listed.id), class);
     }
-    if (class && listed.stale) {
-        note_gap(classes->board, class);
-        forget_file(class);
-        class->examined = false;
-        class->applied = 0;
-    }
+    if (class && listed.stale)
+        forget_stale(classes, class);
     if (class)
         class->listed = true;
 }
@@ -128,29 +192,6 @@ bool classes_list(Classes *classes, bool *overflowed, GError **error)
         take_listed(classes, listed, take_bytes(&reader, listed.signature_bytes));
     g_hash_table_foreach_remove(classes->by_id, has_gone, NULL);
     return true;
-}
-
-/* Only these notes are limited, so that they cannot crowd out a warning. */
-static void note_refusal(ProbeSet *set, const char *subject, const char *why)
-{
-    if (set->notes->len < NOTE_LIMIT)
-        probe_set_note(set, "%s" REFUSED "%s", subject, why);
-    else
-        probe_set_note(set, "further methods or classes cannot be probed");
-}
-
-static void note_class(Board *board, const Class *class, const char *why)
-{
-    LOCK_SCOPE(&board->mutex);
-    for (guint i = 0; i < board->sets->len; i++) {
-        ProbeSet *set = board->sets->pdata[i];
-        g_autoptr(GString) patterns = g_string_new(NULL);
-        g_autofree char *signature = g_strconcat("L", class->internal_name, ";", NULL);
-        patterns_append_classes(patterns, set->order.patterns);
-        for (size_t at = 0; set->active && at < patterns->len; at += strlen(patterns->str + at) + 1)
-            if (text_matches(patterns->str + at, signature))
-                note_refusal(set, class->name, why);
-    }
 }
 
 /* A wildcard takes in hundreds of these, and a note on each would crowd out those that matter. */
@@ -275,36 +316,8 @@ bool classes_plan(Classes *classes)
         class->plan = class->keys->len ? text_hash(0, class->keys->data, class->keys->len * sizeof(uint32_t)) | 1 : 0;
         if (!class->plan || class->plan == class->applied)
             g_clear_pointer(&class->planned, g_bytes_unref);
-        if (!class->plan)
-            forget_file(class);
     }
     return !classes->crowded;
-}
-
-static bool stage(Classes *classes, const Class *class, GBytes *file, GError **error)
-{
-    g_autoptr(GBytes) reply =
-        errands_run(classes->errands, ERRAND_STAGE_CLASS, &(uint64_t){ class->id },
-                    file ? g_bytes_get_data(file, NULL) : NULL, file ? g_bytes_get_size(file) : 0, error);
-    return reply != NULL;
-}
-
-static void give_up(Classes *classes, Class *class, const char *why)
-{
-    stage(classes, class, NULL, NULL);
-    note_class(classes->board, class, why);
-    Board *board = classes->board;
-    LOCK_SCOPE(&board->mutex);
-    for (guint i = 0; i < class->keys->len; i++) {
-        const char *method = board->probes[g_array_index(class->keys, uint32_t, i) % PROBE_SLOTS].method;
-        for (guint s = 0; s < board->sets->len; s++) {
-            ProbeResult *result = board_share(board->sets->pdata[s], method);
-            if (result)
-                result->removal = g_strdup(why);
-        }
-    }
-    g_array_set_size(class->keys, 0);
-    class->plan = 0;
 }
 
 /* One pause changes them all. If the JVM refuses, the halves are tried, to find the class that it objects to. */

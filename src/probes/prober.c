@@ -343,7 +343,8 @@ bool prober_add(Prober *prober, const char *name, const ProbeOrder *order, GErro
     if (!prober->closed && !prober->thread && !(prober->thread = g_thread_try_new("prober", tend, prober, NULL)))
         return fail_with_code(error, PROBE_NO_AGENT, "the sidecar cannot start a thread; raise its limit on processes");
     /* The thread sleeps while there are no probes, and that time is no part of the next bill. */
-    prober->billed_at = MAX(prober->billed_at, clock_now() - BILLING_PERIOD / 2);
+    if (clock_now() - prober->billed_at > 2 * BILLING_PERIOD)
+        prober->billed_at = clock_now() - BILLING_PERIOD / 2;
     g_cond_signal(&prober->changed);
     return add(prober, name, order, error);
 }
