@@ -15,6 +15,7 @@ import pytest
 
 from support import places
 from support.processes import Jvm, Lab, eventually
+from support.reports import sidelight
 
 OTHER = 61234
 
@@ -190,6 +191,16 @@ def test_reused_pid_gets_no_signal(lab):
         sleep 1; test $heir = $jvm && grep -q sleeping /proc/$heir/status"""
     shell = lab.start(["unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script])
     assert shell.popen.wait(120) == 0, shell.log
+
+
+def test_the_id_of_a_thread_is_not_taken_for_its_jvm(lab):
+    jvm, other = lab.jvm(), lab.jvm()
+    threads = [task.name for task in Path(f"/proc/{jvm.pid}/task").iterdir() if task.name != str(jvm.pid)]
+    sidecar = lab.sidecar("--pid", ",".join([*threads, str(other.pid)]))
+    sidecar.target(other.pid)
+    assert [target["pid"] for target in sidecar.targets()] == [other.pid]
+    assert "threads" in sidelight(lab, "check", threads[0], status=1).stderr
+    assert_undisturbed(jvm)
 
 
 def test_dynamic_loading_off_is_explained(lab):

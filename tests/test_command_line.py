@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -70,6 +71,14 @@ def test_resume_keeps_what_was_collected_and_start_does_not(lab, busy):
     assert stop() > first > 0
     sidelight(lab, "start", busy.pid)
     assert stop() < first
+
+
+def test_what_start_leaves_behind_ends_with_the_jvm(lab, busy):
+    sidelight(lab, "start", busy.pid)
+    name = f"@sidelight.stand-in.{busy.pid}."
+    assert name in Path("/proc/net/unix").read_text()
+    busy.stop(signal.SIGKILL)
+    eventually(lambda: name not in Path("/proc/net/unix").read_text(), "the stand-in to exit")
 
 
 def test_a_terminal_gets_progress_and_an_interrupt_writes_what_there_is(lab, busy):

@@ -33,12 +33,29 @@ GStrv process_read_stat(int directory)
     return fields && g_strv_length(fields) > STAT_START ? g_steal_pointer(&fields) : NULL;
 }
 
+/* One of the numbers on a line of the status file. A position past the end gives the last. */
+static uint64_t status_number(const GString *text, const char *label, int position, unsigned base)
+{
+    char *at = strstr(text->str, label);
+    uint64_t number = 0;
+    for (at = at ? at + strlen(label) : NULL; at && *at == '\t' && position-- >= 0;)
+        number = g_ascii_strtoull(at, &at, base);
+    return number;
+}
+
+/* /proc answers to a thread's id too. A JVM that was signalled under that id would dump its threads. */
+static bool is_thread(int directory, int pid)
+{
+    g_autoptr(GString) text = descriptor_read_file(directory, "status", STRINGS_LIMIT);
+    return text && status_number(text, "\nTgid:", 0, 10) != (uint64_t)pid;
+}
+
 bool process_open(Process *process, int pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     auto_fd directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     g_auto(GStrv) fields = directory < 0 ? NULL : process_read_stat(directory);
-    if (!fields)
+    if (!fields || is_thread(directory, pid))
         return false;
     *process = (Process){ pid, descriptor_steal(&directory), g_ascii_strtoull(fields[STAT_START], NULL, 10) };
     return true;
@@ -109,16 +126,6 @@ int64_t process_age(const Process *process)
     struct timespec uptime;
     clock_gettime(CLOCK_BOOTTIME, &uptime);
     return uptime.tv_sec * SECOND + uptime.tv_nsec - (int64_t)process->start_ticks * (SECOND / sysconf(_SC_CLK_TCK));
-}
-
-/* One of the numbers on a line of the status file. A position past the end gives the last. */
-static uint64_t status_number(const GString *text, const char *label, int position, unsigned base)
-{
-    char *at = strstr(text->str, label);
-    uint64_t number = 0;
-    for (at = at ? at + strlen(label) : NULL; at && *at == '\t' && position-- >= 0;)
-        number = g_ascii_strtoull(at, &at, base);
-    return number;
 }
 
 bool process_read_status(const Process *process, ProcessStatus *status)

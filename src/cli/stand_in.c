@@ -20,6 +20,7 @@ enum { LEASE_PATIENCE_MS = 2000, LEASE_LIMIT = 64 };
 typedef struct {
     int socket;
     GArray *leases;
+    Process jvm;
 } Office;
 
 /* The port follows. */
@@ -77,6 +78,9 @@ static bool is_done(Fleet *fleet, void *context)
     tend_leases(office);
     if (office->leases->len > 0)
         return false;
+    /* No command could find it any more, and another JVM may get that pid. */
+    if (!process_is_alive(&office->jvm))
+        return true;
     g_autoptr(GArray) collections = collections_list(fleet_services(fleet)->collections);
     Target *kept = NULL;
     for (guint i = 0; i < collections->len; i++) {
@@ -109,13 +113,14 @@ static void close_others(int first, int second)
     }
 }
 
-static void become_stand_in(const Settings *settings, Listener listener, int socket)
+static void become_stand_in(const Settings *settings, Listener listener, int socket, int pid)
 {
     setsid();
     if (fork() != 0 || chdir("/") != 0)
         _exit(0);
     close_others(listener.socket, socket);
-    Office office = { socket, g_array_new(FALSE, FALSE, sizeof(int)) };
+    Office office = { socket, g_array_new(FALSE, FALSE, sizeof(int)), { .directory = -1 } };
+    process_open(&office.jvm, pid);
     sidecar_run(&(Sidecar){ .settings = settings, .listener = listener, .is_done = is_done, .context = &office }, NULL);
     _exit(0);
 }
@@ -140,7 +145,7 @@ int stand_in_start(const Process *process, char **flags, char **url, GError **er
     auto_fd lease = listen(socket, LEASE_LIMIT) == 0 ? abstract_socket_connect(name, &(struct ucred){ 0 }) : -1;
     pid_t child = lease < 0 ? -1 : fork();
     if (child == 0)
-        become_stand_in(settings, listener, socket);
+        become_stand_in(settings, listener, socket, process->pid);
     if (child < 0)
         fail(error, "cannot start a sidecar for it: %s", g_strerror(errno));
     close(listener.socket);

@@ -46,7 +46,8 @@ bool target_name_open(const char *name, Process *process, GError **error)
 {
     gint64 pid;
     if (g_ascii_string_to_signed(name, 10, 1, INT32_MAX, &pid, NULL))
-        return process_open(process, (int)pid) || fail(error, "there is no process %s", name);
+        return process_open(process, (int)pid) ||
+               fail(error, "there is no process %s; give a JVM's pid, and not the id of one of its threads", name);
     g_autoptr(GString) matching = g_string_new(NULL);
     g_autoptr(GString) others = g_string_new(NULL);
     Search search = { name, { .directory = -1 }, 0, matching, others };
