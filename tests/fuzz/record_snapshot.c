@@ -68,8 +68,9 @@ int main(int count, char **arguments)
     static Recorder recorder;
     static Connection *connection;
     Process process;
+    g_autoptr(GError) error = NULL;
     if (count != 3 || !process_open(&process, (int)g_ascii_strtoll(arguments[1], NULL, 10)) ||
-        !(connection = connection_open(&process, "record_snapshot", 4 << 20, NULL)))
+        !(connection = connection_open(&process, "record_snapshot", 4 << 20, &error)))
         g_error("usage: record_snapshot PID FILE, with the agent loaded in that JVM");
     const int *descriptors = connection->descriptors;
     recorder = (Recorder){ descriptors[WELCOME_MEMORY], g_tree_new(compare_addresses), g_byte_array_new() };
