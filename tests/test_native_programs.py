@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support import fuzzing, places
+from support import fuzzing, places, reports
 from support.backends import HttpBackend
 from support.processes import clean_environment
 
@@ -39,9 +39,18 @@ def test_sidecar_has_no_memory_error_or_leak(lab):
     for command in ("soak 2", "leak 20", "native 1"):
         jvm.ask(command)
     for name in ("profile", "wall", "heap", "lock", "goroutine"):
-        for form in ("pprof", "otlp", "summary", "collapsed"):
+        for form in ("pprof", "otlp", "jfr", *reports.TOTAL_READERS):
             sidecar.ok(f"/debug/pprof/{name}", from_="-1m", format=form)
+        sidecar.ok(f"/debug/pprof/{name}", from_="-2s", base_from="-1m", format="svg", group="class", exclude="*.nap")
         sidecar.ok(f"/debug/pprof/{name}", seconds=0.05)
+    sidecar.ok("/api/v1/probes", method="POST", methods="Truth.tick", name="own", flow="true")
+    sidecar.ok("/api/v1/collections/own/start", method="POST", events="cpu,Truth.calls")
+    jvm.ask("calls 5")
+    for form in ("json", "table", "timeline", "sequence"):
+        sidecar.ok("/api/v1/probes/own", format=form)
+    sidecar.ok(f"/api/v1/targets/{jvm.pid}/heap", method="POST", gc="true", references="true")
+    for route in ("/", "/api/v1/classes", "/api/v1/timeline", "/api/v1/collections"):
+        sidecar.ok(route)
     assert sidecar.series()
     assert sidecar.windows()
     for action in ("pause", "detach", "resume"):
