@@ -95,7 +95,7 @@ def large_jvm() -> None:
             print(f"64 writers, {taken / 5:,.0f} samples a second: {dropped:.0f} dropped ({dropped / taken:.2%})")
 
 
-def full_history() -> None:
+def long_profile() -> None:
     with new_lab() as lab:
         shop, load = start_spring(lab)
         sidecar = attach(lab, shop, "--budget", "1%")
@@ -108,13 +108,16 @@ def full_history() -> None:
         medians = show("A CPU profile from history, ms", readings)
         judge("a five-minute profile, in ms,", medians["-5m"], 100)
         judge("the growth with the history", medians["-5m"] / medians["-30s"], 10)
-        sidecar.stop()
-    # Fine rates and short windows fill the history in minutes.
+
+
+def full_history() -> None:
+    """Fine rates and short windows fill the history in minutes."""
     with new_lab() as lab:
         shop, load = start_spring(lab)
         sidecar = attach(lab, shop, "--cpu-interval", "4ms", "--alloc-interval", "64KiB", "--window", "2s")
         eventually(lambda: load(5) and sidecar.metric("history_usage_ratio") > 0.95, "a full history", 900)
         load(15)
+        print(", ".join(f"{part} {sidecar.status(part) / 1024:.1f} MiB" for part in ("RssAnon", "RssFile", "RssShmem")))
         judge("the sidecar's RSS with full history, in MiB,", sidecar.status("VmRSS") / 1024, 32)
 
 

@@ -155,7 +155,7 @@ def test_two_periods_are_compared(past):
     table = past.get("profile", "native", format="flat", limit=1000, **base).text
     assert re.search(r" -\d.*Truth\.spin$", table, re.MULTILINE)
     assert re.search(r" \+\d.*Deflater\.deflate$", table, re.MULTILINE)
-    hues = set(re.findall(r"hsl\((\d+),", past.get("profile", "native", format="svg", **base).text))
+    hues = set(re.findall(r"hsl\((\d+),", past.get("profile", format="svg", scale="total", **base).text))
     assert hues == {"0", "215"}
 
 
