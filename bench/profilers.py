@@ -1,10 +1,12 @@
 """The profilers that are compared, each switched on and off in a running JVM at the same events and rates."""
 
 import os
+import re
 import signal
 import socket
 import time
 import zipfile
+from datetime import datetime
 from pathlib import Path
 
 from support import places
@@ -55,6 +57,10 @@ class Profiler:
     def start(self) -> None:
         pass
 
+    def started_at(self) -> float:
+        """To be asked right after the start."""
+        return time.time()
+
     def stop(self) -> None:
         pass
 
@@ -74,6 +80,10 @@ class Sidelight(Profiler):
     def start(self) -> None:
         self.sidecar = self.lab.attach(self.jvm, "--otlp-endpoint", self.backend.url, *self.flags)
         self.running = True
+
+    def started_at(self) -> float:
+        line = eventually(lambda: re.search(r"^(\S+) .*: profiling$", self.sidecar.log, re.MULTILINE), "the log")
+        return datetime.fromisoformat(line[1]).timestamp()
 
     def stop(self) -> None:
         self.sidecar.stop()

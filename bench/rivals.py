@@ -57,21 +57,23 @@ def start_spring(lab: Lab) -> tuple[Process, Load]:
 
 
 def time_in_jvm_per_sample(rounds: int) -> None:
-    """Each profiler times its own signal handler. async-profiler prints the mean of every 1,000 samples."""
+    """Sidelight times its signal handler. async-profiler times its stack walks, and prints the mean when it stops."""
     readings = defaultdict(list)
     with new_lab() as lab:
         ours, theirs = (lab.jvm(*FIXED_HEAP, jars=[places.extra("h2.jar")]) for _ in range(2))
         rival = AsyncProfiler(lab, theirs)
-        rival.options = "event=ctimer,interval=4ms,features=stats,loglevel=info,log=stats.log"
-        rival.start()
+        rival.options = "event=ctimer,interval=4ms,features=stats"
         sidecar = lab.attach(ours, "--events", "cpu", "--cpu-interval", "4ms")
         for _ in range(rounds + 1):
             before = [sidecar.metric(name, event="cpu") for name in ("agent_cpu_seconds_total", "samples_total")]
             ours.ask("sql 5")
             spent = sidecar.metric("agent_cpu_seconds_total", event="cpu") - before[0]
             readings["Sidelight"].append(1e6 * spent / (sidecar.metric("samples_total", event="cpu") - before[1]))
+            rival.start()
             theirs.ask("sql 5")
-        means = re.findall(r"avg time = (\d+) ns", (lab.directory / "stats.log").read_text())
+            rival.stop()
+        theirs.ask("cpu 0")
+        means = re.findall(r"avg time = (\d+) ns", theirs.noise + theirs.log)
         readings["async-profiler"] = [int(mean) / 1000 for mean in means]
     warm = {name: values[-rounds:] for name, values in readings.items()}
     judge_ratio("time per sample", show("Time inside the JVM per CPU sample, sql, us", warm), 0.2)
@@ -87,9 +89,9 @@ def attach_and_memory(rounds: int) -> None:
             before = jvm.status("VmRSS")
             jvm.tell("hiccups 1")
             time.sleep(0.1)
-            began = time.monotonic()
+            began = time.time()
             profiler.start()
-            delays[kind.name].append(1000 * (time.monotonic() - began))
+            delays[kind.name].append(1000 * (profiler.started_at() - began))
             pauses[kind.name].append(jvm.answer()["longest"] / 1e6)
             for command in ("alloc 1", "lock 1"):
                 jvm.ask(command)

@@ -10,7 +10,7 @@
 
 void rates_start(Rates *rates, const Services *services, int pid, int proc)
 {
-    *rates = (Rates){ .services = services, .pid = pid, .proc = proc };
+    *rates = (Rates){ .services = services, .pid = pid, .proc = proc, .one_off = true };
     meter_start(&rates->meter, pusher_cpu_time(services->pusher));
 }
 
@@ -33,7 +33,10 @@ void rates_govern(Rates *rates, int64_t now)
                       pusher_cpu_time(services->pusher), *services->sessions };
     Bill bill = meter_take_bill(&rates->meter, now, tariff);
     bill.held = rates->held;
-    governor_settle(&rates->governor, &bill);
+    uint8_t cpu_level = rates->governor.levels[KNOB_CPU];
+    if (!rates->one_off)
+        governor_settle(&rates->governor, &bill);
+    rates->one_off = rates->governor.levels[KNOB_CPU] != cpu_level;
     if (!was_coarse && is_coarse(&rates->governor) && now >= rates->quiet_until) {
         rates->quiet_until = now + LOG_SPACING;
         log_write(LOG_INFO,
