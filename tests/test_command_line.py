@@ -73,12 +73,43 @@ def test_resume_keeps_what_was_collected_and_start_does_not(lab, busy):
     assert stop() < first
 
 
-def test_what_start_leaves_behind_ends_with_the_jvm(lab, busy):
+def has_stand_in(jvm):
+    return f"@sidelight.stand-in.{jvm.pid}." in Path("/proc/net/unix").read_text()
+
+
+def test_what_stop_has_reported_goes_with_the_jvm(lab, busy):
     sidelight(lab, "start", busy.pid)
-    name = f"@sidelight.stand-in.{busy.pid}."
-    assert name in Path("/proc/net/unix").read_text()
+    sidelight(lab, "stop", busy.pid)
+    assert has_stand_in(busy)
     busy.stop(signal.SIGKILL)
-    eventually(lambda: name not in Path("/proc/net/unix").read_text(), "the stand-in to exit")
+    eventually(lambda: not has_stand_in(busy), "the stand-in to exit")
+
+
+def test_what_start_collected_outlives_the_jvm_until_stop(lab, busy):
+    sidelight(lab, "start", busy.pid)
+    time.sleep(1)
+    busy.stop(signal.SIGKILL)
+    time.sleep(1)
+    assert collapsed_total(sidelight(lab, "stop", "-o", "collapsed", busy.pid).stdout, "Truth.spin") > 0
+    eventually(lambda: not has_stand_in(busy), "the stand-in to exit")
+    assert "there is no process" in sidelight(lab, "stop", busy.pid, status=1).stderr
+
+
+def test_status_names_a_sidecar_that_came_after_stop(lab, busy):
+    sidelight(lab, "start", busy.pid)
+    assert "sidecar" not in sidelight(lab, "status", busy.pid).stdout
+    sidelight(lab, "stop", busy.pid)
+    eventually(busy.is_dormant, "the agent to rest")
+    sidecar = lab.attach(busy)
+    status = sidelight(lab, "status", busy.pid).stdout
+    assert "kept for resume" in status
+    assert sidecar.url in status
+
+
+def test_a_longer_interval_than_the_sidecars_gets_a_warning(lab, busy):
+    lab.attach(busy, "--events", "cpu")
+    assert "cpu has an interval of 10ms and not 50ms" in sidelight(lab, "-i", "50ms", "-d", 1, busy.pid).stderr
+    assert sidelight(lab, "-e", "wall", "-i", "500ms", "-d", 1, busy.pid).stderr == ""
 
 
 def test_a_terminal_gets_progress_and_an_interrupt_writes_what_there_is(lab, busy):

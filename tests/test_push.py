@@ -58,8 +58,11 @@ def test_otlp_has_the_stacks_and_totals_of_the_pprof(lab, jdk):
 
 def test_pushed_metrics_become_the_scraped_series(lab):
     backend, jvm = HttpBackend(lab), lab.jvm()
-    sidecar = lab.attach(jvm, "--window", "1s", "--otlp-endpoint", backend.url)
+    sidecar = lab.attach(jvm, "--window", "1s", "--otlp-endpoint", backend.url, "--probes-methods", "Truth.tick")
+    eventually(lambda: "probed for" in sidecar.log, "the probe")
+    jvm.ask("calls 10")
     jvm.ask("lock 1")
+    assert sidecar.metric("probe_duration_seconds_count") == 10
     sidecar.control(jvm.pid, "pause")
     scraped = {
         (name, frozenset(labels.items())): value
@@ -71,7 +74,7 @@ def test_pushed_metrics_become_the_scraped_series(lab):
     series = otlp.series_of(request.body)
     pushed = {(name, frozenset(labels.items())): value for _, name, labels, value in series}
     assert pushed.keys() == scraped.keys()
-    settled = [key for key in scraped if key[0].startswith(("sidelight_sample", "sidelight_lock", "sidelight_windows"))]
+    settled = [key for key in scraped if key[0].split("_")[1].startswith(("sample", "lock", "windows", "probe"))]
     assert [pushed[key] for key in settled] == pytest.approx([scraped[key] for key in settled])
     assert len({resource["service.instance.id"] for resource, *_ in series}) == 2
 

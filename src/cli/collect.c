@@ -81,6 +81,13 @@ static bool check_events(const Job *job, bool all_must, GError **error)
         if (lost || all_must)
             command_warn("%s: %s", event, json_text(problem, "message"));
     }
+    const json_t *note;
+    size_t index;
+    json_array_foreach(json_object_get(status, "notes"), index, note)
+    {
+        if (json_is_string(note))
+            command_warn("%s", json_string_value(note));
+    }
     return status != NULL;
 }
 
@@ -234,8 +241,8 @@ static bool status(Job *job, GError **error)
                json_text(started, "events"));
     else
         puts("Profiler is not active");
-    if (job->owner && !job->owner->stands_in)
-        printf("JVM %d has the sidecar at %s\n", job->owner->pid, remote_url(job->owner->remote));
+    if (job->owner && job->owner->sidecar_url)
+        printf("JVM %d has the sidecar at %s\n", job->owner->pid, job->owner->sidecar_url);
     return true;
 }
 

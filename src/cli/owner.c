@@ -22,6 +22,7 @@ void owner_close(Owner *owner)
         remote_destroy(owner->remote);
     descriptor_close(&owner->lease);
     g_free(owner->id);
+    g_free(owner->sidecar_url);
     g_free(owner);
 }
 
@@ -72,7 +73,8 @@ static bool find_local(Owner *owner, const Process *process, const Options *opti
         g_free(named);
         named = url_of_agents_owner(process);
     }
-    if (named && need.samples && g_strcmp0(named, url) != 0)
+    owner->sidecar_url = g_strcmp0(named, url) != 0 ? g_strdup(named) : NULL;
+    if (owner->sidecar_url && need.samples)
         descriptor_close(&owner->lease);
     if (!named && owner->lease < 0 && !need.samples)
         return fail_with_code(error, OWNER_NONE, "nothing is profiling JVM %d", process->pid);
@@ -149,18 +151,34 @@ static bool await_target(Owner *owner, const char *wanted, bool exactly, Need ne
     }
 }
 
+/* What `start` collected outlives its JVM. Leaves the error as it is if there is nothing. */
+static bool find_remains(Owner *owner, const char *target, const Options *options, GError **error)
+{
+    gint64 pid;
+    g_autofree char *url = NULL;
+    if (g_ascii_string_to_signed(target, 10, 1, INT32_MAX, &pid, NULL))
+        owner->lease = stand_in_find(&(Process){ .pid = (int)pid, .directory = -1 }, &url);
+    owner->stands_in = owner->lease >= 0;
+    if (!owner->stands_in)
+        return false;
+    g_clear_error(error);
+    return connect_to(owner, url, true, options, error) && await_target(owner, NULL, false, (Need){ 0 }, error);
+}
+
 static Owner *try_to_open(const char *target, const Options *options, Need need, GError **error)
 {
     g_autoptr(Owner) owner = g_memdup2(&(Owner){ .lease = -1 }, sizeof(Owner));
     const char *chosen = options_get(options, "target");
-    if (target_name_is_url(target))
+    if (target_name_is_url(target)) {
+        owner->sidecar_url = g_strdup(target);
         return connect_to(owner, target, false, options, error) &&
                        await_target(owner, chosen, chosen != NULL, need, error)
                    ? g_steal_pointer(&owner)
                    : NULL;
+    }
     Process process;
     if (!target_name_open(target, &process, error))
-        return NULL;
+        return !need.samples && find_remains(owner, target, options, error) ? g_steal_pointer(&owner) : NULL;
     ProcessStatus status = { .own_pid = process.pid };
     process_read_status(&process, &status);
     bool found = find_local(owner, &process, options, need, error);

@@ -7,7 +7,8 @@
 
 typedef struct {
     Remote *remote;
-    char *id; /* of the JVM */
+    char *id;          /* of the JVM */
+    char *sidecar_url; /* of its sidecar, unless that is a stand-in. A stand-in may keep samples beside it */
     int pid, lease;
     bool stands_in, is_new;
 } Owner;

@@ -23,9 +23,11 @@ typedef struct {
     Process jvm;
 } Office;
 
-/* The port follows. */
+/* The whole name has the pid, the start time and the port. */
 static char *socket_prefix(const Process *process)
 {
+    if (process->directory < 0)
+        return g_strdup_printf("sidelight.stand-in.%d.", process->pid);
     return g_strdup_printf("sidelight.stand-in.%d.%" G_GUINT64_FORMAT ".", process->pid, process->start_ticks);
 }
 
@@ -41,7 +43,7 @@ int stand_in_find(const Process *process, char **url)
     for (char **name = names; *name; name++) {
         struct ucred peer;
         char granted;
-        const char *port = *name + strlen(prefix);
+        const char *port = strrchr(*name, '.') + 1;
         auto_fd lease = abstract_socket_connect(*name, &peer);
         /* One that is on its way out grants nothing, and hangs up once it has let go of the JVM. */
         if (lease >= 0 && is_trusted(&peer) && !port[strspn(port, G_CSET_DIGITS)] &&
@@ -78,16 +80,14 @@ static bool is_done(Fleet *fleet, void *context)
     tend_leases(office);
     if (office->leases->len > 0)
         return false;
-    /* No command could find it any more, and another JVM may get that pid. */
-    if (!process_is_alive(&office->jvm))
-        return true;
+    bool jvm_runs = process_is_alive(&office->jvm);
     g_autoptr(GArray) collections = collections_list(fleet_services(fleet)->collections);
     Target *kept = NULL;
     for (guint i = 0; i < collections->len; i++) {
         const CollectionStatus *collection = &g_array_index(collections, CollectionStatus, i);
-        if (collection->untimed && collection->running)
+        if (collection->untimed && (jvm_runs ? collection->running : collection->awaits_stop))
             return false;
-        kept = collection->untimed ? collection->target : kept;
+        kept = collection->untimed && jvm_runs ? collection->target : kept;
     }
     if (kept && kept->wish == WISH_PROFILE)
         target_wish(kept, WISH_DETACH);

@@ -5,6 +5,7 @@
 
 #include "attach/process.h"
 
+/* For a process that is gone, give its pid and a directory of -1. */
 int stand_in_find(const Process *process, char **url);
 /* flags are settings. The caller must have no threads. */
 int stand_in_start(const Process *process, char **flags, char **url, GError **error);

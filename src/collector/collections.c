@@ -21,7 +21,8 @@ typedef struct {
     Tap *tap; /* NULL while it is stopped */
     GPtrArray *runs;
     int64_t keeping, forget_at;
-    bool has_untimed_probes;
+    Demand demand;
+    bool has_untimed_probes, awaits_stop;
 } Collection;
 
 struct Collections {
@@ -117,6 +118,8 @@ static bool open_tap(Collections *collections, const char *name, Target *target,
     g_free(collection->request);
     collection->request = g_strdup(order->request);
     collection->tap = tap;
+    collection->demand = order->demand;
+    collection->awaits_stop = !order->duration;
     collection->has_untimed_probes = order->methods && !order->duration;
     collection->keeping = order->duration ? TIMED_KEEPING : UNTIMED_KEEPING;
     return true;
@@ -178,6 +181,8 @@ static bool shorten(Collections *collections, const char *name, int64_t end, boo
 {
     LOCK_SCOPE(&collections->mutex);
     Collection *collection = find(collections, name, error);
+    if (collection)
+        collection->awaits_stop = false;
     if (collection && by_force)
         close_tap(collection);
     if (!collection || !is_running(collection))
@@ -229,13 +234,10 @@ GArray *collections_list(Collections *collections)
     g_array_set_clear_func(list, clear_status);
     for (guint i = 0; i < collections->all->len; i++) {
         Collection *collection = collections->all->pdata[i];
-        CollectionStatus status = { g_strdup(collection->name),
-                                    g_strdup(collection->events),
-                                    g_strdup(collection->request),
-                                    target_hold(collection->target),
-                                    is_running(collection),
-                                    collection->keeping == UNTIMED_KEEPING,
-                                    0 };
+        CollectionStatus status = { g_strdup(collection->name),    g_strdup(collection->events),
+                                    g_strdup(collection->request), target_hold(collection->target),
+                                    is_running(collection),        collection->keeping == UNTIMED_KEEPING,
+                                    collection->awaits_stop,       .demand = collection->demand };
         for (guint run = 0; run < collection->runs->len; run++)
             status.duration +=
                 ((Window *)collection->runs->pdata[run])->end - ((Window *)collection->runs->pdata[run])->start;

@@ -20,7 +20,9 @@ typedef struct {
     char *name, *events, *request;
     Target *target;
     bool running, untimed;
+    bool awaits_stop; /* it may have ended by itself, but whoever started it has not come back */
     int64_t duration; /* collected so far */
+    Demand demand;
 } CollectionStatus;
 
 Collections *collections_create(void);

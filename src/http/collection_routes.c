@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "collector/collections.h"
 #include "collector/query.h"
 #include "config/table.h"
@@ -85,13 +86,39 @@ static json_t *describe_problems(const CollectionStatus *collection, const Targe
     return problems;
 }
 
+static char *format_period(Event event, int64_t period)
+{
+    if (event == EVENT_ALLOC || event == EVENT_LIVE)
+        return units_format_size(period);
+    return events_hold(EVENTS_COUNTERS, event) ? units_format_count(period) : units_format_duration(period);
+}
+
+/* A JVM has one rate for an event, and whoever asks for the finest sets it. */
+static json_t *describe_finer_rates(const CollectionStatus *collection, const TargetStatus *status,
+                                    const EventPlan *plan)
+{
+    json_t *notes = json_array();
+    for (int i = 0; i < NAMED_EVENT_LIMIT && collection->running; i++) {
+        EventSet events = plan->named[i].events & collection->demand.events & status->progress.on;
+        Event event = events ? (Event)g_bit_nth_lsf(events, -1) : EVENT_CPU;
+        if (!events || status->progress.periods[event] >= collection->demand.periods[event])
+            continue;
+        g_autofree char *in_force = format_period(event, status->progress.periods[event]);
+        g_autofree char *asked = format_period(event, collection->demand.periods[event]);
+        json_array_append_new(notes, json_sprintf("%s has an interval of %s and not %s, since others need that",
+                                                  plan->named[i].name, in_force, asked));
+    }
+    return notes;
+}
+
 static json_t *describe(const CollectionStatus *collection, const EventPlan *plan)
 {
     g_auto(TargetStatus) status = target_status(collection->target);
-    return json_pack("{ss ss ss ss ss sf so}", "name", collection->name, "request", collection->request, "target",
+    return json_pack("{ss ss ss ss ss sf so so}", "name", collection->name, "request", collection->request, "target",
                      status.subject->id, "events", collection->events, "state",
                      collection->running ? "running" : "stopped", "seconds", in_seconds(collection->duration),
-                     "problems", describe_problems(collection, &status, plan));
+                     "problems", describe_problems(collection, &status, plan), "notes",
+                     describe_finer_rates(collection, &status, plan));
 }
 
 Reply route_collections(const Request *request, const char *rest)
