@@ -12,11 +12,20 @@
 
 /* Real-time signals, below those that the JDK and valgrind take and above the C libraries' own. */
 enum { HIGHEST_SIGNAL = 58, LOWEST_SIGNAL = 40 };
-enum { THREADS_A_SKIP = 64, MOST_SKIPS = 9 };
+enum { THREADS_A_SKIP = 64, MOST_SKIPS = 49 };
 
 static _Atomic int timer_signal;
 static _Atomic uint64_t kernel_tick;
 static uint64_t process_time_at_start;
+
+static void set_timer(ThreadSlot *slot, uint64_t interval)
+{
+    /* A timer fires on the first kernel tick after it expires. Rounding down makes up for that
+     * delay, so that a thread that lives less than an interval gets its fair chance. */
+    uint64_t first = random_next_sigsafe(&slot->random) % interval / kernel_tick * kernel_tick + 1;
+    struct itimerspec schedule = { to_timespec(interval), to_timespec(first) };
+    syscall(SYS_timer_settime, slot->timer, 0, &schedule, NULL);
+}
 
 static void start_timer(ThreadSlot *slot, uint64_t interval)
 {
@@ -29,11 +38,7 @@ static void start_timer(ThreadSlot *slot, uint64_t interval)
         frame_buffer.control->untimed_threads++;
         return;
     }
-    /* A timer fires on the first kernel tick after it expires. Rounding down makes up for that
-     * delay, so that a thread that lives less than an interval gets its fair chance. */
-    uint64_t first = random_next_sigsafe(&slot->random) % interval / kernel_tick * kernel_tick + 1;
-    struct itimerspec schedule = { to_timespec(interval), to_timespec(first) };
-    syscall(SYS_timer_settime, slot->timer, 0, &schedule, NULL);
+    set_timer(slot, interval);
 }
 
 void cpu_thread_removed(ThreadSlot *slot)
@@ -59,6 +64,14 @@ static void restart_thread(ThreadSlot *slot)
 {
     cpu_thread_removed(slot);
     cpu_thread_added(slot);
+}
+
+static void retime_thread(ThreadSlot *slot)
+{
+    if (slot->timer == NO_TIMER)
+        restart_thread(slot);
+    else
+        set_timer(slot, cpu_account.timer_interval);
 }
 
 static int choose_signal(void)
@@ -87,8 +100,7 @@ static void report_unsampled(void)
     capture_caller_sigsafe(NULL, &facts);
 }
 
-/* Returns whether the threads' timers have to be made anew. */
-static bool plan_timers(void)
+static void update_timers(bool perf_changed)
 {
     uint64_t interval = 0;
     int signal = timer_signal;
@@ -104,26 +116,25 @@ static bool plan_timers(void)
     } else {
         source_report(SOURCE_CPU, SOURCE_STATE_OFF);
     }
-    if (interval == cpu_account.timer_interval && signal == timer_signal)
-        return false;
+    if (interval == cpu_account.timer_interval && signal == timer_signal && !perf_changed)
+        return;
+    report_unsampled();
+    bool same_timers = interval && signal == timer_signal && !perf_changed;
     if (!cpu_account.timer_interval) {
         clock_read_sigsafe(CLOCK_PROCESS_CPUTIME_ID, &process_time_at_start);
         cpu_account.accounted = 0;
     }
     timer_signal = signal;
     cpu_account.timer_interval = interval;
-    return true;
+    threads_for_each(same_timers ? retime_thread : restart_thread);
 }
 
 void cpu_configure(const Configure *wanted)
 {
-    report_unsampled();
     PerfCounter counters[COUNTER_LIMIT];
     for (int i = 0; i < COUNTER_LIMIT; i++)
         counters[i] = i < FIRST_COUNTERS ? wanted->counters[i] : wanted->more_counters[i - FIRST_COUNTERS];
-    bool perf_changed = perf_plan(counters);
-    if (plan_timers() || perf_changed)
-        threads_for_each(restart_thread);
+    update_timers(perf_plan(counters));
 }
 
 void cpu_maintain(void)
@@ -134,9 +145,7 @@ void cpu_maintain(void)
         skipped = 0;
         report_unsampled();
     }
-    bool perf_changed = perf_check_signal();
-    if (plan_timers() || perf_changed)
-        threads_for_each(restart_thread);
+    update_timers(perf_check_signal());
 }
 
 void cpu_stop(void)

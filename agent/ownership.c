@@ -143,7 +143,7 @@ static uint64_t run_sampling(uint64_t now)
     if (now + MAINTENANCE_PERIOD / 2 >= maintain_at) {
         threads_refresh();
         cpu_maintain();
-        frame_buffer_count_own_thread(tick_interval ? SOURCE_WALL : SOURCE_CPU, &counted_cpu);
+        frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);
         maintain_at = now + MAINTENANCE_PERIOD;
     }
     if (!jvm_worker_knows_threads())
@@ -154,7 +154,13 @@ static uint64_t run_sampling(uint64_t now)
     if (wanted_interval && wanted_interval != tick_interval)
         wall_start(now);
     tick_interval = wanted_interval;
-    return tick_interval ? smaller(maintain_at + MAINTENANCE_PERIOD, wall_run(now)) : maintain_at;
+    if (!tick_interval)
+        return maintain_at;
+    if (now >= wall_next_tick()) {
+        wall_tick(now);
+        frame_buffer_count_own_thread(SOURCE_WALL, &counted_cpu);
+    }
+    return smaller(maintain_at + MAINTENANCE_PERIOD, wall_next_tick());
 }
 
 uint64_t ownership_run(uint64_t now)

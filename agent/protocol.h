@@ -27,6 +27,7 @@ typedef enum {
     SOURCE_FIRST_COUNTER,
     SOURCE_CALLS = 15, /* of probed methods */
     SOURCE_LIMIT = 16,
+    SOURCE_UPKEEP = SOURCE_PERF_CLOCK, /* in source_nanoseconds: what no interval changes */
 } Source;
 
 enum {

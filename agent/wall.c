@@ -157,16 +157,18 @@ void wall_start(uint64_t now)
     schedule_tick();
 }
 
-uint64_t wall_run(uint64_t now)
+uint64_t wall_next_tick(void)
 {
-    if (now >= next_tick) {
-        /* A late tick also stands for the periods that were missed. */
-        uint64_t interval = agent.intervals[SOURCE_WALL], periods = 1 + (now - next_tick) / interval;
-        tick(periods, 0);
-        period_start += periods * interval;
-        schedule_tick();
-    }
     return next_tick;
+}
+
+void wall_tick(uint64_t now)
+{
+    /* A late tick also stands for the periods that were missed. */
+    uint64_t interval = agent.intervals[SOURCE_WALL], periods = 1 + (now - next_tick) / interval;
+    tick(periods, 0);
+    period_start += periods * interval;
+    schedule_tick();
 }
 
 void wall_census(uint32_t census)

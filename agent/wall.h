@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 void wall_start(uint64_t now);
-/* Ticks if it is time, and returns when the next tick is due. */
-uint64_t wall_run(uint64_t now);
+uint64_t wall_next_tick(void);
+void wall_tick(uint64_t now); /* once that time has come */
 /* A tick of no weight, for a list of every thread's stack. */
 void wall_census(uint32_t census);

@@ -112,9 +112,8 @@ int process_zombie_status(const Process *process)
     return known ? (int)g_ascii_strtoll(fields[STAT_EXIT_CODE], NULL, 10) : -1;
 }
 
-int64_t process_cpu_time(int directory)
+int64_t process_cpu_time(GStrv fields)
 {
-    g_auto(GStrv) fields = process_read_stat(directory);
     guint64 ticks = fields ? g_ascii_strtoull(fields[STAT_USER_TIME], NULL, 10) +
                                  g_ascii_strtoull(fields[STAT_SYSTEM_TIME], NULL, 10)
                            : 0;

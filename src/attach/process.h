@@ -30,7 +30,7 @@ int64_t process_age(const Process *process);
 bool process_read_status(const Process *process, ProcessStatus *status);
 /* The fields of stat in a /proc directory, numbered as in proc(5), or NULL. */
 GStrv process_read_stat(int directory);
-int64_t process_cpu_time(int directory); /* 0 if it cannot be read */
+int64_t process_cpu_time(GStrv fields); /* 0 for NULL */
 bool process_has_thread(const Process *process, const char *name);
 /* RUNTIME_HIDDEN_JVM: it looks like a JVM, but its memory map may not be read. */
 Runtime process_runtime(const Process *process);

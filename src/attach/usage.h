@@ -5,9 +5,10 @@
 
 /* Starts as all zeros. */
 typedef struct {
-    int64_t read_at, cpu_time;
+    int64_t read_at, fresh_until, cpu_time;
     double cores;
 } Usage;
 
-/* In cores, since the last call, and one at least. proc is its /proc directory. */
+/* In cores, between the last two readings, and one at least. A costly reading is made less often than it is asked for.
+ * proc is its /proc directory. */
 double usage_in_cores(Usage *usage, int proc);

@@ -73,6 +73,19 @@ static void refine(Governor *governor, const Bill *bill, double budget)
     }
 }
 
+/* How far a bill moves the estimate of a knob's cost. */
+static double trust_in(const Bill *bill, Knob knob, bool breaks_budget)
+{
+    if (knob == NO_KNOB)
+        return FIXED_SMOOTHING;
+    if (bill->held >> knob & 1)
+        return 1;
+    /* One bill has all the cost of a rare tick, and the others none. */
+    if (knob == KNOB_WALL && bill->tick_interval > bill->elapsed)
+        return KNOB_SMOOTHING * (double)bill->elapsed / (double)bill->tick_interval;
+    return breaks_budget ? 1 : KNOB_SMOOTHING;
+}
+
 void governor_settle(Governor *governor, const Bill *bill)
 {
     if (bill->elapsed <= 0 || bill->allowed <= 0)
@@ -80,12 +93,7 @@ void governor_settle(Governor *governor, const Bill *bill)
     double budget = (double)bill->allowed / (double)bill->elapsed, spent = 0;
     for (Knob knob = 0; knob <= KNOB_LIMIT; knob++) {
         double rate = bill->held >> knob & 1 ? 0 : (double)bill->spent[knob] / (double)bill->elapsed;
-        double *smoothed = &governor->rates[knob];
-        /* What breaks the budget alone is answered in full at once. */
-        double trust = knob == NO_KNOB                             ? FIXED_SMOOTHING
-                       : rate > budget || (bill->held >> knob & 1) ? 1
-                                                                   : KNOB_SMOOTHING;
-        *smoothed += trust * (rate - *smoothed);
+        governor->rates[knob] += trust_in(bill, knob, rate > budget) * (rate - governor->rates[knob]);
         spent += rate;
     }
     governor->debt = CLAMP(governor->debt + (spent / budget - 1) * in_seconds(bill->elapsed), 0, LARGEST_DEBT);

@@ -18,6 +18,7 @@ typedef enum {
 /* Nanoseconds since the last bill. */
 typedef struct {
     int64_t elapsed, allowed;
+    int64_t tick_interval;         /* of wall samples */
     int64_t spent[KNOB_LIMIT + 1]; /* the last is what no knob changes */
     uint32_t held;                 /* a bit for each knob whose rate somebody has asked for; its cost is theirs */
 } Bill;

@@ -33,6 +33,7 @@ void rates_govern(Rates *rates, int64_t now)
                       pusher_cpu_time(services->pusher), *services->sessions };
     Bill bill = meter_take_bill(&rates->meter, now, tariff);
     bill.held = rates->held;
+    bill.tick_interval = services->plan.periods[EVENT_WALL] << rates->governor.levels[KNOB_WALL];
     uint8_t cpu_level = rates->governor.levels[KNOB_CPU];
     if (!rates->one_off)
         governor_settle(&rates->governor, &bill);

@@ -174,7 +174,7 @@ static void measure_process(const Reading *reading, int proc)
     g_auto(GStrv) fields = process_read_stat(proc);
     if (!fields || g_strv_length(fields) <= STAT_RESIDENT_PAGES)
         return;
-    add(reading, COUNTER("jvm.cpu.time", "s", "CPU time of the process."), in_seconds(process_cpu_time(proc)), NULL);
+    add(reading, COUNTER("jvm.cpu.time", "s", "CPU time of the process."), in_seconds(process_cpu_time(fields)), NULL);
     add(reading, LEVEL("jvm.memory.rss", "By", "Resident memory of the process."),
         g_ascii_strtod(fields[STAT_RESIDENT_PAGES], NULL) * (double)sysconf(_SC_PAGESIZE), NULL);
 }

@@ -16,7 +16,7 @@ static double run(Governor *governor, const Load *load, int seconds)
 {
     double spent = 0;
     for (int i = 0; i < seconds; i++) {
-        Bill bill = { SECOND, (int64_t)(BUDGET * SECOND), .held = load->held };
+        Bill bill = { .elapsed = SECOND, .allowed = (int64_t)(BUDGET * SECOND), .held = load->held };
         for (Knob knob = 0; knob <= KNOB_LIMIT; knob++) {
             int level = knob == NO_KNOB ? 0 : governor->levels[knob];
             level += knob == KNOB_LOCK ? governor->levels[KNOB_WAIT_STRIDE] : 0;
@@ -81,6 +81,26 @@ static void test_a_fixed_cost_above_the_budget_does_not_end_sampling(void)
     assert_at_set_rates(&governor);
 }
 
+static void test_ticks_that_are_rarer_than_bills_find_a_steady_level(void)
+{
+    const int64_t tick_cost = 30 * MILLISECOND, set_interval = 100 * MILLISECOND;
+    Governor governor = { 0 };
+    int64_t since_tick = 0, spent = 0;
+    for (int second = 0; second < 1000; second++) {
+        Bill bill = { SECOND, (int64_t)(BUDGET * SECOND), set_interval << governor.levels[KNOB_WALL] };
+        since_tick += SECOND;
+        bill.spent[KNOB_WALL] = since_tick / bill.tick_interval * tick_cost;
+        since_tick %= bill.tick_interval;
+        governor_settle(&governor, &bill);
+        if (second >= 100) {
+            g_assert_cmpint(governor.levels[KNOB_WALL], >=, 5);
+            g_assert_cmpint(governor.levels[KNOB_WALL], <=, 6);
+            spent += bill.spent[KNOB_WALL];
+        }
+    }
+    g_assert_cmpfloat(in_seconds(spent) / 900, <=, BUDGET);
+}
+
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
@@ -88,5 +108,6 @@ int main(int count, char **arguments)
     g_test_add_func("/governor/only-the-costliest", test_only_the_costliest_is_coarsened_and_it_stays_put);
     g_test_add_func("/governor/burst-and-held-knob", test_a_short_burst_and_a_held_knob_change_nothing);
     g_test_add_func("/governor/fixed-cost", test_a_fixed_cost_above_the_budget_does_not_end_sampling);
+    g_test_add_func("/governor/rare-ticks", test_ticks_that_are_rarer_than_bills_find_a_steady_level);
     return g_test_run();
 }
