@@ -49,7 +49,7 @@ endforeach
 
 sources = unwind_sources + files(
   'src/base/abstract_socket.c', 'src/base/attributes.c', 'src/base/clock.c', 'src/base/descriptor.c',
-  'src/base/error.c', 'src/base/log.c', 'src/base/text.c', 'src/base/units.c',
+  'src/base/error.c', 'src/base/footprint.c', 'src/base/log.c', 'src/base/text.c', 'src/base/units.c',
 
   'config/event_choices.c', 'config/settings.c', 'config/table.c', 'config/values.c', 'config/yaml_file.c',
 

@@ -67,6 +67,7 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
     if (size <= 0 || live_is_own_allocation(jni) || !state_enter_sigsafe())
         return;
     uint64_t entered = now_sigsafe();
+    frame_buffer_prefetch_sigsafe();
     ThreadSlot *slot = java_threads_self(jni);
     if (slot) {
         /* The distance to this sample was drawn at the previous one, from the interval of then. */

@@ -23,6 +23,8 @@ void frame_buffer_destroy(void);
 /* Gives the reader up to timeout to take what has been written. */
 void frame_buffer_flush(uint64_t timeout);
 
+/* Between samples the ring leaves the caches. Asking early lets the misses overlap. */
+void frame_buffer_prefetch_sigsafe(void);
 /* Returns a record with its header filled in, or NULL if there is no room. */
 void *frame_buffer_reserve_sigsafe(RecordType type, size_t fixed_bytes, size_t variable_bytes);
 void frame_buffer_finish_sigsafe(void *record, CellState committed_or_skipped);

@@ -6,12 +6,22 @@
 
 /* Each lost race is another writer's progress. The bound is for a ring that somebody damaged. */
 enum { RESERVE_ATTEMPTS = 1000 };
+enum { SMALLEST_PAGE = 4096, USUAL_STACK_BYTES = 8192 };
 
 void frame_buffer_wake_reader_sigsafe(void)
 {
     uint64_t one = 1;
     if (!atomic_exchange(&frame_buffer.control->reader_woken, 1))
         syscall(SYS_write, frame_buffer.wake_fd, &one, sizeof one);
+}
+
+void frame_buffer_prefetch_sigsafe(void)
+{
+    /* A prefetch beyond the end does no harm. */
+    uintptr_t next = (uintptr_t)frame_buffer.cells + frame_buffer.head % frame_buffer.capacity;
+    __builtin_prefetch(frame_buffer.control);
+    for (size_t at = 0; at <= USUAL_STACK_BYTES; at += at < sizeof(SampleRecord) ? CELL_BYTES : SMALLEST_PAGE / 2)
+        __builtin_prefetch((const void *)(next + at), 1);
 }
 
 static void note_fill(uint64_t used)

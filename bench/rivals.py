@@ -64,13 +64,13 @@ def time_in_jvm_per_sample(rounds: int) -> None:
         rival = AsyncProfiler(lab, theirs)
         rival.options = "event=ctimer,interval=4ms,features=stats"
         sidecar = lab.attach(ours, "--events", "cpu", "--cpu-interval", "4ms")
-        for _ in range(rounds + 1):
+        for seconds in (WARM_UP_SECONDS, *[5] * rounds):
             before = [sidecar.metric(name, event="cpu") for name in ("agent_cpu_seconds_total", "samples_total")]
-            ours.ask("sql 5")
+            ours.ask(f"sql {seconds}")
             spent = sidecar.metric("agent_cpu_seconds_total", event="cpu") - before[0]
             readings["Sidelight"].append(1e6 * spent / (sidecar.metric("samples_total", event="cpu") - before[1]))
             rival.start()
-            theirs.ask("sql 5")
+            theirs.ask(f"sql {seconds}")
             rival.stop()
         theirs.ask("cpu 0")
         means = re.findall(r"avg time = (\d+) ns", theirs.noise + theirs.log)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "base/footprint.h"
 #include "base/log.h"
 #include "collector/collections.h"
 #include "collector/identity.h"
@@ -9,7 +10,6 @@
 #include "http/listen.h"
 #include "http/server.h"
 
-#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -21,12 +21,10 @@
 /* Even with no timeout, the last window gets into the spool. */
 #define LEAST_FINISHING_TIME (100 * MILLISECOND)
 #define TRIM_PERIOD (10 * SECOND)
-enum { MALLOC_ARENAS = 2, LARGE_ALLOCATION = 128 << 10 };
 
 static int prepare_process(void)
 {
-    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
-    mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
+    footprint_tune_malloc();
     /* A core file would hold stack bytes of the application. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
     struct rlimit files;
@@ -64,7 +62,7 @@ static void run_until_done(const Sidecar *sidecar, Fleet *fleet, Server *server,
             metrics_at += (1 + (now - metrics_at) / interval) * interval;
         }
         if (now >= trim_at) {
-            malloc_trim(0);
+            footprint_trim();
             trim_at = now + TRIM_PERIOD;
         }
     } while (poll(&(struct pollfd){ signal_fd, POLLIN, 0 }, 1, clock_milliseconds_until(MIN(wake_at, metrics_at))) <=
@@ -111,6 +109,7 @@ bool sidecar_run(const Sidecar *sidecar, GError **error)
     bool served = server != NULL;
     if (served) {
         log_write(LOG_INFO, "sidelight " SIDELIGHT_VERSION " is listening on %s", url);
+        footprint_drop_library_pages();
         run_until_done(sidecar, fleet, server, signal_fd);
         log_write(LOG_INFO, "stopping");
     }

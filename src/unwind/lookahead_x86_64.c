@@ -4,7 +4,7 @@
 
 #include <Zydis/Zydis.h>
 
-enum { INSTRUCTION_LIMIT = 4000, BRANCH_LIMIT = 256, LARGEST_PUSH = 1 << 16 };
+enum { INSTRUCTION_LIMIT = 4000, BRANCH_LIMIT = 256, LARGEST_PUSH = 1 << 16, OPERANDS_LOOKED_AT = 2 };
 
 typedef struct {
     uint64_t pc;
@@ -55,9 +55,12 @@ static PathState step(Search *search, Path *path)
 {
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
     ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisDecoderContext context;
+    ZydisDecodedOperand operands[OPERANDS_LOOKED_AT] = { 0 };
     if (!range_holds(search->blob->code, path->pc) || !memory_read(search->vm->memory, path->pc, bytes, sizeof bytes) ||
-        ZYAN_FAILED(ZydisDecoderDecodeFull(&search->decoder, bytes, sizeof bytes, &instruction, operands)))
+        ZYAN_FAILED(ZydisDecoderDecodeInstruction(&search->decoder, &context, bytes, sizeof bytes, &instruction)) ||
+        ZYAN_FAILED(ZydisDecoderDecodeOperands(&search->decoder, &context, &instruction, operands,
+                                               MIN(instruction.operand_count_visible, OPERANDS_LOOKED_AT))))
         return PATH_ENDS;
     path->pc += instruction.length;
     bool direct = instruction.operand_count_visible > 0 && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;

@@ -1,0 +1,39 @@
+#include "base/footprint.h"
+
+#include <glib.h>
+#include <link.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MALLOC_ARENAS = 2, LARGE_ALLOCATION = 128 << 10 };
+
+void footprint_tune_malloc(void)
+{
+    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
+    mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
+}
+
+static int drop_pages_of(struct dl_phdr_info *library, G_GNUC_UNUSED size_t bytes, G_GNUC_UNUSED void *context)
+{
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    for (int i = 0; i < library->dlpi_phnum && library->dlpi_name[0] == '/'; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        /* A page at either end may be shared with a segment that has been written to. */
+        uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+        uintptr_t first = (start + page - 1) / page * page, end = (start + segment->p_filesz) / page * page;
+        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && first < end)
+            madvise((void *)first, end - first, MADV_DONTNEED);
+    }
+    return 0;
+}
+
+void footprint_drop_library_pages(void)
+{
+    dl_iterate_phdr(drop_pages_of, NULL);
+}
+
+void footprint_trim(void)
+{
+    malloc_trim(0);
+}
