@@ -9,10 +9,18 @@ enum {
     ENTRY_LIMIT = 32768,
     BLOB_ENTRIES = 4,
     RECENT_EPOCHS = 2,
+    SHORTCUTS = 2048,
     NAME_LIMIT = 100,
     LARGEST_BLOB = 1 << 28,
     LARGEST_FRAME_WORDS = 1 << 20
 };
+
+/* What the tree and that blob's table have for an address. It holds until any blob leaves the tree. */
+typedef struct {
+    uint64_t pc, removals;
+    Blob *blob;
+    Site *site; /* or NULL */
+} Shortcut;
 
 struct Blobs {
     const CodeHeaps *heaps;
@@ -21,6 +29,8 @@ struct Blobs {
     GTree *by_address;
     GPtrArray *replaced;
     size_t entries;
+    uint64_t removals;
+    Shortcut shortcuts[SHORTCUTS];
 };
 
 /* Ranges that overlap are equal. */
@@ -46,6 +56,20 @@ static void destroy_blob(Blobs *blobs, Blob *blob)
     g_free(blob);
 }
 
+static void remove_from_tree(Blobs *blobs, const Blob *blob)
+{
+    g_tree_remove(blobs->by_address, &blob->range);
+    blobs->removals++;
+}
+
+static Shortcut *look_up(Blobs *blobs, uint64_t pc)
+{
+    Shortcut *shortcut = &blobs->shortcuts[hash_mix(pc, 0) % SHORTCUTS];
+    if (shortcut->pc != pc || shortcut->removals != blobs->removals || !shortcut->blob)
+        *shortcut = (Shortcut){ pc, blobs->removals, g_tree_lookup(blobs->by_address, &(Range){ pc, pc + 1 }), NULL };
+    return shortcut;
+}
+
 static void forget_replaced(Blobs *blobs, uint32_t epoch)
 {
     for (guint i = blobs->replaced->len; i-- > 0;)
@@ -61,7 +85,7 @@ static void forget_older(Blobs *blobs, uint32_t epoch)
         if (((Blob *)g_tree_node_value(node))->epoch < epoch)
             g_ptr_array_add(older, g_tree_node_value(node));
     for (guint i = 0; i < older->len; i++) {
-        g_tree_remove(blobs->by_address, &((Blob *)older->pdata[i])->range);
+        remove_from_tree(blobs, older->pdata[i]);
         destroy_blob(blobs, older->pdata[i]);
     }
 }
@@ -69,7 +93,7 @@ static void forget_older(Blobs *blobs, uint32_t epoch)
 Blobs *blobs_create(const CodeHeaps *heaps)
 {
     Blobs *blobs = g_new0(Blobs, 1);
-    *blobs = (Blobs){ heaps, heaps->memory, heaps->layout, g_tree_new(compare_ranges), g_ptr_array_new(), 0 };
+    *blobs = (Blobs){ heaps, heaps->memory, heaps->layout, g_tree_new(compare_ranges), g_ptr_array_new() };
     return blobs;
 }
 
@@ -96,6 +120,16 @@ void blobs_trim(Blobs *blobs)
 size_t blobs_count(const Blobs *blobs)
 {
     return blobs->entries;
+}
+
+Site *blobs_known_site(Blobs *blobs, const Blob *blob, uint64_t pc)
+{
+    Shortcut *shortcut = look_up(blobs, pc);
+    if (shortcut->blob != blob)
+        return g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
+    if (!shortcut->site)
+        shortcut->site = g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
+    return shortcut->site;
 }
 
 void blobs_keep_site(Blobs *blobs, Blob *blob, uint64_t pc, Site *site)
@@ -186,7 +220,7 @@ static bool clear_range(Blobs *blobs, Range range, uint32_t *contested_until)
         if (recent && old->range.begin == range.begin && old->range.end == range.end)
             return false;
         *contested_until = MAX(*contested_until, old->epoch + RECENT_EPOCHS);
-        g_tree_remove(blobs->by_address, &old->range);
+        remove_from_tree(blobs, old);
         g_ptr_array_add(blobs->replaced, old);
     }
     return true;
@@ -250,7 +284,7 @@ Blob *blobs_find(Blobs *blobs, uint64_t pc)
 {
     if (!code_heaps_hold(blobs->heaps, pc))
         return NULL;
-    Blob *blob = g_tree_lookup(blobs->by_address, &(Range){ pc, pc + 1 });
+    Blob *blob = look_up(blobs, pc)->blob;
     if (!blob || !is_unchanged(blobs, blob)) {
         uint64_t address = code_heaps_find_blob(blobs->heaps, pc);
         /* Code can be freed between a sample and its reading. What is known of it holds until other code is there. */

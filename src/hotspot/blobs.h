@@ -45,7 +45,9 @@ size_t blobs_count(const Blobs *blobs);
 Blob *blobs_find(Blobs *blobs, uint64_t pc);
 /* Whether it has just taken the place of other code, which a sample may have meant. */
 bool blobs_is_contested(const Blobs *blobs, const Blob *blob);
-void blobs_keep_site(Blobs *blobs, Blob *blob, uint64_t pc, Site *site); /* takes it, and its frames */
+Site *blobs_known_site(Blobs *blobs, const Blob *blob, uint64_t pc); /* or NULL */
+/* Takes a site for an address that has none, and its frames. */
+void blobs_keep_site(Blobs *blobs, Blob *blob, uint64_t pc, Site *site);
 int32_t blobs_newest_compile_id(Blobs *blobs);
 
 static inline bool blob_is_java(const Blob *blob)

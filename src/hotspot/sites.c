@@ -99,7 +99,7 @@ static bool find_scopes(Hotspot *vm, const Blob *blob, uint64_t pc, ScopeChain *
 
 Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
 {
-    Site *site = g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
+    Site *site = blobs_known_site(vm->blobs, blob, pc);
     if (site)
         return site;
     ScopeChain chain;

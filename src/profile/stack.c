@@ -67,6 +67,9 @@ static StackId take_free_node(void)
 
 static StackId find_or_add(StackId caller, Frame *frame)
 {
+    /* A stack's new nodes are made in a row, so the next one is the likeliest, and it is in the cache. */
+    if (caller < last_made && node_at(caller + 1)->frame == frame && node_at(caller + 1)->caller == caller)
+        return caller + 1;
     if (live_nodes >= bucket_count * 2)
         grow_buckets();
     for (StackId id = *bucket_for(caller, frame); id != NO_STACK; id = node_at(id)->next)
