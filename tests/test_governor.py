@@ -32,6 +32,18 @@ def test_deep_stacks_are_sampled_less_with_true_totals(lab):
     assert sidecar.past("profile").total() == pytest.approx(used, rel=0.05)
 
 
+def test_a_storm_of_waits_is_timed_only_at_times_with_true_totals(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, *TIGHT, "--events", "lock", "--lock-interval", "10us")
+    waited = jvm.ask("storm 10")["takeTurns"]
+    timed = sidecar.metric("lock_timing_ratio")
+    assert timed < 1
+    # Each of the four threads may be a sample short or over, at twice the weight that it ended with.
+    weight = 1e9 * sidecar.metric("sampling_interval_seconds", event="lock") / timed
+    tolerance = 0.05 + 4 * 2 * weight / waited
+    assert sidecar.past("block").total("Strains.takeTurns", value="delay") == pytest.approx(waited, rel=tolerance)
+
+
 def test_a_collection_gets_the_set_rate(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "alloc", "--alloc-interval", "64KiB")
