@@ -7,11 +7,12 @@
 
 #include <string.h>
 
+/* A thread that has not run for this long has its anchor compared on every tick as before. Its CPU clock, which takes
+ * a system call, is then read only after a fraction of the ticks for which it has been idle. */
+#define LONG_IDLE (5 * SECOND)
+
 enum {
     COPY_ATTEMPTS = 3,
-    /* A thread that has not run for this many ticks has its anchor compared on every tick as before. Its CPU clock,
-     * which takes a system call, is then read only after a fraction of the time for which it has been idle. */
-    LONG_IDLE_TICKS = 50,
     UNCHECKED_FRACTION = 8,
     MOST_UNCHECKED_TICKS = 128,
     SLOTS_UNDER_ONE_LOCK = 16,
@@ -30,7 +31,7 @@ static bool stayed(ThreadSlot *slot, JavaPlace place, bool thorough)
     told->idle_ticks++;
     if (thorough || (told->idle_ticks + slot->key) % RETELL_TICKS == 0)
         return false;
-    if (told->idle_ticks > LONG_IDLE_TICKS &&
+    if (told->idle_ticks * agent.intervals[SOURCE_WALL] > LONG_IDLE &&
         ++told->unchecked_ticks < smaller(told->idle_ticks / UNCHECKED_FRACTION, MOST_UNCHECKED_TICKS))
         return true;
     told->unchecked_ticks = 0;

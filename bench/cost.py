@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import figures
 import flame
+import load
 import probe
 import rivals
 import strains
@@ -14,8 +15,8 @@ PARTS: dict[str, Callable[[int], None]] = {
     "sample": rivals.time_in_jvm_per_sample,
     "attach": rivals.attach_and_memory,
     "parked": rivals.parked_threads,
-    "sql": lambda rounds: rivals.under_load("sql", rivals.start_sql, rounds),
-    "spring": lambda rounds: rivals.under_load("Spring Boot", rivals.start_spring, rounds),
+    "sql": lambda rounds: load.under_load("sql", load.start_sql, rounds),
+    "spring": lambda rounds: load.under_load("Spring Boot", load.start_spring, rounds),
     "virtual": rivals.virtual_threads,
     "governor": lambda _: strains.governor(),
     "scaling": lambda _: strains.scaling(),

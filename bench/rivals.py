@@ -1,59 +1,18 @@
 """Sidelight beside async-profiler, JFR and no profiler. Each has a JVM of its own, and they take turns."""
 
 import re
-import subprocess
+import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
 
 from figures import judge, judge_ratio, new_lab, show
-from profilers import (
-    WINDOW_SECONDS,
-    AsyncProfiler,
-    EmptyAgent,
-    FlightRecorder,
-    Profiler,
-    Sidelight,
-    SidelightAtDefaults,
-)
+from profilers import WINDOW_SECONDS, AsyncProfiler, EmptyAgent, FlightRecorder, Profiler, Sidelight
 from support import places
-from support.processes import Lab, Process, eventually, fetch, free_port, is_listening
 
 RIVALS = (Sidelight, AsyncProfiler, FlightRecorder)
 FIXED_HEAP = ("-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch")
 WARM_UP_SECONDS = 15
 FRAME_BUFFER_KIB = 4096
-
-
-@dataclass
-class Work:
-    operations: int
-    p99: float = 0
-
-
-Load = Callable[[int], Work]
-
-
-def start_sql(lab: Lab) -> tuple[Process, Load]:
-    jvm = lab.jvm(*FIXED_HEAP, jars=[places.extra("h2.jar")])
-    return jvm, lambda seconds: Work(jvm.ask(f"sql {seconds}")["queries"])
-
-
-def start_spring(lab: Lab) -> tuple[Process, Load]:
-    jars, port = f"{places.extra('spring')}/*", free_port()
-    command = lab.java_command(*FIXED_HEAP, jars=[jars, places.compiled("spring", jars)], main="shop.Shop")
-    shop = lab.start([*command, "--server.address=127.0.0.1", f"--server.port={port}"])
-    url = f"http://127.0.0.1:{port}/offers"
-    eventually(lambda: is_listening(port) and fetch(url).status == 200, "the service", 120)
-
-    def load(seconds: int) -> Work:
-        report = subprocess.check_output(["wrk", "-t1", "-c8", "--latency", f"-d{seconds}s", url], text=True)
-        p99, unit = re.findall(r"99% +([\d.]+)(\w+)", report)[0]
-        rate = float(re.findall(r"Requests/sec: +([\d.]+)", report)[0])
-        return Work(round(rate * seconds), float(p99) * {"us": 1e-6, "ms": 1e-3, "s": 1}[unit])
-
-    return shop, load
 
 
 def time_in_jvm_per_sample(rounds: int) -> None:
@@ -121,44 +80,6 @@ def parked_threads(rounds: int) -> None:
     judge_ratio("CPU with parked threads", show("CPU added with 1,000 parked threads, ms/s", readings), 0.5)
 
 
-def under_load(name: str, start: Callable[[Lab], tuple[Process, Load]], rounds: int) -> None:
-    """Two JVMs differ by more than a profiler costs, so each is compared with itself just before and after."""
-    added, lost, delayed = defaultdict(list), defaultdict(list), defaultdict(list)
-    with new_lab() as lab:
-        subjects = []
-        for kind in (*RIVALS, SidelightAtDefaults):
-            jvm, load = start(lab)
-            profiler = kind(lab, jvm)
-            profiler.start()
-            load(WARM_UP_SECONDS)
-            profiler.stop()
-            subjects.append((profiler, load))
-        for profiler, load in subjects * rounds:
-            slices = []
-            for profiled in (False, True, False):
-                if profiled:
-                    profiler.start()
-                    load(2)
-                before = profiler.cpu_seconds()
-                work = load(WINDOW_SECONDS if profiled else WINDOW_SECONDS // 2)
-                slices.append((work, profiler.cpu_seconds() - before))
-                if profiled:
-                    profiler.stop()
-            (first, first_cpu), (work, cpu), (last, last_cpu) = slices
-            usual = first.operations + last.operations
-            added[profiler.name].append(
-                1000 * (cpu - (first_cpu + last_cpu) * work.operations / usual) / WINDOW_SECONDS
-            )
-            lost[profiler.name].append(100 * (1 - work.operations / usual))
-            if work.p99:
-                delayed[profiler.name].append(100 * (2 * work.p99 / (first.p99 + last.p99) - 1))
-    judge_ratio(f"CPU added to {name}", show(f"CPU added for the same work, {name}, ms/s", added), 1)
-    defaults = SidelightAtDefaults.name
-    judge(f"throughput lost by {name}, in %,", show(f"Throughput lost, {name}, %", lost)[defaults], 1)
-    if delayed:
-        judge(f"the rise of p99 in {name}, in %,", show(f"Rise of p99 latency, {name}, %", delayed)[defaults], 3)
-
-
 def virtual_threads(rounds: int) -> None:
     for jdk in (21, 25):
         readings = defaultdict(list)
@@ -166,10 +87,12 @@ def virtual_threads(rounds: int) -> None:
             with new_lab() as lab:
                 jvm = lab.jvm(*FIXED_HEAP, jdk=jdk)
                 kind(lab, jvm).start()
-                jvm.ask("switches 300000")
-                began = time.monotonic()
-                jvm.ask("switches 1000000")
-                readings[kind.name].append(time.monotonic() - began)
+                times = []
+                for _ in range(5):
+                    began = time.monotonic()
+                    jvm.ask("switches 1000000")
+                    times.append(time.monotonic() - began)
+                readings[kind.name].append(statistics.median(times))
         medians = show(f"A million virtual threads, JDK {jdk}, s", readings)
         judge_ratio(f"virtual threads on {jdk}", medians, 1)
         judge_ratio(f"virtual threads on {jdk}", medians, 1.1, EmptyAgent.name)

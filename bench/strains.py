@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from figures import judge, new_lab, show
-from rivals import start_spring
+from load import start_spring
 from support import places
 from support.backends import HttpBackend
 from support.processes import Jvm, Lab, eventually
 
-SETTLING_SECONDS = 8
-SECONDS = 10
+SETTLING_SECONDS = 10
+SECONDS = 30  # wall ticks may be several seconds apart
 STRAINS = {
     "allocation": ("cpu 0", "flood"),
     "short lock waits": ("cpu 0", "storm"),
