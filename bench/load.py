@@ -17,10 +17,11 @@ from pathlib import Path
 
 from figures import judge, judge_ratio, new_lab, show
 from profilers import WINDOW_SECONDS, Profiler, SidelightAtDefaults
-from rivals import FIXED_HEAP, RIVALS, WARM_UP_SECONDS
+from rivals import FIXED_HEAP, RIVALS
 from support import places
 from support.processes import Lab, Process, eventually, fetch, free_port, is_listening
 
+WARM_UP_RUNS = 6
 SETTLING_SECONDS = 2
 SWAP_SECONDS = 0.05
 
@@ -108,7 +109,9 @@ def under_load(name: str, start: Callable[[Lab], tuple[Process, Load]], rounds: 
         twin = subjects.pop(0)
         for subject in subjects:
             subject.profiler.start()
-            compare(subject, twin, 2 * WARM_UP_SECONDS)
+            # The first few starts and ends of the load each make the JVM compile again.
+            for _ in range(WARM_UP_RUNS):
+                compare(subject, twin, WINDOW_SECONDS // 2)
             subject.profiler.stop()
         for subject in subjects * rounds:
             usual = [compare(subject, twin, WINDOW_SECONDS // 2)]
