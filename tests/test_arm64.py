@@ -5,8 +5,9 @@ import pytest
 from support import accuracy, arm64, places
 from support.pprof import names
 
-# The governor's simulation takes a minute under qemu, and has nothing of the architecture in it.
-UNITS = sorted({path.stem for path in (places.ROOT / "tests/unit").glob("*_test.c")} - {"governor_test"})
+# These take a minute each under qemu, and have nothing of the architecture in them.
+SIMULATIONS = {"governor_test", "history_test"}
+UNITS = sorted({path.stem for path in (places.ROOT / "tests/unit").glob("*_test.c")} - SIMULATIONS)
 WALL_INTERVAL, ALLOC_INTERVAL = 10e6, accuracy.alloc_interval(17)
 EDGES = ["-XX:-Inline", "-XX:CompileCommand=exclude,Edges::interpreted*"]
 # No stack can be walked while a deoptimisation rewrites it, and under qemu that takes long.

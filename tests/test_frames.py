@@ -124,7 +124,7 @@ def test_stacks_stay_right_through_redefinition_and_deoptimisation(lab, jdk):
     jvm = lab.jvm(f"-javaagent:{lab.unique_jar()}", jdk=jdk)
     answer, profile = accuracy.profile_of(jvm, lab.attach(jvm, *accuracy.FINE), "redefine 3", "profile")
     assert answer["redefinitions"] >= 10
-    result = accuracy.wholeness("redefine", profile, jdk, [], "runner", ["java.lang.Thread.run"])
+    result = accuracy.wholeness("redefine", profile, jdk, [], "runner", accuracy.THREAD_ROOTS)
     assert all(fault.endswith("[unwind failed]") for fault in result.faults), result.faults
     assert profile.total("java.lang.Thread.run", "Hazards$GuestXXXX.applyAsLong") > profile.total(thread="runner") * 0.8
 

@@ -14,6 +14,7 @@ from .processes import eventually, fetch, free_port, is_listening
 
 FINE = ["--cpu-interval", "4ms", "--history-memory", "256MiB"]
 SIGMAS = 4.5
+THREAD_ROOTS = ["java.lang.Thread.run", "java.lang.Thread.exit"]  # the JVM calls both
 
 
 @dataclass
@@ -107,7 +108,7 @@ def spring_profile(lab, jdk, seconds):
     eventually(lambda: is_listening(port) and fetch(url).status == 200, "the service", 120)
     subprocess.run([places.program("wrk"), "-t1", "-c8", f"-d{seconds}s", url], check=True, capture_output=True)
     profile = sidecar.past("profile")
-    return profile, wholeness("spring", profile, jdk, jars, r"http-nio.*-exec-N", ["java.lang.Thread.run"])
+    return profile, wholeness("spring", profile, jdk, jars, r"http-nio.*-exec-N", THREAD_ROOTS)
 
 
 def against_answer(answer, profile, methods, interval, target, value=None):
