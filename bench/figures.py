@@ -34,3 +34,12 @@ def judge(what: str, value: float, at_most: float) -> None:
 def judge_ratio(what: str, medians: Mapping[str, float], at_most: float, rival: str = "async-profiler") -> None:
     ratio = medians["Sidelight"] / medians[rival] if medians[rival] > 0 else float("nan")
     judge(f"{what}, as a ratio to {rival},", ratio, at_most)
+
+
+def judge_rounds(what: str, rounds: list[float], at_most: float) -> None:
+    """Where noise can exceed the figure, a median within the target proves nothing unless every round is."""
+    median = statistics.median(rounds)
+    if median <= at_most < max(rounds):
+        print(f"  unclear: {what} is {median:.3g}, but up to {max(rounds):.3g}; the target is {at_most:g}", flush=True)
+    else:
+        judge(what, median, at_most)

@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from figures import judge, judge_ratio, new_lab, show
+from figures import judge_rounds, new_lab, show
 from profilers import WINDOW_SECONDS, Profiler, SidelightAtDefaults
 from rivals import FIXED_HEAP, RIVALS
 from support import places
@@ -125,8 +125,11 @@ def under_load(name: str, start: Callable[[Lab], tuple[Process, Load]], rounds: 
             lost[who].append(100 * (1 - profiled.throughput / mean(each.throughput for each in usual)))
             if profiled.p99:
                 delayed[who].append(100 * (profiled.p99 / mean(each.p99 for each in usual) - 1))
-    judge_ratio(f"CPU added to {name}", show(f"CPU added for the same work, {name}, ms/s", added), 1)
-    defaults = SidelightAtDefaults.name
-    judge(f"throughput lost by {name}, in %,", show(f"Throughput lost, {name}, %", lost)[defaults], 1)
+    show(f"CPU added for the same work, {name}, ms/s", added)
+    excess = [ours - theirs for ours, theirs in zip(added["Sidelight"], added["async-profiler"], strict=True)]
+    judge_rounds(f"the CPU added to {name} beyond async-profiler's, in ms/s,", excess, 0)
+    show(f"Throughput lost, {name}, %", lost)
+    judge_rounds(f"throughput lost by {name}, in %,", lost[SidelightAtDefaults.name], 1)
     if delayed:
-        judge(f"the rise of p99 in {name}, in %,", show(f"Rise of p99 latency, {name}, %", delayed)[defaults], 3)
+        show(f"Rise of p99 latency, {name}, %", delayed)
+        judge_rounds(f"the rise of p99 in {name}, in %,", delayed[SidelightAtDefaults.name], 3)
