@@ -137,12 +137,16 @@ def test_deep_stack_keeps_its_leaf_end(lab, jdk, limit, most):
     sidecar = lab.attach(jvm, *limit)
     _, profile = accuracy.profile_of(jvm, sidecar, "deep 1", "profile")
     samples = profile.under("Truth.spin")
+    assert any(names(sample)[0] == "Truth.spin" for sample in samples)
     for sample in samples:
+        callers = set(names(sample)[names(sample).index("Truth.spin") + 1 : -1])
         assert names(sample)[-1] == "[truncated]"
-        assert set(names(sample)[names(sample).index("Truth.spin") + 1 : -1]) <= {"Shapes.descend"}
+        assert callers <= {"Shapes.descend"}
         assert len(sample.frames) <= most + 1
-    # A call into the JVM may save the vector registers on the stack, and AVX-512's fill most of 4 KiB.
-    assert min(len(sample.frames) for sample in samples if names(sample)[0] == "Truth.spin") > max(most / 16, 2)
+        # A call into the JVM can use up a small limit by itself, with its frames or its saved registers.
+        if not limit or names(sample)[0] == "Truth.spin":
+            assert callers
+            assert len(sample.frames) > most / 16
     assert sidecar.metric("stacks_total", outcome="truncated") > 0
 
 
