@@ -109,7 +109,7 @@ def under_load(name: str, start: Callable[[Lab], tuple[Process, Load]], rounds: 
         twin = subjects.pop(0)
         for subject in subjects:
             subject.profiler.start()
-            # The first few starts and ends of the load each make the JVM compile again.
+            # In runs as short as those that are measured, so that their starts and ends are warm too.
             for _ in range(WARM_UP_RUNS):
                 compare(subject, twin, WINDOW_SECONDS // 2)
             subject.profiler.stop()

@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,13 +21,15 @@ def inputs(entry: dict[str, str]) -> list[bytes]:
 
 
 def main(build: Path, passes: Path, *sources: Path) -> int:
-    entries = json.loads((build / "compile_commands.json").read_text())
+    entries = defaultdict(list)
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        entries[Path(entry["directory"], entry["file"]).resolve()].append(entry)
     version = subprocess.check_output(["clang-tidy", "--version"]).partition(b"Host CPU")[0]
     linter = [version, Path(".clang-tidy").read_bytes()]
     passes.mkdir(parents=True, exist_ok=True)
 
     def check(source: Path) -> bool:
-        own = [entry for entry in entries if Path(entry["directory"], entry["file"]).resolve() == source.resolve()]
+        own = entries[source.resolve()]
         parts = linter + [part for entry in own for part in inputs(entry)]
         mark = passes / hashlib.sha256(b"\0".join(parts)).hexdigest()
         if mark.exists():
