@@ -129,6 +129,20 @@ def test_stacks_stay_right_through_redefinition_and_deoptimisation(lab, jdk):
     assert profile.total("java.lang.Thread.run", "Hazards$GuestXXXX.applyAsLong") > profile.total(thread="runner") * 0.8
 
 
+@pytest.mark.parametrize("jdk", [21, 25])
+def test_stubs_are_not_given_the_callers_of_earlier_calls(lab, jdk):
+    """SHA-256's stubs leave return addresses in each other's frames, and a poll's stub starts with none of its own."""
+    apart = [f"-XX:CompileCommand=dontinline,java.security.MessageDigest::{name}" for name in ("update", "digest")]
+    polls = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+SafepointALot", "-XX:GuaranteedSafepointInterval=1"]
+    jvm = lab.jvm(*apart, *polls, "-XX:CompileThresholdScaling=0.05", jdk=jdk)
+    _, profile = accuracy.profile_of(jvm, lab.attach(jvm, *accuracy.FINE), "stubs 4", "profile")
+    profile.samples = [each for each in profile.samples if re.match("SafepointBlob|sha256", names(each)[0])]
+    result = accuracy.wholeness("stubs", profile, jdk, [], "main", ["Truth.main"])
+    assert all(fault.endswith("[unwind failed]") for fault in result.faults), result.faults
+    del result.faults["SafepointBlob ends at [unwind failed]"]
+    result.check()
+
+
 @pytest.mark.parametrize(
     ("limit", "most"), [(["--max-depth", "10"], 10), ([], 2048), (["--max-stack-bytes", "4k"], 256)]
 )

@@ -14,11 +14,12 @@ typedef enum {
     BLOB_STUB,
 } BlobKind;
 
-/* What is known of one address in a compiled method. */
+/* What is known of one address in generated code. */
 typedef struct {
     bool exact;    /* the compiler recorded this very address, as it does for each call of Java code */
     bool measured; /* bytes_below_frame, which the walker fills in once a thread has stopped here */
     uint32_t bytes_below_frame, depth;
+    uint32_t first_change; /* in a stub: the offset of the next instruction that changes sp or fp */
     Frame *frames[]; /* innermost first */
 } Site;
 

@@ -1,8 +1,11 @@
-/* lookahead_x86_64.h: how far below its frame a compiled method has moved the stack pointer.
- * Barriers, slow paths and intrinsics push registers, and nothing records that. But every path from
- * such a place takes them off again before it returns or calls Java code, so the code ahead tells. */
+/* lookahead_x86_64.h: what the code ahead tells of a frame that nothing records.
+ * Barriers, slow paths, intrinsics and stubs push registers. But every path from such a place takes
+ * them off again before it returns or calls Java code. */
 #pragma once
-#include "hotspot/hotspot.h"
+#include "unwind/top_frame.h"
 
-/* 0 also if the frame is not whole, or if the code ahead does not tell. */
+/* How far below its frame a compiled method has moved the stack pointer.
+ * 0 also if the frame is not whole, or if the code ahead does not tell. */
 uint32_t bytes_below_frame(Hotspot *vm, const Blob *blob, uint64_t pc);
+/* Where a stub will return to. The pc is 0 if the stub has yet to store it. Fails if the code ahead does not tell. */
+bool lookahead_find_stubs_caller(const Top *top, Blob *blob, Cursor *caller);

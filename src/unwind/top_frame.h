@@ -18,7 +18,7 @@ typedef struct {
 /* Each architecture has its own of these. */
 bool from_interpreter(Top *top);
 bool from_compiled(Top *top, const Blob *blob, Site *site);
-bool from_stub(Top *top, const Blob *blob, Range routine);
+bool from_stub(Top *top, Blob *blob, Range routine);
 
 static inline uint64_t stack_word(const Top *top, uint64_t address)
 {

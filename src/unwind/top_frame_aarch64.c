@@ -121,7 +121,7 @@ static bool from_adapter(Top *top, Exit ahead)
     return from_transit(top, caller);
 }
 
-bool from_stub(Top *top, const Blob *blob, Range routine)
+bool from_stub(Top *top, Blob *blob, Range routine)
 {
     Exit ahead;
     /* A poll's trap is no call, so it leaves a stale address in the link register. */

@@ -274,11 +274,28 @@ static bool from_unwound_frame(Top *top)
     return try_caller(top, (Cursor){ stack_word(top, return_slot(aligned_sp)), aligned_sp, top->at.fp }, CALLED_JAVA);
 }
 
-bool from_stub(Top *top, const Blob *blob, Range routine)
+static bool from_stub_exit(Top *top, Blob *blob)
+{
+    Cursor caller;
+    return blob->kind == BLOB_STUB && lookahead_find_stubs_caller(top, blob, &caller) && try_stub_caller(top, caller);
+}
+
+/* A poll's trap is no call. Until its stub has stored the poll's address, that place holds anything. */
+static bool from_safepoint_stub(Top *top, Blob *blob)
+{
+    Cursor caller;
+    return lookahead_find_stubs_caller(top, blob, &caller) && try_caller(top, caller, CALLED_JAVA);
+}
+
+bool from_stub(Top *top, Blob *blob, Range routine)
 {
     if (blob->kind == BLOB_ADAPTER)
         return from_adapter(top);
-    return from_stub_edge(top, routine) || from_own_frame_pointer(top, blob) || from_frameless_stub(top, blob) ||
-           from_fixed_frame(top, blob) || search_for_call(top, top->at.sp + WORD, blob->code) ||
+    if (strstr(blob->name, "Safepoint"))
+        return from_safepoint_stub(top, blob);
+    /* One blob holds many routines, and the frame of one may hold a stale return address of another. */
+    return from_stub_edge(top, routine) || from_own_frame_pointer(top, blob) || from_stub_exit(top, blob) ||
+           from_frameless_stub(top, blob) || from_fixed_frame(top, blob) ||
+           search_for_call(top, top->at.sp + WORD, routine) || search_for_call(top, top->at.sp + WORD, blob->code) ||
            from_likely_frame_pointer(top) || from_unwound_frame(top) || from_throwing_pc(top);
 }
