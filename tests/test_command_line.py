@@ -1,5 +1,6 @@
 """One profile from the command line: alone, beside a sidecar, and by a sidecar's URL."""
 
+import json
 import os
 import pty
 import re
@@ -145,6 +146,20 @@ def test_check_prints_the_cure(lab):
     closed, old = lab.jvm("-XX:+DisableAttachMechanism"), lab.jvm(jdk=8)
     assert "-agentpath" in sidelight(lab, "check", closed.pid, status=1).stderr
     assert "JDK 11" in sidelight(lab, "check", "-e", "alloc", old.pid, status=1).stderr
+
+
+def test_check_waits_for_a_jvm_that_is_slow_to_answer(lab):
+    old = lab.jvm(jdk=8)
+    sidecar = lab.attach(old, "--events", "cpu")
+    old.popen.send_signal(signal.SIGSTOP)
+    check = lab.start([places.SIDELIGHT, "check", "-e", "alloc", sidecar.url])
+    eventually(
+        lambda: [each for each in json.loads(sidecar.ok("/api/v1/collections").body) if each["seconds"] > 0.5],
+        "the trial",
+    )
+    old.popen.send_signal(signal.SIGCONT)
+    assert check.popen.wait(PATIENCE) == 1
+    assert "JDK 11" in check.log
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@
 #include <string.h>
 
 #define USUAL_DURATION MINUTE
-#define TRIAL_DURATION (300 * MILLISECOND)
 
 typedef struct {
     const Options *options;
@@ -63,11 +62,12 @@ static void tell_of_probes(const Job *job)
     command_warn_of_notes(probes);
 }
 
-/* The agent needs a moment to find out. Fails if none of the events can be sampled, or if any cannot and all must. */
+/* Fails if none of the events can be sampled, or if any cannot and all must. */
 static bool check_events(const Job *job, bool all_must, GError **error)
 {
-    g_usleep((gulong)(MIN(job->duration, TRIAL_DURATION) / MICROSECOND / 2));
-    json_auto_t *status = remote_call_json(job->owner->remote, "GET", job->path, NULL, error);
+    json_auto_t *status = waiting_for_answer(job->owner, job->path, error);
+    if (all_must && json_is_true(json_object_get(status, "pending")))
+        return fail(error, "the JVM does not say what it can sample; it may be stopped, or in a long pause");
     g_autoptr(GArray) topics = wishes_topics(json_text(status, "events"));
     const char *event;
     const json_t *problem;
@@ -262,7 +262,7 @@ static bool list(Job *job, GError **error)
 
 static bool check(Job *job, GError **error)
 {
-    job->duration = TRIAL_DURATION;
+    job->duration = USUAL_DURATION; /* longer than the wait for the JVM's answer */
     if (!open_owner(job, true, false, error) || !start_timed(job, error))
         return false;
     bool fine = check_events(job, true, error);

@@ -107,7 +107,7 @@ static json_t *sample_and_ask(const Options *options, Owner *owner, int64_t dura
     json_auto_t *started = remote_call_json(owner->remote, "POST", start, order, error);
     if (!started)
         return NULL;
-    g_usleep(G_USEC_PER_SEC / 10); /* for the agent to find out whether it can */
+    json_decref(waiting_for_answer(owner, path, NULL));
     json_t *heap = NULL;
     if (has_estimates(owner, error)) {
         waiting_run(owner, path, duration);

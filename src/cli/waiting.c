@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #define LOOK_PERIOD (250 * MILLISECOND)
+#define ANSWER_PERIOD (10 * MILLISECOND)
+#define ANSWER_PATIENCE (5 * SECOND)
 #define LONGEST (7 * 24 * HOUR)
 
 enum { BAR_WIDTH = 30 };
@@ -64,6 +66,16 @@ void waiting_run(Owner *owner, const char *path, int64_t duration)
         (void)fputs("\r\033[K", stderr);
     /* A second Ctrl-C is meant. */
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
+}
+
+json_t *waiting_for_answer(Owner *owner, const char *path, GError **error)
+{
+    for (int64_t deadline = clock_now() + ANSWER_PATIENCE;; g_usleep(ANSWER_PERIOD / MICROSECOND)) {
+        json_t *status = remote_call_json(owner->remote, "GET", path, NULL, error);
+        if (!json_is_true(json_object_get(status, "pending")) || clock_now() > deadline)
+            return status;
+        json_decref(status);
+    }
 }
 
 bool waiting_parse_duration(const Options *options, int64_t *duration, GError **error)

@@ -38,7 +38,7 @@ typedef struct {
     bool paused, window_open, configure_owed, quiet;
     int64_t phase_end;     /* of the window or of the rest */
     int64_t drained_until; /* all records from before this have been read */
-    int64_t batch_end, heartbeat_at, record_at, census_asked_at, census_taken_at;
+    int64_t batch_end, changed_at, heartbeat_at, record_at, census_asked_at, census_taken_at;
     int64_t peak_in_window, peak_in_last_window;
     uint32_t census_in_hand;
 } Session;
@@ -62,6 +62,7 @@ static void want_events(Session *session)
     if (events_hold(session->digest.wanted ^ events, EVENT_LIVE))
         digest_forget_live(&session->digest);
     session->digest.wanted = events;
+    progress->answered &= events;
     session->digest.kernel_frames |= plan->perf_clock || (events & EVENTS_COUNTERS);
 
     Configure wanted = session->configure;
@@ -73,6 +74,7 @@ static void want_events(Session *session)
         memcmp(wanted.intervals, session->configure.intervals, sizeof wanted.intervals) == 0)
         return;
     wanted.generation++;
+    session->changed_at = clock_now();
     session->configure = wanted;
     session->configure_owed = true;
 }
@@ -107,6 +109,8 @@ static void read_control_page(Session *session)
 {
     FrameBufferControl *control = session->ring.control;
     TargetProgress *progress = &session->progress;
+    if (control->applied_generation == session->configure.generation)
+        progress->answered = session->digest.wanted;
     for (Source source = 0; source < SOURCE_LIMIT; source++) {
         uint32_t state = control->source_states[source];
         if (state != SOURCE_STATE_OFF && state != progress->source_states[source]) {
@@ -286,8 +290,12 @@ static bool catch_up(Session *session, int64_t now)
 static int64_t next_wake(const Session *session)
 {
     int64_t period = session->quiet ? QUIET_DRAIN_PERIOD : DRAIN_PERIOD;
-    if (session->census_asked_at || session->configure.sources == 0)
-        period = session->census_asked_at ? DRAIN_PERIOD / 10 : HEARTBEAT_PERIOD;
+    bool answer_due = session->progress.answered != session->digest.wanted &&
+                      session->drained_until - session->changed_at < START_PATIENCE;
+    if (session->census_asked_at || answer_due)
+        period = DRAIN_PERIOD / 10;
+    else if (session->configure.sources == 0)
+        period = HEARTBEAT_PERIOD;
     int64_t tap_edge = recording_next_tap_edge(session->recording, session->drained_until);
     return MIN(MIN(session->phase_end, tap_edge), session->drained_until + period);
 }

@@ -14,6 +14,7 @@ typedef enum { WISH_PROFILE, WISH_PAUSE, WISH_DETACH, WISH_STOP } Wish;
 /* What the session updates after each batch. */
 typedef struct {
     EventSet on;
+    EventSet answered;                    /* those wanted of which the agent has said whether it can sample them */
     uint32_t source_states[SOURCE_LIMIT]; /* the last other than off */
     SampleCounts counts;
     int64_t windows, last_window_end, buffer_bytes, peak_buffer_bytes;

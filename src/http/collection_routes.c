@@ -114,10 +114,11 @@ static json_t *describe_finer_rates(const CollectionStatus *collection, const Ta
 static json_t *describe(const CollectionStatus *collection, const EventPlan *plan)
 {
     g_auto(TargetStatus) status = target_status(collection->target);
-    return json_pack("{ss ss ss ss ss sf so so}", "name", collection->name, "request", collection->request, "target",
+    bool pending = collection->running && (collection->demand.events & ~status.progress.answered);
+    return json_pack("{ss ss ss ss ss sf sb so so}", "name", collection->name, "request", collection->request, "target",
                      status.subject->id, "events", collection->events, "state",
                      collection->running ? "running" : "stopped", "seconds", in_seconds(collection->duration),
-                     "problems", describe_problems(collection, &status, plan), "notes",
+                     "pending", pending, "problems", describe_problems(collection, &status, plan), "notes",
                      describe_finer_rates(collection, &status, plan));
 }
 
