@@ -13,6 +13,9 @@
 #define NEGLIGIBLE 0.02
 /* Sampling keeps a part of the budget even if what no knob changes takes it all. Giving that up would save little. */
 #define LARGEST_FIXED_SHARE 0.7
+/* What setting the timers may cost in the long run. With 10,000 threads, once takes a second's budget or two. */
+#define RETIMING_SHARE 0.02
+#define LONGEST_REST 120.0
 #define KNOB_SMOOTHING 0.5
 #define FIXED_SMOOTHING 0.1 /* pushes come once a window */
 
@@ -64,7 +67,7 @@ static bool coarsen_costliest(Governor *governor, double budget)
 static void refine(Governor *governor, const Bill *bill, double budget)
 {
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
-        if (governor->levels[knob] == 0 || (bill->held >> knob & 1))
+        if (governor->levels[knob] == 0 || (bill->held >> knob & 1) || (knob == KNOB_CPU && governor->cpu_rest > 0))
             continue;
         bool negligible = governor->rates[knob] < budget * NEGLIGIBLE / 2;
         turn(governor, knob, false);
@@ -86,11 +89,9 @@ static double trust_in(const Bill *bill, Knob knob, bool breaks_budget)
     return breaks_budget ? 1 : KNOB_SMOOTHING;
 }
 
-void governor_settle(Governor *governor, const Bill *bill)
+static void turn_knobs(Governor *governor, const Bill *bill, double budget)
 {
-    if (bill->elapsed <= 0 || bill->allowed <= 0)
-        return;
-    double budget = (double)bill->allowed / (double)bill->elapsed, spent = 0;
+    double spent = 0;
     for (Knob knob = 0; knob <= KNOB_LIMIT; knob++) {
         double rate = bill->held >> knob & 1 ? 0 : (double)bill->spent[knob] / (double)bill->elapsed;
         governor->rates[knob] += trust_in(bill, knob, rate > budget) * (rate - governor->rates[knob]);
@@ -103,4 +104,19 @@ void governor_settle(Governor *governor, const Bill *bill)
     } else {
         refine(governor, bill, budget);
     }
+}
+
+void governor_settle(Governor *governor, const Bill *bill)
+{
+    if (bill->elapsed <= 0 || bill->allowed <= 0)
+        return;
+    double budget = (double)bill->allowed / (double)bill->elapsed, seconds = in_seconds(bill->elapsed);
+    uint8_t cpu_level = governor->levels[KNOB_CPU];
+    if (governor->retiming)
+        governor->cpu_rest =
+            (in_seconds(bill->spent[NO_KNOB]) - governor->rates[NO_KNOB] * seconds) / (budget * RETIMING_SHARE);
+    else
+        turn_knobs(governor, bill, budget);
+    governor->cpu_rest = CLAMP(governor->cpu_rest - seconds, 0, LONGEST_REST);
+    governor->retiming = governor->levels[KNOB_CPU] != cpu_level;
 }

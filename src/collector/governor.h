@@ -28,6 +28,8 @@ typedef struct {
     uint8_t levels[KNOB_LIMIT];
     double rates[KNOB_LIMIT + 1]; /* smoothed, in cores */
     double debt;                  /* seconds' worth of the budget */
+    bool retiming;                /* the open bill has the cost of setting every thread's timer, which is no rate */
+    double cpu_rest;              /* seconds until the CPU knob may be turned back */
 } Governor;
 
 Knob knob_of_event(Event event);

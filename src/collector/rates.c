@@ -10,7 +10,7 @@
 
 void rates_start(Rates *rates, const Services *services, int pid, int proc)
 {
-    *rates = (Rates){ .services = services, .pid = pid, .proc = proc, .one_off = true };
+    *rates = (Rates){ .services = services, .pid = pid, .proc = proc };
     meter_start(&rates->meter, pusher_cpu_time(services->pusher));
 }
 
@@ -34,10 +34,9 @@ void rates_govern(Rates *rates, int64_t now)
     Bill bill = meter_take_bill(&rates->meter, now, tariff);
     bill.held = rates->held;
     bill.tick_interval = services->plan.periods[EVENT_WALL] << rates->governor.levels[KNOB_WALL];
-    uint8_t cpu_level = rates->governor.levels[KNOB_CPU];
-    if (!rates->one_off)
+    if (rates->started)
         governor_settle(&rates->governor, &bill);
-    rates->one_off = rates->governor.levels[KNOB_CPU] != cpu_level;
+    rates->started = true;
     if (!was_coarse && is_coarse(&rates->governor) && now >= rates->quiet_until) {
         rates->quiet_until = now + LOG_SPACING;
         log_write(LOG_INFO,

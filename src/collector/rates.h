@@ -13,7 +13,7 @@ typedef struct {
     Governor governor;
     uint32_t held;
     int64_t quiet_until;
-    bool one_off; /* the open bill has the cost of setting every thread's timer, which is no rate */
+    bool started; /* the first bill has the cost of the attach, which is no rate */
 } Rates;
 
 void rates_start(Rates *rates, const Services *services, int pid, int proc);

@@ -101,6 +101,26 @@ static void test_ticks_that_are_rarer_than_bills_find_a_steady_level(void)
     g_assert_cmpfloat(in_seconds(spent) / 900, <=, BUDGET);
 }
 
+static void test_a_load_that_comes_and_goes_does_not_keep_setting_many_timers(void)
+{
+    const int64_t retiming_cost = 15 * MILLISECOND;
+    const int seconds = 3000;
+    Governor governor = { 0 };
+    int64_t spent_on_timers = 0;
+    for (int second = 0, level = 0; second < seconds; second++) {
+        Bill bill = { .elapsed = SECOND, .allowed = (int64_t)(BUDGET * SECOND) };
+        bill.spent[NO_KNOB] = level != governor.levels[KNOB_CPU] ? retiming_cost : 0;
+        level = governor.levels[KNOB_CPU];
+        bill.spent[KNOB_CPU] = (second % 20 < 10 ? 20 : 1) * MILLISECOND >> level;
+        spent_on_timers += bill.spent[NO_KNOB];
+        governor_settle(&governor, &bill);
+    }
+    g_assert_cmpint(spent_on_timers, >, 0);
+    g_assert_cmpfloat(in_seconds(spent_on_timers) / seconds, <=, BUDGET / 20);
+    run(&governor, &light, 100);
+    assert_at_set_rates(&governor);
+}
+
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
@@ -109,5 +129,6 @@ int main(int count, char **arguments)
     g_test_add_func("/governor/burst-and-held-knob", test_a_short_burst_and_a_held_knob_change_nothing);
     g_test_add_func("/governor/fixed-cost", test_a_fixed_cost_above_the_budget_does_not_end_sampling);
     g_test_add_func("/governor/rare-ticks", test_ticks_that_are_rarer_than_bills_find_a_steady_level);
+    g_test_add_func("/governor/many-timers", test_a_load_that_comes_and_goes_does_not_keep_setting_many_timers);
     return g_test_run();
 }
