@@ -72,11 +72,25 @@ static CopyPlan plan_interrupted(const ThreadSlot *slot, uintptr_t sp, uintptr_t
     return plan;
 }
 
+/* Getting to the C library's cold pages takes a handler longer than the copy itself. */
 static uint8_t *append(uint8_t *to, const void *from, size_t bytes)
 {
-    if (bytes)
-        memcpy(to, from, bytes);
-    return to + bytes;
+    if (!bytes)
+        return to;
+#ifdef __x86_64__
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+    return to;
+#else
+    return (uint8_t *)memcpy(to, from, bytes) + bytes;
+#endif
+}
+
+static size_t text_bytes(const char *text, size_t limit)
+{
+    size_t bytes = 0;
+    while (text && bytes < limit && text[bytes])
+        bytes++;
+    return bytes;
 }
 
 static uint8_t *append_segment(uint8_t *to, StackSegment segment, bool within_known_stack)
@@ -96,8 +110,8 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
     const char *name = slot && (java || slot->java_ended) ? slot->name : kernel_name;
     if (slot && name == kernel_name)
         syscall(SYS_prctl, PR_GET_NAME, kernel_name);
-    size_t name_bytes = strnlen(name, name == kernel_name ? sizeof kernel_name : THREAD_NAME_LIMIT);
-    size_t class_bytes = facts->class_signature ? strnlen(facts->class_signature, CLASS_NAME_LIMIT) : 0;
+    size_t name_bytes = text_bytes(name, name == kernel_name ? sizeof kernel_name : THREAD_NAME_LIMIT);
+    size_t class_bytes = text_bytes(facts->class_signature, CLASS_NAME_LIMIT);
     size_t kernel_bytes = facts->kernel_frame_count * sizeof(uint64_t);
     size_t stack_bytes = plan->segments[0].bytes + plan->segments[1].bytes;
 

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-CpuAccount cpu_account;
+HANDLER_DATA CpuAccount cpu_account;
 
 void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
 {
@@ -16,6 +16,7 @@ void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
         return;
     int saved_errno = errno;
     uint64_t entered = now_sigsafe();
+    __builtin_prefetch(&threads.slots[thread_key_slot((uint32_t)value)]);
     frame_buffer_prefetch_sigsafe();
     const ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)value);
     uint64_t weight = cpu_account.timer_interval * (1 + (uint64_t)info->si_overrun);

@@ -9,14 +9,16 @@ jdk_includes = ['-isystem', jdk_home / 'include', '-isystem', jdk_home / 'includ
 agent = shared_module(
   'sidelight',
   files(
-    'agent.c', 'alloc.c', 'binder.c', 'capture_sigsafe.c', 'changed_classes.c', 'cpu.c', 'cpu_sigsafe.c', 'errands.c',
-    'frame_buffer.c', 'frame_buffer_sigsafe.c', 'heap_count.c', 'java_threads.c', 'jvm_worker.c', 'libjvm.c',
-    'listener.c', 'live.c', 'load_options.c', 'lock.c', 'own_thread.c', 'ownership.c', 'park.c', 'perf.c',
-    'perf_sigsafe.c', 'probe_calls.c', 'reply.c', 'signals.c', 'system_sigsafe.c', 'threads.c', 'wall.c',
+    # A signal finds the caches cold, and pays for each page. These come first so that they share theirs.
+    'cpu_sigsafe.c', 'system_sigsafe.c', 'frame_buffer_sigsafe.c', 'capture_sigsafe.c', 'perf_sigsafe.c',
+    'agent.c', 'alloc.c', 'binder.c', 'changed_classes.c', 'cpu.c', 'errands.c', 'frame_buffer.c', 'heap_count.c',
+    'java_threads.c', 'jvm_worker.c', 'libjvm.c', 'listener.c', 'live.c', 'load_options.c', 'lock.c', 'own_thread.c',
+    'ownership.c', 'park.c', 'perf.c', 'probe_calls.c', 'reply.c', 'signals.c', 'threads.c', 'wall.c',
   ),
   # Large-file names such as fcntl64 add nothing on these architectures, and some are newer than glibc 2.17.
   c_args: jdk_includes + ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-sanitize=all', '-g0']
-          + compiler.get_supported_arguments(host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : []),
+          + compiler.get_supported_arguments(host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : [])
+          + ['-fno-plt'],
   link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-z,noexecstack'],
   gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=2', 'b_sanitize=none'],

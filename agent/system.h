@@ -6,6 +6,9 @@
 #include <sys/types.h>
 #include <time.h>
 
+/* Keeps what a handler reads on one page, away from the large arrays of zeros. */
+#define HANDLER_DATA __attribute__((section(".data")))
+
 #define MILLISECOND ((uint64_t)1000000)
 #define SECOND (1000 * MILLISECOND)
 

@@ -16,7 +16,7 @@
 enum { BUCKETS = 2048, THOROUGH_REFRESH = 10, NO_SLOT = THREAD_SLOT_LIMIT };
 #define TABLE_BYTES (THREAD_SLOT_LIMIT * sizeof(ThreadSlot))
 
-ThreadTable threads;
+HANDLER_DATA ThreadTable threads;
 static pthread_mutex_t table_mutex = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t buckets[BUCKETS], first_free;
 static _Atomic uint32_t population;

@@ -20,7 +20,7 @@ typedef struct {
     bool measured; /* bytes_below_frame, which the walker fills in once a thread has stopped here */
     uint32_t bytes_below_frame, depth;
     uint32_t first_change; /* in a stub: the offset of the next instruction that changes sp or fp */
-    Frame *frames[]; /* innermost first */
+    Frame *frames[];       /* innermost first */
 } Site;
 
 typedef struct {
