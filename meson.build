@@ -63,7 +63,7 @@ sources = unwind_sources + files(
 
   'src/hotspot/blobs.c', 'src/hotspot/code_heap.c', 'src/hotspot/hotspot.c', 'src/hotspot/layout.c',
   'src/hotspot/memory.c', 'src/hotspot/methods.c', 'src/hotspot/names.c', 'src/hotspot/perf_data.c',
-  'src/hotspot/sites.c', 'src/hotspot/stubs.c', 'src/hotspot/vm_facts.c',
+  'src/hotspot/sites.c', 'src/hotspot/stubs.c', 'src/hotspot/unloading.c', 'src/hotspot/vm_facts.c',
 
   'src/attach/attach_socket.c', 'src/attach/connection.c', 'src/attach/crash.c', 'src/attach/errands.c',
   'src/attach/finder.c', 'src/attach/hidden_finder.c', 'src/attach/launch.c', 'src/attach/library.c',

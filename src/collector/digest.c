@@ -174,6 +174,7 @@ static Event digest_sample(Digest *digest, const Record *record, int64_t time)
     if (!parse_sample(digest, record, &parsed) || !event_of_source(fixed->source, &event))
         return EVENT_THREADS;
     bool tracked = event == EVENT_ALLOC && events_hold(digest->wanted, EVENT_LIVE);
+    parsed.capture.time = time;
     bool in_java = event == EVENT_CPU && parsed.capture.in_java;
     if (!events_hold(digest->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
         return event;

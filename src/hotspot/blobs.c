@@ -1,5 +1,6 @@
 #include "hotspot/blobs.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -251,6 +252,7 @@ static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
 
     Blob *blob = g_new0(Blob, 1);
     blob->range = range;
+    blob->found_at = clock_now();
     blob->contested_until = contested_until;
     blob->code = (Range){ read_address(blobs, address, layout->blob_code_begin, layout->blob_code_offset), range.end };
     blob->kind = kind_by_name(name);

@@ -27,6 +27,7 @@ typedef struct {
     Range range, code;
     BlobKind kind;
     uint32_t epoch, contested_until;
+    int64_t found_at;
     uint64_t identity, frame_bytes, frame_complete;
     char *name;
     /* Of compiled methods and wrappers: */

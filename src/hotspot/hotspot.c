@@ -1,5 +1,6 @@
 #include "hotspot/hotspot.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "hotspot/perf_data.h"
 
@@ -29,9 +30,8 @@ Hotspot *hotspot_create(Memory *memory, const Layout *layout, GError **error)
         fail(error, "its code cache is not where its tables say");
         return NULL;
     }
-    vm->unload_counter = find_counter(memory, layout, "java.cls.unloadedClasses");
-    vm->unloaded_classes = memory_word(memory, vm->unload_counter);
-    vm->methods = methods_create(memory, &vm->layout);
+    vm->unloading = unloading_watch(memory, find_counter(memory, layout, "java.cls.unloadedClasses"));
+    vm->methods = methods_create(memory, &vm->layout, &vm->unloading);
     vm->blobs = blobs_create(&vm->heaps);
     vm->stubs = stubs_create(&vm->heaps);
     return g_steal_pointer(&vm);
@@ -52,7 +52,6 @@ void hotspot_start_batch(Hotspot *vm)
     blobs_trim(vm->blobs);
     methods_trim(vm->methods);
     memory_start_epoch(vm->memory);
-    uint64_t unloaded = memory_word(vm->memory, vm->unload_counter);
-    methods_distrust_new(vm->methods, unloaded != vm->unloaded_classes);
-    vm->unloaded_classes = unloaded;
+    unloading_check(&vm->unloading);
+    vm->batch_began_at = clock_now();
 }

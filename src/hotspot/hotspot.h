@@ -12,7 +12,8 @@ typedef struct {
     Stubs *stubs;
     Range interpreter;
     uint64_t call_stub_return;
-    uint64_t unload_counter, unloaded_classes; /* its address, and its value at the last batch */
+    Unloading unloading;
+    int64_t batch_began_at;
     /* Methods up to this one were compiled without DebugNonSafepoints. */
     int32_t last_older_compile_id;
 } Hotspot;
@@ -20,8 +21,7 @@ typedef struct {
 /* The memory must outlive the result. */
 Hotspot *hotspot_create(Memory *memory, const Layout *layout, GError **error);
 void hotspot_destroy(Hotspot *vm);
-/* Call before each batch of samples. It ends the life of all blobs, methods and frames found so far.
- * The samples must be newer than the start of the last batch. */
+/* Call before each batch of samples. It ends the life of all blobs, methods and frames found so far. */
 void hotspot_start_batch(Hotspot *vm);
 
 static inline bool hotspot_is_older_code(const Hotspot *vm, const Blob *blob)

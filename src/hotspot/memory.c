@@ -79,9 +79,19 @@ static const Block *block_at(Memory *memory, uint64_t address)
     return block->readable ? block : NULL;
 }
 
+static bool is_possible(uint64_t address, size_t bytes)
+{
+    return address >= LOWEST_ADDRESS && address <= INT64_MAX - bytes;
+}
+
+bool memory_read_afresh(Memory *memory, uint64_t address, void *to, size_t bytes)
+{
+    return is_possible(address, bytes) && read_source(memory, address, to, bytes);
+}
+
 bool memory_read(Memory *memory, uint64_t address, void *to, size_t bytes)
 {
-    if (address < LOWEST_ADDRESS || address > INT64_MAX - bytes)
+    if (!is_possible(address, bytes))
         return false;
     if (bytes > BLOCK_BYTES)
         return read_source(memory, address, to, bytes);

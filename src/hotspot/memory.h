@@ -21,6 +21,7 @@ uint32_t memory_epoch(const Memory *memory);
 bool memory_is_gone(const Memory *memory);
 
 bool memory_read(Memory *memory, uint64_t address, void *to, size_t bytes);
+bool memory_read_afresh(Memory *memory, uint64_t address, void *to, size_t bytes); /* past the cache */
 /* An unsigned number of that many bytes, or 0 if it cannot be read. */
 uint64_t memory_number(Memory *memory, uint64_t address, size_t bytes);
 /* A C string, cut at the limit. The caller frees it. NULL if it cannot be read. */

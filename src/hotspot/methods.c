@@ -24,9 +24,9 @@ struct Method {
 struct Methods {
     Memory *memory;
     const Layout *layout;
+    Unloading *unloading;
     GHashTable *by_address;
     GPtrArray *replaced;
-    bool distrusts_new;
 };
 
 typedef struct {
@@ -48,10 +48,10 @@ static void method_destroy(void *data)
     g_free(method);
 }
 
-Methods *methods_create(Memory *memory, const Layout *layout)
+Methods *methods_create(Memory *memory, const Layout *layout, Unloading *unloading)
 {
     Methods *methods = g_new0(Methods, 1);
-    *methods = (Methods){ memory, layout, g_hash_table_new_full(NULL, NULL, NULL, method_destroy),
+    *methods = (Methods){ memory, layout, unloading, g_hash_table_new_full(NULL, NULL, NULL, method_destroy),
                           g_ptr_array_new_with_free_func(method_destroy) };
     return methods;
 }
@@ -160,11 +160,6 @@ static Method *method_create(const Methods *methods, const RawMethod *raw, uint6
     return method;
 }
 
-void methods_distrust_new(Methods *methods, bool distrust)
-{
-    methods->distrusts_new = distrust;
-}
-
 /* A class of the shared archive has been in its place from the start. */
 static bool is_permanent(const Methods *methods, uint64_t class)
 {
@@ -188,7 +183,7 @@ Method *methods_find(Methods *methods, uint64_t address)
     identity =
         text_hash(text_hash(identity, raw.name.bytes, raw.name.length), raw.class_name.bytes, raw.class_name.length);
     if (!method || method->identity != identity) {
-        if (methods->distrusts_new && !is_permanent(methods, raw.class))
+        if (unloading_followed_sample(methods->unloading) && !is_permanent(methods, raw.class))
             return NULL;
         if (g_hash_table_steal(methods->by_address, key))
             g_ptr_array_add(methods->replaced, method);

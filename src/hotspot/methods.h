@@ -3,6 +3,7 @@
  * What is returned stays valid until methods_trim(). Threads: one. */
 #pragma once
 #include "hotspot/layout.h"
+#include "hotspot/unloading.h"
 #include "profile/frame.h"
 
 enum { NO_BYTECODE = -1 };
@@ -10,15 +11,13 @@ enum { NO_BYTECODE = -1 };
 typedef struct Methods Methods;
 typedef struct Method Method;
 
-Methods *methods_create(Memory *memory, const Layout *layout);
+Methods *methods_create(Memory *memory, const Layout *layout, Unloading *unloading);
 void methods_destroy(Methods *methods);
 void methods_trim(Methods *methods);
 size_t methods_count(const Methods *methods);
 
-/* While classes have just been unloaded, a Method that is new to us may have taken the place of the
- * one that a sample meant. It is not found until the next epoch. */
-void methods_distrust_new(Methods *methods, bool distrust);
-Method *methods_find(Methods *methods, uint64_t address); /* NULL if no Method is there */
+/* NULL if no Method is there, or if one that is new to us may have taken the place of what the sample meant. */
+Method *methods_find(Methods *methods, uint64_t address);
 Range method_bytecodes(const Method *method);
 const char *method_name(const Method *method);
 Frame *method_frame(Method *method, int64_t bytecode_index, FrameKind kind);

@@ -97,6 +97,13 @@ static bool find_scopes(Hotspot *vm, const Blob *blob, uint64_t pc, ScopeChain *
     return true;
 }
 
+/* Caches are checked once a batch, so after unloading in mid-batch even code that we knew may be gone. */
+static bool may_be_other_code(Hotspot *vm, const Blob *blob)
+{
+    return unloading_followed_sample(&vm->unloading) &&
+           (blob->found_at > vm->unloading.sample_time || vm->unloading.noticed_at > vm->batch_began_at);
+}
+
 Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
 {
     Site *site = blobs_known_site(vm->blobs, blob, pc);
@@ -112,7 +119,7 @@ Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
         return NULL;
     if (chain.depth == 0)
         chain.scopes[chain.depth++] = (Scope){ methods_find(vm->methods, blob->method), NO_BYTECODE };
-    if (!chain.scopes[0].method)
+    if (!chain.scopes[0].method || may_be_other_code(vm, blob))
         return NULL;
 
     site = g_malloc0(sizeof *site + chain.depth * sizeof(Frame *));

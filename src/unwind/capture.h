@@ -13,6 +13,7 @@ typedef struct {
 } CopiedSegment;
 
 typedef struct {
+    int64_t time;
     bool has_registers, in_java, cut;
     bool only_sp_and_pc; /* of a thread that waits in native code */
     uint64_t registers[REGISTER_LIMIT];

@@ -120,6 +120,7 @@ static WalkOutcome walk_waiting(Walker *walker, Walk *walk)
 WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf)
 {
     Walk walk = { .vm = walker->vm, .capture = capture, .frames = walker->frames, .capacity = walker->capacity };
+    walker->vm->unloading.sample_time = capture->time;
     if (leaf)
         walk_push(&walk, leaf);
     for (uint32_t i = 0; i < capture->kernel_frame_count; i++) {
