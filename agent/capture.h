@@ -26,7 +26,7 @@ static inline bool anchors_equal(const FrameAnchor *a, const FrameAnchor *b)
 JavaPlace capture_place_sigsafe(uintptr_t java_thread);
 
 /* These are for the calling thread, and count the weight as dropped if there is no room. */
-void capture_interrupted_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context);
+void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context);
 void capture_caller_sigsafe(const ThreadSlot *slot, const SampleFacts *facts);
 
 /* Copies the Java frames under a place, or no stack if its anchor is empty. Returns the record,

@@ -15,6 +15,8 @@ enum {
     ANCHOR_MARGIN_BYTES = 16,
     /* The most that a copy begins below an address. */
     LARGEST_MARGIN_BYTES = 128,
+    /* The guard pages lie within this, and the red zone of a thread near them may reach into them. */
+    LOWEST_STACK_BYTES = 320 << 10,
     UNKNOWN_STACK_BYTES = 32 << 10,
     LARGEST_PLAUSIBLE_STACK = 64 << 20,
 };
@@ -43,6 +45,38 @@ static bool on_known_stack(const ThreadSlot *slot, uintptr_t address)
     return slot && slot->java_thread && address >= slot->stack_low + LARGEST_MARGIN_BYTES && address < slot->stack_high;
 }
 
+/* Compilers and collectors get no JVMTI event. Without their stack's bounds, each copy would go through the kernel,
+ * which takes several times as long. */
+static void find_vm_stack(ThreadSlot *slot)
+{
+    uintptr_t thread = agent.knows_vm_thread_key ? (uintptr_t)pthread_getspecific(agent.vm_thread_key) : 0;
+    uintptr_t base = 0, size = 0;
+    if (!thread)
+        return;
+    kernel_copy_sigsafe(&base, thread + agent.layout.stack_base, sizeof base);
+    kernel_copy_sigsafe(&size, thread + agent.layout.stack_size, sizeof size);
+    /* The C library has made this stack if the thread's control block is in it. That rules out a process's first. */
+    uintptr_t control_block = (uintptr_t)__builtin_thread_pointer() & ~(uintptr_t)7;
+    if (size > LARGEST_PLAUSIBLE_STACK || control_block >= base || base - control_block >= size)
+        return;
+    slot->vm.stack_low = base - size;
+    slot->vm.stack_high = control_block;
+}
+
+/* Such a thread names itself once, at its start. */
+static void find_vm_name(VmThread *vm)
+{
+    char name[KERNEL_NAME_BYTES] = "";
+    syscall(SYS_prctl, PR_GET_NAME, name);
+    vm->is_named = memcmp(name, vm->name, sizeof name) == 0;
+    memcpy(vm->name, name, sizeof name);
+}
+
+static bool on_vm_stack(const ThreadSlot *slot, uintptr_t sp)
+{
+    return sp >= slot->vm.stack_low + LOWEST_STACK_BYTES && sp < slot->vm.stack_high;
+}
+
 static void plan_last_segment(CopyPlan *plan, int index, uintptr_t from, uintptr_t top, uint64_t budget)
 {
     plan->segments[index] = (StackSegment){ from, smaller(top - from, budget) };
@@ -54,7 +88,10 @@ static CopyPlan plan_interrupted(const ThreadSlot *slot, uintptr_t sp, uintptr_t
     uint64_t budget = agent.max_stack_bytes;
     CopyPlan plan = { .within_known_stack = on_known_stack(slot, sp) };
     uintptr_t from = (sp - RED_ZONE_BYTES) & ~(uintptr_t)7, top = slot->stack_high;
-    if (!plan.within_known_stack) {
+    if (!plan.within_known_stack && !slot->java_thread && on_vm_stack(slot, sp)) {
+        plan.within_known_stack = true;
+        top = slot->vm.stack_high;
+    } else if (!plan.within_known_stack) {
         /* glibc and musl keep a thread's control block just above its stack. */
         top = (uintptr_t)__builtin_thread_pointer() & ~(uintptr_t)7;
         if (top <= sp || top - sp > LARGEST_PLAUSIBLE_STACK)
@@ -106,9 +143,11 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
                                   const CopyPlan *plan)
 {
     bool java = slot && slot->java_thread;
-    char kernel_name[16] = "";
+    char kernel_name[KERNEL_NAME_BYTES] = "";
     const char *name = slot && (java || slot->java_ended) ? slot->name : kernel_name;
-    if (slot && name == kernel_name)
+    if (slot && name == kernel_name && slot->vm.is_named)
+        memcpy(kernel_name, slot->vm.name, sizeof kernel_name);
+    else if (slot && name == kernel_name)
         syscall(SYS_prctl, PR_GET_NAME, kernel_name);
     size_t name_bytes = text_bytes(name, name == kernel_name ? sizeof kernel_name : THREAD_NAME_LIMIT);
     size_t class_bytes = text_bytes(facts->class_signature, CLASS_NAME_LIMIT);
@@ -156,8 +195,12 @@ static JavaPlace own_place(const ThreadSlot *slot)
     return java_thread ? capture_place_sigsafe(java_thread) : (JavaPlace){ 0 };
 }
 
-void capture_interrupted_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context)
+void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context)
 {
+    if (!slot->java_thread && !slot->vm.stack_high)
+        find_vm_stack(slot);
+    if (!slot->java_thread && slot->vm.stack_high && !slot->vm.is_named)
+        find_vm_name(&slot->vm);
     JavaPlace place = own_place(slot);
     CopyPlan plan = plan_interrupted(slot, interrupted_register(context, STACK_POINTER), place.anchor.sp);
     SampleRecord *record = write_record(slot, facts, place, &plan);

@@ -18,7 +18,7 @@ void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
     uint64_t entered = now_sigsafe();
     __builtin_prefetch(&threads.slots[thread_key_slot((uint32_t)value)]);
     frame_buffer_prefetch_sigsafe();
-    const ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)value);
+    ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)value);
     uint64_t weight = cpu_account.timer_interval * (1 + (uint64_t)info->si_overrun);
     if (slot && weight) {
         SampleFacts facts = { .source = SOURCE_CPU, .weight = weight };

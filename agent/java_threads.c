@@ -3,6 +3,7 @@
 #include "state.h"
 #include "system.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -51,6 +52,15 @@ static bool read_facts(uintptr_t java_thread, ThreadFacts *facts)
            read_word(java_thread + layout->stack_size, &facts->stack_size, sizeof facts->stack_size);
 }
 
+static void find_vm_thread_key(uintptr_t own_java_thread)
+{
+    /* Every C library allows this many keys, and HotSpot takes its own early. */
+    for (pthread_key_t key = 0; key < _POSIX_THREAD_KEYS_MAX && !agent.knows_vm_thread_key; key++) {
+        agent.vm_thread_key = key;
+        agent.knows_vm_thread_key = (uintptr_t)pthread_getspecific(key) == own_java_thread;
+    }
+}
+
 bool java_threads_prepare(JNIEnv *jni)
 {
     jclass thread_class = (*jni)->FindClass(jni, "java/lang/Thread");
@@ -69,6 +79,7 @@ bool java_threads_prepare(JNIEnv *jni)
         facts.stack_base - on_stack > facts.stack_size)
         return false;
     jni_env_offset = (uintptr_t)jni - facts.java_thread;
+    find_vm_thread_key(facts.java_thread);
     prepared = prepared || pthread_key_create(&slot_key, NULL) == 0;
     return prepared;
 }

@@ -23,7 +23,7 @@ static SampleFacts weigh(int ring, uint64_t samples)
 }
 
 /* All samples since the thread last ran user code have the user stack that it has now. */
-static void drain_ring(const ThreadSlot *slot, int ring, void *memory, const ucontext_t *context)
+static void drain_ring(ThreadSlot *slot, int ring, void *memory, const ucontext_t *context)
 {
     struct perf_event_mmap_page *control = memory;
     const uint64_t *words = (const uint64_t *)((const uint8_t *)memory + control->data_offset);

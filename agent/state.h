@@ -7,6 +7,7 @@
 #include "protocol.h"
 
 #include <jvmti.h>
+#include <pthread.h>
 #include <stdbool.h>
 
 typedef struct {
@@ -15,6 +16,8 @@ typedef struct {
     int memory_fd;
     bool prepared_for_probes;
     ThreadLayout layout;
+    _Atomic bool knows_vm_thread_key;
+    pthread_key_t vm_thread_key; /* under which HotSpot keeps each of its threads */
     _Atomic bool open;
     _Atomic uint32_t visitors;
     _Atomic uint32_t sources, max_stack_bytes, generation, wait_stride;

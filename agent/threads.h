@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-enum { NO_TIMER = -1, PERF_RING_LIMIT = 1 + COUNTER_LIMIT };
+enum { NO_TIMER = -1, PERF_RING_LIMIT = 1 + COUNTER_LIMIT, KERNEL_NAME_BYTES = 16 };
 
 /* What the sidecar was last told of a thread's place. */
 typedef struct {
@@ -21,6 +21,13 @@ typedef struct {
     uint64_t cpu_time;
 } ToldPlace;
 
+/* What the handler of one of the JVM's own threads has found out about it. */
+typedef struct {
+    uintptr_t stack_low, stack_high;
+    char name[KERNEL_NAME_BYTES];
+    bool is_named;
+} VmThread;
+
 /* What a tick reads of an idle thread is in the first cache line. */
 typedef struct {
     _Alignas(64) _Atomic uint32_t key; /* 0 while free */
@@ -28,6 +35,7 @@ typedef struct {
     _Atomic uintptr_t java_thread;
     ToldPlace told;
     uintptr_t stack_low, stack_high;
+    VmThread vm;
     uint32_t next;
     int timer;
     bool timer_refused, java_ended;

@@ -16,7 +16,9 @@ from support.processes import eventually
 
 pytestmark = pytest.mark.alone
 
+# POSIX does not list pthread_getspecific, but glibc documents it as safe, and HotSpot's own handlers call it.
 SIGNAL_SAFE = {
+    "pthread_getspecific",
     "__errno_location",
     "clock_gettime",
     "memcpy",
