@@ -22,6 +22,11 @@ static bool is_coarse(const Governor *governor)
     return false;
 }
 
+bool rates_are_coarse(const Rates *rates)
+{
+    return is_coarse(&rates->governor);
+}
+
 void rates_govern(Rates *rates, int64_t now)
 {
     const Services *services = rates->services;

@@ -13,7 +13,8 @@
 #include <string.h>
 
 #define DRAIN_PERIOD (100 * MILLISECOND)
-#define QUIET_DRAIN_PERIOD (200 * MILLISECOND) /* after a batch with no stack */
+/* After a batch with no stack, or over budget: each batch starts with cold caches, and checks all that it uses. */
+#define THRIFTY_DRAIN_PERIOD (200 * MILLISECOND)
 #define HEARTBEAT_PERIOD (700 * MILLISECOND)
 #define JAVA_STACK_PATIENCE SECOND
 #define START_PATIENCE (2 * SECOND)
@@ -289,7 +290,7 @@ static bool catch_up(Session *session, int64_t now)
 
 static int64_t next_wake(const Session *session)
 {
-    int64_t period = session->quiet ? QUIET_DRAIN_PERIOD : DRAIN_PERIOD;
+    int64_t period = session->quiet || rates_are_coarse(&session->rates) ? THRIFTY_DRAIN_PERIOD : DRAIN_PERIOD;
     bool answer_due = session->progress.answered != session->digest.wanted &&
                       session->drained_until - session->changed_at < START_PATIENCE;
     if (session->census_asked_at || answer_due)
