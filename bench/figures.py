@@ -1,6 +1,7 @@
 """Prints what was measured, and remembers which targets were missed."""
 
 import contextlib
+import math
 import statistics
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -17,11 +18,22 @@ def new_lab() -> Iterator[Lab]:
         yield lab
 
 
-def show(measure: str, readings: Readings) -> dict[str, float]:
+def mean_and_margin(values: list[float]) -> tuple[float, float]:
+    """The 95% confidence interval. Student's t comes from its series, which is within 1% from five values on."""
+    freedom = len(values) - 1
+    if freedom == 0:
+        return values[0], math.inf
+    t = 1.96 + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3
+    return statistics.mean(values), t * statistics.stdev(values) / math.sqrt(len(values))
+
+
+def show(measure: str, readings: Readings, with_means: bool = False) -> dict[str, float]:
     """Returns the medians."""
     print(measure)
     for name, values in readings.items():
-        print(f"    {name:24}{statistics.median(values):10.2f}   ({min(values):.2f} to {max(values):.2f})", flush=True)
+        spread = f"({min(values):.2f} to {max(values):.2f})"
+        mean = "   mean {:.2f} ± {:.2f}".format(*mean_and_margin(values)) if with_means else ""
+        print(f"    {name:24}{statistics.median(values):10.2f}   {spread}{mean}", flush=True)
     return {name: statistics.median(values) for name, values in readings.items()}
 
 
@@ -37,9 +49,9 @@ def judge_ratio(what: str, medians: Mapping[str, float], at_most: float, rival: 
 
 
 def judge_rounds(what: str, rounds: list[float], at_most: float) -> None:
-    """Where noise can exceed the figure, a median within the target proves nothing unless every round is."""
-    median = statistics.median(rounds)
-    if median <= at_most < max(rounds):
-        print(f"  unclear: {what} is {median:.3g}, but up to {max(rounds):.3g}; the target is {at_most:g}", flush=True)
-    else:
-        judge(what, median, at_most)
+    """Where noise is as large as the figure, a mean within the target is not enough."""
+    mean, margin = mean_and_margin(rounds)
+    verdict = "met" if mean + margin <= at_most else "unclear" if mean <= at_most else "MISSED"
+    print(f"  {verdict}: {what} is {mean:.2f} ± {margin:.2f}; the target is {at_most:g}", flush=True)
+    if mean > at_most:
+        missed.append(what)

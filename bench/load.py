@@ -1,135 +1,190 @@
 """What a profiler adds to a busy JVM.
 
-A shared machine's speed drifts, and two JVMs differ, each by more than a profiler costs. So a twin with no profiler
-does the same work at the same time, and the JVM's ratio to it is compared with that ratio just before and after.
+A shared machine's speed drifts, and two JVMs differ, each by more than a profiler costs. So twins do the same work at
+the same time, and the profiler is on in one and then in the other. Each twin has one core for all that belongs to it.
 """
 
+import contextlib
+import math
 import os
 import re
-import statistics
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from figures import judge_rounds, new_lab, show
-from profilers import WINDOW_SECONDS, Profiler, SidelightAtDefaults
+from profilers import WINDOW_SECONDS, Profiler, SidelightAtDefaults, cpu_seconds
 from rivals import FIXED_HEAP, RIVALS
 from support import places
 from support.processes import Lab, Process, eventually, fetch, free_port, is_listening
 
-WARM_UP_RUNS = 6
-SETTLING_SECONDS = 2
-SWAP_SECONDS = 0.05
+ONE_CORE = "-XX:ActiveProcessorCount=1"
+SETTLING_SECONDS = 1
+SWAP_SECONDS = 0.1
+WARM_UP_LIMIT_SECONDS = 300
+WARM_COMPILERS = 0.01  # of a core
 
 
 @dataclass
 class Work:
     operations: int
+    rate: float
     p99: float = 0
 
 
-Load = Callable[[int], Work]
+class Service:
+    """A JVM, and a way to keep it busy."""
+
+    jvm: Process
+    client: int | None = None
+
+    def work(self, seconds: int) -> Work:
+        raise NotImplementedError
 
 
-def start_sql(lab: Lab) -> tuple[Process, Load]:
-    jvm = lab.jvm(*FIXED_HEAP, jars=[places.extra("h2.jar")])
-    return jvm, lambda seconds: Work(jvm.ask(f"sql {seconds}")["queries"])
+class Sql(Service):
+    name = "sql"
+
+    def __init__(self, lab: Lab, *flags: str) -> None:
+        self.jvm = self.truth = lab.jvm(*FIXED_HEAP, *flags, jars=[places.extra("h2.jar")])
+
+    def work(self, seconds: int) -> Work:
+        queries = self.truth.ask(f"sql {seconds}")["queries"]
+        return Work(queries, queries / seconds)
 
 
-def start_spring(lab: Lab) -> tuple[Process, Load]:
-    jars, port = f"{places.extra('spring')}/*", free_port()
-    command = lab.java_command(*FIXED_HEAP, jars=[jars, places.compiled("spring", jars)], main="shop.Shop")
-    shop = lab.start([*command, "--server.address=127.0.0.1", f"--server.port={port}"])
-    url = f"http://127.0.0.1:{port}/offers"
-    eventually(lambda: is_listening(port) and fetch(url).status == 200, "the service", 120)
+class Spring(Service):
+    name = "Spring Boot"
 
-    def load(seconds: int) -> Work:
-        report = subprocess.check_output(["wrk", "-t1", "-c8", "--latency", f"-d{seconds}s", url], text=True)
+    def __init__(self, lab: Lab, *flags: str) -> None:
+        jars, port = f"{places.extra('spring')}/*", free_port()
+        command = lab.java_command(*FIXED_HEAP, *flags, jars=[jars, places.compiled("spring", jars)], main="shop.Shop")
+        self.jvm = lab.start([*command, "--server.address=127.0.0.1", f"--server.port={port}"])
+        self.url = f"http://127.0.0.1:{port}/offers"
+        eventually(lambda: is_listening(port) and fetch(self.url).status == 200, "the service", 120)
+
+    def work(self, seconds: int) -> Work:
+        command = ["wrk", "-t1", "-c8", "--latency", f"-d{seconds}s", self.url]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
+            self.client = wrk.pid
+            report = wrk.communicate()[0]
+            self.client = None
         p99, unit = re.findall(r"99% +([\d.]+)(\w+)", report)[0]
-        rate = float(re.findall(r"Requests/sec: +([\d.]+)", report)[0])
-        return Work(round(rate * seconds), float(p99) * {"us": 1e-6, "ms": 1e-3, "s": 1}[unit])
+        requests, rate = (re.findall(pattern, report)[0] for pattern in (r"(\d+) requests in", r"Requests/sec: +(\S+)"))
+        return Work(int(requests), float(rate), float(p99) * {"us": 1e-6, "ms": 1e-3, "s": 1}[unit])
 
-    return shop, load
+
+def threads_of(pid: int) -> list[int]:
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
+    return []
 
 
 @dataclass
-class Subject:
+class Twin:
+    service: Service
     profiler: Profiler
-    load: Load
 
-    def main_thread(self) -> int:
-        pid = self.profiler.jvm.pid
-        tasks = (task for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid))
-        return int(next(task.name for task in tasks if (task / "comm").read_text() == "java\n"))
+    def move_to(self, core: int) -> None:
+        for pid in filter(None, [*self.profiler.processes(), self.service.client]):
+            for thread in threads_of(pid):
+                with contextlib.suppress(ProcessLookupError):
+                    os.sched_setaffinity(thread, {core})
 
-    def work(self, seconds: int) -> tuple[Work, float]:
-        """With the CPU time that it took."""
-        before = self.profiler.cpu_seconds()
-        return self.load(seconds), self.profiler.cpu_seconds() - before
+    def work(self, seconds: int) -> tuple[Work, list[float]]:
+        """With the CPU time that it took in the JVM, and in a sidecar if there is one."""
+        before = {pid: cpu_seconds(pid) for pid in self.profiler.processes()}
+        return self.service.work(seconds), [cpu_seconds(pid) - then for pid, then in before.items()]
+
+    def compilers_seconds(self) -> float:
+        total = 0
+        for thread in threads_of(self.service.jvm.pid):
+            task = Path(f"/proc/{self.service.jvm.pid}/task/{thread}")
+            with contextlib.suppress(OSError):
+                total += int((task / "schedstat").read_text().split()[0]) * ("Compiler" in (task / "comm").read_text())
+        return total / 1e9
 
 
 @dataclass
 class Comparison:
-    """Ratios to the twin."""
+    """Ratios of one twin to the other."""
 
     cost: float
     throughput: float
     p99: float
-    cores: float  # the subject's own use
+    cores: float  # the other's use
+    sidecar: float  # likewise in cores
 
 
-def compare(subject: Subject, twin: Subject, seconds: int) -> Comparison:
-    """The main threads keep swapping cores, since one core may be slower than the other."""
-    threads, cores = [subject.main_thread(), twin.main_thread()], sorted(os.sched_getaffinity(0))[:2]
+def compare(one: Twin, other: Twin, seconds: int) -> Comparison:
+    """They keep swapping cores, since one core may be slower than the other."""
+    cores = sorted(os.sched_getaffinity(0))[:2]
     with ThreadPoolExecutor(2) as pool:
-        runs = [pool.submit(each.work, seconds) for each in (subject, twin)]
+        runs = [pool.submit(each.work, seconds) for each in (one, other)]
         while not all(run.done() for run in runs):
             cores.reverse()
-            for thread, core in zip(threads, cores, strict=True):
-                os.sched_setaffinity(thread, {core})
+            for twin, core in sorted(zip((one, other), cores, strict=True), key=lambda pair: pair[1]):
+                twin.move_to(core)
             time.sleep(SWAP_SECONDS)
-    for thread in threads:
-        os.sched_setaffinity(thread, os.sched_getaffinity(0))
-    (work, cpu), (twins_work, twins_cpu) = (run.result() for run in runs)
-    throughput = work.operations / twins_work.operations
-    return Comparison(cpu / twins_cpu / throughput, throughput, work.p99 and work.p99 / twins_work.p99, cpu / seconds)
+    (work, cpu), (others_work, others_cpu) = (run.result() for run in runs)
+    cost = sum(cpu) / work.operations / (sum(others_cpu) / others_work.operations)
+    p99 = work.p99 and work.p99 / others_work.p99
+    return Comparison(cost, work.rate / others_work.rate, p99, sum(others_cpu) / seconds, sum(cpu[1:]) / seconds)
 
 
-def under_load(name: str, start: Callable[[Lab], tuple[Process, Load]], rounds: int) -> None:
-    added, lost, delayed = defaultdict(list), defaultdict(list), defaultdict(list)
+def warm_up(twins: list[Twin]) -> None:
+    """Until the JIT compilers rest. Their work would be taken for the profiler's, or for a gain."""
+    for twin in twins:
+        twin.profiler.resume()
+    deadline = time.monotonic() + WARM_UP_LIMIT_SECONDS
+    while time.monotonic() < deadline:
+        before = [twin.compilers_seconds() for twin in twins]
+        for _ in range(2):
+            compare(twins[0], twins[1], WINDOW_SECONDS // 2)
+        compiled = max(twin.compilers_seconds() - then for twin, then in zip(twins, before, strict=True))
+        if compiled < WARM_COMPILERS * WINDOW_SECONDS:
+            break
+    for twin in twins:
+        twin.profiler.pause()
+
+
+def profile_each(twins: list[Twin]) -> Comparison:
+    """In the geometric mean of both turns, what differs between the twins cancels."""
+    turns = []
+    for profiled, other in (twins, twins[::-1]):
+        profiled.profiler.resume()
+        compare(profiled, other, SETTLING_SECONDS)
+        turns.append(astuple(compare(profiled, other, WINDOW_SECONDS)))
+        profiled.profiler.pause()
+    return Comparison(*(math.sqrt(first * second) for first, second in zip(*turns, strict=True)))
+
+
+def under_load(kind: type[Sql | Spring], rounds: int) -> None:
+    added, sidecars, lost, delayed = defaultdict(list), defaultdict(list), defaultdict(list), defaultdict(list)
     with new_lab() as lab:
-        subjects = []
-        for kind in (Profiler, *RIVALS, SidelightAtDefaults):
-            jvm, load = start(lab)
-            subjects.append(Subject(kind(lab, jvm), load))
-        twin = subjects.pop(0)
-        for subject in subjects:
-            subject.profiler.start()
-            # In runs as short as those that are measured, so that their starts and ends are warm too.
-            for _ in range(WARM_UP_RUNS):
-                compare(subject, twin, WINDOW_SECONDS // 2)
-            subject.profiler.stop()
-        for subject in subjects * rounds:
-            usual = [compare(subject, twin, WINDOW_SECONDS // 2)]
-            subject.profiler.start()
-            compare(subject, twin, SETTLING_SECONDS)
-            profiled = compare(subject, twin, WINDOW_SECONDS)
-            subject.profiler.stop()
-            usual.append(compare(subject, twin, WINDOW_SECONDS // 2))
-            who, mean = subject.profiler.name, statistics.mean
-            added[who].append(1000 * profiled.cores * (1 - mean(each.cost for each in usual) / profiled.cost))
-            lost[who].append(100 * (1 - profiled.throughput / mean(each.throughput for each in usual)))
-            if profiled.p99:
-                delayed[who].append(100 * (profiled.p99 / mean(each.p99 for each in usual) - 1))
-    show(f"CPU added for the same work, {name}, ms/s", added)
+        pairs = {}
+        for profiler in (*RIVALS, SidelightAtDefaults):
+            services = [kind(lab, ONE_CORE) for _ in range(2)]
+            pairs[profiler.name] = [Twin(service, profiler(lab, service.jvm)) for service in services]
+            warm_up(pairs[profiler.name])
+        for who, twins in [*pairs.items()] * rounds:
+            result = profile_each(twins)
+            added[who].append(1000 * result.cores * (result.cost - 1))
+            lost[who].append(100 * (1 - result.throughput))
+            if result.sidecar:
+                sidecars[who].append(1000 * result.sidecar)
+            if result.p99:
+                delayed[who].append(100 * (result.p99 - 1))
+    name, defaults = kind.name, SidelightAtDefaults.name
+    show(f"CPU added for the same work, {name}, ms/s", added, with_means=True)
+    show("Of that in the sidecar", sidecars)
     excess = [ours - theirs for ours, theirs in zip(added["Sidelight"], added["async-profiler"], strict=True)]
     judge_rounds(f"the CPU added to {name} beyond async-profiler's, in ms/s,", excess, 0)
-    show(f"Throughput lost, {name}, %", lost)
-    judge_rounds(f"throughput lost by {name}, in %,", lost[SidelightAtDefaults.name], 1)
+    show(f"Throughput lost, {name}, %", lost, with_means=True)
+    judge_rounds(f"throughput lost by {name}, in %,", lost[defaults], 1)
     if delayed:
-        show(f"Rise of p99 latency, {name}, %", delayed)
-        judge_rounds(f"the rise of p99 in {name}, in %,", delayed[SidelightAtDefaults.name], 3)
+        show(f"Rise of p99 latency, {name}, %", delayed, with_means=True)
+        judge_rounds(f"the rise of p99 in {name}, in %,", delayed[defaults], 3)

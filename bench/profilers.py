@@ -64,8 +64,17 @@ class Profiler:
     def stop(self) -> None:
         pass
 
+    def resume(self) -> None:
+        self.start()
+
+    def pause(self) -> None:
+        self.stop()
+
+    def processes(self) -> list[int]:
+        return [self.jvm.pid]
+
     def cpu_seconds(self) -> float:
-        return cpu_seconds(self.jvm.pid)
+        return sum(map(cpu_seconds, self.processes()))
 
 
 class Sidelight(Profiler):
@@ -75,23 +84,29 @@ class Sidelight(Profiler):
     def __init__(self, lab: Lab, jvm: Process) -> None:
         super().__init__(lab, jvm)
         self.backend = HttpBackend(lab)
-        self.running = False
+        self.started = self.sampling = False
 
     def start(self) -> None:
         self.sidecar = self.lab.attach(self.jvm, "--otlp-endpoint", self.backend.url, *self.flags)
-        self.running = True
+        self.started = self.sampling = True
 
     def started_at(self) -> float:
         line = eventually(lambda: re.search(r"^(\S+) .*: profiling$", self.sidecar.log, re.MULTILINE), "the log")
         return datetime.fromisoformat(line[1]).timestamp()
 
-    def stop(self) -> None:
-        self.sidecar.stop()
-        self.running = False
-        eventually(lambda: "sidelight-frames" not in Path(f"/proc/{self.jvm.pid}/maps").read_text(), "the agent's rest")
+    def resume(self) -> None:
+        if not self.started:
+            self.start()
+        self.sidecar.control(self.jvm.pid, "resume")
+        self.sampling = True
 
-    def cpu_seconds(self) -> float:
-        return super().cpu_seconds() + (cpu_seconds(self.sidecar.pid) if self.running else 0)
+    def pause(self) -> None:
+        """The sidecar keeps its caches, as it does in production."""
+        self.sidecar.control(self.jvm.pid, "pause")
+        self.sampling = False
+
+    def processes(self) -> list[int]:
+        return [self.jvm.pid, self.sidecar.pid] if self.sampling else [self.jvm.pid]
 
 
 class SidelightAtDefaults(Sidelight):

@@ -1,20 +1,25 @@
 """Sidelight alone: the governor under strain, ten times the work, a large JVM's sample rate, and a full history."""
 
+import itertools
 import re
 import statistics
+import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from figures import judge, new_lab, show
-from load import start_spring
+from load import Spring
+from profilers import cpu_seconds
 from support import places
 from support.backends import HttpBackend
 from support.processes import Jvm, Lab, eventually
 
 SETTLING_SECONDS = 10
 SECONDS = 30  # wall ticks may be several seconds apart
+CORES = 64
+RATES = (6_400, 25_600, 102_400)
 STRAINS = {
     "allocation": ("cpu 0", "flood"),
     "short lock waits": ("cpu 0", "storm"),
@@ -82,24 +87,38 @@ def scaling() -> None:
         judge(f"the growth with the {name}", max(large[0] / small[0], large[1] / small[1]), 10)
 
 
+def paced_jvm(rate: int) -> float:
+    """Nearly every allocation of 64 paced threads is sampled. Returns the sidecar's microseconds for a sample."""
+    with new_lab() as lab:
+        jvm = lab.jvm()
+        sidecar = lab.attach(jvm, "--events", "alloc", "--alloc-interval", "1KiB")
+        jvm.ask(f"size {rate // CORES}")
+        before = cpu_seconds(sidecar.pid)
+        jvm.ask("paced 5")
+        sidecar.catch_up()
+        taken, dropped = (sidecar.metric(f"{name}_total", event="alloc") for name in ("samples", "samples_dropped"))
+        print(
+            f"A JVM's {CORES} threads, {taken / 5:,.0f} samples a second: {dropped:.0f} dropped ({dropped / taken:.2%})"
+        )
+        return float(1e6 * (cpu_seconds(sidecar.pid) - before) / taken)
+
+
 def large_jvm() -> None:
-    """Nearly every allocation of 64 paced threads is sampled, which stands in for the samples of 64 busy cores."""
-    for each in (100, 400):
-        with new_lab() as lab:
-            jvm = lab.jvm()
-            sidecar = lab.attach(jvm, "--events", "alloc", "--alloc-interval", "1KiB")
-            jvm.ask(f"size {each}")
-            jvm.ask("paced 5")
-            sidecar.catch_up()
-            taken, dropped = (sidecar.metric(f"{name}_total", event="alloc") for name in ("samples", "samples_dropped"))
-            print(f"64 writers, {taken / 5:,.0f} samples a second: {dropped:.0f} dropped ({dropped / taken:.2%})")
+    """64 busy cores give 6,400 CPU samples a second. The higher rates are for other events on top."""
+    reading = max(paced_jvm(rate) for rate in RATES[:2])
+    print(f"Synthetic writers, and a reader that takes that sidecar's {reading:.1f} us for each 2 KiB of stack")
+    for stack_kib, rate in itertools.product((2, 16, 64), RATES):
+        arguments = (CORES, rate, stack_kib << 10, round(reading * 1000 * stack_kib / 2))
+        output = subprocess.check_output([places.BUILD / "tests/writers", *map(str, arguments)], text=True)
+        read, dropped = map(int, output.split())
+        print(f"    {stack_kib:2} KiB, {rate:7,} a second: {dropped / (read + dropped):7.2%} dropped")
 
 
 def long_profile() -> None:
     with new_lab() as lab:
-        shop, load = start_spring(lab)
-        sidecar = attach(lab, shop, "--budget", "1%")
-        load(300)
+        shop = Spring(lab)
+        sidecar = attach(lab, shop.jvm, "--budget", "1%")
+        shop.work(300)
         readings: dict[str, list[float]] = {"-30s": [], "-5m": []}
         for start in [*readings] * 5:
             began = time.monotonic()
@@ -113,10 +132,10 @@ def long_profile() -> None:
 def full_history() -> None:
     """Fine rates and short windows fill the history in minutes."""
     with new_lab() as lab:
-        shop, load = start_spring(lab)
-        sidecar = attach(lab, shop, "--cpu-interval", "4ms", "--alloc-interval", "64KiB", "--window", "2s")
-        eventually(lambda: load(5) and sidecar.metric("history_usage_ratio") > 0.95, "a full history", 900)
-        load(15)
+        shop = Spring(lab)
+        sidecar = attach(lab, shop.jvm, "--cpu-interval", "4ms", "--alloc-interval", "64KiB", "--window", "2s")
+        eventually(lambda: shop.work(5) and sidecar.metric("history_usage_ratio") > 0.95, "a full history", 900)
+        shop.work(15)
         print(", ".join(f"{part} {sidecar.status(part) / 1024:.1f} MiB" for part in ("RssAnon", "RssFile", "RssShmem")))
         judge("the sidecar's RSS with full history, in MiB,", sidecar.status("VmRSS") / 1024, 32)
 

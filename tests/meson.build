@@ -8,8 +8,9 @@ executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', depen
 foreach name : ['governor', 'history', 'profile', 'settings', 'text']
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
 endforeach
-executable('ring_test', 'unit/ring_test.c', '../agent/frame_buffer.c', '../agent/frame_buffer_sigsafe.c',
-           '../agent/system_sigsafe.c', dependencies: sidelight, c_args: jdk_includes)
+ring_writer = files('../agent/frame_buffer.c', '../agent/frame_buffer_sigsafe.c', '../agent/system_sigsafe.c')
+executable('ring_test', 'unit/ring_test.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
+executable('writers', '../bench/writers.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 
 if get_option('fuzzers')
   foreach name : ['delivery', 'frame_buffer', 'heap_census', 'jvm_text', 'modules', 'request', 'rewriter',
