@@ -1,5 +1,7 @@
 """The governor on real JVMs. The budget is one that no machine meets at the set rates; ./run bench shows it held."""
 
+import time
+
 import pytest
 
 from support.processes import eventually
@@ -51,6 +53,19 @@ def test_a_collection_gets_the_set_rate(lab):
     eventually(lambda: sidecar.metric("sampling_interval_bytes") > 64 << 10, "a longer interval")
     sidecar.ok("/api/v1/collections/mine/start", method="POST", events="alloc")
     eventually(lambda: sidecar.metric("sampling_interval_bytes") == 64 << 10, "the set rate")
+
+
+def test_a_pause_keeps_the_rates(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, *TIGHT, "--events", "alloc", "--alloc-interval", "64KiB")
+    jvm.tell("flood 100")
+    eventually(lambda: sidecar.metric("sampling_interval_bytes") > 64 << 10, "a longer interval")
+    sidecar.control(jvm.pid, "pause")
+    sidecar.target(jvm.pid, "paused")
+    time.sleep(0.5)
+    interval = sidecar.metric("sampling_interval_bytes")
+    time.sleep(3)
+    assert sidecar.metric("sampling_interval_bytes") == interval > 64 << 10
 
 
 def test_without_a_budget_the_rates_stay(lab):

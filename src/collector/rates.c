@@ -27,7 +27,7 @@ bool rates_are_coarse(const Rates *rates)
     return is_coarse(&rates->governor);
 }
 
-void rates_govern(Rates *rates, int64_t now)
+void rates_govern(Rates *rates, int64_t now, bool paused)
 {
     const Services *services = rates->services;
     if (!services->settings->budget || now - rates->meter.since < BILLING_PERIOD)
@@ -39,7 +39,7 @@ void rates_govern(Rates *rates, int64_t now)
     Bill bill = meter_take_bill(&rates->meter, now, tariff);
     bill.held = rates->held;
     bill.tick_interval = services->plan.periods[EVENT_WALL] << rates->governor.levels[KNOB_WALL];
-    if (rates->started)
+    if (rates->started && !paused)
         governor_settle(&rates->governor, &bill);
     rates->started = true;
     if (!was_coarse && is_coarse(&rates->governor) && now >= rates->quiet_until) {

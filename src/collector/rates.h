@@ -17,8 +17,8 @@ typedef struct {
 } Rates;
 
 void rates_start(Rates *rates, const Services *services, int pid, int proc);
-/* Lets the governor look at the cost, if it is time. */
-void rates_govern(Rates *rates, int64_t now);
+/* Lets the governor look at the cost, if it is time. A pause tells nothing of that, so the rates stay. */
+void rates_govern(Rates *rates, int64_t now, bool paused);
 bool rates_are_coarse(const Rates *rates);
 /* usual are the events that would be sampled without any request. Returns the stride for waits. */
 uint32_t rates_choose(Rates *rates, EventSet usual, const Demand *demand, int64_t periods[EVENT_LIMIT]);

@@ -323,7 +323,7 @@ static void sample(Session *session)
             hand_over(session);
         session->progress.flush = flush;
         if (going) {
-            rates_govern(&session->rates, clock_now());
+            rates_govern(&session->rates, clock_now(), session->paused);
             follow_wish(session);
             want_events(session);
             take_census(session, now);
