@@ -14,17 +14,12 @@ void rates_start(Rates *rates, const Services *services, int pid, int proc)
     meter_start(&rates->meter, pusher_cpu_time(services->pusher));
 }
 
-static bool is_coarse(const Governor *governor)
-{
-    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
-        if (governor->levels[knob] > 0)
-            return true;
-    return false;
-}
-
 bool rates_are_coarse(const Rates *rates)
 {
-    return is_coarse(&rates->governor);
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
+        if (rates->governor.levels[knob] > 0)
+            return true;
+    return false;
 }
 
 void rates_govern(Rates *rates, int64_t now, bool paused)
@@ -32,7 +27,7 @@ void rates_govern(Rates *rates, int64_t now, bool paused)
     const Services *services = rates->services;
     if (!services->settings->budget || now - rates->meter.since < BILLING_PERIOD)
         return;
-    bool was_coarse = is_coarse(&rates->governor);
+    bool was_coarse = rates_are_coarse(rates);
     Tariff tariff = { services->settings->budget, rates->proc,
                       was_coarse || rates->governor.debt > 0 || !rates->meter.usage.read_at,
                       pusher_cpu_time(services->pusher), *services->sessions };
@@ -42,7 +37,7 @@ void rates_govern(Rates *rates, int64_t now, bool paused)
     if (rates->started && !paused)
         governor_settle(&rates->governor, &bill);
     rates->started = true;
-    if (!was_coarse && is_coarse(&rates->governor) && now >= rates->quiet_until) {
+    if (!was_coarse && rates_are_coarse(rates) && now >= rates->quiet_until) {
         rates->quiet_until = now + LOG_SPACING;
         log_write(LOG_INFO,
                   "JVM %d: sampling less often, to stay within budget; the sampling_interval metrics show how",
