@@ -424,6 +424,20 @@ def test_a_class_that_another_agent_redefines_is_probed_again_with_a_note(lab):
     assert "another agent has changed Probed$Work, so some calls may be missing" in rig.read()["notes"]
 
 
+def test_a_class_that_another_agent_changes_every_time_is_given_up(lab):
+    rig = Rig(lab, flags=[f"-javaagent:{lab.unique_jar()}"])
+    rig.ask("meddle")
+    rig.add(PAUSE)
+    eventually(lambda: rig.rows()[PAUSE]["removed"] == "another agent keeps changing its class", "the removal")
+    # Another order waits until the work on the first is done.
+    rig.add("Probed$Forms.add", name="other")
+    transformations = rig.ask("transformations")
+    assert transformations == 6 * 2 + 1  # six fetches and changes, and a last fetch
+    time.sleep(1)
+    assert rig.ask("transformations") == transformations
+    assert rig.ask("changed") == 0
+
+
 def test_a_pause_takes_the_probes_of_the_collection_that_it_ends(lab):
     rig = Rig(lab)
     rig.sidecar.ok(f"{COLLECTIONS}/mine/start", method="POST", events=PAUSE)

@@ -1,6 +1,7 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.lang.instrument.ClassDefinition;
+import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
@@ -10,6 +11,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
+import java.security.ProtectionDomain;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HashMap;
@@ -25,6 +27,7 @@ public final class Probed {
     private static final List<Runnable> plugins = new ArrayList<>();
     private static final List<Thread> threads = new ArrayList<>();
     private static final AtomicLong mistakes = new AtomicLong();
+    private static final AtomicLong transformations = new AtomicLong();
     private static volatile boolean stopping;
 
     public static void main(String[] args) throws Exception {
@@ -56,6 +59,8 @@ public final class Probed {
             case "join": return join();
             case "overflow": return overflow();
             case "redefine": return redefine();
+            case "meddle": return meddle();
+            case "transformations": return transformations.get();
             case "changed": return changed();
             default: throw new IllegalArgumentException("unknown command: " + command);
         }
@@ -254,12 +259,32 @@ public final class Probed {
     private static long redefine() throws Exception {
         Path directory = Paths.get(Probed.class.getProtectionDomain().getCodeSource().getLocation().toURI());
         byte[] old = Files.readAllBytes(directory.resolve("Probed$Work.class"));
-        byte[] edited = new String(old, StandardCharsets.ISO_8859_1).replace("Probed.java", "Edited.java")
+        instrumentation().redefineClasses(new ClassDefinition(Work.class, withSource(old, "Edited.java")));
+        return 1;
+    }
+
+    /** Does the same at each retransformation, with a name that is never the same twice. */
+    private static long meddle() throws Exception {
+        instrumentation().addTransformer(new ClassFileTransformer() {
+            @Override
+            public byte[] transform(ClassLoader loader, String name, Class<?> old, ProtectionDomain in, byte[] file) {
+                if (old != Work.class) return null;
+                return withSource(file, 100_000 + transformations.incrementAndGet() + ".java");
+            }
+        }, true);
+        return 1;
+    }
+
+    /** The name must be as long as the old one. */
+    private static byte[] withSource(byte[] classFile, String name) {
+        return new String(classFile, StandardCharsets.ISO_8859_1).replace("Probed.java", name)
                 .getBytes(StandardCharsets.ISO_8859_1);
+    }
+
+    private static Instrumentation instrumentation() throws ReflectiveOperationException {
         Field field = Hazards.class.getDeclaredField("instrumentation");
         field.setAccessible(true);
-        ((Instrumentation) field.get(null)).redefineClasses(new ClassDefinition(Work.class, edited));
-        return 1;
+        return (Instrumentation) field.get(null);
     }
 
     private static long overflow() {

@@ -256,7 +256,9 @@ class Lab(contextlib.ExitStack):
         """A jar with Truth's classes and a name that only this lab uses, for --match."""
         jar = self.directory / f"truth-{os.urandom(6).hex()}.jar"
         manifest = self.directory / "manifest.txt"
-        manifest.write_text("Main-Class: Truth\nPremain-Class: Hazards\nCan-Redefine-Classes: true\n")
+        manifest.write_text(
+            "Main-Class: Truth\nPremain-Class: Hazards\nCan-Redefine-Classes: true\nCan-Retransform-Classes: true\n"
+        )
         subprocess.run(
             [places.java_home(17) / "bin/jar", "cfm", jar, manifest, "-C", places.compiled("java"), "."], check=True
         )
