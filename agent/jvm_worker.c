@@ -174,7 +174,10 @@ static void serve(JNIEnv *jni)
                 has_sampled = true;
                 recheck_at = now + RECHECK_PERIOD;
             }
-            due = smaller(now + (live_maintain(jni) ? WORKER_PERIOD : IDLE_PERIOD), lock_run_slices(now));
+            uint64_t slice_due = lock_run_slices(now);
+            /* Billed to the live heap, this would keep the governor from restoring the allocation interval. */
+            frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);
+            due = smaller(now + (live_maintain(jni) ? WORKER_PERIOD : IDLE_PERIOD), slice_due);
             frame_buffer_count_own_thread(SOURCE_LIVE, &counted_cpu);
             (*jni)->PopLocalFrame(jni, NULL);
         }

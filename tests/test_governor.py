@@ -1,5 +1,6 @@
 """The governor on real JVMs. The budget is one that no machine meets at the set rates; ./run bench shows it held."""
 
+import statistics
 import time
 
 import pytest
@@ -22,6 +23,22 @@ def test_a_flood_of_allocations_is_sampled_less_with_true_totals(lab):
     tolerance = max(0.05, 5 * (2 * interval / allocated) ** 0.5)
     assert sidecar.past("allocs").total("Strains.flood", value="alloc_space") == pytest.approx(allocated, rel=tolerance)
     eventually(lambda: sidecar.metric("sampling_interval_bytes") == 64 << 10, "the set rate to return")
+
+
+def test_the_agents_upkeep_is_not_billed_to_allocation(lab):
+    sidecar = lab.attach(lab.jvm(), "--events", "alloc,live")
+
+    def live_share_of_a_second():
+        def costs():
+            live = sidecar.metric("agent_cpu_seconds_total", event="live")
+            return live, sidecar.metric("overhead_cpu_seconds_total", side="jvm")
+
+        before = costs()
+        time.sleep(1)
+        live, total = (new - old for old, new in zip(before, costs(), strict=True))
+        return live / total
+
+    assert statistics.median(live_share_of_a_second() for _ in range(3)) < 0.04
 
 
 def test_deep_stacks_are_sampled_less_with_true_totals(lab):
