@@ -135,9 +135,16 @@ def test_stubs_are_not_given_the_callers_of_earlier_calls(lab, jdk):
     apart = [f"-XX:CompileCommand=dontinline,java.security.MessageDigest::{name}" for name in ("update", "digest")]
     polls = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+SafepointALot", "-XX:GuaranteedSafepointInterval=1"]
     jvm = lab.jvm(*apart, *polls, "-XX:CompileThresholdScaling=0.05", jdk=jdk)
-    _, profile = accuracy.profile_of(jvm, lab.attach(jvm, *accuracy.FINE), "stubs 4", "profile")
-    profile.samples = [each for each in profile.samples if re.match("SafepointBlob|sha256", names(each)[0])]
-    result = accuracy.wholeness("stubs", profile, jdk, [], "main", ["Truth.main"])
+    sidecar = lab.attach(jvm, *accuracy.FINE)
+
+    def sample_more():
+        _, profile = accuracy.profile_of(jvm, sidecar, "stubs 3", "profile")
+        profile.samples = [each for each in profile.samples if re.match("SafepointBlob|sha256", names(each)[0])]
+        result = accuracy.wholeness("stubs", profile, jdk, [], "main", ["Truth.main"])
+        return result.samples >= accuracy.FEWEST_SAMPLES and result
+
+    # A processor with SHA instructions spends little time there.
+    result = eventually(sample_more, "enough samples in those stubs")
     assert all(fault.endswith("[unwind failed]") for fault in result.faults), result.faults
     del result.faults["SafepointBlob ends at [unwind failed]"]
     result.check()

@@ -12,6 +12,7 @@ from .call_sites import CallSites, java_frames
 from .pprof import names
 from .processes import eventually, fetch, free_port, is_listening
 
+FEWEST_SAMPLES = 100
 FINE = ["--cpu-interval", "4ms", "--history-memory", "256MiB"]
 SIGMAS = 4.5
 THREAD_ROOTS = ["java.lang.Thread.run", "java.lang.Thread.exit"]  # the JVM calls both
@@ -46,7 +47,7 @@ class Wholeness:
 
     def check(self):
         expected = self.samples / 1000
-        assert self.samples >= 100
+        assert self.samples >= FEWEST_SAMPLES
         assert self.faults.total() <= expected + SIGMAS * math.sqrt(expected) + 1, f"of {self.samples}: {self.faults}"
 
 
