@@ -19,7 +19,6 @@
 #define IDLE_PERIOD (500 * MILLISECOND)
 #define RECHECK_PERIOD SECOND
 #define EXIT_PATIENCE (200 * MILLISECOND)
-#define ANNOUNCEMENT_SPACING (40 * MILLISECOND)
 #define RENAME_PERIOD_PER_THREAD (20 * MILLISECOND)
 
 static _Atomic bool ready, ready_when_created, finished, knows_threads, has_sampled, dead;
@@ -69,7 +68,7 @@ static void JNICALL on_collection_start(jvmtiEnv *jvmti)
 {
     (void)jvmti;
     uint64_t now = now_sigsafe();
-    collection_announced = now - announced_at >= ANNOUNCEMENT_SPACING;
+    collection_announced = now - announced_at >= agent.collection_spacing;
     if (collection_announced) {
         announced_at = now;
         wake_reader();

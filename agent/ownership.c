@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define MAINTENANCE_PERIOD (100 * MILLISECOND)
+#define USUAL_COLLECTION_SPACING (40 * MILLISECOND)
 #define WAITING_PERIOD (5 * MILLISECOND)
 #define FINEST_TIME_INTERVAL (MILLISECOND / 10)
 
@@ -93,6 +94,7 @@ static void take_settings(const Configure *wanted)
     }
     agent.max_stack_bytes = (uint32_t)smaller(wanted->max_stack_bytes, frame_buffer.capacity / 4) & ~7U;
     agent.wait_stride = wanted->wait_stride;
+    agent.collection_spacing = wanted->collection_spacing ? wanted->collection_spacing : USUAL_COLLECTION_SPACING;
     agent.state_in_native = wanted->state_in_native;
     agent.sources = wanted->sources;
 }

@@ -141,8 +141,9 @@ typedef struct {
     ThreadLayout layout;
     /* From version 2 on: */
     PerfCounter more_counters[COUNTER_LIMIT - FIRST_COUNTERS];
-    uint32_t wait_stride;     /* only the waits that begin in one part in so many of the time are timed */
-    uint32_t state_in_native; /* if not 0, a thread in that state that waits in the kernel has its sp and pc told */
+    uint32_t wait_stride;        /* only the waits that begin in one part in so many of the time are timed */
+    uint32_t state_in_native;    /* if not 0, a thread in that state that waits in the kernel has its sp and pc told */
+    uint64_t collection_spacing; /* if not 0, the least nanoseconds between collections that wake the reader */
 } Configure;
 
 /* The frame buffer: a control page, then a ring of records that start on cell boundaries. */
@@ -304,7 +305,7 @@ enum { REPORT_STACK = 1, REPORT_CALL = 2, REPORT_THROWN = 4 };
 _Static_assert(sizeof(CallRecord) == 56 && sizeof(ErrandHead) == 16 && sizeof(ListedClass) == 16, "wire layout");
 _Static_assert(sizeof(CountedClass) == 24 && sizeof(CountedReference) == 24, "wire layout");
 _Static_assert(sizeof(Greeting) == 528 && sizeof(Claim) == 144 && sizeof(Welcome) == 2640, "wire layout");
-_Static_assert(sizeof(Configure) == 288 && sizeof(FrameBufferControl) == 744, "wire layout");
+_Static_assert(sizeof(Configure) == 296 && sizeof(FrameBufferControl) == 744, "wire layout");
 _Static_assert(sizeof(SampleRecord) == 128 + 8 * REGISTER_LIMIT && sizeof(TickRecord) == 48, "wire layout");
 _Static_assert(sizeof(LiveObjectsRecord) == 48, "wire layout");
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "signal handlers need lock-free atomics");

@@ -22,6 +22,7 @@ typedef struct {
     _Atomic uint32_t visitors;
     _Atomic uint32_t sources, max_stack_bytes, generation, wait_stride;
     uint32_t state_in_native;
+    _Atomic uint64_t collection_spacing;
     _Atomic uint64_t intervals[SOURCE_LIMIT];
     _Atomic uint64_t started_at[SOURCE_LIMIT];
 } AgentState;

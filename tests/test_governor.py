@@ -41,6 +41,22 @@ def test_the_agents_upkeep_is_not_billed_to_allocation(lab):
     assert statistics.median(live_share_of_a_second() for _ in range(3)) < 0.04
 
 
+def test_over_budget_few_collections_wake_the_sidecar(lab):
+    def wakes_a_second(*budget):
+        jvm = lab.jvm("-Xmn8m", "-XX:+UseSerialGC")
+        sidecar = lab.attach(jvm, *budget, "--events", "cpu", "--cpu-interval", "1ms")
+        jvm.tell("flood 100")
+        eventually(lambda: not budget or sidecar.metric("sampling_interval_seconds") > 0.001, "a longer interval")
+        began, before = time.monotonic(), sidecar.sleeps("collector")
+        time.sleep(2)
+        wakes = (sidecar.sleeps("collector") - before) / (time.monotonic() - began)
+        jvm.stop()
+        return wakes
+
+    # Five drains and both ends of one collection, against one or both ends of 25.
+    assert wakes_a_second(*TIGHT) < 15 < wakes_a_second()
+
+
 def test_deep_stacks_are_sampled_less_with_true_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "cpu", "--cpu-interval", "1ms")

@@ -30,12 +30,21 @@ Knob knob_of_event(Event event)
     return events_hold(EVENTS_COUNTERS, event) ? (Knob)(KNOB_FIRST_COUNTER + event - EVENT_FIRST_COUNTER) : NO_KNOB;
 }
 
+static bool can_coarsen(const Governor *governor, Knob knob)
+{
+    return governor->levels[knob] < (knob == KNOB_WAIT_STRIDE ? HIGHEST_STRIDE_LEVEL : HIGHEST_LEVEL);
+}
+
 static double total_rate(const Governor *governor, double budget)
 {
-    double total = MIN(governor->rates[NO_KNOB], budget * LARGEST_FIXED_SHARE);
-    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
-        total += governor->rates[knob];
-    return total;
+    double fixed = governor->rates[NO_KNOB], variable = 0;
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
+        if (can_coarsen(governor, knob))
+            variable += governor->rates[knob];
+        else
+            fixed += governor->rates[knob];
+    }
+    return MIN(fixed, budget * LARGEST_FIXED_SHARE) + variable;
 }
 
 static void turn(Governor *governor, Knob knob, bool coarser)
@@ -52,8 +61,7 @@ static bool coarsen_costliest(Governor *governor, double budget)
     Knob costliest = NO_KNOB;
     double highest = budget * NEGLIGIBLE;
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
-        if (governor->rates[knob] > highest &&
-            governor->levels[knob] < (knob == KNOB_WAIT_STRIDE ? HIGHEST_STRIDE_LEVEL : HIGHEST_LEVEL)) {
+        if (governor->rates[knob] > highest && can_coarsen(governor, knob)) {
             costliest = knob;
             highest = governor->rates[knob];
         }

@@ -15,6 +15,8 @@
 #define DRAIN_PERIOD (100 * MILLISECOND)
 /* After a batch with no stack, or over budget: each batch starts with cold caches, and checks all that it uses. */
 #define THRIFTY_DRAIN_PERIOD (200 * MILLISECOND)
+/* Over budget, a storm of collections must not make up for that with its wake-ups. */
+#define THRIFTY_COLLECTION_SPACING SECOND
 #define HEARTBEAT_PERIOD (700 * MILLISECOND)
 #define JAVA_STACK_PATIENCE SECOND
 #define START_PATIENCE (2 * SECOND)
@@ -68,10 +70,12 @@ static void want_events(Session *session)
 
     Configure wanted = session->configure;
     wanted.wait_stride = rates_choose(&session->rates, session->scheduled, &demand, progress->periods);
+    wanted.collection_spacing = rates_are_coarse(&session->rates) ? THRIFTY_COLLECTION_SPACING : 0;
     progress->wait_stride = wanted.wait_stride;
     session->digest.cpu_interval = progress->periods[EVENT_CPU];
     event_plan_configure(plan, events, progress->periods, &wanted);
     if (wanted.sources == session->configure.sources && wanted.wait_stride == session->configure.wait_stride &&
+        wanted.collection_spacing == session->configure.collection_spacing &&
         memcmp(wanted.intervals, session->configure.intervals, sizeof wanted.intervals) == 0)
         return;
     wanted.generation++;

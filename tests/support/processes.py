@@ -92,6 +92,12 @@ class Process:
         """A number from /proc/PID/status."""
         return int(re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text(), re.MULTILINE)[1])
 
+    def sleeps(self, thread_name):
+        """How often the threads of that name have gone to sleep."""
+        statuses = [path.read_text() for path in Path(f"/proc/{self.pid}/task").glob("*/status")]
+        own = [status for status in statuses if status.startswith(f"Name:\t{thread_name}\n")]
+        return sum(int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)[1]) for status in own)
+
     def cpu_nanoseconds(self):
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) * 10**9 // os.sysconf("SC_CLK_TCK")

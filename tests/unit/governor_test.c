@@ -81,6 +81,16 @@ static void test_a_fixed_cost_above_the_budget_does_not_end_sampling(void)
     assert_at_set_rates(&governor);
 }
 
+static void test_a_knob_at_its_limit_does_not_end_the_other_events(void)
+{
+    Governor governor = { 0 };
+    run(&governor, &(Load){ { [KNOB_CPU] = BUDGET / 10, [KNOB_ALLOC] = 300 * BUDGET, [NO_KNOB] = BUDGET } }, 100);
+    g_assert_cmpint(governor.levels[KNOB_ALLOC], ==, 10);
+    g_assert_cmpint(governor.levels[KNOB_CPU], ==, 0);
+    run(&governor, &light, 30);
+    assert_at_set_rates(&governor);
+}
+
 static void test_ticks_that_are_rarer_than_bills_find_a_steady_level(void)
 {
     const int64_t tick_cost = 30 * MILLISECOND, set_interval = 100 * MILLISECOND;
@@ -128,6 +138,7 @@ int main(int count, char **arguments)
     g_test_add_func("/governor/only-the-costliest", test_only_the_costliest_is_coarsened_and_it_stays_put);
     g_test_add_func("/governor/burst-and-held-knob", test_a_short_burst_and_a_held_knob_change_nothing);
     g_test_add_func("/governor/fixed-cost", test_a_fixed_cost_above_the_budget_does_not_end_sampling);
+    g_test_add_func("/governor/knob-at-its-limit", test_a_knob_at_its_limit_does_not_end_the_other_events);
     g_test_add_func("/governor/rare-ticks", test_ticks_that_are_rarer_than_bills_find_a_steady_level);
     g_test_add_func("/governor/many-timers", test_a_load_that_comes_and_goes_does_not_keep_setting_many_timers);
     return g_test_run();
