@@ -227,16 +227,16 @@ static bool clear_range(Blobs *blobs, Range range, uint32_t *contested_until)
     return true;
 }
 
-/* An address at which replaced code was seen a moment ago is all but sure to be its own. */
-static Blob *find_in_replaced(const Blobs *blobs, uint64_t pc)
+/* Whether code that has since been replaced was running at that address a moment ago. */
+static bool was_in_replaced(const Blobs *blobs, uint64_t pc)
 {
     for (guint i = 0; i < blobs->replaced->len; i++) {
-        Blob *old = blobs->replaced->pdata[i];
+        const Blob *old = blobs->replaced->pdata[i];
         if (memory_epoch(blobs->memory) - old->epoch <= RECENT_EPOCHS &&
             g_hash_table_contains(old->sites, GSIZE_TO_POINTER(pc)))
-            return old;
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
@@ -289,15 +289,11 @@ Blob *blobs_find(Blobs *blobs, uint64_t pc)
     Blob *blob = look_up(blobs, pc)->blob;
     if (!blob || !is_unchanged(blobs, blob)) {
         uint64_t address = code_heaps_find_blob(blobs->heaps, pc);
-        /* Code can be freed between a sample and its reading. What is known of it holds until other code is there. */
-        if (!address)
-            return blob && g_hash_table_contains(blob->sites, GSIZE_TO_POINTER(pc)) ? blob
-                                                                                    : find_in_replaced(blobs, pc);
-        blob = read_blob(blobs, address, pc);
+        /* What is known of freed code is of no use: other code may have come and gone there since it was seen. */
+        blob = address ? read_blob(blobs, address, pc) : NULL;
     }
-    Blob *old = !blob || blobs_is_contested(blobs, blob) ? find_in_replaced(blobs, pc) : NULL;
-    if (old || !blob)
-        return old;
+    if (!blob || (blobs_is_contested(blobs, blob) && was_in_replaced(blobs, pc)))
+        return NULL;
     blob->epoch = memory_epoch(blobs->memory);
     return range_holds(blob->code, pc) ? blob : NULL;
 }
