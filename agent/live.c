@@ -112,13 +112,17 @@ static void note_collected(uint64_t id)
         collected_id = id;
 }
 
-static void sweep(JNIEnv *jni)
+static void remove_cleared_canaries(JNIEnv *jni)
 {
     while (canary_count > 0 && is_cleared(jni, canaries[0].reference)) {
         note_collected(canaries[0].next_id);
         release(jni, &canaries[0].reference);
         memmove(canaries, canaries + 1, --canary_count * sizeof *canaries);
     }
+}
+
+static void sweep(JNIEnv *jni)
+{
     /* Newest first: a collection in mid-sweep must not make older garbage look like a survivor. */
     for (uint32_t i = table_count; i-- > 0;) {
         if (is_cleared(jni, table[i].reference)) {
@@ -183,10 +187,16 @@ bool live_maintain(JNIEnv *jni)
         return false;
     bool busy = inbox_count > 0;
     worker_dozes = !busy;
-    take_inbox();
     uint64_t now = now_sigsafe(), limit = smaller(TABLE_LIMIT, frame_buffer.capacity / 4 / sizeof(LiveObject));
-    bool collected = canary_count > 0 && now - swept_at >= SWEEP_SPACING && is_cleared(jni, canaries[0].reference);
-    if (collected || table_count > limit) {
+    bool due = table_count + inbox_count > limit ||
+               (canary_count > 0 && now - swept_at >= SWEEP_SPACING && is_cleared(jni, canaries[0].reference));
+    if (due) {
+        remove_cleared_canaries(jni);
+        /* Before the inbox is taken: a collection that this sweep misses must bring about the next. */
+        place_canary(jni);
+    }
+    take_inbox();
+    if (due || table_count > limit) {
         sweep(jni);
         if (table_count < limit / 4 && admission_level > 0)
             admission_level--;
