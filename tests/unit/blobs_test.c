@@ -1,0 +1,91 @@
+/* A made-up code cache with room for one blob, which is freed or replaced between two batches. */
+#include "hotspot/blobs.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#define START (UINT64_C(1) << 32)
+#define PC (START + offsetof(Cache, blob.code) + 8)
+
+typedef struct {
+    uint64_t used;
+    struct Header {
+        uint64_t name;
+        int32_t size, code_offset;
+        uint8_t code[64];
+    } blob;
+    uint8_t segment_map;
+    char name[8];
+} Cache;
+
+typedef struct {
+    union {
+        Cache cache;
+        uint8_t page[4096];
+    };
+    Layout layout;
+    CodeHeaps heaps;
+    Blobs *blobs;
+} Rig;
+
+static ssize_t read_cache(void *rig, void *to, size_t bytes, uint64_t address)
+{
+    if (address < START || address - START + bytes > sizeof((Rig *)NULL)->page)
+        return -1;
+    memcpy(to, ((const Rig *)rig)->page + (address - START), bytes);
+    return (ssize_t)bytes;
+}
+
+/* Leaves PC known from a sample. */
+static void set_up(Rig *rig, G_GNUC_UNUSED const void *unused)
+{
+    rig->cache =
+        (Cache){ .used = 1,
+                 .blob = { START + offsetof(Cache, name), sizeof(struct Header), offsetof(struct Header, code) },
+                 .name = "stub" };
+    rig->layout = (Layout){ .block_bytes = offsetof(Cache, blob),
+                            .blob_size = offsetof(struct Header, size),
+                            .blob_code_begin = ABSENT,
+                            .blob_code_offset = offsetof(struct Header, code_offset) };
+    CodeHeap heap = { .segment_map = START + offsetof(Cache, segment_map),
+                      .reserved = { START, START + offsetof(Cache, segment_map) },
+                      .segment_shift = 7 };
+    rig->heaps = (CodeHeaps){ memory_create(read_cache, rig), &rig->layout, { heap }, 1 };
+    rig->blobs = blobs_create(&rig->heaps);
+    memory_start_epoch(rig->heaps.memory);
+    Blob *blob = blobs_find(rig->blobs, PC);
+    g_assert_nonnull(blob);
+    blobs_keep_site(rig->blobs, blob, PC, g_new0(Site, 1));
+    memory_start_epoch(rig->heaps.memory);
+}
+
+static void tear_down(Rig *rig, G_GNUC_UNUSED const void *unused)
+{
+    blobs_destroy(rig->blobs);
+    memory_destroy(rig->heaps.memory);
+}
+
+static void test_freed_code_is_not_found(Rig *rig, G_GNUC_UNUSED const void *unused)
+{
+    rig->cache.used = 0;
+    g_assert_null(blobs_find(rig->blobs, PC));
+}
+
+static void test_an_address_of_replaced_code_is_nobodys_for_a_while(Rig *rig, G_GNUC_UNUSED const void *unused)
+{
+    rig->cache.blob.size -= 8;
+    g_assert_null(blobs_find(rig->blobs, PC));
+    g_assert_nonnull(blobs_find(rig->blobs, PC + 1));
+    memory_start_epoch(rig->heaps.memory);
+    memory_start_epoch(rig->heaps.memory);
+    g_assert_true(blobs_find(rig->blobs, PC) == blobs_find(rig->blobs, PC + 1));
+}
+
+int main(int count, char **arguments)
+{
+    g_test_init(&count, &arguments, NULL);
+    g_test_add("/blobs/freed", Rig, NULL, set_up, test_freed_code_is_not_found, tear_down);
+    g_test_add("/blobs/replaced", Rig, NULL, set_up, test_an_address_of_replaced_code_is_nobodys_for_a_while,
+               tear_down);
+    return g_test_run();
+}
