@@ -1,11 +1,10 @@
 /* A made-up code cache with room for one blob, which is freed or replaced between two batches. */
 #include "hotspot/blobs.h"
+#include "page.h"
 
 #include <stddef.h>
-#include <string.h>
 
-#define START (UINT64_C(1) << 32)
-#define PC (START + offsetof(Cache, blob.code) + 8)
+#define PC (PAGE_ADDRESS + offsetof(Cache, blob.code) + 8)
 
 typedef struct {
     uint64_t used;
@@ -21,36 +20,28 @@ typedef struct {
 typedef struct {
     union {
         Cache cache;
-        uint8_t page[4096];
+        uint8_t page[PAGE_BYTES];
     };
     Layout layout;
     CodeHeaps heaps;
     Blobs *blobs;
 } Rig;
 
-static ssize_t read_cache(void *rig, void *to, size_t bytes, uint64_t address)
-{
-    if (address < START || address - START + bytes > sizeof((Rig *)NULL)->page)
-        return -1;
-    memcpy(to, ((const Rig *)rig)->page + (address - START), bytes);
-    return (ssize_t)bytes;
-}
-
 /* Leaves PC known from a sample. */
 static void set_up(Rig *rig, G_GNUC_UNUSED const void *unused)
 {
     rig->cache =
         (Cache){ .used = 1,
-                 .blob = { START + offsetof(Cache, name), sizeof(struct Header), offsetof(struct Header, code) },
+                 .blob = { PAGE_ADDRESS + offsetof(Cache, name), sizeof(struct Header), offsetof(struct Header, code) },
                  .name = "stub" };
     rig->layout = (Layout){ .block_bytes = offsetof(Cache, blob),
                             .blob_size = offsetof(struct Header, size),
                             .blob_code_begin = ABSENT,
                             .blob_code_offset = offsetof(struct Header, code_offset) };
-    CodeHeap heap = { .segment_map = START + offsetof(Cache, segment_map),
-                      .reserved = { START, START + offsetof(Cache, segment_map) },
+    CodeHeap heap = { .segment_map = PAGE_ADDRESS + offsetof(Cache, segment_map),
+                      .reserved = { PAGE_ADDRESS, PAGE_ADDRESS + offsetof(Cache, segment_map) },
                       .segment_shift = 7 };
-    rig->heaps = (CodeHeaps){ memory_create(read_cache, rig), &rig->layout, { heap }, 1 };
+    rig->heaps = (CodeHeaps){ memory_create(read_page, rig->page), &rig->layout, { heap }, 1 };
     rig->blobs = blobs_create(&rig->heaps);
     memory_start_epoch(rig->heaps.memory);
     Blob *blob = blobs_find(rig->blobs, PC);

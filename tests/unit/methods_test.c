@@ -1,12 +1,11 @@
 /* Methods in a made-up JVM, whose class memory is reused between a sample and its walk. */
 #include "base/clock.h"
 #include "hotspot/methods.h"
+#include "page.h"
 
 #include <stddef.h>
-#include <string.h>
 
-#define ADDRESS(field) (BASE + offsetof(Jvm, field))
-#define BASE (UINT64_C(1) << 32)
+#define ADDRESS(field) (PAGE_ADDRESS + offsetof(Jvm, field))
 
 typedef struct {
     uint16_t length;
@@ -33,21 +32,13 @@ typedef struct {
 typedef struct {
     union {
         Jvm jvm;
-        uint8_t page[4096];
+        uint8_t page[PAGE_BYTES];
     };
     Layout layout;
     Memory *memory;
     Unloading unloading;
     Methods *methods;
 } Rig;
-
-static ssize_t read_page(void *page, void *to, size_t bytes, uint64_t address)
-{
-    if (address < BASE || address - BASE + bytes > sizeof((Rig *)NULL)->page)
-        return -1;
-    memcpy(to, (const uint8_t *)page + (address - BASE), bytes);
-    return (ssize_t)bytes;
-}
 
 static void name_class(Rig *rig, const char *name)
 {
