@@ -9,6 +9,7 @@ foreach name : ['blobs', 'governor', 'history', 'methods', 'profile', 'settings'
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
 endforeach
 ring_writer = files('../agent/frame_buffer.c', '../agent/frame_buffer_sigsafe.c', '../agent/system_sigsafe.c')
+executable('live_test', 'unit/live_test.c', '../agent/live.c', dependencies: sidelight, c_args: jdk_includes)
 executable('ring_test', 'unit/ring_test.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 executable('writers', '../bench/writers.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 
