@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import threading
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -56,9 +57,14 @@ def compiled(folder, class_path=""):
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
     classes = BUILD / f"classes-{folder}-{digest}"
     if not classes.exists():
-        fresh = BUILD / f"classes-{os.getpid()}"
+        fresh = BUILD / f"classes-{threading.get_native_id()}"
         options = ["-cp", class_path] if class_path else ["-source", "8", "-target", "8"]
         javac = [java_home(17) / "bin/javac", "-encoding", "UTF-8", "-nowarn", "-d", fresh, *options, *sources]
         subprocess.run(javac, check=True, capture_output=True)
-        shutil.rmtree(fresh) if classes.exists() else fresh.rename(classes)
+        try:
+            fresh.rename(classes)
+        except OSError:
+            if not classes.exists():  # else another thread or process was quicker
+                raise
+            shutil.rmtree(fresh)
     return classes
