@@ -1,0 +1,3 @@
+sources += files(
+  'event_choices.c', 'settings.c', 'table.c', 'values.c', 'yaml_file.c',
+)

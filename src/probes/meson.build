@@ -1,0 +1,3 @@
+sources += files(
+  'board.c', 'classes.c', 'intrinsics.c', 'patterns.c', 'prober.c',
+)
