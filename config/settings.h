@@ -11,6 +11,7 @@ enum { SIGNAL_PROFILES, SIGNAL_METRICS, SIGNAL_COUNT };
 enum { PROTOCOL_HTTP, PROTOCOL_GRPC };
 enum { COMPRESSION_GZIP, COMPRESSION_NONE };
 enum { JVM_METRICS_PREFIXED, JVM_METRICS_OTEL, JVM_METRICS_OFF };
+enum { READ_ANY, READ_LOOPBACK };
 enum { CONTROL_OFF, CONTROL_LOOPBACK, CONTROL_TOKEN };
 
 enum { WHOLE_SHARE = 1000000 };
@@ -45,7 +46,7 @@ typedef struct {
     char *spool_dir;
     int64_t otlp_signals, metrics_interval, metrics_jvm, queue_memory, spool_size, spool_max_age;
     char *http_token_file, *http_cert_file, *http_key_file;
-    int64_t http_control, shutdown_timeout, log_level, log_format, keep_alive, exit_with_jvm;
+    int64_t http_read, http_control, shutdown_timeout, log_level, log_format, keep_alive, exit_with_jvm;
 
     /* Set by commands, not by users: */
     int ancestor; /* if not 0, only its descendants are profiled */

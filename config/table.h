@@ -7,6 +7,7 @@ typedef enum {
     KIND_HEADER_VALUE,
     KIND_DIRECTORY,
     KIND_FILE,
+    KIND_SECRET_FILE,
     KIND_URL,
     KIND_LISTEN,
     KIND_REGEX,
@@ -45,6 +46,9 @@ char *setting_as_variable(const Setting *setting);
 
 /* The same setting for one signal alone. */
 Setting setting_for_signal(const Setting *setting, int signal);
+
+/* An error's code, if a secret or a certificate is at fault. */
+enum { SETTING_BAD_CREDENTIAL = 1 };
 
 /* items ends with NULL, and has one item unless the setting is a list. */
 bool setting_apply(const Setting *setting, Settings *settings, char **items, GError **error);

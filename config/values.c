@@ -1,5 +1,6 @@
 /* Turns the text of each kind of setting into its value. */
 #include "base/attributes.h"
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -104,45 +105,42 @@ static bool parse_pairs(char **items, GArray **pairs, GError **error)
     return true;
 }
 
-static bool has_control_character(const char *text)
-{
-    for (; *text; text++)
-        if (g_ascii_iscntrl(*text))
-            return true;
-    return false;
-}
-
-static bool add_header(GArray *headers, char *entry, bool as_lines)
+static bool split_header(char *entry, bool as_lines, char **name, char **value)
 {
     size_t name_length = strcspn(entry, as_lines ? "=:" : "=");
     if (!entry[name_length])
         return false;
     entry[name_length] = '\0';
     char *written = g_strstrip(entry + name_length + 1);
-    g_autofree char *name = g_ascii_strdown(g_strstrip(entry), -1);
-    g_autofree char *value = as_lines ? g_strdup(written) : g_uri_unescape_string(written, NULL);
-    if (!*name || name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "!#$%&'*+-.^_`|~")] || !value ||
-        has_control_character(value))
-        return false;
-    attributes_set(headers, name, value);
-    return true;
+    *name = g_ascii_strdown(g_strstrip(entry), -1);
+    *value = as_lines ? g_strdup(written) : g_uri_unescape_string(written, NULL);
+    return **name && !(*name)[strspn(*name, G_CSET_a_2_z G_CSET_DIGITS "!#$%&'*+-.^_`|~")] && *value &&
+           !text_has_control_character(*value);
 }
 
 static bool parse_headers(GArray *headers, char **entries, bool as_lines, GError **error)
 {
+    const char *part = as_lines ? "line" : "entry";
     for (int i = 0; entries[i]; i++) {
         g_autofree char *entry = g_strstrip(g_strdup(entries[i]));
-        if (*entry && !(as_lines && *entry == '#') && !add_header(headers, entry, as_lines))
-            return fail(error, "%s %d is not name=value, with a header's name and a value on one line%s",
-                        as_lines ? "line" : "entry", i + 1,
+        g_autofree char *name = NULL;
+        g_autofree char *value = NULL;
+        if (!*entry || (as_lines && *entry == '#'))
+            continue;
+        if (!split_header(entry, as_lines, &name, &value))
+            return fail(error, "%s %d is not name=value, with a header's name and a value on one line%s", part, i + 1,
                         as_lines ? "" : "; write a comma as %2C and a percent sign as %25");
+        if (!g_utf8_validate(value, -1, NULL))
+            return fail_with_code(error, SETTING_BAD_CREDENTIAL, "the value of %s %d is not UTF-8 text", part, i + 1);
+        attributes_set(headers, name, value);
     }
     return true;
 }
 
 bool settings_parse_headers(GArray *headers, const char *text, bool as_lines, GError **error)
 {
-    g_auto(GStrv) entries = g_strsplit(text_after_byte_order_mark(text), as_lines ? "\n" : ",", -1);
+    g_auto(GStrv) entries =
+        g_regex_split_simple(as_lines ? "\r\n?|\n" : ",", text_after_byte_order_mark(text), G_REGEX_RAW, 0);
     return parse_headers(headers, entries, as_lines, error);
 }
 
@@ -154,7 +152,20 @@ static bool check_url(const char *text, GError **error)
     if ((strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0) || !g_uri_get_host(uri) ||
         !*g_uri_get_host(uri) || strpbrk(text, " \t\r\n"))
         return fail(error, "this is not a URL; write http://HOST:PORT or https://HOST:PORT, with a path if needed");
+    g_autofree char *credentials = g_uri_unescape_string(g_uri_get_userinfo(uri) ? g_uri_get_userinfo(uri) : "", NULL);
+    if (!credentials || !g_utf8_validate(credentials, -1, NULL))
+        return fail_with_code(error, SETTING_BAD_CREDENTIAL, "the URL's user or password is not UTF-8 text");
     return true;
+}
+
+static bool check_file(const Setting *setting, const char *path, GError **error)
+{
+    if (setting->kind == KIND_FILE)
+        return access(path, R_OK) == 0 ||
+               fail_with_code(error, SETTING_BAD_CREDENTIAL, "cannot read %s: %s", path, g_strerror(errno));
+    g_autoptr(GError) problem = NULL;
+    g_autofree char *secret = descriptor_read_text(path, &problem);
+    return secret || fail_with_code(error, SETTING_BAD_CREDENTIAL, "%s", problem->message);
 }
 
 static bool parse_text(const Setting *setting, const char *text, char **value, GError **error)
@@ -162,13 +173,13 @@ static bool parse_text(const Setting *setting, const char *text, char **value, G
     if (!*text)
         return true;
     *value = g_strdup(text);
-    if (setting->kind == KIND_FILE && access(text, R_OK) != 0)
-        return fail(error, "cannot read %s: %s", text, g_strerror(errno));
-    if (setting->kind == KIND_HEADER_VALUE && has_control_character(text))
+    if (setting->kind == KIND_FILE || setting->kind == KIND_SECRET_FILE)
+        return check_file(setting, text, error);
+    if (setting->kind == KIND_HEADER_VALUE && text_has_control_character(text))
         return fail(error, "the text holds a control character");
-    if (setting->kind != KIND_FILE && setting->kind != KIND_DIRECTORY && !g_utf8_validate(text, -1, NULL))
-        return fail(error, "the text is not UTF-8");
-    return setting->kind != KIND_URL || check_url(text, error);
+    if (setting->kind == KIND_URL && !check_url(text, error))
+        return false;
+    return setting->kind == KIND_DIRECTORY || g_utf8_validate(text, -1, NULL) || fail(error, "the text is not UTF-8");
 }
 
 static bool parse_regex(const char *text, GRegex **regex, GError **error)

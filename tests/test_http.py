@@ -73,7 +73,7 @@ def test_without_a_jvm_it_is_healthy_and_says_so(lab):
 def test_waiting_requests_have_a_limit_and_a_hang_up_frees_one(sidecar):
     with raw_connections(sidecar.port, 64) as waiting:
         for client in waiting:
-            client.sendall(b"GET /debug/pprof/profile?seconds=3600 HTTP/1.1\r\nHost: a\r\n\r\n")
+            client.sendall(b"GET /debug/pprof/profile?seconds=3600 HTTP/1.1\r\nHost: localhost\r\n\r\n")
         # A probe of our own would take one of the places.
         eventually(lambda: sidecar.status("Threads") >= 64, "the requests to arrive")
         time.sleep(1)

@@ -119,3 +119,48 @@ def test_the_manual_lists_every_setting_with_its_default():
         for key, default in re.findall(r"^\| `([a-z.-]+)` \| ?`?([^|`]*)`? ?\|", manual, re.MULTILINE)
     }
     assert rows == dict(re.findall(r"^  --(\S+) .*?(?: \((\S+)\))?$", sidelight("--help").stdout, re.MULTILINE))
+
+
+SECRET_FILES = ["http-token-file", "http-tls-key-file", "pyroscope-password-file", "otlp-headers-file", "otlp-key-file"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"])
+@pytest.mark.parametrize("setting", SECRET_FILES)
+def test_secret_file_that_is_not_utf_8_is_refused(tmp_path, setting, encoding):
+    path = tmp_path / "secret"
+    path.write_text("a=hunter2" + "\u00e9" * (encoding == "latin-1"), encoding=encoding)
+    result = sidelight("serve", "--check", f"--{setting}", path)
+    assert result.returncode == 2
+    assert f"--{setting}: {path} is not UTF-8 text" in result.stderr
+    assert "hunter2" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("SIDELIGHT_OTLP_HEADERS", "a=hunter2\udce9"),
+        ("SIDELIGHT_OTLP_HEADERS", "a=hunter2%E9"),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "a=hunter2%E9"),
+        ("OTEL_EXPORTER_OTLP_METRICS_HEADERS", "a=hunter2\udce9"),
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", "http://user:hunter2%E9@127.0.0.1:1"),
+        ("SIDELIGHT_PYROSCOPE_URL", "http://user:hunter2\udce9@127.0.0.1:1"),
+    ],
+    ids=ascii,
+)
+def test_secret_in_a_variable_that_is_not_utf_8_is_refused(name, value):
+    result = sidelight("serve", "--check", env={name: value})
+    assert result.returncode == 2
+    assert re.search(f"{name}: .* not UTF-8", result.stderr)
+    assert "hunter2" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [("", "is empty"), ("hunter2\nmore", "one line"), ("hunter2" + " " * 2**20 + "more", "larger than 1 MiB")],
+    ids=["empty", "two lines", "huge"],
+)
+def test_token_is_never_taken_in_part(tmp_path, content, words):
+    (tmp_path / "token").write_text(content)
+    result = sidelight("serve", "--check", "--http-token-file", tmp_path / "token")
+    assert result.returncode == 2
+    assert words in result.stderr

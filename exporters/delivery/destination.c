@@ -3,9 +3,7 @@
 #include "base/attributes.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
-#include "base/error.h"
 
-#include <errno.h>
 #include <string.h>
 
 #define PYROSCOPE_TIMEOUT (10 * SECOND)
@@ -87,10 +85,11 @@ static bool add_pyroscope_headers(const Settings *settings, GArray *headers, GEr
     attributes_set(headers, "x-scope-orgid", settings->pyroscope_tenant);
     if (!settings->pyroscope_username)
         return true;
-    g_autofree char *password = descriptor_read_secret(settings->pyroscope_password_file);
-    if (!password)
-        return fail(error, "pyroscope.password-file: cannot read %s: %s", settings->pyroscope_password_file,
-                    g_strerror(errno));
+    g_autofree char *password = descriptor_read_line(settings->pyroscope_password_file, error);
+    if (!password) {
+        g_prefix_error(error, "pyroscope.password-file: ");
+        return false;
+    }
     g_autofree char *pair = g_strconcat(settings->pyroscope_username, ":", password, NULL);
     g_autofree char *encoded = g_base64_encode((const guchar *)pair, strlen(pair));
     g_autofree char *value = g_strconcat("Basic ", encoded, NULL);
@@ -104,10 +103,10 @@ static bool add_otlp_headers(const OtlpSettings *otlp, GArray *headers, GError *
         attributes_set_all(headers, otlp->headers);
     if (!otlp->headers_file)
         return true;
-    g_autofree char *text = descriptor_read_secret(otlp->headers_file);
-    if (text ? settings_parse_headers(headers, text, true, error) : fail(error, "%s", g_strerror(errno)))
+    g_autofree char *text = descriptor_read_text(otlp->headers_file, error);
+    if (text && settings_parse_headers(headers, text, true, error))
         return true;
-    g_prefix_error(error, "otlp.headers-file: %s: ", otlp->headers_file);
+    g_prefix_error(error, "otlp.headers-file: %s%s", text ? otlp->headers_file : "", text ? ": " : "");
     return false;
 }
 

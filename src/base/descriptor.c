@@ -1,5 +1,6 @@
 #include "base/descriptor.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SYMLINK_LIMIT = 40, SECRET_LIMIT = 1 << 20 };
+enum { SYMLINK_LIMIT = 40, TEXT_FILE_LIMIT = 1 << 20 };
 
 void descriptor_close(int *fd)
 {
@@ -43,10 +44,33 @@ GString *descriptor_read_file(int directory, const char *path, size_t limit)
     return fd < 0 ? NULL : descriptor_read_all(fd, limit);
 }
 
+char *descriptor_read_text(const char *path, GError **error)
+{
+    g_autoptr(GString) text = descriptor_read_file(AT_FDCWD, path, TEXT_FILE_LIMIT + 1);
+    if (!text)
+        fail(error, "cannot read %s: %s", path, g_strerror(errno));
+    else if (text->len > TEXT_FILE_LIMIT)
+        fail(error, "%s is larger than %d MiB", path, TEXT_FILE_LIMIT >> 20);
+    else if (!g_utf8_validate_len(text->str, text->len, NULL)) /* which refuses a zero byte too */
+        fail(error, "%s is not UTF-8 text; save it as UTF-8", path);
+    else
+        return g_strstrip(g_strdup(text_after_byte_order_mark(text->str)));
+    return NULL;
+}
+
+char *descriptor_read_line(const char *path, GError **error)
+{
+    g_autofree char *text = descriptor_read_text(path, error);
+    if (text && text_has_control_character(text)) {
+        fail(error, "%s must hold one line, with no control character", path);
+        return NULL;
+    }
+    return g_steal_pointer(&text);
+}
+
 char *descriptor_read_secret(const char *path)
 {
-    g_autoptr(GString) text = descriptor_read_file(AT_FDCWD, path, SECRET_LIMIT);
-    return text ? g_strstrip(g_strdup(text_after_byte_order_mark(text->str))) : NULL;
+    return descriptor_read_text(path, NULL);
 }
 
 /* For kernels before 5.6 and seccomp profiles that hide openat2: one component at a time. */

@@ -16,7 +16,10 @@ static inline int descriptor_steal(int *fd)
 /* Reads from the start, up to limit bytes. Returns NULL with errno set. */
 GString *descriptor_read_all(int fd, size_t limit);
 GString *descriptor_read_file(int directory, const char *path, size_t limit);
-/* A file's text without a byte order mark or blanks around it. NULL if it cannot be read. */
+/* A small UTF-8 file's text, without a byte order mark or blanks around it. An error has the path, and no content. */
+char *descriptor_read_text(const char *path, GError **error);
+/* The same for a token or a password, which is one line. */
+char *descriptor_read_line(const char *path, GError **error);
 char *descriptor_read_secret(const char *path);
 /* Opens a path as a process with that root would see it: no symlink leads out of the root. */
 int descriptor_open_in_root(int root, const char *path, int flags);

@@ -76,6 +76,14 @@ void text_append_printable(GString *out, const char *text, const char *also)
     }
 }
 
+bool text_has_control_character(const char *text)
+{
+    for (; *text; text++)
+        if (g_ascii_iscntrl(*text))
+            return true;
+    return false;
+}
+
 void text_append_json(GString *out, const char *text)
 {
     for (; *text; text++) {

@@ -10,6 +10,7 @@ char *text_from_java(const char *bytes, size_t length);
 char *text_fold_digits(const char *name);
 /* Control characters, line separators, bad bytes and those in also become \xNN or \uNNNN. */
 void text_append_printable(GString *out, const char *text, const char *also);
+bool text_has_control_character(const char *text);
 /* As the content of a JSON string, which is also safe inside an HTML script. The text must be valid UTF-8. */
 void text_append_json(GString *out, const char *text);
 /* As XML or HTML text, or an attribute's value. */

@@ -62,3 +62,36 @@ bool listener_open(Listener *listener, const Settings *settings, GError **error)
                                         *host ? host : g_get_host_name(), bracketed ? "]" : "", port) };
     return true;
 }
+
+/* One end of a socket, with IPv4 in its mapped form. All zero if it is not known. */
+static struct in6_addr address_of(int socket, bool peer)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in four;
+        struct sockaddr_in6 six;
+    } end = { .six = { 0 } };
+    socklen_t length = sizeof end;
+    if ((peer ? getpeername(socket, &end.any, &length) : getsockname(socket, &end.any, &length)) != 0)
+        return in6addr_any;
+    if (end.any.sa_family == AF_INET)
+        return (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), end.four.sin_addr.s_addr } };
+    return end.six.sin6_addr;
+}
+
+bool socket_is_on_loopback(int socket)
+{
+    struct in6_addr own = address_of(socket, false);
+    return IN6_IS_ADDR_LOOPBACK(&own) || (IN6_IS_ADDR_V4MAPPED(&own) && own.s6_addr[12] == IN_LOOPBACKNET);
+}
+
+static bool is_localhost(struct in6_addr address)
+{
+    return IN6_IS_ADDR_LOOPBACK(&address) ||
+           (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr32[3] == htonl(INADDR_LOOPBACK));
+}
+
+bool socket_joins_localhost(int socket)
+{
+    return is_localhost(address_of(socket, false)) && is_localhost(address_of(socket, true));
+}

@@ -8,3 +8,8 @@ typedef struct {
 } Listener;
 
 bool listener_open(Listener *listener, const Settings *settings, GError **error);
+
+/* Whether it is bound to an address that only this machine can reach. */
+bool socket_is_on_loopback(int socket);
+/* Whether both ends of a connection are 127.0.0.1 or ::1. A service mesh relays other machines from 127.0.0.6. */
+bool socket_joins_localhost(int socket);

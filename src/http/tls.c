@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "base/text.h"
 
-#include <errno.h>
 #include <string.h>
 
 /* Longer than any handshake is allowed to take. */
@@ -54,15 +53,15 @@ static int import(Certificate *certificate, const gnutls_datum_t *chain, const g
 
 static bool refresh(GError **error)
 {
-    g_autofree char *chain = descriptor_read_secret(certificate_path);
-    g_autofree char *key = chain ? descriptor_read_secret(key_path) : NULL;
-    int cause = errno;
+    g_autoptr(GError) problem = NULL;
+    g_autofree char *chain = descriptor_read_text(certificate_path, &problem);
+    g_autofree char *key = chain ? descriptor_read_text(key_path, &problem) : NULL;
     uint64_t hash = key ? text_hash(text_hash(0, chain, strlen(chain)), key, strlen(key)) : 1;
     if (hash == hash_of_files)
         return true;
     hash_of_files = hash;
     if (!key)
-        return fail(error, "http.tls: cannot read %s: %s", chain ? key_path : certificate_path, g_strerror(cause));
+        return fail(error, "http.tls: %s", problem->message);
     Certificate *certificate = g_new0(Certificate, 1);
     int result = import(certificate, &(gnutls_datum_t){ (unsigned char *)chain, (unsigned)strlen(chain) },
                         &(gnutls_datum_t){ (unsigned char *)key, (unsigned)strlen(key) });

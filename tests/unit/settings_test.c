@@ -71,11 +71,22 @@ static void test_files_as_people_save_them(void)
     check_meaning((const char *)wide, units * 2);
 }
 
+static void test_headers_with_any_line_ending(void)
+{
+    static const char *const files[] = { "# note\nA: b\n", "\xef\xbb\xbf# note\r\nA: b\r\n", "# note\rA: b\r" };
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autoptr(GArray) headers = attributes_create();
+        g_assert_true(settings_parse_headers(headers, files[i], true, NULL));
+        g_assert_cmpstr(attributes_get(headers, "a"), ==, "b");
+    }
+}
+
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
     g_test_add_func("/settings/rank-of-sources", test_rank_of_sources);
     g_test_add_func("/settings/lists-and-signals", test_lists_and_signals);
     g_test_add_func("/settings/files-as-people-save-them", test_files_as_people_save_them);
+    g_test_add_func("/settings/headers-with-any-line-ending", test_headers_with_any_line_ending);
     return g_test_run();
 }
