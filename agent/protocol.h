@@ -121,7 +121,8 @@ typedef struct {
     uint32_t anchor_sp, anchor_pc, anchor_fp, state, os_thread, stack_base, stack_size; /* in JavaThread */
     uint32_t os_thread_id, os_thread_state;                                             /* in OSThread */
     uint32_t native_function;                                                           /* in Method */
-    uint32_t state_in_java, reserved;
+    uint32_t state_in_java;
+    uint32_t sample_distance; /* where a thread may keep the bytes until its next allocation sample, or 0 */
     uint64_t debug_flag; /* address of a boolean of libjvm to switch on, or 0 */
 } ThreadLayout;
 
@@ -144,6 +145,8 @@ typedef struct {
     uint32_t wait_stride;        /* only the waits that begin in one part in so many of the time are timed */
     uint32_t state_in_native;    /* if not 0, a thread in that state that waits in the kernel has its sp and pc told */
     uint64_t collection_spacing; /* if not 0, the least nanoseconds between collections that wake the reader */
+    /* If not 0, the address of Unsafe's pointer to its methods, and the offset in those of the pointer to park. */
+    uint64_t unsafe_methods, park_offset;
 } Configure;
 
 /* The frame buffer: a control page, then a ring of records that start on cell boundaries. */
@@ -305,7 +308,7 @@ enum { REPORT_STACK = 1, REPORT_CALL = 2, REPORT_THROWN = 4 };
 _Static_assert(sizeof(CallRecord) == 56 && sizeof(ErrandHead) == 16 && sizeof(ListedClass) == 16, "wire layout");
 _Static_assert(sizeof(CountedClass) == 24 && sizeof(CountedReference) == 24, "wire layout");
 _Static_assert(sizeof(Greeting) == 528 && sizeof(Claim) == 144 && sizeof(Welcome) == 2640, "wire layout");
-_Static_assert(sizeof(Configure) == 296 && sizeof(FrameBufferControl) == 744, "wire layout");
+_Static_assert(sizeof(Configure) == 312 && sizeof(FrameBufferControl) == 744, "wire layout");
 _Static_assert(sizeof(SampleRecord) == 128 + 8 * REGISTER_LIMIT && sizeof(TickRecord) == 48, "wire layout");
 _Static_assert(sizeof(LiveObjectsRecord) == 48, "wire layout");
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "signal handlers need lock-free atomics");
