@@ -4,6 +4,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "config/otel_variables.h"
 #include "config/table.h"
 #include "config/yaml_file.h"
 
@@ -12,7 +13,6 @@
 #include <string.h>
 
 #define VARIABLE_PREFIX "SIDELIGHT_"
-#define OTLP_PREFIX "OTEL_EXPORTER_OTLP_"
 #define LONGEST_PYROSCOPE_WINDOW (30 * MINUTE)
 enum { FILE_LIMIT = 1 << 20 };
 
@@ -84,58 +84,6 @@ static const char *variable(char **environment, const char *name)
     return value && *value ? value : NULL;
 }
 
-static bool variable_is(char **environment, const char *name, const char *word)
-{
-    return variable(environment, name) && g_ascii_strcasecmp(variable(environment, name), word) == 0;
-}
-
-static bool apply_otel_variable(const Setting *setting, Settings *settings, char **environment, const char *name,
-                                GError **error)
-{
-    const char *value = variable(environment, name);
-    if (!value)
-        return true;
-    bool milliseconds = setting->kind == KIND_DURATION && !value[strspn(value, G_CSET_DIGITS)];
-    /* Only gRPC endpoints may lack a scheme. */
-    bool schemeless =
-        setting->kind == KIND_URL && !strchr(value, '/') && variable_is(environment, OTLP_PREFIX "PROTOCOL", "grpc");
-    const char *scheme = variable_is(environment, OTLP_PREFIX "INSECURE", "true") ? "http://" : "https://";
-    g_autofree char *text = g_strconcat(schemeless ? scheme : "", value, milliseconds ? "ms" : "", NULL);
-    return apply_at(name, setting, settings, text, error);
-}
-
-static bool apply_signal_variables(const Setting *setting, Settings *settings, char **environment, GError **error)
-{
-    static const char *const signals[SIGNAL_COUNT] = { "PROFILES_", "METRICS_" };
-    for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
-        Setting own = setting_for_signal(setting, signal);
-        g_autofree char *name =
-            g_strconcat(OTLP_PREFIX, signals[signal], setting->otel_variable + strlen(OTLP_PREFIX), NULL);
-        if (!apply_otel_variable(&own, settings, environment, name, error))
-            return false;
-    }
-    return true;
-}
-
-static bool apply_otel_variables(Settings *settings, char **environment, GPtrArray *warnings, GError **error)
-{
-    const char *attributes = variable(environment, "OTEL_RESOURCE_ATTRIBUTES");
-    g_autoptr(GError) problem = NULL;
-    if (attributes && !attributes_parse(settings->otel_attributes, attributes, true, &problem))
-        g_ptr_array_add(warnings, g_strdup_printf("OTEL_RESOURCE_ATTRIBUTES is ignored: %s", problem->message));
-    if (variable_is(environment, "OTEL_METRICS_EXPORTER", "none"))
-        settings->otlp_signals &= ~(1 << SIGNAL_METRICS);
-    if (variable_is(environment, "OTEL_SDK_DISABLED", "true"))
-        settings->otlp_signals = 0;
-    for (const Setting *setting = setting_table; setting->key; setting++) {
-        bool has_signal_variables = setting->per_signal && setting->otel_variable && setting->kind != KIND_URL;
-        if (!apply_otel_variable(setting, settings, environment, setting->otel_variable, error) ||
-            (has_signal_variables && !apply_signal_variables(setting, settings, environment, error)))
-            return false;
-    }
-    return true;
-}
-
 /* Kubernetes sets these for a Service whose name begins with sidelight. */
 static bool is_service_link(const char *name)
 {
@@ -190,7 +138,7 @@ Settings *settings_load(char **arguments, char **environment, GPtrArray *warning
     g_autoptr(GHashTable) flags = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const char *file = variable(environment, VARIABLE_PREFIX "CONFIG");
     bool loaded = read_flags(arguments, flags, &file, error) && (!file || apply_file(settings, file, error)) &&
-                  apply_otel_variables(settings, environment, warnings, error) &&
+                  otel_variables_apply(settings, environment, warnings, error) &&
                   apply_own_variables(settings, environment, warnings, error) && apply_flags(settings, flags, error) &&
                   check_together(settings, error);
     return loaded ? g_steal_pointer(&settings) : NULL;

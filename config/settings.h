@@ -23,9 +23,9 @@ typedef struct {
 
 /* OpenTelemetry's variables can set these for each signal apart. */
 typedef struct {
-    char *endpoint, *own_endpoint; /* the base URL, and the signal's whole one */
-    int64_t protocol, compression, timeout;
-    GArray *headers; /* of Attribute */
+    char *endpoint, *own_endpoint;          /* the base URL, and the signal's whole one */
+    int64_t protocol, compression, timeout; /* a timeout of 0 is none */
+    GArray *headers;                        /* of Attribute */
     char *headers_file, *ca_file, *cert_file, *key_file;
 } OtlpSettings;
 

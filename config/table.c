@@ -67,7 +67,7 @@ const Setting setting_table[] = {
     { ROW("otlp.cert-file", FILE, otlp[0].cert_file, NULL, "a PEM client certificate"), OTLP("CLIENT_CERTIFICATE") },
     { ROW("otlp.key-file", SECRET_FILE, otlp[0].key_file, NULL, "the client certificate's PEM key"),
       OTLP("CLIENT_KEY") },
-    { ROW("otlp.timeout", DURATION, otlp[0].timeout, "10s", "for one request"), BETWEEN("10ms", "10m"),
+    { ROW("otlp.timeout", DURATION, otlp[0].timeout, "10s", "for one request; 0 is none"), BETWEEN("0s", "24h"),
       OTLP("TIMEOUT") },
     { ROW("pyroscope.url", URL, pyroscope_url, NULL, "the base URL of a Pyroscope to push pprof to") },
     { ROW("pyroscope.tenant", HEADER_VALUE, pyroscope_tenant, NULL, "sent as X-Scope-OrgID") },

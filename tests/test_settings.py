@@ -62,7 +62,7 @@ def test_wrong_file_is_refused_with_its_line(tmp_path, text, line, words):
         (["1234"], {}, "--pid 42"),
         (["--config", "/no/such.yaml"], {}, "No such file"),
         (["--window=5s"], {"SIDELIGHT_WINDOW": "soon"}, "SIDELIGHT_WINDOW: "),
-        ([], {"OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"}, "OTEL_EXPORTER_OTLP_PROTOCOL: "),
+        ([], {"OTEL_EXPORTER_OTLP_CERTIFICATE": "/no/such.pem"}, "OTEL_EXPORTER_OTLP_CERTIFICATE: "),
         (["--otlp-headers", "a=Bearer", "hunter2"], {}, "after otlp.headers"),
         (["--otlp-endpoint http://user:hunter2@host"], {}, "two arguments"),
         (["--window", "1h", "--pyroscope-url", "http://127.0.0.1:1"], {}, "30m or less"),
@@ -77,6 +77,35 @@ def test_wrong_flag_or_variable_is_refused_with_its_place(arguments, env, words)
     assert result.returncode == 2
     assert words in result.stderr
     assert "hunter2" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("EXPORTER_OTLP_PROTOCOL", "http/json"),
+        ("EXPORTER_OTLP_METRICS_COMPRESSION", "zstd"),
+        ("EXPORTER_OTLP_TIMEOUT", "-1"),
+        ("EXPORTER_OTLP_PROFILES_TIMEOUT", "9" * 30),
+        ("EXPORTER_OTLP_ENDPOINT", "ftp://user:hunter2@host"),
+        ("EXPORTER_OTLP_METRICS_ENDPOINT", "collector:4318"),
+        ("EXPORTER_OTLP_HEADERS", "Bearer hunter2"),
+        ("EXPORTER_OTLP_INSECURE", "1"),
+        ("METRIC_EXPORT_INTERVAL", "0"),
+        ("METRICS_EXPORTER", "carrier-pigeon"),
+        ("RESOURCE_ATTRIBUTES", "a"),
+        ("SDK_DISABLED", "yes"),
+        ("SERVICE_NAME", "caf\udce9"),
+    ],
+    ids=ascii,
+)
+def test_unusable_otel_value_warns_once_and_an_empty_one_is_unset(name, value):
+    result = sidelight("serve", "--check", env={f"OTEL_{name}": value})
+    assert result.returncode == 0
+    (warning,) = result.stderr.splitlines()
+    assert f"OTEL_{name} is ignored: " in warning
+    assert "hunter2" not in warning
+    empty = sidelight("serve", "--check", env={f"OTEL_{name}": ""})
+    assert (empty.returncode, empty.stderr) == (0, "")
 
 
 def test_unknown_variable_warns_and_those_of_kubernetes_do_not():

@@ -37,13 +37,21 @@ static size_t on_header(const char *line, size_t size, size_t count, void *answe
     return size * count;
 }
 
+/* Rounded up, since 0 is none. */
+static int64_t timeout_milliseconds(const Destination *destination)
+{
+    return (destination->timeout + MILLISECOND - 1) / MILLISECOND;
+}
+
 static void set_up(CURL *curl, const Destination *destination)
 {
     curl_easy_setopt(curl, CURLOPT_URL, destination->url);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "sidelight/" SIDELIGHT_VERSION " (C)");
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(destination->timeout / MILLISECOND));
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)timeout_milliseconds(destination));
+    /* With no timeout, only this finds a peer that has vanished. */
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, destination->cert_file);
@@ -69,12 +77,12 @@ static struct curl_slist *header_lines(const Destination *destination, const GAr
 {
     g_autoptr(GArray) headers = attributes_create();
     attributes_set_all(headers, users);
-    g_autofree char *timeout = g_strdup_printf("%" PRId64 "m", destination->timeout / MILLISECOND);
+    g_autofree char *timeout = g_strdup_printf("%" PRId64 "m", timeout_milliseconds(destination));
     if (destination->kind == ANSWER_OTLP_GRPC) {
         attributes_set(headers, "content-type", "application/grpc");
         attributes_set(headers, "te", "trailers");
         attributes_set(headers, "grpc-accept-encoding", "gzip");
-        attributes_set(headers, "grpc-timeout", timeout);
+        attributes_set(headers, "grpc-timeout", destination->timeout ? timeout : NULL);
         attributes_set(headers, "grpc-encoding", destination->compress ? "gzip" : NULL);
     } else {
         attributes_set(headers, "content-type",

@@ -50,6 +50,38 @@ static void test_lists_and_signals(void)
     g_assert_cmpint(settings->otlp_signals, ==, 1 << SIGNAL_PROFILES);
 }
 
+static void test_ignored_otel_values_leave_the_earlier_ones(void)
+{
+    g_autoptr(Settings) settings = load(
+        "otlp: {protocol: grpc, endpoint: 'http://a', headers: {a: b}, timeout: 3s}", -1,
+        "OTEL_EXPORTER_OTLP_PROTOCOL=http/json OTEL_EXPORTER_OTLP_ENDPOINT=ftp://b OTEL_EXPORTER_OTLP_HEADERS=c=d,e "
+        "OTEL_EXPORTER_OTLP_TIMEOUT=soon OTEL_EXPORTER_OTLP_COMPRESSION=NONE OTEL_SDK_DISABLED=1 "
+        "OTEL_EXPORTER_OTLP_METRICS_COMPRESSION=zstd OTEL_METRIC_EXPORT_INTERVAL=5",
+        "");
+    for (const OtlpSettings *otlp = settings->otlp; otlp < settings->otlp + SIGNAL_COUNT; otlp++) {
+        g_assert_cmpint(otlp->protocol, ==, PROTOCOL_GRPC);
+        g_assert_cmpstr(otlp->endpoint, ==, "http://a");
+        g_assert_cmpuint(otlp->headers->len, ==, 1);
+        g_assert_cmpstr(attributes_get(otlp->headers, "a"), ==, "b");
+        g_assert_cmpint(otlp->timeout, ==, 3 * SECOND);
+        g_assert_cmpint(otlp->compression, ==, COMPRESSION_NONE);
+    }
+    g_assert_cmpint(settings->metrics_interval, ==, MINUTE);
+    g_assert_cmpint(settings->otlp_signals, ==, 1 << SIGNAL_PROFILES | 1 << SIGNAL_METRICS);
+}
+
+static void test_one_signal_over_grpc(void)
+{
+    g_autoptr(Settings) settings =
+        load("", -1,
+             "OTEL_EXPORTER_OTLP_METRICS_PROTOCOL=GRPC OTEL_EXPORTER_OTLP_METRICS_INSECURE=True "
+             "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT=collector:4317 OTEL_EXPORTER_OTLP_METRICS_TIMEOUT=0",
+             "");
+    g_assert_cmpstr(settings->otlp[SIGNAL_METRICS].own_endpoint, ==, "http://collector:4317");
+    g_assert_cmpint(settings->otlp[SIGNAL_METRICS].timeout, ==, 0);
+    g_assert_cmpint(settings->otlp[SIGNAL_PROFILES].timeout, ==, 10 * SECOND);
+}
+
 static void check_meaning(const char *file, gssize length)
 {
     g_autoptr(Settings) settings = load(file, length, "", "");
@@ -86,6 +118,8 @@ int main(int count, char **arguments)
     g_test_init(&count, &arguments, NULL);
     g_test_add_func("/settings/rank-of-sources", test_rank_of_sources);
     g_test_add_func("/settings/lists-and-signals", test_lists_and_signals);
+    g_test_add_func("/settings/ignored-otel-values", test_ignored_otel_values_leave_the_earlier_ones);
+    g_test_add_func("/settings/one-signal-over-grpc", test_one_signal_over_grpc);
     g_test_add_func("/settings/files-as-people-save-them", test_files_as_people_save_them);
     g_test_add_func("/settings/headers-with-any-line-ending", test_headers_with_any_line_ending);
     return g_test_run();

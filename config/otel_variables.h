@@ -1,0 +1,6 @@
+/* otel_variables.h: the OTEL_* variables. They are often meant for the application too, so by their specification a
+ * value that we cannot use is ignored, with a warning. Only a wrong secret or certificate is an error. */
+#pragma once
+#include "config/settings.h"
+
+bool otel_variables_apply(Settings *settings, char **environment, GPtrArray *warnings, GError **error);
