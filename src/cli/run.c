@@ -1,5 +1,7 @@
 /* The application is a child, not an exec: when a container's first process ends, the kernel kills the sidecar
- * before it has delivered its last window. This process only passes on signals, so little can go wrong in it. */
+ * before it has delivered its last window. This process only passes on signals, so little can go wrong in it.
+ * It does not even read the settings: the application starts first, whatever becomes of the sidecar. */
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/serve.h"
 
@@ -7,14 +9,17 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_BY_SIGNAL = 128 };
+/* For the sidecar to read its settings, and to exit once its shutdown-timeout is over. */
+#define SIDECAR_PATIENCE (3 * SECOND)
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_BY_SIGNAL = 128, POLL_MICROSECONDS = 2000 };
 
-static void become_application(char **command, const sigset_t *original_mask)
+G_GNUC_NORETURN static void become_application(char **command, const sigset_t *original_mask)
 {
     sigprocmask(SIG_SETMASK, original_mask, NULL);
     execvp(*command, command);
@@ -24,7 +29,7 @@ static void become_application(char **command, const sigset_t *original_mask)
 }
 
 /* In a group of its own, so that Ctrl-C does not end it before the application. */
-static void become_sidecar(char **flags, const sigset_t *original_mask, pid_t parent)
+static void become_sidecar(char **flags, const sigset_t *original_mask, Wrapper *wrapper)
 {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -34,7 +39,7 @@ static void become_sidecar(char **flags, const sigset_t *original_mask, pid_t pa
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
     sigprocmask(SIG_SETMASK, original_mask, NULL);
-    _exit(serve(flags, true, parent));
+    _exit(serve_beside(flags, wrapper));
 }
 
 static int await_application(pid_t application, pid_t *sidecar, const sigset_t *signals)
@@ -52,6 +57,30 @@ static int await_application(pid_t application, pid_t *sidecar, const sigset_t *
                 *sidecar = -1;
         }
     }
+}
+
+/* A sidecar that hangs, as on a file or a disk, must not keep the command's status from its caller. */
+static void stop_sidecar(pid_t sidecar, Wrapper *wrapper)
+{
+    wrapper->command_has_ended = true;
+    int64_t deadline = clock_now() + SIDECAR_PATIENCE;
+    for (bool asked = false; waitpid(sidecar, NULL, WNOHANG) == 0; g_usleep(POLL_MICROSECONDS)) {
+        if (!asked && wrapper->settings_are_read) {
+            asked = true;
+            kill(sidecar, SIGTERM);
+            deadline = clock_now() + wrapper->shutdown_timeout + SIDECAR_PATIENCE;
+        }
+        if (clock_now() > deadline) {
+            kill(-sidecar, SIGKILL);
+            command_warn("the sidecar has not stopped in time, and was killed");
+            return;
+        }
+    }
+}
+
+static void warn_of_no_sidecar(void)
+{
+    command_warn("the command runs without a sidecar, which cannot be started: %s", g_strerror(errno));
 }
 
 static int end_likewise(int status)
@@ -75,9 +104,6 @@ int command_run(char **arguments)
     if (!*command || !command[1])
         return command_fail(EXIT_USAGE, "usage: sidelight run [SETTINGS] -- COMMAND");
     *command++ = NULL;
-    g_autoptr(GError) error = NULL;
-    if (!serve_can_start(arguments, &(bool){ false }, &error))
-        return command_fail(EXIT_USAGE, error->message);
 
     sigset_t signals, original_mask;
     sigfillset(&signals);
@@ -86,18 +112,24 @@ int command_run(char **arguments)
         sigdelset(&signals, of_job_control[i]);
     (void)signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &original_mask);
+    Wrapper *wrapper = mmap(NULL, sizeof *wrapper, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t parent = getpid(), sidecar = fork();
-    if (sidecar == 0)
-        become_sidecar(arguments, &original_mask, parent);
-    pid_t application = fork();
-    if (application == 0)
+    pid_t application = wrapper == MAP_FAILED ? -1 : fork();
+    if (application < 0) {
+        warn_of_no_sidecar();
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+    }
+    if (application <= 0)
         become_application(command, &original_mask);
-    if (application < 0)
-        return command_fail(EXIT_FAILURE, "cannot start a process; raise the limit on processes");
+    wrapper->pid = getpid();
+    pid_t sidecar = fork();
+    if (sidecar == 0)
+        become_sidecar(arguments, &original_mask, wrapper);
+    if (sidecar < 0)
+        warn_of_no_sidecar();
 
     int status = await_application(application, &sidecar, &signals);
-    if (sidecar > 0 && kill(sidecar, SIGTERM) == 0)
-        waitpid(sidecar, NULL, 0);
+    if (sidecar > 0)
+        stop_sidecar(sidecar, wrapper);
     return end_likewise(status);
 }

@@ -16,7 +16,7 @@
 
 typedef struct {
     char **flags;
-    int ancestor;
+    Wrapper *wrapper; /* or NULL */
     int64_t recheck_at;
     bool mended;
 } Order;
@@ -60,7 +60,13 @@ static int work(void *context)
         log_write(LOG_ERROR, "%s; nothing is profiled until that is put right", error->message);
         g_clear_error(&error);
     }
-    settings->ancestor = settings->pids || settings->match ? 0 : order->ancestor;
+    if (order->wrapper) {
+        settings->ancestor = settings->pids || settings->match ? 0 : order->wrapper->pid;
+        order->wrapper->shutdown_timeout = settings->shutdown_timeout;
+        order->wrapper->settings_are_read = true;
+        if (order->wrapper->command_has_ended)
+            return EXIT_SUCCESS;
+    }
     sidecar.settings = settings;
     if (sidecar_run(&sidecar, &error))
         return order->mended ? SUPERVISOR_RESTART : EXIT_SUCCESS;
@@ -68,7 +74,8 @@ static int work(void *context)
     return EXIT_FAILURE;
 }
 
-bool serve_can_start(char **flags, bool *keep_alive, GError **error)
+/* Fails if a setting is wrong, unless keep-alive is set. */
+static bool can_start(char **flags, bool *keep_alive, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     g_autoptr(Settings) settings = load_and_check(flags, false, &problem);
@@ -81,10 +88,9 @@ bool serve_can_start(char **flags, bool *keep_alive, GError **error)
     return false;
 }
 
-int serve(char **flags, bool supervised, int ancestor)
+int serve_beside(char **flags, Wrapper *wrapper)
 {
-    Order order = { .flags = flags, .ancestor = ancestor };
-    return supervised ? supervisor_run(work, &order) : work(&order);
+    return supervisor_run(work, &(Order){ .flags = flags, .wrapper = wrapper });
 }
 
 static int check(char **flags)
@@ -112,6 +118,8 @@ int command_serve(char **arguments)
     if (only_check)
         return check(flags);
     g_autoptr(GError) error = NULL;
-    return serve_can_start(flags, &keep_alive, &error) ? serve(flags, keep_alive, 0)
-                                                       : command_fail(EXIT_USAGE, error->message);
+    if (!can_start(flags, &keep_alive, &error))
+        return command_fail(EXIT_USAGE, error->message);
+    Order order = { .flags = flags };
+    return keep_alive ? supervisor_run(work, &order) : work(&order);
 }

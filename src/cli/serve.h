@@ -1,10 +1,16 @@
 /* serve.h: the sidecar, from its flags and its environment. */
 #pragma once
 
-#include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
-/* Fails if a setting is wrong, unless keep-alive is set. */
-bool serve_can_start(char **flags, bool *keep_alive, GError **error);
-/* Returns the exit status. If the settings name no JVMs, an ancestor that is not 0 narrows them to its descendants. */
-int serve(char **flags, bool supervised, int ancestor);
+/* What `run` and its sidecar tell each other, in memory that they share. */
+typedef struct {
+    int pid;                          /* of `run`. If the settings name no JVMs, its descendants are profiled */
+    _Atomic bool command_has_ended;   /* then no sidecar needs to start */
+    _Atomic bool settings_are_read;   /* and whatever is wrong with them has been logged */
+    _Atomic int64_t shutdown_timeout; /* from then on */
+} Wrapper;
+
+/* Outlives crashes and wrong settings, as with keep-alive. Returns the exit status. */
+int serve_beside(char **flags, Wrapper *wrapper);
