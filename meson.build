@@ -61,7 +61,8 @@ sidelight = declare_dependency(link_with: [core, bindings], sources: generated_h
                                dependencies: libraries)
 
 commands = files(
-  'src/cli/agent.c', 'src/cli/collect.c', 'src/cli/commands.c', 'src/cli/heap.c', 'src/cli/main.c',
+  'src/cli/agent.c', 'src/cli/collect.c', 'src/cli/commands.c', 'src/cli/exit_timer.c', 'src/cli/heap.c',
+  'src/cli/main.c',
   'src/cli/options.c', 'src/cli/output.c', 'src/cli/owner.c', 'src/cli/remote.c', 'src/cli/report.c',
   'src/cli/reports.c', 'src/cli/run.c', 'src/cli/serve.c', 'src/cli/sidecar.c', 'src/cli/stand_in.c',
   'src/cli/supervisor.c', 'src/cli/target_name.c', 'src/cli/trace.c', 'src/cli/waiting.c', 'src/cli/wishes.c',

@@ -178,7 +178,7 @@ bool connection_send_descriptors(int socket, const void *message, size_t bytes, 
     struct msghdr packet = { .msg_iov = &(struct iovec){ (void *)(uintptr_t)message, bytes }, .msg_iovlen = 1 };
     packet.msg_control = count ? &buffer : NULL;
     packet.msg_controllen = count ? CMSG_SPACE(count * sizeof(int)) : 0;
-    return sendmsg(socket, &packet, MSG_NOSIGNAL) > 0;
+    return sendmsg(socket, &packet, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
 bool connection_meet_hidden(const char *name, Process *process, GError **error)

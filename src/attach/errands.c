@@ -1,30 +1,39 @@
 #include "attach/errands.h"
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+/* Counting a large heap can take minutes, but a JVM that uses no CPU at all is stopped or frozen. */
+#define ANSWER_TIMEOUT (5 * MINUTE)
+#define STANDSTILL_TIMEOUT (5 * SECOND)
 
 /* The agent takes no new errands while it restores the classes of its last owner. */
 enum { OPENING_ATTEMPTS = 250, OPENING_PAUSE_MICROSECONDS = 20000 };
 
 struct Errands {
-    GMutex turn, mutex; /* the second guards the two sockets' numbers, and is never held for long */
-    int control, stream, counters_fd;
+    GMutex turn, mutex; /* the second guards the descriptors' numbers, and is never held for long */
+    int control, proc, stream, counters_fd;
     void *counters;
     uint32_t version;
-    bool established;
+    bool established, timed_out;
 };
 
 Errands *errands_create(const Connection *connection)
 {
     Errands *errands = g_atomic_rc_box_new0(Errands);
-    *errands =
-        (Errands){ .control = connection->socket, .stream = -1, .counters_fd = -1, .version = connection->version };
+    *errands = (Errands){ .control = connection->socket,
+                          .proc = connection->descriptors[WELCOME_PROC],
+                          .stream = -1,
+                          .counters_fd = -1,
+                          .version = connection->version };
     g_mutex_init(&errands->turn);
     g_mutex_init(&errands->mutex);
     return errands;
@@ -33,7 +42,7 @@ Errands *errands_create(const Connection *connection)
 void errands_close(Errands *errands)
 {
     LOCK_SCOPE(&errands->mutex);
-    errands->control = -1;
+    errands->control = errands->proc = -1;
     shutdown(errands->stream, SHUT_RDWR);
 }
 
@@ -88,24 +97,58 @@ static bool open_stream(Errands *errands)
                                        ERRAND_DESCRIPTORS);
 }
 
-static bool receive_all(int stream, void *data, size_t bytes)
+static int64_t jvm_cpu_time(Errands *errands)
 {
-    for (size_t done = 0; done < bytes;) {
-        ssize_t received = recv(stream, (char *)data + done, bytes - done, 0);
-        if (received == 0 || (received < 0 && errno != EINTR))
+    LOCK_SCOPE(&errands->mutex);
+    g_auto(GStrv) fields = process_read_stat(errands->proc);
+    return process_cpu_time(fields);
+}
+
+/* A late reply would leave us unsure of what the JVM has done. So on a timeout the agent is let go: it restores every
+ * class when it next runs, and is then attached anew. */
+static bool await_stream(Errands *errands, short event, int64_t deadline)
+{
+    int64_t cpu_time = -1;
+    for (int64_t patience = SECOND; clock_now() < deadline; patience = STANDSTILL_TIMEOUT) {
+        if (poll(&(struct pollfd){ errands->stream, event, 0 }, 1, (int)(patience / MILLISECOND)) != 0)
+            return true;
+        int64_t before = cpu_time;
+        if ((cpu_time = jvm_cpu_time(errands)) == before)
+            break;
+    }
+    LOCK_SCOPE(&errands->mutex);
+    errands->timed_out = true;
+    shutdown(errands->stream, SHUT_RDWR);
+    shutdown(descriptor_steal(&errands->control), SHUT_RDWR);
+    return false;
+}
+
+static bool transfer(Errands *errands, short direction, void *data, size_t bytes, int64_t deadline)
+{
+    for (char *at = data, *end = at + bytes; at < end;) {
+        if (!await_stream(errands, direction, deadline))
             return false;
-        done += (size_t)MAX(received, 0);
+        ssize_t moved = direction == POLLOUT
+                            ? send(errands->stream, at, (size_t)(end - at), MSG_DONTWAIT | MSG_NOSIGNAL)
+                            : recv(errands->stream, at, (size_t)(end - at), MSG_DONTWAIT);
+        if (moved == 0 || (moved < 0 && errno != EINTR && errno != EAGAIN))
+            return false;
+        at += MAX(moved, 0);
     }
     return true;
 }
 
-static GBytes *exchange(int stream, ErrandHead *head, const void *data)
+static GBytes *exchange(Errands *errands, ErrandHead *head, const void *data)
 {
-    if (!descriptor_write_all(stream, head, sizeof *head) || !descriptor_write_all(stream, data, head->bytes) ||
-        !receive_all(stream, head, sizeof *head) || head->bytes > ERRAND_BYTE_LIMIT)
+    int64_t deadline = clock_now() + ANSWER_TIMEOUT;
+    if (!transfer(errands, POLLOUT, head, sizeof *head, deadline) ||
+        (data && !transfer(errands, POLLOUT, (void *)(uintptr_t)data, head->bytes, deadline)) ||
+        !transfer(errands, POLLIN, head, sizeof *head, deadline) || head->bytes > ERRAND_BYTE_LIMIT)
         return NULL;
     g_autofree void *reply = g_malloc(head->bytes + 1);
-    return receive_all(stream, reply, head->bytes) ? g_bytes_new_take(g_steal_pointer(&reply), head->bytes) : NULL;
+    return transfer(errands, POLLIN, reply, head->bytes, deadline)
+               ? g_bytes_new_take(g_steal_pointer(&reply), head->bytes)
+               : NULL;
 }
 
 GBytes *errands_run(Errands *errands, Errand errand, uint64_t *argument, const void *data, size_t bytes, GError **error)
@@ -117,15 +160,17 @@ GBytes *errands_run(Errands *errands, Errand errand, uint64_t *argument, const v
     }
     const ErrandHead request = { errand, (uint32_t)bytes, *argument };
     ErrandHead head = request;
-    g_autoptr(GBytes) reply = errands->established ? exchange(errands->stream, &head, data) : NULL;
+    g_autoptr(GBytes) reply = errands->established ? exchange(errands, &head, data) : NULL;
     for (int attempt = 0; !errands->established && attempt < OPENING_ATTEMPTS && open_stream(errands); attempt++) {
         head = request;
-        errands->established = (reply = exchange(errands->stream, &head, data)) != NULL;
+        errands->established = (reply = exchange(errands, &head, data)) != NULL;
         if (!reply)
             g_usleep(OPENING_PAUSE_MICROSECONDS);
     }
     *argument = head.argument;
-    if (!reply)
+    if (errands->timed_out)
+        fail(error, "it does not answer, and may be stopped; its probes end, and it is attached again once it runs");
+    else if (!reply)
         fail(error, "its agent does not answer; the JVM may have exited");
     else if (head.code)
         fail_with_code(error, (int)(head.code % 1000), "the JVM has refused, with JVMTI error %u", head.code);

@@ -13,7 +13,8 @@ Errands *errands_hold(Errands *errands); /* both accept NULL */
 void errands_release(Errands *errands);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Errands, errands_release)
 
-/* Waits for as long as the JVM takes. *argument goes with the request and comes back with the reply.
+/* *argument goes with the request and comes back with the reply. If the JVM stands still for seconds, or works for
+ * minutes, it hangs up on the agent.
  * The error's code is a jvmtiError, or 0 if the agent could not be asked. */
 GBytes *errands_run(Errands *errands, Errand errand, uint64_t *argument, const void *data, size_t bytes,
                     GError **error);

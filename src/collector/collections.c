@@ -159,21 +159,20 @@ static void remove_probes(Collections *collections, const char *name)
 
 void collections_tend(Collections *collections)
 {
-    g_autofree char *cut_short = NULL;
-    g_mutex_lock(&collections->mutex);
+    LOCK_SCOPE(&collections->mutex);
     for (guint i = collections->all->len; i-- > 0;) {
         Collection *collection = collections->all->pdata[i];
         if (is_running(collection))
             continue;
-        if (collection->has_untimed_probes && !cut_short)
-            cut_short = g_strdup(collection->name);
-        else if (clock_now() > collection->forget_at)
+        /* A pause ends a collection, but not its probes. */
+        g_auto(TargetStatus) status = target_status(collection->target);
+        g_autofree char *probes = g_strconcat(PROBES_PREFIX, collection->name, NULL);
+        if (collection->has_untimed_probes && status.prober)
+            prober_remove_soon(status.prober, probes);
+        collection->has_untimed_probes = false;
+        if (clock_now() > collection->forget_at)
             g_ptr_array_remove_index(collections->all, i);
     }
-    g_mutex_unlock(&collections->mutex);
-    /* A pause ends a collection, but not its probes. */
-    if (cut_short)
-        remove_probes(collections, cut_short);
 }
 
 /* Returns whether it still runs. */

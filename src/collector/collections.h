@@ -27,7 +27,7 @@ typedef struct {
 
 Collections *collections_create(void);
 void collections_destroy(Collections *collections);
-/* Forgets those that nobody has fetched. Call it a few times a second. */
+/* Forgets those that nobody has fetched. Call it a few times a second. It waits for no JVM. */
 void collections_tend(Collections *collections);
 
 /* A stopped collection of that name is replaced, or with resume, goes on. */

@@ -3,6 +3,7 @@
 #include "attach/finder.h"
 #include "attach/hidden_finder.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "collector/identity.h"
@@ -14,6 +15,8 @@
 #define BUSY_HIDDEN_SCAN_PERIOD (10 * SECOND)
 #define EXITED_LISTING (5 * MINUTE)
 #define SOLITUDE_PATIENCE (3 * SECOND)
+/* Far longer than any wait of the main loop or of a JVM's thread. */
+#define STUCK_TIME (15 * SECOND)
 enum { RUNNING_LIMIT = 128, EXITED_LIMIT = 128 };
 
 typedef struct {
@@ -31,6 +34,7 @@ struct Fleet {
     GPtrArray *targets, *keepers;
     Target *solitude; /* stands for the JVMs that another PID namespace hides */
     int64_t started_at, trimmed_at, hidden_scan_at;
+    _Atomic int64_t tended_at;
     bool has_seen_jvm;
 };
 
@@ -91,7 +95,7 @@ Fleet *fleet_create(const Services *services)
     g_mutex_init(&fleet->mutex);
     fleet->targets = target_list_create();
     fleet->keepers = g_ptr_array_new_with_free_func(keeper_destroy);
-    fleet->started_at = clock_now();
+    fleet->tended_at = fleet->started_at = clock_now();
     return fleet;
 }
 
@@ -159,7 +163,9 @@ bool fleet_has_ended(const Fleet *fleet)
 
 int64_t fleet_tend(Fleet *fleet)
 {
-    int64_t now = clock_now();
+    int64_t now = fleet->tended_at = clock_now();
+    if (fleet->services->settings_are_wrong)
+        return now + SECOND;
     for (guint i = fleet->keepers->len; i-- > 0;)
         if (((Keeper *)fleet->keepers->pdata[i])->finished)
             g_ptr_array_remove_index(fleet->keepers, i);
@@ -177,6 +183,22 @@ int64_t fleet_tend(Fleet *fleet)
                 "with --pid=container:NAME, or preload the agent from a volume that both have");
     }
     return now + SCAN_PERIOD;
+}
+
+bool fleet_check_health(Fleet *fleet, GError **error)
+{
+    int64_t now = clock_now();
+    if (now - fleet->tended_at > STUCK_TIME)
+        return fail(error, "the sidecar's main loop has been stuck for %.0f s", in_seconds(now - fleet->tended_at));
+    g_autoptr(GPtrArray) targets = fleet_targets(fleet);
+    for (guint i = 0; i < targets->len; i++) {
+        const Target *target = targets->pdata[i];
+        int64_t busy_since = target->sampling_since;
+        if (busy_since && now - busy_since > STUCK_TIME)
+            return fail(error, "the thread that samples JVM %d has been stuck for %.0f s", target->process.pid,
+                        in_seconds(now - busy_since));
+    }
+    return true;
 }
 
 GPtrArray *fleet_targets(Fleet *fleet)

@@ -11,6 +11,8 @@ void fleet_stop(Fleet *fleet);
 void fleet_destroy(Fleet *fleet);
 /* Finds new JVMs, and forgets what is too old. Returns when to call it again. */
 int64_t fleet_tend(Fleet *fleet);
+/* Fails if fleet_tend() is no longer called, or a JVM's thread has stopped sampling. */
+bool fleet_check_health(Fleet *fleet, GError **error);
 bool fleet_has_ended(const Fleet *fleet); /* there were JVMs, and all have exited */
 GPtrArray *fleet_targets(Fleet *fleet);   /* a target list, in the order of discovery */
 const Services *fleet_services(const Fleet *fleet);

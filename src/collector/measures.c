@@ -55,10 +55,9 @@ static void measure_probes(Metrics *metrics, Prober *prober)
     static const double bounds[BOUND_LIMIT] = { 0x1p7 / 1e9,  0x1p9 / 1e9,  0x1p11 / 1e9, 0x1p13 / 1e9, 0x1p15 / 1e9,
                                                 0x1p17 / 1e9, 0x1p19 / 1e9, 0x1p21 / 1e9, 0x1p23 / 1e9, 0x1p25 / 1e9,
                                                 0x1p27 / 1e9, 0x1p29 / 1e9, 0x1p31 / 1e9, 0x1p33 / 1e9, 0x1p35 / 1e9 };
-    g_autoptr(LockedBoard) board = prober_lock(prober);
-    for (const Probe *probe = board->probes; probe && probe < board->probes + PROBE_SLOTS; probe++) {
-        if (!probe->method || !probe->in_use)
-            continue;
+    g_autoptr(GArray) probes = prober_copy_probes(prober);
+    for (guint index = 0; index < probes->len; index++) {
+        const ProbeResult *probe = &g_array_index(probes, ProbeResult, index);
         const CallCounts *counts = &probe->counts;
         const char *const *labels = LABELS("method", probe->method);
         Histogram durations = { bounds, BOUND_LIMIT, .sum = in_seconds(counts->total) };

@@ -315,6 +315,7 @@ static void hand_over(Session *session)
 static void sample(Session *session)
 {
     for (bool going = true; going;) {
+        session->target->sampling_since = clock_now();
         going = wait_until(session, next_wake(session)) && session->target->wish <= WISH_PAUSE;
         uint32_t flush = session->target->flush_wanted;
         /* If we fell silent, the agent stopped sampling before we noticed. */
@@ -338,6 +339,7 @@ static void sample(Session *session)
     close_window(session);
     recording_stop(session->recording);
     publish(session);
+    session->target->sampling_since = 0;
 }
 
 static void start_agent(Session *session)

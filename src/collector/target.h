@@ -45,6 +45,7 @@ typedef struct {
     int wake_fd, stop_fd;
     _Atomic Wish wish;
     _Atomic uint32_t resumes, census_wanted, flush_wanted;
+    _Atomic int64_t sampling_since; /* when its thread began this round of sampling, or 0 while it does not sample */
     GMutex mutex;
     TargetStatus status;
 } Target;

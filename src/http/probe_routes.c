@@ -73,9 +73,9 @@ static Reply find_set(const GPtrArray *targets, const char *name, int format)
         if (format >= AS_TIMELINE)
             query_catch_up(targets->pdata[i]);
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        g_autoptr(LockedBoard) board = status.prober ? prober_lock(status.prober) : NULL;
-        if (board && board_find_set(board, name))
-            return report_set(board_find_set(board, name), status.subject, format);
+        g_autoptr(ProbeSet) set = status.prober ? prober_copy_set(status.prober, name) : NULL;
+        if (set)
+            return report_set(set, status.subject, format);
     }
     return reply_error(HTTP_NOT_FOUND, "there are no probes \"%s\"; /api/v1/probes lists them", name);
 }
@@ -85,9 +85,9 @@ static Reply list_rows(const GPtrArray *targets)
     json_t *rows = json_array();
     for (guint i = 0; i < targets->len; i++) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        g_autoptr(LockedBoard) board = status.prober ? prober_lock(status.prober) : NULL;
-        for (guint s = 0; board && s < board->sets->len; s++)
-            add_rows(rows, board->sets->pdata[s], status.subject);
+        g_autoptr(GPtrArray) sets = status.prober ? prober_copy_counts(status.prober) : NULL;
+        for (guint s = 0; sets && s < sets->len; s++)
+            add_rows(rows, sets->pdata[s], status.subject);
     }
     return reply_json(rows);
 }
@@ -157,16 +157,6 @@ Reply route_add_probes(const Request *request, G_GNUC_UNUSED const char *rest)
     return find_set(targets, name, AS_JSON);
 }
 
-static GPtrArray *names_of_sets(Prober *prober, const char *wanted)
-{
-    g_autoptr(LockedBoard) board = prober_lock(prober);
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < board->sets->len; i++)
-        if (!wanted || strcmp(((const ProbeSet *)board->sets->pdata[i])->name, wanted) == 0)
-            g_ptr_array_add(names, g_strdup(((const ProbeSet *)board->sets->pdata[i])->name));
-    return names;
-}
-
 Reply route_remove_probes(const Request *request, const char *rest)
 {
     g_autoptr(GError) error = NULL;
@@ -183,9 +173,11 @@ Reply route_remove_probes(const Request *request, const char *rest)
     g_autofree char *name = all ? NULL : *rest ? g_strdup(rest) : name_of_set(request->parameters, patterns);
     for (guint i = 0; i < targets->len; i++) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        g_autoptr(GPtrArray) names = status.prober ? names_of_sets(status.prober, name) : NULL;
-        for (guint n = 0; names && n < names->len; n++)
-            found |= prober_remove(status.prober, names->pdata[n]);
+        g_autoptr(GPtrArray) sets = status.prober ? prober_copy_counts(status.prober) : NULL;
+        for (guint s = 0; sets && s < sets->len; s++) {
+            const ProbeSet *set = sets->pdata[s];
+            found |= (all || strcmp(set->name, name) == 0) && prober_remove(status.prober, set->name);
+        }
     }
     return found || all
                ? list_rows(targets)

@@ -6,9 +6,12 @@
 
 #include <string.h>
 
-static Reply route_health(G_GNUC_UNUSED const Request *request, G_GNUC_UNUSED const char *rest)
+static Reply route_health(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    return reply_with(PLAIN_TEXT, g_bytes_new_static("ok\n", strlen("ok\n")));
+    g_autoptr(GError) error = NULL;
+    return fleet_check_health(request->fleet, &error)
+               ? reply_with(PLAIN_TEXT, g_bytes_new_static("ok\n", strlen("ok\n")))
+               : reply_error(HTTP_UNAVAILABLE, "%s", error->message);
 }
 
 static Reply route_metrics(const Request *request, G_GNUC_UNUSED const char *rest)

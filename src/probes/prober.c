@@ -27,6 +27,7 @@ struct Prober {
     int pid, proc;
     bool modular;
     Board board;
+    bool owes_removal; /* under the board's mutex */
 
     GMutex work; /* taken before the board's mutex; it guards all below */
     GCond changed;
@@ -36,6 +37,22 @@ struct Prober {
     int64_t billed_at, announcements, list_at;
     bool closed, owes_warning;
 };
+
+typedef Board LockedBoard;
+
+/* Returns the board, up to date and locked. */
+static LockedBoard *prober_lock(Prober *prober)
+{
+    g_mutex_lock(&prober->board.mutex);
+    board_drain(&prober->board);
+    return &prober->board;
+}
+
+static void board_unlock(LockedBoard *board)
+{
+    g_mutex_unlock(&board->mutex);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LockedBoard, board_unlock)
 
 static bool start(Prober *prober, GError **error)
 {
@@ -211,14 +228,15 @@ static bool watch_board(Prober *prober, int64_t now, int64_t *wake_at)
 {
     Board *board = &prober->board;
     LOCK_SCOPE(&board->mutex);
-    bool shrunk = false;
+    bool shrunk = prober->owes_removal;
+    prober->owes_removal = false;
     board_drain(board);
     for (guint i = board->sets->len; i-- > 0;) {
         ProbeSet *set = board->sets->pdata[i];
         shrunk = shrunk || (set->active && now >= set->end);
         set->active = set->active && now < set->end;
         *wake_at = MIN(*wake_at, set->active ? MIN(set->end, now + TENDING_PERIOD) : now + ENDED_KEEPING);
-        if (!set->active && now - set->end > ENDED_KEEPING)
+        if (set->forgotten || (!set->active && now - set->end > ENDED_KEEPING))
             g_ptr_array_remove_index(board->sets, i);
     }
     int64_t elapsed = now - prober->billed_at, budget = prober->settings->probe_budget;
@@ -358,11 +376,43 @@ bool prober_remove(Prober *prober, const char *name)
     return found;
 }
 
-Board *prober_lock(Prober *prober)
+void prober_remove_soon(Prober *prober, const char *name)
 {
-    g_mutex_lock(&prober->board.mutex);
-    board_drain(&prober->board);
-    return &prober->board;
+    g_autoptr(LockedBoard) board = prober_lock(prober);
+    ProbeSet *set = board_find_set(board, name);
+    if (!set || !set->active)
+        return;
+    /* The prober's thread looks several times a second while a set is active. */
+    set->active = false;
+    set->forgotten = true;
+    prober->owes_removal = true;
+}
+
+ProbeSet *prober_copy_set(Prober *prober, const char *name)
+{
+    g_autoptr(LockedBoard) board = prober_lock(prober);
+    const ProbeSet *set = board_find_set(board, name);
+    return set ? probe_set_copy(set, true) : NULL;
+}
+
+GPtrArray *prober_copy_counts(Prober *prober)
+{
+    g_autoptr(LockedBoard) board = prober_lock(prober);
+    GPtrArray *sets = g_ptr_array_new_with_free_func(probe_set_destroy);
+    for (guint i = 0; i < board->sets->len; i++)
+        g_ptr_array_add(sets, probe_set_copy(board->sets->pdata[i], false));
+    return sets;
+}
+
+GArray *prober_copy_probes(Prober *prober)
+{
+    g_autoptr(LockedBoard) board = prober_lock(prober);
+    GArray *results = g_array_new(FALSE, FALSE, sizeof(ProbeResult));
+    g_array_set_clear_func(results, probe_result_clear);
+    for (const Probe *probe = board->probes; probe && probe < board->probes + PROBE_SLOTS; probe++)
+        if (probe->method && probe->in_use)
+            g_array_append_vals(results, &(ProbeResult){ g_strdup(probe->method), .counts = probe->counts }, 1);
+    return results;
 }
 
 void prober_note_call(Prober *prober, uint32_t key, ProbedCall call)

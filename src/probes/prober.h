@@ -26,14 +26,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_release)
 bool prober_add(Prober *prober, const char *name, const ProbeOrder *order, GError **error);
 /* Restores the code, and forgets the set. Returns whether there was one. */
 bool prober_remove(Prober *prober, const char *name);
-
-/* Returns the board, up to date and locked. */
-Board *prober_lock(Prober *prober);
+/* The same, left to the prober's thread, for a caller that must not wait for the JVM. */
+void prober_remove_soon(Prober *prober, const char *name);
 void prober_note_call(Prober *prober, uint32_t key, ProbedCall call);
 
-typedef Board LockedBoard;
-static inline void board_unlock(Board *board)
-{
-    g_mutex_unlock(&board->mutex);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LockedBoard, board_unlock)
+/* Readers get copies, since sampling needs the lock of the originals. */
+ProbeSet *prober_copy_set(Prober *prober, const char *name); /* or NULL */
+GPtrArray *prober_copy_counts(Prober *prober);               /* every ProbeSet, without its flow */
+GArray *prober_copy_probes(Prober *prober);                  /* a ProbeResult for each method that is probed now */

@@ -3,11 +3,15 @@
 #include "base/clock.h"
 #include "profile/tally.h"
 
-static void result_destroy(void *data)
+void probe_result_clear(void *result)
 {
-    ProbeResult *result = data;
-    g_free(result->method);
-    g_free(result->removal);
+    g_free(((ProbeResult *)result)->method);
+    g_free(((ProbeResult *)result)->removal);
+}
+
+static void result_destroy(void *result)
+{
+    probe_result_clear(result);
     g_free(result);
 }
 
@@ -25,6 +29,29 @@ ProbeSet *probe_set_create(const char *name, const ProbeOrder *order)
                      g_string_chunk_new(256) };
     set.order.patterns = g_strdupv(order->patterns);
     return g_memdup2(&set, sizeof set);
+}
+
+ProbeSet *probe_set_copy(const ProbeSet *set, bool with_flow)
+{
+    ProbeSet *copy = probe_set_create(set->name, &set->order);
+    copy->active = set->active;
+    copy->start = set->start;
+    copy->end = set->end;
+    for (guint i = 0; i < set->notes->len; i++)
+        g_ptr_array_add(copy->notes, g_strdup(set->notes->pdata[i]));
+    for (guint i = 0; i < set->results->len; i++) {
+        const ProbeResult *result = set->results->pdata[i];
+        ProbeResult *own = probe_set_add_method(copy, result->method, result->class_length);
+        own->counts = result->counts;
+        own->removal = g_strdup(result->removal);
+    }
+    for (guint i = 0; with_flow && i < set->calls->len; i++) {
+        ProbedCall call = g_array_index(set->calls, ProbedCall, i);
+        call.result = g_hash_table_lookup(copy->by_method, call.result->method);
+        call.thread = g_string_chunk_insert_const(copy->threads, call.thread);
+        g_array_append_val(copy->calls, call);
+    }
+    return copy;
 }
 
 void probe_set_destroy(void *set)

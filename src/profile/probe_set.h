@@ -45,10 +45,14 @@ typedef struct {
     GHashTable *by_method;
     GArray *calls;
     GStringChunk *threads;
+    bool forgotten; /* it is about to be taken away */
 } ProbeSet;
 
 ProbeSet *probe_set_create(const char *name, const ProbeOrder *order);
+ProbeSet *probe_set_copy(const ProbeSet *set, bool with_flow);
 void probe_set_destroy(void *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeSet, probe_set_destroy)
+void probe_result_clear(void *result);
 ProbeResult *probe_set_add_method(ProbeSet *set, const char *method, size_t class_length); /* or finds it */
 /* Returns whether it is new. */
 bool probe_set_note(ProbeSet *set, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,7 @@
+/* exit_timer.h: ends the process when it has been told to stop and a stuck thread keeps it from doing so. */
+#pragma once
+#include <stdint.h>
+
+/* Once in a process. The timeout runs from when signal_fd becomes readable, or from exit_timer_start(). */
+void exit_timer_arm(int signal_fd, int64_t timeout);
+void exit_timer_start(void);
