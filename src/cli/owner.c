@@ -9,7 +9,6 @@
 #include "cli/target_name.h"
 #include "http/parameters.h"
 
-#include <errno.h>
 #include <string.h>
 
 #define ATTACH_PATIENCE (45 * SECOND)
@@ -39,9 +38,11 @@ static bool connect_to(Owner *owner, const char *url, bool local, const Options 
     const char *path =
         options_get(options, "token-file") ? options_get(options, "token-file") : g_getenv("SIDELIGHT_HTTP_TOKEN_FILE");
     bool has_token = path && *path && !owner->stands_in;
-    g_autofree char *token = has_token ? descriptor_read_secret(path) : NULL;
-    if (has_token && !token)
-        return fail(error, "cannot read the token in %s: %s", path, g_strerror(errno));
+    g_autofree char *token = has_token ? descriptor_read_line(path, error) : NULL;
+    if (has_token && !token) {
+        g_prefix_error(error, "the token: ");
+        return false;
+    }
     owner->remote = remote_create(url, local, token, options_get(options, "ca-file"));
     return true;
 }

@@ -23,7 +23,8 @@ typedef struct {
     const char *method, *path;
     GArray *parameters;                                     /* of Attribute, decoded; keys may repeat */
     const char *host, *origin, *fetch_site, *authorization; /* headers, or NULL */
-    bool from_loopback, secure;
+    bool from_loopback;                                     /* both ends are 127.0.0.1 or ::1 */
+    bool listens_on_loopback, secure;
     /* Sleeps. Returns false if the client has hung up, or the sidecar is stopping. */
     bool (*wait_until)(int64_t time, void *context);
     void *context;

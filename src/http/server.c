@@ -6,11 +6,11 @@
 #include "base/error.h"
 #include "http/access.h"
 #include "http/clients.h"
+#include "http/listen.h"
 #include "http/routes.h"
 #include "http/tls.h"
 
 #include <microhttpd.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -27,6 +27,7 @@ struct Server {
     struct MHD_Daemon *daemon;
     Clients *clients;
     int stop_fd;
+    bool listens_on_loopback;
     _Atomic int requests;
 };
 
@@ -52,14 +53,6 @@ static enum MHD_Result take_parameter(void *parameters, G_GNUC_UNUSED enum MHD_V
     return MHD_YES;
 }
 
-static bool is_loopback(const struct sockaddr *address)
-{
-    if (address->sa_family == AF_INET)
-        return ntohl(((const struct sockaddr_in *)(const void *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-    const struct in6_addr *six = &((const struct sockaddr_in6 *)(const void *)address)->sin6_addr;
-    return IN6_IS_ADDR_LOOPBACK(six) || (IN6_IS_ADDR_V4MAPPED(six) && six->s6_addr[12] == IN_LOOPBACKNET);
-}
-
 static Reply answer(const Server *server, struct MHD_Connection *connection, const char *method, const char *path)
 {
     g_autoptr(GArray) parameters = attributes_create();
@@ -79,8 +72,8 @@ static Reply answer(const Server *server, struct MHD_Connection *connection, con
         .origin = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Origin"),
         .fetch_site = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Sec-Fetch-Site"),
         .authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
-        .from_loopback =
-            is_loopback(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr),
+        .from_loopback = socket_joins_localhost(waiter.socket),
+        .listens_on_loopback = server->listens_on_loopback,
         .secure = fleet_services(server->fleet)->settings->http_cert_file != NULL,
         .wait_until = wait_until,
         .context = &waiter,
@@ -167,6 +160,7 @@ Server *server_start(Fleet *fleet, int socket, GError **error)
 {
     Server *server = g_new0(Server, 1);
     *server = (Server){ .fleet = fleet, .clients = clients_create(), .stop_fd = eventfd(0, EFD_CLOEXEC) };
+    server->listens_on_loopback = socket_is_on_loopback(socket);
     bool secure = fleet_services(fleet)->settings->http_cert_file != NULL;
     unsigned flags =
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (secure ? MHD_USE_TLS : 0);
