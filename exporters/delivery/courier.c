@@ -10,7 +10,6 @@
 #include <string.h>
 
 #define FIRST_BACKOFF (500 * MILLISECOND)
-#define LONGEST_BACKOFF (30 * SECOND)
 #define REPEAT_PERIOD MINUTE
 enum { ANSWER_LIMIT = 4 << 20 };
 
@@ -25,7 +24,8 @@ typedef struct {
 static size_t on_body(const char *data, size_t size, size_t count, void *context)
 {
     Answer *answer = context;
-    if (answer->body->len + size * count > ANSWER_LIMIT)
+    answer->is_cut = answer->body->len + size * count > ANSWER_LIMIT;
+    if (answer->is_cut)
         return 0;
     g_byte_array_append(answer->body, (const guint8 *)data, (guint)(size * count));
     return size * count;
@@ -63,6 +63,7 @@ static void set_up(CURL *curl, const Destination *destination)
     bool cleartext = g_str_has_prefix(destination->url, "http:");
     if (destination->kind != ANSWER_OTLP_GRPC) {
         curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
+        curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
         return;
     }
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION,
@@ -130,10 +131,8 @@ static Verdict post(const Courier *courier, GBytes *body, const GArray *headers)
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
     answer.retry_after = CLAMP(retry_after, 0, INT32_MAX) * SECOND;
-    if (result == CURLE_WRITE_ERROR)
-        return (Verdict){ VERDICT_REJECTED, 0, g_strdup("the answer is larger than 4 MiB") };
     /* A server that has given its status may reset the stream before it has read the request. */
-    if (result != CURLE_OK && !answer.grpc_status && answer.status < 300)
+    if (result != CURLE_OK && !answer.is_cut && !answer.grpc_status && answer.status < 300)
         return (Verdict){ VERDICT_RETRY, 0, g_strdup(*problem ? problem : curl_easy_strerror(result)) };
     return verdict_of(&answer);
 }
@@ -178,7 +177,7 @@ static void report(Courier *courier, const Verdict *verdict)
 
 static int64_t next_backoff(Courier *courier)
 {
-    courier->backoff = CLAMP(courier->backoff * 2, FIRST_BACKOFF, LONGEST_BACKOFF);
+    courier->backoff = CLAMP(courier->backoff * 2, FIRST_BACKOFF, LONGEST_RETRY_DELAY);
     return (int64_t)((double)courier->backoff * g_random_double_range(0.5, 1));
 }
 

@@ -1,8 +1,13 @@
-/* verdict.h: what a backend's answer means, by the rules of OTLP. */
+/* verdict.h: what a backend's answer means, by the rules of its protocol. */
 #pragma once
+#include "base/clock.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+/* Between attempts, whatever the backend asks for. */
+#define LONGEST_RETRY_DELAY (30 * SECOND)
 
 typedef enum { ANSWER_OTLP_HTTP, ANSWER_OTLP_GRPC, ANSWER_PYROSCOPE } AnswerKind;
 
@@ -11,7 +16,8 @@ typedef struct {
     long status;
     int64_t retry_after; /* from the header, or 0 */
     GByteArray *body;
-    char *grpc_status, *grpc_message, *grpc_details; /* as sent, or NULL */
+    bool is_cut;                                                    /* the body is longer than we read */
+    char *content_type, *grpc_status, *grpc_message, *grpc_details; /* as sent, or NULL */
 } Answer;
 
 typedef enum { VERDICT_ACCEPTED, VERDICT_REJECTED, VERDICT_RETRY } VerdictKind;

@@ -1,12 +1,11 @@
 /* The input is a file of the spool, a gzip stream, and a backend's answer: header lines, a zero byte, the body. */
-#include "base/clock.h"
 #include "exporters/delivery/spool.h"
 #include "exporters/delivery/verdict.h"
 #include "exporters/gzip.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const long statuses[] = { 200, 400, 503 };
+    static const long statuses[] = { 200, 302, 400, 503 };
     SpoolEntry entry;
     g_assert_true(spool_check(data, size, &entry) != SPOOL_FILE_WHOLE || entry.bytes < size);
     g_autoptr(GBytes) bytes = g_bytes_new_static(data, size);
@@ -22,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
             answer.status = statuses[i];
             Verdict verdict = verdict_of(&answer);
-            g_assert_true(verdict.delay >= 0 && verdict.delay <= HOUR &&
+            g_assert_true(verdict.delay >= 0 && verdict.delay <= LONGEST_RETRY_DELAY &&
                           (verdict.words || verdict.kind == VERDICT_ACCEPTED));
             g_free(verdict.words);
         }
