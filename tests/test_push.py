@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from support import otlp, places
-from support.backends import Certificates, GrpcBackend, HttpBackend, pyroscope_push
+from support.backends import Certificates, GrpcBackend, HttpBackend, Pyroscope
 from support.processes import eventually, free_port, is_listening
 
 FAST = ["--window", "1s", "--metrics-interval", "1s"]
@@ -155,7 +155,7 @@ def test_untrusted_certificate_gets_nothing(lab):
 
 
 def test_pyroscope_gets_grafanas_profile_types_while_otlp_hangs(lab):
-    pyroscope, hanging, jvm = HttpBackend(lab), HttpBackend(lab), lab.jvm()
+    pyroscope, hanging, jvm = Pyroscope(lab), HttpBackend(lab), lab.jvm()
     hanging.answer = lambda _: ("hang", {}, b"")
     (lab.directory / "password").write_text("pa:ss\n")
     credentials = [
@@ -181,7 +181,7 @@ def test_pyroscope_gets_grafanas_profile_types_while_otlp_hangs(lab):
         jvm.ask(command)
     end = sidecar.windows(len(sidecar.windows()) + 2)[-2]["end"]
     eventually(lambda: sidecar.metric("export_queue_bytes", backend="pyroscope") == 0, "the queue to empty")
-    pushes = [pyroscope_push(request) for request in list(pyroscope.requests)]
+    pushes = pyroscope.pushes()
     assert set().union(*(ids for _, _, ids in pushes)) >= {
         "process_cpu:cpu:nanoseconds:cpu:nanoseconds",
         "wall:wall:nanoseconds:wall:nanoseconds",
@@ -216,7 +216,7 @@ def test_pyroscope_gets_grafanas_profile_types_while_otlp_hangs(lab):
 
 
 def test_large_window_is_split_to_fit_with_its_totals_intact(lab):
-    backend, jvm = HttpBackend(lab), lab.jvm()
+    backend, jvm = Pyroscope(lab), lab.jvm()
     pushes = ["--otlp-endpoint", backend.url, "--pyroscope-url", backend.url, "--queue-memory", "64MiB"]
     sidecar = lab.attach(
         jvm,
@@ -239,7 +239,7 @@ def test_large_window_is_split_to_fit_with_its_totals_intact(lab):
     assert len(served.samples) > 16000
     totals = sidecar.windows(1)[0]["totals"]
     assert sidecar.stop() == 0
-    pprofs, pushed = [pyroscope_push(request) for request in backend.accepted("push")], backend.profiles()
+    pprofs, pushed = backend.pushes(), backend.profiles()
     assert sum(
         (profile.stacks("alloc_space") for labels, profile, _ in pprofs if labels["__name__"] == "memory"), Counter()
     ) == served.stacks("alloc_space")

@@ -28,27 +28,27 @@ struct Pusher {
     LaneThread lanes[LANE_COUNT];
     GAsyncQueue *jobs;
     GThread *encoder;
-    GHashTable *admitted_threads;             /* a set for each JVM, by its id */
+    GHashTable *series;                       /* a PushedSeries for each JVM, by its id */
     _Atomic clockid_t clocks[LANE_COUNT + 1]; /* of the lanes and the encoder, or 0 */
     _Atomic int running;
     int64_t started;
 };
 
-static void destroy_set(void *set)
+static void destroy_series(void *series)
 {
-    g_hash_table_unref(set);
+    pushed_series_destroy(series);
 }
 
-static GHashTable *admitted_threads_of(Pusher *pusher, const Subject *subject)
+static PushedSeries *series_of(Pusher *pusher, const Subject *subject)
 {
-    GHashTable *names = g_hash_table_lookup(pusher->admitted_threads, subject->id);
-    if (names)
-        return names;
-    if (g_hash_table_size(pusher->admitted_threads) >= SUBJECT_LIMIT)
-        g_hash_table_remove_all(pusher->admitted_threads);
-    names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_hash_table_insert(pusher->admitted_threads, g_strdup(subject->id), names);
-    return names;
+    PushedSeries *series = g_hash_table_lookup(pusher->series, subject->id);
+    if (series)
+        return series;
+    if (g_hash_table_size(pusher->series) >= SUBJECT_LIMIT)
+        g_hash_table_remove_all(pusher->series);
+    series = pushed_series_create();
+    g_hash_table_insert(pusher->series, g_strdup(subject->id), series);
+    return series;
 }
 
 static bool takes_windows(const Pusher *pusher, Lane lane)
@@ -61,7 +61,7 @@ static void encode_window(Pusher *pusher, Window *window)
     for (Lane lane = 0; lane < LANE_COUNT; lane++)
         for (guint i = 0; takes_windows(pusher, lane) && i < pusher->types->len; i++)
             window_requests_add(pusher->outbox, lane, window, &g_array_index(pusher->types, ProfileType, i),
-                                admitted_threads_of(pusher, window->subject));
+                                series_of(pusher, window->subject));
 }
 
 static clockid_t own_clock(void)
@@ -135,7 +135,7 @@ Pusher *pusher_create(const Settings *settings, const GArray *types, const GArra
                         outbox,
                         .jobs = g_async_queue_new(),
                         .started = clock_now(),
-                        .admitted_threads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_set) };
+                        .series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_series) };
     for (Lane index = 0; index < LANE_COUNT; index++) {
         LaneThread *lane = &pusher->lanes[index];
         *lane = (LaneThread){ pusher, destination_create(settings, index), NULL };
@@ -236,7 +236,7 @@ bool pusher_finish(Pusher *pusher, int64_t deadline)
     }
     outbox_destroy(pusher->outbox);
     g_async_queue_unref(pusher->jobs);
-    g_hash_table_unref(pusher->admitted_threads);
+    g_hash_table_unref(pusher->series);
     g_free(pusher);
     return true;
 }

@@ -4,6 +4,10 @@
 #include "exporters/delivery/outbox.h"
 #include "profile/profile.h"
 
-/* admitted_threads is as in ProfileOptions. */
-void window_requests_add(Outbox *outbox, Lane lane, Window *window, const ProfileType *type,
-                         GHashTable *admitted_threads);
+/* What is remembered of one JVM's series from window to window. */
+typedef struct PushedSeries PushedSeries;
+
+PushedSeries *pushed_series_create(void);
+void pushed_series_destroy(PushedSeries *series);
+
+void window_requests_add(Outbox *outbox, Lane lane, Window *window, const ProfileType *type, PushedSeries *series);

@@ -159,6 +159,32 @@ class Certificates:
         subprocess.run([*command, *subject, "-out", self.cert, "-keyout", self.key], check=True, capture_output=True)
 
 
+class Pyroscope(HttpBackend):
+    """Takes its own API and OTLP. While its writers are down, it answers 500."""
+
+    def __init__(self, lab):
+        super().__init__(lab)
+        self.writers_are_down = False
+        self.answer = self.answer_as_pyroscope
+
+    def answer_as_pyroscope(self, request):
+        if self.writers_are_down:
+            return 500, {"Content-Type": "application/json"}, b'{"code":"unknown","message":"service is unavailable"}'
+        return 200, {"Content-Type": request.headers["content-type"]}, b""
+
+    def pushes(self):
+        """What it has kept, which is one profile for each series and millisecond, as pyroscope_push gives them."""
+        pushes = map(pyroscope_push, self.accepted("push"))
+        return list({(frozenset(each[0].items()), each[1].time // 10**6): each for each in pushes}.values())
+
+    def profiles(self):
+        """The same of OTLP."""
+        sent = super().profiles()
+        return list(
+            {(frozenset(each.resource.items()), each.type, each.start // 10**6): each for each in sent}.values()
+        )
+
+
 def pyroscope_push(request):
     """Applies Pyroscope's default limits, and returns the series' labels, its profile and its profile type ids."""
     assert request.path.endswith("/push.v1.PusherService/Push")
