@@ -109,7 +109,7 @@ static bool make_room(Outbox *outbox, Place place, size_t cost)
 
 static void expire(Outbox *outbox)
 {
-    int64_t too_old = clock_to_unix(clock_now()) - outbox->settings->spool_max_age;
+    int64_t too_old = clock_now() - outbox->settings->spool_max_age;
     for (GQueue *queue = outbox->waiting; queue < outbox->waiting + LANE_COUNT; queue++)
         while (queue->head && ((Item *)queue->head->data)->entry.made_at < too_old)
             settle(outbox, g_queue_pop_head(queue), FATE_EXPIRED);
@@ -176,7 +176,7 @@ static bool write_to_spool(Outbox *outbox, const SpoolEntry *entry, GBytes *body
 void outbox_add(Outbox *outbox, Lane lane, GBytes *body)
 {
     LOCK_SCOPE(&outbox->mutex);
-    SpoolEntry entry = { ++outbox->last_number, lane, clock_to_unix(clock_now()), g_bytes_get_size(body) };
+    SpoolEntry entry = { ++outbox->last_number, lane, clock_now(), g_bytes_get_size(body) };
     expire(outbox);
     bool written = write_to_spool(outbox, &entry, body);
     /* With both the disk and the memory full, the oldest is on the disk. */

@@ -1,7 +1,9 @@
 #include "exporters/delivery/spool.h"
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,7 +19,7 @@
 #define MAGIC "SLSPOOL\n"
 #define UNFINISHED "unfinished.tmp"
 enum {
-    VERSION = 1,
+    VERSION = 2,
     NAME_BYTES = 48,
     NUMBER_DIGITS = 20,
     FILE_LIMIT = 64 << 20,
@@ -29,9 +31,35 @@ enum {
 typedef struct {
     char magic[8];
     uint32_t checksum, version;
-    int64_t made_at;
+    int64_t unix_time;
     uint64_t body_bytes;
+    uint64_t boot; /* format 1 ends before this */
+    int64_t monotonic_time;
 } Header;
+
+static size_t header_bytes(uint32_t version)
+{
+    return version < 2 ? offsetof(Header, boot) : sizeof(Header);
+}
+
+/* Monotonic times can be compared within one boot. 0 if that is not known. */
+static uint64_t this_boot(void)
+{
+    static _Atomic uint64_t boot;
+    g_autofree char *id = boot ? NULL : descriptor_read_line("/proc/sys/kernel/random/boot_id", NULL);
+    if (id)
+        boot = text_hash(0, id, strlen(id));
+    return boot;
+}
+
+/* Never in the future, so that a clock that was set back keeps nothing for ever. */
+static int64_t time_of_making(const Header *header)
+{
+    int64_t now = clock_now();
+    if (header->boot && header->boot == this_boot())
+        return MIN(header->monotonic_time, now);
+    return clock_from_unix(MIN(header->unix_time, clock_to_unix(now)));
+}
 
 static void name_of(const SpoolEntry *entry, char name[NAME_BYTES])
 {
@@ -76,17 +104,20 @@ int spool_open(const char *path, GError **error)
 
 SpoolFileState spool_check(const uint8_t *file, size_t length, SpoolEntry *entry)
 {
-    Header header;
-    if (length < sizeof header || memcmp(file, MAGIC, sizeof header.magic) != 0)
+    Header header = { 0 };
+    if (length < header_bytes(1) || memcmp(file, MAGIC, sizeof header.magic) != 0)
         return SPOOL_FILE_DAMAGED;
-    memcpy(&header, file, sizeof header);
-    if (header.checksum != checksum(&header, file + sizeof header, length - sizeof header))
+    memcpy(&header, file, header_bytes(1));
+    if (header.checksum != crc32_z(0, file + offsetof(Header, version), length - offsetof(Header, version)))
         return SPOOL_FILE_DAMAGED;
-    if (header.version > VERSION)
-        return SPOOL_FILE_NEWER;
-    entry->made_at = header.made_at;
-    entry->bytes = length - sizeof header;
-    return header.body_bytes == entry->bytes && header.made_at >= 0 ? SPOOL_FILE_WHOLE : SPOOL_FILE_DAMAGED;
+    if (header.version > VERSION || length < header_bytes(header.version))
+        return SPOOL_FILE_FOREIGN;
+    memcpy(&header, file, header_bytes(header.version));
+    entry->bytes = length - header_bytes(header.version);
+    if (header.body_bytes != entry->bytes || header.unix_time < 0)
+        return SPOOL_FILE_DAMAGED;
+    entry->made_at = time_of_making(&header);
+    return SPOOL_FILE_WHOLE;
 }
 
 static GString *read_file(int directory, const SpoolEntry *entry)
@@ -114,7 +145,7 @@ GArray *spool_list(int directory, int64_t damaged[LANE_COUNT], uint64_t *last_nu
             continue;
         *last_number = MAX(*last_number, entry.number);
         g_autoptr(GString) file = read_file(directory, &entry);
-        SpoolFileState state = file ? spool_check((const uint8_t *)file->str, file->len, &entry) : SPOOL_FILE_NEWER;
+        SpoolFileState state = file ? spool_check((const uint8_t *)file->str, file->len, &entry) : SPOOL_FILE_FOREIGN;
         if (state == SPOOL_FILE_WHOLE) {
             g_array_append_val(entries, entry);
         } else if (state == SPOOL_FILE_DAMAGED) {
@@ -131,7 +162,11 @@ GArray *spool_list(int directory, int64_t damaged[LANE_COUNT], uint64_t *last_nu
 bool spool_write(int directory, const SpoolEntry *entry, GBytes *body)
 {
     const uint8_t *data = g_bytes_get_data(body, NULL);
-    Header header = { .version = VERSION, .made_at = entry->made_at, .body_bytes = entry->bytes };
+    Header header = { .version = VERSION,
+                      .unix_time = clock_to_unix(entry->made_at),
+                      .body_bytes = entry->bytes,
+                      .boot = this_boot(),
+                      .monotonic_time = entry->made_at };
     memcpy(header.magic, MAGIC, sizeof header.magic);
     header.checksum = checksum(&header, data, entry->bytes);
     char name[NAME_BYTES];
@@ -152,7 +187,7 @@ GBytes *spool_read(int directory, const SpoolEntry *entry)
     SpoolEntry found;
     if (!file || spool_check((const uint8_t *)file->str, file->len, &found) != SPOOL_FILE_WHOLE)
         return NULL;
-    return g_bytes_new(file->str + sizeof(Header), found.bytes);
+    return g_bytes_new(file->str + file->len - found.bytes, found.bytes);
 }
 
 void spool_remove(int directory, const SpoolEntry *entry)

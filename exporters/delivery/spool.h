@@ -10,7 +10,7 @@
 typedef struct {
     uint64_t number;
     Lane lane;
-    int64_t made_at; /* Unix nanoseconds */
+    int64_t made_at; /* by clock_now(), so that a step of the wall clock ages nothing */
     size_t bytes;    /* of the body */
 } SpoolEntry;
 
@@ -23,6 +23,7 @@ GBytes *spool_read(int directory, const SpoolEntry *entry);             /* NULL 
 void spool_remove(int directory, const SpoolEntry *entry);
 size_t spool_disk_bytes(const SpoolEntry *entry);
 
-typedef enum { SPOOL_FILE_WHOLE, SPOOL_FILE_DAMAGED, SPOOL_FILE_NEWER } SpoolFileState;
+/* A foreign file passes its checksum, but has no layout that we know. */
+typedef enum { SPOOL_FILE_WHOLE, SPOOL_FILE_DAMAGED, SPOOL_FILE_FOREIGN } SpoolFileState;
 /* Fills in made_at and bytes. The body is the file's end. */
 SpoolFileState spool_check(const uint8_t *file, size_t length, SpoolEntry *entry);
