@@ -4,6 +4,7 @@
 #include "base/descriptor.h"
 #include "base/footprint.h"
 #include "base/log.h"
+#include "cli/exit_timer.h"
 #include "collector/collections.h"
 #include "collector/identity.h"
 #include "collector/measures.h"
@@ -50,7 +51,7 @@ static void run_until_done(const Sidecar *sidecar, Fleet *fleet, Server *server,
     int64_t interval = fleet_services(fleet)->settings->metrics_interval;
     int64_t metrics_at = clock_now() + interval, trim_at = 0, wake_at;
     do {
-        wake_at = sidecar->settings_are_wrong ? clock_now() + SECOND : fleet_tend(fleet);
+        wake_at = fleet_tend(fleet);
         server_tend(server);
         collections_tend(fleet_services(fleet)->collections);
         if ((sidecar->settings->exit_with_jvm && fleet_has_ended(fleet)) ||
@@ -72,6 +73,7 @@ static void run_until_done(const Sidecar *sidecar, Fleet *fleet, Server *server,
 static void shut_down(const Services *services, Fleet *fleet, Server *server)
 {
     int64_t deadline = clock_now() + services->settings->shutdown_timeout - EXIT_MARGIN;
+    exit_timer_start();
     fleet_stop(fleet);
     if (server) {
         push_metrics(fleet);
@@ -86,6 +88,7 @@ bool sidecar_run(const Sidecar *sidecar, GError **error)
 {
     const Settings *settings = sidecar->settings;
     auto_fd signal_fd = prepare_process();
+    exit_timer_arm(signal_fd, settings->shutdown_timeout);
     Listener listener = sidecar->listener;
     if (!listener.url && !listener_open(&listener, settings, error))
         return false;
