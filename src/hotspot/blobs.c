@@ -160,18 +160,18 @@ static uint64_t read_identity(const Blobs *blobs, const Blob *blob)
 {
     uint64_t address = blob->range.begin;
     uint64_t identity = hash_mix(memory_word(blobs->memory, address + blobs->layout->blob_name),
-                                 memory_number(blobs->memory, address + blobs->layout->blob_size, 4));
+                                 field_value(blobs->memory, address, blobs->layout->blob_size));
     if (blob_is_java(blob))
-        identity = hash_mix(identity, memory_number(blobs->memory, address + blobs->layout->nmethod_compile_id, 4));
+        identity = hash_mix(identity, field_value(blobs->memory, address, blobs->layout->nmethod_compile_id));
     return identity;
 }
 
 /* Releases keep an address in a blob either whole or as an offset from the blob. */
-static uint64_t read_address(const Blobs *blobs, uint64_t blob, uint64_t whole_field, uint64_t offset_field)
+static uint64_t read_address(const Blobs *blobs, uint64_t blob, uint64_t whole_field, IntegerField offset_field)
 {
     if (present(whole_field))
         return memory_word(blobs->memory, blob + whole_field);
-    return present(offset_field) ? memory_relative(blobs->memory, blob, blob + offset_field) : 0;
+    return present(offset_field.offset) ? blob + field_value(blobs->memory, blob, offset_field) : 0;
 }
 
 static void read_debug_sections(const Blobs *blobs, Blob *blob)
@@ -181,10 +181,10 @@ static void read_debug_sections(const Blobs *blobs, Blob *blob)
     uint64_t address = blob->range.begin;
     if (present(layout->nmethod_immutable_data)) {
         uint64_t data = memory_word(memory, address + layout->nmethod_immutable_data);
-        blob->scopes = memory_relative(memory, data, address + layout->nmethod_scopes_offset);
-        blob->positions = (Range){ memory_relative(memory, data, address + layout->nmethod_positions), blob->scopes };
-        blob->metadata = memory_relative(memory, memory_word(memory, address + layout->blob_mutable_data),
-                                         address + layout->blob_relocation_size);
+        blob->scopes = data + field_value(memory, address, layout->nmethod_scopes_offset);
+        blob->positions = (Range){ data + field_value(memory, address, layout->nmethod_positions), blob->scopes };
+        blob->metadata = memory_word(memory, address + layout->blob_mutable_data) +
+                         field_value(memory, address, layout->blob_relocation_size);
     } else {
         blob->scopes = read_address(blobs, address, layout->nmethod_scopes_begin, layout->nmethod_scopes_offset);
         blob->positions = (Range){ read_address(blobs, address, ABSENT, layout->nmethod_positions),
@@ -197,14 +197,14 @@ static void read_method_fields(const Blobs *blobs, Blob *blob)
 {
     const Layout *layout = blobs->layout;
     uint64_t address = blob->range.begin;
-    blob->compile_id = memory_int(blobs->memory, address + layout->nmethod_compile_id);
+    blob->compile_id = (int32_t)field_value(blobs->memory, address, layout->nmethod_compile_id);
     blob->method = memory_word(blobs->memory, address + layout->nmethod_method);
     blob->call_stubs = UINT64_MAX;
     if (blob->kind != BLOB_METHOD)
         return;
-    if (present(layout->nmethod_stubs))
+    if (present(layout->nmethod_stubs.offset))
         blob->call_stubs = read_address(blobs, address, ABSENT, layout->nmethod_stubs);
-    blob->original_pc_offset = memory_relative(blobs->memory, 0, address + layout->nmethod_original_pc);
+    blob->original_pc_offset = field_value(blobs->memory, address, layout->nmethod_original_pc);
     blob->deopt_handlers[0] = read_address(blobs, address, layout->nmethod_deopt_begin, layout->nmethod_deopt_offset);
     blob->deopt_handlers[1] =
         read_address(blobs, address, layout->nmethod_deopt_mh_begin, layout->nmethod_deopt_mh_offset);
@@ -244,7 +244,7 @@ static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
     Memory *memory = blobs->memory;
     const Layout *layout = blobs->layout;
     g_autofree char *name = read_name(blobs, address);
-    uint64_t bytes = memory_number(memory, address + layout->blob_size, 4);
+    uint64_t bytes = field_value(memory, address, layout->blob_size);
     Range range = { address, address + bytes };
     uint32_t contested_until = 0;
     if (!name || bytes > LARGEST_BLOB || !range_holds(range, pc) || !clear_range(blobs, range, &contested_until))
@@ -258,9 +258,9 @@ static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
     blob->kind = kind_by_name(name);
     blob->name = text_from_java(name, strlen(name));
     blob->identity = read_identity(blobs, blob);
-    uint64_t frame_words = memory_number(memory, address + layout->blob_frame_size, 4);
+    uint64_t frame_words = field_value(memory, address, layout->blob_frame_size);
     blob->frame_bytes = frame_words < LARGEST_FRAME_WORDS ? frame_words * sizeof(uint64_t) : 0;
-    int16_t complete = (int16_t)memory_number(memory, address + layout->blob_frame_complete, 2);
+    int64_t complete = (int64_t)field_value(memory, address, layout->blob_frame_complete);
     blob->frame_complete = blob->code.begin + (uint64_t)MAX(complete, 0);
     blob->sites = g_hash_table_new_full(NULL, NULL, NULL, site_destroy);
     if (blob_is_java(blob))
@@ -314,7 +314,8 @@ static void note_compile_id(uint64_t address, void *context)
         search->method_name = name && kind_by_name(name) == BLOB_METHOD ? name_address : 0;
     }
     if (name_address && name_address == search->method_name)
-        search->newest = MAX(search->newest, memory_int(blobs->memory, address + blobs->layout->nmethod_compile_id));
+        search->newest =
+            MAX(search->newest, (int32_t)field_value(blobs->memory, address, blobs->layout->nmethod_compile_id));
 }
 
 int32_t blobs_newest_compile_id(Blobs *blobs)

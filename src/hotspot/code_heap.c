@@ -12,7 +12,7 @@ static void add_heap(CodeHeaps *heaps, uint64_t address)
         .segment_map = memory_word(memory, address + layout->heap_segment_map + layout->space_low),
         .reserved = { memory_word(memory, space + layout->space_low),
                       memory_word(memory, space + layout->space_boundary) },
-        .segment_shift = (unsigned)memory_int(memory, address + layout->heap_segment_shift),
+        .segment_shift = (unsigned)field_value(memory, address, layout->heap_segment_shift),
     };
     if (heap.segment_map && heap.reserved.begin < heap.reserved.end && heap.segment_shift <= LARGEST_SHIFT)
         heaps->heaps[heaps->count++] = heap;
@@ -26,7 +26,7 @@ bool code_heaps_read(CodeHeaps *heaps, Memory *memory, const Layout *layout)
     } else {
         uint64_t list = memory_word(memory, layout->code_heaps);
         uint64_t elements = memory_word(memory, list + layout->array_data);
-        uint32_t length = (uint32_t)memory_int(memory, list + layout->array_length);
+        uint64_t length = field_value(memory, list, layout->array_length);
         for (uint64_t i = 0; i < MIN(length, CODE_HEAP_LIMIT); i++)
             add_heap(heaps, memory_word(memory, elements + i * sizeof(uint64_t)));
     }
@@ -48,7 +48,7 @@ bool code_heaps_hold(const CodeHeaps *heaps, uint64_t address)
 
 bool code_heaps_blob_is_used(const CodeHeaps *heaps, uint64_t blob)
 {
-    return memory_number(heaps->memory, blob - heaps->layout->block_bytes + heaps->layout->block_used, 1) == 1;
+    return field_value(heaps->memory, blob - heaps->layout->block_bytes, heaps->layout->block_used) == 1;
 }
 
 uint64_t code_heaps_find_blob(const CodeHeaps *heaps, uint64_t address)
@@ -78,7 +78,7 @@ void code_heaps_for_each_blob(const CodeHeaps *heaps, void (*visit)(uint64_t blo
         uint64_t block = heap->reserved.begin;
         uint64_t end = memory_word(heaps->memory, heap->address + layout->heap_memory + layout->space_high);
         for (int i = 0; i < BLOB_LIMIT && block < end; i++) {
-            uint64_t segments = memory_number(heaps->memory, block + layout->block_length, 4);
+            uint64_t segments = field_value(heaps->memory, block, layout->block_length);
             if (segments == 0)
                 break;
             if (code_heaps_blob_is_used(heaps, block + layout->block_bytes))

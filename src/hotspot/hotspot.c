@@ -23,7 +23,7 @@ Hotspot *hotspot_create(Memory *memory, const Layout *layout, GError **error)
     vm->layout = *layout;
     uint64_t queue = memory_word(memory, layout->interpreter_code);
     vm->interpreter.begin = memory_word(memory, queue + layout->stub_queue_buffer);
-    vm->interpreter.end = memory_relative(memory, vm->interpreter.begin, queue + layout->stub_queue_limit);
+    vm->interpreter.end = vm->interpreter.begin + field_value(memory, queue, layout->stub_queue_limit);
     vm->call_stub_return = memory_word(memory, layout->call_stub_return);
     if (!code_heaps_read(&vm->heaps, memory, &vm->layout) || !code_heaps_hold(&vm->heaps, vm->interpreter.begin) ||
         !code_heaps_hold(&vm->heaps, vm->call_stub_return)) {

@@ -9,11 +9,9 @@
 /* A plain name gives a field's offset, or its address if it is static; #T the size of a type; =C a constant. */
 #define HOTSPOT_LAYOUT(NEEDED, OPTIONAL) \
     NEEDED(thread_anchor, "JavaThread::_anchor") \
-    NEEDED(thread_state, "JavaThread::_thread_state") \
     NEEDED(thread_os_thread, "JavaThread::_osthread Thread::_osthread") \
     NEEDED(thread_stack_base, "JavaThread::_stack_base Thread::_stack_base") \
     NEEDED(thread_stack_size, "JavaThread::_stack_size Thread::_stack_size") \
-    NEEDED(os_thread_id, "OSThread::_thread_id") \
     OPTIONAL(os_thread_state, "OSThread::_state") \
     OPTIONAL(os_thread_interrupted, "OSThread::_interrupted") \
     NEEDED(state_in_java, "=_thread_in_Java") \
@@ -25,85 +23,102 @@
     NEEDED(call_wrapper_anchor, "JavaCallWrapper::_anchor") \
     OPTIONAL(call_wrapper_slot, "=frame::entry_frame_call_wrapper_offset") \
     NEEDED(call_stub_return, "StubRoutines::_call_stub_return_address") \
-    OPTIONAL(upcall_frame_data, "UpcallStub::_frame_data_offset") \
     OPTIONAL(interpreter_last_sp_slot, "=frame::interpreter_frame_last_sp_offset") \
     NEEDED(interpreter_code, "AbstractInterpreter::_code") \
     NEEDED(stub_queue_buffer, "StubQueue::_stub_buffer") \
-    NEEDED(stub_queue_limit, "StubQueue::_buffer_limit") \
     OPTIONAL(code_heap, "CodeCache::_heap") \
     OPTIONAL(code_heaps, "CodeCache::_heaps") \
-    NEEDED(array_length, "GrowableArrayBase::_len GenericGrowableArray::_len") \
     NEEDED(array_data, "GrowableArray<int>::_data") \
     NEEDED(heap_memory, "CodeHeap::_memory") \
     NEEDED(heap_segment_map, "CodeHeap::_segmap") \
-    NEEDED(heap_segment_shift, "CodeHeap::_log2_segment_size") \
     NEEDED(space_low, "VirtualSpace::_low") \
     NEEDED(space_high, "VirtualSpace::_high") \
     NEEDED(space_boundary, "VirtualSpace::_high_boundary") \
-    NEEDED(block_length, "HeapBlock::Header::_length") \
-    NEEDED(block_used, "HeapBlock::Header::_used") \
     NEEDED(block_bytes, "#HeapBlock") \
     NEEDED(blob_name, "CodeBlob::_name") \
-    NEEDED(blob_size, "CodeBlob::_size") \
-    NEEDED(blob_frame_size, "CodeBlob::_frame_size") \
-    NEEDED(blob_frame_complete, "CodeBlob::_frame_complete_offset") \
     OPTIONAL(blob_code_begin, "CodeBlob::_code_begin") \
-    OPTIONAL(blob_code_offset, "CodeBlob::_code_offset") \
     OPTIONAL(blob_mutable_data, "CodeBlob::_mutable_data") \
-    OPTIONAL(blob_relocation_size, "CodeBlob::_relocation_size") \
     NEEDED(nmethod_method, "nmethod::_method CompiledMethod::_method") \
-    NEEDED(nmethod_compile_id, "nmethod::_compile_id") \
-    NEEDED(nmethod_original_pc, "nmethod::_orig_pc_offset") \
-    OPTIONAL(nmethod_stubs, "nmethod::_stub_offset") \
     OPTIONAL(nmethod_deopt_begin, "CompiledMethod::_deopt_handler_begin") \
     OPTIONAL(nmethod_deopt_mh_begin, "CompiledMethod::_deopt_mh_handler_begin") \
-    OPTIONAL(nmethod_deopt_offset, "nmethod::_deopt_handler_offset nmethod::_deoptimize_offset") \
-    OPTIONAL(nmethod_deopt_mh_offset, "nmethod::_deopt_mh_handler_offset nmethod::_deoptimize_mh_offset") \
     OPTIONAL(nmethod_immutable_data, "nmethod::_immutable_data") \
-    OPTIONAL(nmethod_positions, "nmethod::_scopes_pcs_offset") \
-    OPTIONAL(nmethod_dependencies, "nmethod::_dependencies_offset") \
     OPTIONAL(nmethod_scopes_begin, "CompiledMethod::_scopes_data_begin") \
-    OPTIONAL(nmethod_scopes_offset, "nmethod::_scopes_data_offset") \
-    OPTIONAL(nmethod_metadata, "nmethod::_metadata_offset") \
     NEEDED(position_bytes, "#PcDesc") \
-    NEEDED(position_pc, "PcDesc::_pc_offset") \
-    NEEDED(position_scope, "PcDesc::_scope_decode_offset") \
     OPTIONAL(zero_free_streams, "InstanceKlass::_fieldinfo_stream") \
     NEEDED(method_bytes, "#Method") \
     NEEDED(method_constant, "Method::_constMethod") \
     NEEDED(constant_bytes, "#ConstMethod") \
     NEEDED(constant_pool, "ConstMethod::_constants") \
+    OPTIONAL(has_line_table, "=ConstMethodFlags::_misc_has_linenumber_table =ConstMethod::_has_linenumber_table") \
+    NEEDED(pool_bytes, "#ConstantPool") \
+    NEEDED(pool_holder, "ConstantPool::_pool_holder") \
+    NEEDED(class_name, "Klass::_name") \
+    OPTIONAL(class_methods, "InstanceKlass::_methods") \
+    OPTIONAL(method_array_data, "Array<Method*>::_data") \
+    OPTIONAL(vm_classes, "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]") \
+    NEEDED(symbol_body, "Symbol::_body") \
+    OPTIONAL(flags, "JVMFlag::flags Flag::flags") \
+    OPTIONAL(flag_bytes, "#JVMFlag #Flag") \
+    OPTIONAL(flag_name, "JVMFlag::_name Flag::_name") \
+    OPTIONAL(flag_address, "JVMFlag::_addr Flag::_addr") \
+    OPTIONAL(perf_memory_start, "PerfMemory::_start") \
+    OPTIONAL(perf_memory_end, "PerfMemory::_end") \
+    OPTIONAL(shared_begin, "MetaspaceObj::_aot_metaspace_base MetaspaceObj::_shared_metaspace_base") \
+    OPTIONAL(shared_end, "MetaspaceObj::_aot_metaspace_top MetaspaceObj::_shared_metaspace_top") \
+    OPTIONAL(release, "Abstract_VM_Version::_s_vm_release") \
+    OPTIONAL(security_version, "Abstract_VM_Version::_vm_security_version") \
+    OPTIONAL(arguments, "Arguments::_jvm_args_array")
+
+/* Fields that hold an integer. Releases change their widths. */
+#define HOTSPOT_INTEGERS(NEEDED, OPTIONAL) \
+    NEEDED(thread_state, "JavaThread::_thread_state") \
+    NEEDED(os_thread_id, "OSThread::_thread_id") \
+    OPTIONAL(upcall_frame_data, "UpcallStub::_frame_data_offset") \
+    NEEDED(stub_queue_limit, "StubQueue::_buffer_limit") \
+    NEEDED(array_length, "GrowableArrayBase::_len GenericGrowableArray::_len") \
+    NEEDED(heap_segment_shift, "CodeHeap::_log2_segment_size") \
+    NEEDED(block_length, "HeapBlock::Header::_length") \
+    NEEDED(block_used, "HeapBlock::Header::_used") \
+    NEEDED(blob_size, "CodeBlob::_size") \
+    NEEDED(blob_frame_size, "CodeBlob::_frame_size") \
+    NEEDED(blob_frame_complete, "CodeBlob::_frame_complete_offset") \
+    OPTIONAL(blob_code_offset, "CodeBlob::_code_offset") \
+    OPTIONAL(blob_relocation_size, "CodeBlob::_relocation_size") \
+    NEEDED(nmethod_compile_id, "nmethod::_compile_id") \
+    NEEDED(nmethod_original_pc, "nmethod::_orig_pc_offset") \
+    OPTIONAL(nmethod_stubs, "nmethod::_stub_offset") \
+    OPTIONAL(nmethod_deopt_offset, \
+             "nmethod::_deopt_handler_entry_offset nmethod::_deopt_handler_offset nmethod::_deoptimize_offset") \
+    OPTIONAL(nmethod_deopt_mh_offset, "nmethod::_deopt_mh_handler_offset nmethod::_deoptimize_mh_offset") \
+    OPTIONAL(nmethod_positions, "nmethod::_scopes_pcs_offset") \
+    OPTIONAL(nmethod_dependencies, "nmethod::_dependencies_offset") \
+    OPTIONAL(nmethod_scopes_offset, "nmethod::_scopes_data_offset") \
+    OPTIONAL(nmethod_metadata, "nmethod::_metadata_offset") \
+    NEEDED(position_pc, "PcDesc::_pc_offset") \
+    NEEDED(position_scope, "PcDesc::_scope_decode_offset") \
     NEEDED(constant_code_size, "ConstMethod::_code_size") \
     NEEDED(constant_name, "ConstMethod::_name_index") \
     OPTIONAL(constant_signature, "ConstMethod::_signature_index") \
     OPTIONAL(constant_flags, "ConstMethod::_flags._flags ConstMethod::_flags") \
-    OPTIONAL(has_line_table, "=ConstMethodFlags::_misc_has_linenumber_table =ConstMethod::_has_linenumber_table") \
-    NEEDED(pool_bytes, "#ConstantPool") \
-    NEEDED(pool_holder, "ConstantPool::_pool_holder") \
     NEEDED(pool_length, "ConstantPool::_length") \
     OPTIONAL(pool_source_file, "ConstantPool::_source_file_name_index") \
     OPTIONAL(class_source_file, "InstanceKlass::_source_file_name_index") \
-    NEEDED(class_name, "Klass::_name") \
+    OPTIONAL(method_array_length, "Array<int>::_length") \
     NEEDED(symbol_length, "Symbol::_length") \
-    NEEDED(symbol_body, "Symbol::_body") \
-    OPTIONAL(flags, "JVMFlag::flags Flag::flags") \
     OPTIONAL(flag_count, "JVMFlag::numFlags Flag::numFlags") \
-    OPTIONAL(flag_bytes, "#JVMFlag #Flag") \
-    OPTIONAL(flag_name, "JVMFlag::_name Flag::_name") \
-    OPTIONAL(flag_address, "JVMFlag::_addr Flag::_addr") \
     OPTIONAL(flag_origin, "JVMFlag::_flags Flag::_flags") \
-    OPTIONAL(perf_memory_start, "PerfMemory::_start") \
-    OPTIONAL(perf_memory_end, "PerfMemory::_end") \
-    OPTIONAL(shared_begin, "MetaspaceObj::_shared_metaspace_base") \
-    OPTIONAL(shared_end, "MetaspaceObj::_shared_metaspace_top") \
-    OPTIONAL(release, "Abstract_VM_Version::_s_vm_release") \
-    OPTIONAL(security_version, "Abstract_VM_Version::_vm_security_version") \
-    OPTIONAL(arguments, "Arguments::_jvm_args_array") \
     OPTIONAL(argument_count, "Arguments::_num_jvm_args")
 
+typedef struct {
+    uint64_t offset; /* or its address, or ABSENT */
+    uint32_t bytes, is_signed;
+} IntegerField;
+
 #define LAYOUT_MEMBER(member, names) uint64_t member;
+#define INTEGER_MEMBER(member, names) IntegerField member;
 typedef struct {
     HOTSPOT_LAYOUT(LAYOUT_MEMBER, LAYOUT_MEMBER)
+    HOTSPOT_INTEGERS(INTEGER_MEMBER, INTEGER_MEMBER)
 } Layout;
 
 /* The error names what this JVM lacks. */
@@ -115,4 +130,12 @@ ThreadLayout layout_for_agent(const Layout *layout);
 static inline bool present(uint64_t member)
 {
     return member != ABSENT;
+}
+
+/* The field of the structure at base, which is 0 for a static one. A negative value wraps, so it can be added to an
+ * address. 0 if it cannot be read. */
+static inline uint64_t field_value(Memory *memory, uint64_t base, IntegerField field)
+{
+    uint64_t sign = field.is_signed ? UINT64_C(1) << (8 * field.bytes - 1) : 0;
+    return (memory_number(memory, base + field.offset, field.bytes) ^ sign) - sign;
 }

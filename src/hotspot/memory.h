@@ -37,12 +37,6 @@ static inline int32_t memory_int(Memory *memory, uint64_t address)
     return (int32_t)memory_number(memory, address, 4);
 }
 
-/* The address that an int at field, relative to base, stands for. */
-static inline uint64_t memory_relative(Memory *memory, uint64_t base, uint64_t field)
-{
-    return base + (uint64_t)(int64_t)memory_int(memory, field);
-}
-
 typedef struct {
     uint64_t begin, end;
 } Range;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { METHOD_LIMIT = 8192, SYMBOL_LIMIT = 1024, LINE_ENTRY_LIMIT = 1 << 15, LINE_ESCAPE = 0xff };
+enum { VM_CLASS_LIMIT = 512 };
 
 typedef struct {
     uint16_t bytecode_index, line;
@@ -87,26 +88,24 @@ size_t methods_count(const Methods *methods)
 
 static bool read_symbol(const Methods *methods, uint64_t address, Symbol *symbol)
 {
-    symbol->length = MIN(SYMBOL_LIMIT, memory_number(methods->memory, address + methods->layout->symbol_length, 2));
+    symbol->length = MIN(SYMBOL_LIMIT, field_value(methods->memory, address, methods->layout->symbol_length));
     return symbol->length > 0 &&
            memory_read(methods->memory, address + methods->layout->symbol_body, symbol->bytes, symbol->length) &&
            !memchr(symbol->bytes, 0, symbol->length);
 }
 
-static bool read_pool_symbol(const Methods *methods, uint64_t pool, uint64_t index_field, Symbol *symbol)
+static bool read_pool_symbol(const Methods *methods, uint64_t pool, uint64_t index, Symbol *symbol)
 {
     Memory *memory = methods->memory;
-    uint64_t index = memory_number(memory, index_field, 2);
     uint64_t entry = pool + methods->layout->pool_bytes + index * sizeof(uint64_t);
-    return index > 0 && (int64_t)index < memory_int(memory, pool + methods->layout->pool_length) &&
+    return index > 0 && index < field_value(memory, pool, methods->layout->pool_length) &&
            read_symbol(methods, memory_word(memory, entry) & ~UINT64_C(1), symbol);
 }
 
-static char *read_pool_text(const Methods *methods, uint64_t pool, uint64_t index_field)
+static char *read_pool_text(const Methods *methods, uint64_t pool, uint64_t index)
 {
     Symbol symbol;
-    return read_pool_symbol(methods, pool, index_field, &symbol) ? text_from_java(symbol.bytes, symbol.length)
-                                                                 : g_strdup("");
+    return read_pool_symbol(methods, pool, index, &symbol) ? text_from_java(symbol.bytes, symbol.length) : g_strdup("");
 }
 
 static bool read_raw(const Methods *methods, uint64_t address, RawMethod *raw)
@@ -116,16 +115,17 @@ static bool read_raw(const Methods *methods, uint64_t address, RawMethod *raw)
     raw->constant = memory_word(memory, address + layout->method_constant);
     raw->pool = memory_word(memory, raw->constant + layout->constant_pool);
     raw->class = memory_word(memory, raw->pool + layout->pool_holder);
-    raw->code_size = memory_number(memory, raw->constant + layout->constant_code_size, 2);
+    raw->code_size = field_value(memory, raw->constant, layout->constant_code_size);
     return (address | raw->constant | raw->pool | raw->class) % sizeof(uint64_t) == 0 &&
-           read_pool_symbol(methods, raw->pool, raw->constant + layout->constant_name, &raw->name) &&
+           read_pool_symbol(methods, raw->pool, field_value(memory, raw->constant, layout->constant_name),
+                            &raw->name) &&
            read_symbol(methods, memory_word(memory, raw->class + layout->class_name), &raw->class_name);
 }
 
 static void read_lines(const Methods *methods, uint64_t constant, Method *method)
 {
     const Layout *layout = methods->layout;
-    if (!(memory_number(methods->memory, constant + layout->constant_flags, 2) & layout->has_line_table))
+    if (!(field_value(methods->memory, constant, layout->constant_flags) & layout->has_line_table))
         return;
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(LineEntry));
     Stream stream = stream_at(methods->memory, layout, method->bytecodes.end);
@@ -142,10 +142,13 @@ static void read_lines(const Methods *methods, uint64_t constant, Method *method
 static Method *method_create(const Methods *methods, const RawMethod *raw, uint64_t identity)
 {
     const Layout *layout = methods->layout;
-    uint64_t file_field = present(layout->pool_source_file) ? raw->pool + layout->pool_source_file
-                                                            : raw->class + layout->class_source_file;
-    g_autofree char *file = read_pool_text(methods, raw->pool, file_field);
-    g_autofree char *signature = read_pool_text(methods, raw->pool, raw->constant + layout->constant_signature);
+    Memory *memory = methods->memory;
+    uint64_t file_index = present(layout->pool_source_file.offset)
+                              ? field_value(memory, raw->pool, layout->pool_source_file)
+                              : field_value(memory, raw->class, layout->class_source_file);
+    g_autofree char *file = read_pool_text(methods, raw->pool, file_index);
+    g_autofree char *signature =
+        read_pool_text(methods, raw->pool, field_value(memory, raw->constant, layout->constant_signature));
     g_autofree char *class_name = class_name_from_internal(raw->class_name.bytes, raw->class_name.length);
     g_autofree char *short_name = text_from_java(raw->name.bytes, raw->name.length);
     g_autofree char *name = g_strconcat(class_name, ".", short_name, NULL);
@@ -192,6 +195,38 @@ Method *methods_find(Methods *methods, uint64_t address)
     }
     method->epoch = epoch;
     return method;
+}
+
+static bool symbol_is(const Symbol *symbol, const char *text)
+{
+    return symbol->length == strlen(text) && memcmp(symbol->bytes, text, symbol->length) == 0;
+}
+
+static uint64_t find_vm_class(const Methods *methods, const char *name)
+{
+    for (uint64_t i = 0; i < VM_CLASS_LIMIT; i++) {
+        uint64_t class = memory_word(methods->memory, methods->layout->vm_classes + i * sizeof(uint64_t));
+        Symbol own;
+        if (read_symbol(methods, memory_word(methods->memory, class + methods->layout->class_name), &own) &&
+            symbol_is(&own, name))
+            return class;
+    }
+    return 0;
+}
+
+MethodPlace methods_locate(const Methods *methods, const char *class_name, const char *name)
+{
+    Memory *memory = methods->memory;
+    const Layout *layout = methods->layout;
+    uint64_t pointer = find_vm_class(methods, class_name) + layout->class_methods, array = memory_word(memory, pointer);
+    uint64_t count = MIN(field_value(memory, array, layout->method_array_length), UINT16_MAX);
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t offset = layout->method_array_data + i * sizeof(uint64_t);
+        RawMethod raw;
+        if (read_raw(methods, memory_word(memory, array + offset), &raw) && symbol_is(&raw.name, name))
+            return (MethodPlace){ pointer, offset };
+    }
+    return (MethodPlace){ 0 };
 }
 
 Range method_bytecodes(const Method *method)

@@ -18,6 +18,14 @@ size_t methods_count(const Methods *methods);
 
 /* NULL if no Method is there, or if one that is new to us may have taken the place of what the sample meant. */
 Method *methods_find(Methods *methods, uint64_t address);
+typedef struct {
+    uint64_t methods; /* the address of the class's pointer to its methods, or 0 if it was not found */
+    uint64_t offset;  /* in those */
+} MethodPlace;
+
+/* Finds a method in one of the classes that the JVM itself keeps at hand. */
+MethodPlace methods_locate(const Methods *methods, const char *class_name, const char *name);
+
 Range method_bytecodes(const Method *method);
 const char *method_name(const Method *method);
 Frame *method_frame(Method *method, int64_t bytecode_index, FrameKind kind);

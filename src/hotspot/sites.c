@@ -16,14 +16,14 @@ typedef struct {
     Scope scopes[INLINING_LIMIT]; /* innermost first */
 } ScopeChain;
 
-static uint64_t position_field(const Hotspot *vm, const Blob *blob, uint64_t index, uint64_t field)
+static uint64_t position_field(const Hotspot *vm, const Blob *blob, uint64_t index, IntegerField field)
 {
-    return blob->positions.begin + index * vm->layout.position_bytes + field;
+    return field_value(vm->memory, blob->positions.begin + index * vm->layout.position_bytes, field);
 }
 
 static int64_t position_offset(const Hotspot *vm, const Blob *blob, uint64_t index)
 {
-    return memory_int(vm->memory, position_field(vm, blob, index, vm->layout.position_pc));
+    return (int64_t)position_field(vm, blob, index, vm->layout.position_pc);
 }
 
 /* A position describes the instructions that end at it. */
@@ -44,7 +44,7 @@ static uint64_t first_position_from(const Hotspot *vm, const Blob *blob, uint64_
 static bool read_chain(Hotspot *vm, const Blob *blob, uint64_t index, ScopeChain *chain)
 {
     chain->depth = 0;
-    uint64_t offset = memory_number(vm->memory, position_field(vm, blob, index, vm->layout.position_scope), 4);
+    uint64_t offset = position_field(vm, blob, index, vm->layout.position_scope);
     while (offset != 0) {
         Stream stream = stream_at(vm->memory, &vm->layout, blob->scopes + offset);
         offset = stream_unsigned(&stream);

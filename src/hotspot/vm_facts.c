@@ -8,7 +8,7 @@ enum { FLAG_LIMIT = 8192, ARGUMENT_LIMIT = 4096, TEXT_LIMIT = 4096, ORIGIN_MASK 
 
 BooleanFlag vm_flag(Memory *memory, const Layout *layout, const char *name)
 {
-    uint64_t flags = memory_word(memory, layout->flags), count = memory_word(memory, layout->flag_count);
+    uint64_t flags = memory_word(memory, layout->flags), count = field_value(memory, 0, layout->flag_count);
     for (uint64_t i = 0; i < MIN(count, FLAG_LIMIT); i++) {
         uint64_t flag = flags + i * layout->flag_bytes;
         g_autofree char *own_name =
@@ -16,7 +16,7 @@ BooleanFlag vm_flag(Memory *memory, const Layout *layout, const char *name)
         if (g_strcmp0(own_name, name) == 0) {
             uint64_t address = memory_word(memory, flag + layout->flag_address);
             return (BooleanFlag){ address, memory_number(memory, address, 1) != 0,
-                                  (memory_int(memory, flag + layout->flag_origin) & ORIGIN_MASK) == 0 };
+                                  (field_value(memory, flag, layout->flag_origin) & ORIGIN_MASK) == 0 };
         }
     }
     return (BooleanFlag){ 0 };
@@ -41,7 +41,7 @@ char *vm_property(Memory *memory, const Layout *layout, const char *name)
 {
     g_autofree char *prefix = g_strconcat("-D", name, "=", NULL);
     uint64_t arguments = memory_word(memory, layout->arguments);
-    uint32_t count = (uint32_t)memory_int(memory, layout->argument_count);
+    uint64_t count = field_value(memory, 0, layout->argument_count);
     for (uint64_t i = MIN(count, ARGUMENT_LIMIT); i-- > 0;) {
         uint64_t argument = memory_word(memory, arguments + i * sizeof(uint64_t));
         g_autofree char *start = memory_string(memory, argument, strlen(prefix));

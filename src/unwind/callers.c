@@ -125,9 +125,9 @@ static bool is_return_barrier(Stub stub, uint64_t pc)
 static Step step_stub(Walk *walk, Cursor *cursor, const Blob *blob, CallKind call)
 {
     Hotspot *vm = walk->vm;
-    if (blob->kind == BLOB_UPCALL && present(vm->layout.upcall_frame_data))
+    if (blob->kind == BLOB_UPCALL && present(vm->layout.upcall_frame_data.offset))
         return step_to_saved_anchor(
-            walk, cursor, memory_relative(vm->memory, cursor->sp, blob->range.begin + vm->layout.upcall_frame_data));
+            walk, cursor, cursor->sp + field_value(vm->memory, blob->range.begin, vm->layout.upcall_frame_data));
     Stub stub = stubs_find(vm->stubs, blob, cursor->pc);
     if (is_return_barrier(stub, cursor->pc))
         return STEP_TRUNCATED;

@@ -35,9 +35,10 @@ static void set_up(Rig *rig, G_GNUC_UNUSED const void *unused)
                  .blob = { PAGE_ADDRESS + offsetof(Cache, name), sizeof(struct Header), offsetof(struct Header, code) },
                  .name = "stub" };
     rig->layout = (Layout){ .block_bytes = offsetof(Cache, blob),
-                            .blob_size = offsetof(struct Header, size),
+                            .block_used = { .bytes = 1 },
+                            .blob_size = { offsetof(struct Header, size), 4 },
                             .blob_code_begin = ABSENT,
-                            .blob_code_offset = offsetof(struct Header, code_offset) };
+                            .blob_code_offset = { offsetof(struct Header, code_offset), 4 } };
     CodeHeap heap = { .segment_map = PAGE_ADDRESS + offsetof(Cache, segment_map),
                       .reserved = { PAGE_ADDRESS, PAGE_ADDRESS + offsetof(Cache, segment_map) },
                       .segment_shift = 7 };

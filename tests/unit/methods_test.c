@@ -54,9 +54,10 @@ static void set_up(Rig *rig, G_GNUC_UNUSED const void *unused)
                       .class = ADDRESS(class_name),
                       .method_name = { 3, "run" } };
     name_class(rig, "First");
-    rig->layout = (Layout){ .constant_name = offsetof(struct Constant, name),
-                            .pool_length = offsetof(struct Pool, length),
+    rig->layout = (Layout){ .constant_name = { offsetof(struct Constant, name), 2 },
+                            .pool_length = { offsetof(struct Pool, length), 4 },
                             .pool_bytes = offsetof(struct Pool, entries),
+                            .symbol_length = { .bytes = 2 },
                             .symbol_body = offsetof(Symbol, body),
                             .shared_begin = ADDRESS(shared_begin),
                             .shared_end = ADDRESS(shared_end) };
