@@ -5,6 +5,7 @@
 #include "frame_buffer.h"
 #include "jvm_worker.h"
 #include "libjvm.h"
+#include "park.h"
 #include "state.h"
 #include "system.h"
 #include "wall.h"
@@ -101,9 +102,11 @@ static void take_settings(const Configure *wanted)
 
 /* The first Configure starts everything. The threads come first, so that each is known with the
  * allocation interval that it has been using. */
-static bool start_sampling(const ThreadLayout *layout)
+static bool start_sampling(const Configure *wanted)
 {
+    const ThreadLayout *layout = &wanted->layout;
     agent.layout = *layout;
+    park_locate(wanted);
     if (layout->debug_flag && libjvm_contains(layout->debug_flag))
         *(volatile bool *)layout->debug_flag = true;
     threads_refresh();
@@ -123,7 +126,7 @@ bool ownership_configure(const Configure *wanted)
     cpu_configure(wanted);
     agent.generation = wanted->generation;
     if (phase == CLAIMED)
-        return start_sampling(&wanted->layout);
+        return start_sampling(wanted);
     jvm_worker_wake();
     return true;
 }

@@ -17,6 +17,7 @@ static ParkFunction *jvm_park;
 static jclass unsafe_class, synchronizer_class, stamped_lock_class, latch_class;
 static jmethodID park_method;
 static jfieldID blocker_field;
+static uint64_t unsafe_methods, park_offset;
 
 /* Conditions, futures and latches wait for work, not for a lock. */
 static bool is_lock(JNIEnv *jni, jobject blocker)
@@ -79,12 +80,25 @@ static bool prepare(JNIEnv *jni)
     return blocker_field != NULL;
 }
 
+void park_locate(const Configure *wanted)
+{
+    unsafe_methods = wanted->unsafe_methods;
+    park_offset = wanted->park_offset;
+}
+
+static uintptr_t pointer_at(uintptr_t address)
+{
+    uintptr_t pointer = 0;
+    kernel_copy_sigsafe(&pointer, address, sizeof pointer);
+    return pointer;
+}
+
+/* Redefining the class moves its methods, so the way there is followed each time. Only before JDK 26 is a method's id
+ * the address of a pointer to it. */
 static uintptr_t bound_function(void)
 {
-    uintptr_t method = 0, function = 0;
-    kernel_copy_sigsafe(&method, (uintptr_t)park_method, sizeof method);
-    kernel_copy_sigsafe(&function, method + agent.layout.native_function, sizeof function);
-    return function;
+    uintptr_t method = pointer_at(unsafe_methods ? pointer_at(unsafe_methods) + park_offset : (uintptr_t)park_method);
+    return pointer_at(method + agent.layout.native_function);
 }
 
 uint32_t park_switch(JNIEnv *jni, bool on)

@@ -32,6 +32,35 @@ maven() {
     mv "$extras"/download/*.jar "$1"
 }
 
+# Unpacks packages of a Debian release in ARCHITECTURE-RELEASE.
+# apt gets a state of its own, so the host's dpkg never hears of them.
+debian_root() {
+    local architecture=$1 release=$2 root=$1-$2 state=$extras/apt mirror package link
+    shift 2
+    local apt=(apt-get -qq -o APT::Architecture="$architecture" -o APT::Architectures="$architecture"
+        -o APT::Sandbox::User="$(id -un)" -o Debug::NoLocking=1 -o Dir::Cache="$state"
+        -o Dir::State::Lists="$state/lists"
+        -o Dir::State::status="$state/status" -o Dir::Etc::SourceList="$state/list" -o Dir::Etc::SourceParts=-)
+    # shellcheck disable=SC2016 # apt expands it
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    [[ $mirror ]] || { echo "apt knows no Debian mirror; run apt-get update" >&2; exit 1; }
+    rm -rf "$state"
+    mkdir -p "$state/lists/partial" "$state/archives/partial" "$root/usr/lib"
+    touch "$state/status"
+    echo "deb [target=Packages] $mirror $release main" >"$state/list"
+    "${apt[@]}" update
+    "${apt[@]}" install --yes --download-only --no-install-recommends "$@" >/dev/null
+    ln --symbolic usr/lib "$root/lib"
+    for package in "$state"/archives/*.deb; do
+        dpkg-deb --fsys-tarfile "$package" | tar --extract --keep-directory-symlink --directory "$root"
+    done
+    rm -rf "$state"
+    # An absolute link would lead to the host's files.
+    find "$root" -type l -lname '/*' | while read -r link; do
+        ln --symbolic --force --no-dereference --relative "$root$(readlink "$link")" "$link"
+    done
+}
+
 go_build() {
     local go=go
     if ! go version 2>/dev/null | grep -qE 'go1\.(2[6-9]|[3-9][0-9])'; then

@@ -151,8 +151,38 @@ def test_xrs_jvm_is_never_signalled(lab):
     Path(f"/tmp/.java_pid{without.pid}").unlink()
     sidecar = lab.sidecar("--pid", with_socket.pid, "--pid", without.pid)
     sidecar.target(with_socket.pid)
-    assert_refused(sidecar, without.pid, "no_signal_handler", "-agentpath")
+    assert_refused(sidecar, without.pid, "no_signal_handler", "-Xrs")
     assert_undisturbed(without)
+
+
+@pytest.mark.parametrize("field", ["SigCgt", "NSpid"])
+def test_field_that_proc_lacks_is_named(lab, field):
+    places.need_root("make namespaces")
+    outer = lab.jvm(prefix=["unshare", "--pid", "--mount-proc", "--kill-child"] if field == "NSpid" else [])
+    pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text() or outer.pid)
+    without = in_private_mounts(f"grep -v {field} /proc/{pid}/status >status && mount --bind status /proc/{pid}/status")
+    sidecar = lab.sidecar("--pid", pid, prefix=without)
+    assert_refused(sidecar, pid, "incomplete_proc", f"no {field} field")
+    assert "Xrs" not in sidecar.log
+    assert_undisturbed(outer)
+    if field == "SigCgt":
+        cured = lab.jvm("-XX:+StartAttachListener")
+        status = f"/proc/{cured.pid}/status"
+        lab.attach(cured, prefix=in_private_mounts(f"grep -v {field} {status} >cured && mount --bind cured {status}"))
+
+
+def test_every_event_is_active_and_has_samples(lab, jdk):
+    jvm = lab.jvm(jdk=jdk)
+    sidecar = lab.attach(jvm)
+    working = {"cpu", "wall", "lock"} | ({"alloc", "live"} if jdk > 8 else set())
+    events = sidecar.target(jvm.pid)["events"]
+    assert {name for name, event in events.items() if event["state"] == "active" and not event["message"]} == working
+    jvm.ask("lock 1")
+    assert sidecar.past("lock").under("Truth.enterReentrant")
+    assert sidecar.past("wall").under("Truth.enterReentrant")
+    if jdk > 8:
+        jvm.ask("leak 20")
+        assert sidecar.past("allocs").under("Truth.main")
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,7 @@ def test_deep_stack_keeps_its_leaf_end(lab, jdk, limit, most):
     assert sidecar.metric("stacks_total", outcome="truncated") > 0
 
 
-@pytest.mark.parametrize("jdk", [21, 25])
+@pytest.mark.parametrize("jdk", [21, 25, 27])
 def test_virtual_threads_get_their_own_frames(lab, jdk):
     jvm = lab.jvm("-Djdk.virtualThreadScheduler.parallelism=3", jdk=jdk)
     sidecar = lab.attach(jvm, *accuracy.FINE)

@@ -27,7 +27,7 @@ def assert_holds(histogram, waits):
     assert sum(least) * 0.9 <= histogram["delay"] <= sum(most)
 
 
-@pytest.mark.parametrize("jdk", [8, 25])
+@pytest.mark.parametrize("jdk", [8, 25, 26, 27])
 def test_waits_are_counted_by_class_and_by_thread(lab, jdk):
     jvm = lab.jvm(jdk=jdk, main="Holders")
     sidecar = lab.attach(jvm)

@@ -20,6 +20,8 @@
 #define CANCELLED_PATIENCE SECOND
 /* For JVMs that neither name their threads nor publish counters. */
 #define SURELY_STARTED (10 * SECOND)
+/* The kernel keeps 15 bytes of a name. Up to JDK 25 the end is cut off, and from then on the middle. */
+#define SIGNAL_THREAD "Signal *atch*"
 enum { PERF_DATA_LIMIT = 2 << 20, REPLY_LIMIT = 1024, POLL_MS = 5, SETTLING_MS = 30, ABANDONED_SECONDS = 30 };
 
 bool attach_pause(const AttachRequest *request, int milliseconds)
@@ -73,6 +75,26 @@ static bool has_opened_its_classes(const Process *process)
     return modules || jar;
 }
 
+static bool check_takes_signal(const AttachRequest *request, bool may_dispatch, GError **error)
+{
+    const ProcessStatus *status = &request->status;
+    if (launch_flag(request->launch, "ReduceSignalUsage", false))
+        return fail_with_code(error, REFUSAL_NO_SIGNAL_HANDLER,
+                              "it has no attach socket, and with -Xrs no signal opens one; keep /tmp/.java_pid%d "
+                              "from being deleted, or " AGENTPATH_CURE,
+                              status->own_pid);
+    if (!status->tells_handlers)
+        return fail_with_code(error, REFUSAL_INCOMPLETE_PROC,
+                              "its /proc status has no SigCgt field, as under gVisor, so nothing shows that SIGQUIT "
+                              "would not kill it; add -XX:+StartAttachListener, or " AGENTPATH_CURE);
+    if (!status->catches_quit || !may_dispatch)
+        return fail_with_code(error, REFUSAL_NO_SIGNAL_HANDLER,
+                              "it has no attach socket, and %s; add -XX:+StartAttachListener, or " AGENTPATH_CURE,
+                              status->catches_quit ? "no Signal Dispatcher thread that would open one"
+                                                   : "does not handle SIGQUIT, which would open one");
+    return true;
+}
+
 /* SIGQUIT kills a process that has no handler, and makes a JVM that expects no attach dump its threads. */
 static bool check_ready_for_signal(AttachRequest *request, GError **error)
 {
@@ -82,23 +104,22 @@ static bool check_ready_for_signal(AttachRequest *request, GError **error)
         return fail_with_code(error, REFUSAL_ATTACH_DISABLED,
                               "it runs with -XX:+DisableAttachMechanism; remove that, or " AGENTPATH_CURE);
     bool old = process_age(request->process) > SURELY_STARTED;
-    bool dispatches = process_has_thread(request->process, "Signal Dispatch");
+    bool dispatches = process_has_thread(request->process, SIGNAL_THREAD);
     bool nameless = !dispatches && !process_has_thread(request->process, "VM Thread");
     if (nameless && !perf_data && !has_opened_its_classes(request->process))
         return fail_with_code(error, old ? REFUSAL_NOT_A_JVM : REFUSAL_NOT_READY,
                               "it has loaded libjvm.so, but has not started a JVM");
     bool started = perf_data ? counter_start(perf_data, "sun.rt.vmInitDoneTime") != 0 : dispatches || (nameless && old);
-    bool handles = process_read_status(request->process, &request->status) && request->status.catches_quit &&
-                   !launch_flag(request->launch, "ReduceSignalUsage", false) && (dispatches || nameless);
-    if (started && handles && !request->status.stopped)
+    if (!process_read_status(request->process, &request->status))
+        return fail_with_code(error, REFUSAL_NOT_READY, "its status cannot be read");
+    if (request->status.stopped)
+        return fail_with_code(error, REFUSAL_NOT_READY, "it is stopped");
+    g_autoptr(GError) unsafe = NULL;
+    if (check_takes_signal(request, dispatches || nameless, &unsafe) && started)
         return true;
-    if (old && !handles)
-        return fail_with_code(
-            error, REFUSAL_NO_SIGNAL_HANDLER,
-            "it has no attach socket and does not handle SIGQUIT, as with -Xrs; keep /tmp/.java_pid%d "
-            "from being deleted, or " AGENTPATH_CURE,
-            request->status.own_pid);
-    return fail_with_code(error, REFUSAL_NOT_READY, request->status.stopped ? "it is stopped" : "it is still starting");
+    if (old && unsafe)
+        return fail_with_code(error, unsafe->code, "%s", unsafe->message);
+    return fail_with_code(error, REFUSAL_NOT_READY, "it is still starting");
 }
 
 static int await_listener(const AttachRequest *request)

@@ -138,6 +138,10 @@ bool loader_load(AttachRequest *request, GError **error)
         return fail_with_code(error, REFUSAL_NOT_READY, "its status cannot be read");
     if (!check_runtime(request, error))
         return false;
+    if (!request->status.tells_own_pid && !process_shares_namespace(request->process, "pid"))
+        return fail_with_code(error, REFUSAL_INCOMPLETE_PROC,
+                              "its /proc status has no NSpid field, as under gVisor, so the pid that it has in its own "
+                              "namespace is unknown; run the sidecar in that PID namespace");
     auto_fd root = openat(request->process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (root < 0)
         return fail_with_code(error, REFUSAL_NOT_READY, "its root cannot be opened: %s", g_strerror(errno));

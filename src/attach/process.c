@@ -47,7 +47,7 @@ static uint64_t status_number(const GString *text, const char *label, int positi
 static bool is_thread(int directory, int pid)
 {
     g_autoptr(GString) text = descriptor_read_file(directory, "status", STRINGS_LIMIT);
-    return text && status_number(text, "\nTgid:", 0, 10) != (uint64_t)pid;
+    return text && strstr(text->str, "\nTgid:") && status_number(text, "\nTgid:", 0, 10) != (uint64_t)pid;
 }
 
 bool process_open(Process *process, int pid)
@@ -138,18 +138,20 @@ bool process_read_status(const Process *process, ProcessStatus *status)
         .gid = (gid_t)status_number(text, "\nGid:", 1, 10),
         .own_pid = own_pid ? own_pid : process->pid,
         .stopped = strstr(text->str, "\nState:\tT") || strstr(text->str, "\nState:\tt"),
+        .tells_own_pid = own_pid != 0,
+        .tells_handlers = strstr(text->str, "\nSigCgt:") != NULL,
         .catches_quit = status_number(text, "\nSigCgt:", 0, 16) >> (SIGQUIT - 1) & 1,
     };
     return true;
 }
 
-static bool name_is(int directory, const char *path, const char *name)
+static bool name_is(int directory, const char *path, const char *pattern)
 {
     g_autoptr(GString) text = descriptor_read_file(directory, path, SMALL_FILE);
-    return text && strcmp(g_strchomp(text->str), name) == 0;
+    return text && g_pattern_match_simple(pattern, g_strchomp(text->str));
 }
 
-bool process_has_thread(const Process *process, const char *name)
+bool process_has_thread(const Process *process, const char *pattern)
 {
     auto_fd tasks = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *listing = tasks < 0 ? NULL : fdopendir(tasks);
@@ -160,7 +162,7 @@ bool process_has_thread(const Process *process, const char *name)
     const struct dirent *entry;
     for (int i = 0; i < THREADS_LOOKED_AT && !found && (entry = readdir(listing)); i++) {
         g_autofree char *path = g_strconcat(entry->d_name, "/comm", NULL);
-        found = entry->d_name[0] != '.' && name_is(dirfd(listing), path, name);
+        found = entry->d_name[0] != '.' && name_is(dirfd(listing), path, pattern);
     }
     closedir(listing);
     return found;

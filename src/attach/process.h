@@ -17,6 +17,7 @@ typedef struct {
     gid_t gid;
     int own_pid; /* in its own namespace */
     bool stopped, catches_quit;
+    bool tells_own_pid, tells_handlers; /* some kernels leave those lines out */
 } ProcessStatus;
 
 typedef enum { RUNTIME_NONE, RUNTIME_HOTSPOT, RUNTIME_OPENJ9, RUNTIME_HIDDEN_JVM } Runtime;
@@ -30,8 +31,8 @@ int64_t process_age(const Process *process);
 bool process_read_status(const Process *process, ProcessStatus *status);
 /* The fields of stat in a /proc directory, numbered as in proc(5), or NULL. */
 GStrv process_read_stat(int directory);
-int64_t process_cpu_time(GStrv fields); /* 0 for NULL */
-bool process_has_thread(const Process *process, const char *name);
+int64_t process_cpu_time(GStrv fields);                               /* 0 for NULL */
+bool process_has_thread(const Process *process, const char *pattern); /* of its name, with * for any text */
 /* RUNTIME_HIDDEN_JVM: it looks like a JVM, but its memory map may not be read. */
 Runtime process_runtime(const Process *process);
 /* The path of a mapped file that has the text in it, or NULL. The caller frees it. */

@@ -12,6 +12,7 @@
     ROW(NOT_DUMPABLE, "not_dumpable") \
     ROW(ATTACH_DISABLED, "attach_disabled") \
     ROW(NO_SIGNAL_HANDLER, "no_signal_handler") \
+    ROW(INCOMPLETE_PROC, "incomplete_proc") \
     ROW(DYNAMIC_LOADING_OFF, "dynamic_loading_off") \
     ROW(READ_ONLY_TMP, "read_only_tmp") \
     ROW(OTHER_NETWORK, "other_network") \

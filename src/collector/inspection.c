@@ -13,7 +13,7 @@ bool inspection_open(Inspection *inspection, const Connection *connection, uint3
     if (!layout_read(&layout, inspection->memory, &connection->welcome.tables, &problem) ||
         !(inspection->vm = hotspot_create(inspection->memory, &layout, &problem)))
         return fail_with_code(error, memory_is_gone(inspection->memory) ? REFUSAL_NOT_READY : REFUSAL_UNKNOWN_LAYOUT,
-                              "%s; Sidelight knows HotSpot in JDK 8, 11, 17, 21 and 25", problem->message);
+                              "%s; Sidelight knows HotSpot in JDK 8, 11, 17, 21, 25, 26 and 27", problem->message);
     inspection->walker = walker_create(inspection->vm, descriptors[WELCOME_MAPS], descriptors[WELCOME_ROOT], max_depth);
     BooleanFlag flag = vm_flag(inspection->memory, &layout, "DebugNonSafepoints");
     inspection->debug_flag = flag.is_default && !flag.value ? flag.address : 0;
@@ -26,6 +26,13 @@ void inspection_close(Inspection *inspection)
     walker_destroy(inspection->walker);
     hotspot_destroy(inspection->vm);
     memory_destroy(inspection->memory);
+}
+
+void inspection_locate_park(const Inspection *inspection, Configure *configure)
+{
+    MethodPlace park = methods_locate(inspection->vm->methods, "jdk/internal/misc/Unsafe", "park");
+    configure->unsafe_methods = park.methods;
+    configure->park_offset = park.offset;
 }
 
 /* A memo is the last older compile id plus one. */

@@ -13,7 +13,7 @@ BUILD = ROOT / "build"
 SANITIZED = BUILD / "sanitized"
 SIDELIGHT = Path(os.environ.get("TEST_BINARY", BUILD / "sidelight"))
 EXTRAS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sidelight"
-JDKS = [8, 11, 17, 21, 25]
+JDKS = [8, 11, 17, 21, 25, 26, 27]
 
 
 class Missing(Exception):
@@ -46,6 +46,8 @@ def java_home(version):
         if not system:
             raise Missing("the distribution's JDK 17 is not installed")
         return system[0].parents[1]
+    if version >= 26:
+        return extra("amd64-unstable") / f"usr/lib/jvm/java-{version}-openjdk-amd64"
     prefix = extra(f"jdk{version}")
     return prefix if version == 8 else prefix / "lib/jvm"
 
