@@ -23,6 +23,11 @@ bool libjvm_contains(uintptr_t address)
     return dladdr((void *)address, &info) && info.dli_fbase == library_base;
 }
 
+uintptr_t libjvm_function(const char *name)
+{
+    return (uintptr_t)dlsym(library, name);
+}
+
 static uint64_t exported_word(const char *table, const char *suffix)
 {
     char name[96];

@@ -6,6 +6,8 @@
 
 bool libjvm_open(void);
 bool libjvm_contains(uintptr_t address);
+/* An exported one, or 0. */
+uintptr_t libjvm_function(const char *name);
 void libjvm_describe_tables(VmTables *tables);
 /* From JDK 21 on this turns true when start-up is over. Before that it is true from the start. */
 bool libjvm_reports_created(void);

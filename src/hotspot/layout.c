@@ -124,6 +124,8 @@ ThreadLayout layout_for_agent(const Layout *layout)
     uint64_t os_state = present(layout->os_thread_state)         ? layout->os_thread_state
                         : present(layout->os_thread_interrupted) ? layout->os_thread_interrupted - sizeof(int32_t)
                                                                  : layout->os_thread_id.offset;
+    /* The tables lack the allocation sampler, which has always come next. The agent proves that before it writes. */
+    uint64_t sampler = layout->thread_allocated_bytes + sizeof(int64_t);
     return (ThreadLayout){
         .anchor_sp = (uint32_t)(layout->thread_anchor + layout->anchor_sp),
         .anchor_pc = (uint32_t)(layout->thread_anchor + layout->anchor_pc),
@@ -136,5 +138,6 @@ ThreadLayout layout_for_agent(const Layout *layout)
         .os_thread_state = (uint32_t)os_state,
         .native_function = (uint32_t)layout->method_bytes,
         .state_in_java = (uint32_t)layout->state_in_java,
+        .sample_distance = sampler < LARGEST_THREAD_OFFSET ? (uint32_t)sampler : 0,
     };
 }

@@ -12,6 +12,7 @@
     NEEDED(thread_os_thread, "JavaThread::_osthread Thread::_osthread") \
     NEEDED(thread_stack_base, "JavaThread::_stack_base Thread::_stack_base") \
     NEEDED(thread_stack_size, "JavaThread::_stack_size Thread::_stack_size") \
+    OPTIONAL(thread_allocated_bytes, "Thread::_allocated_bytes") \
     OPTIONAL(os_thread_state, "OSThread::_state") \
     OPTIONAL(os_thread_interrupted, "OSThread::_interrupted") \
     NEEDED(state_in_java, "=_thread_in_Java") \
