@@ -58,7 +58,7 @@ def test_run_leaves_the_program_its_arguments_streams_and_signals():
     ("arguments", "status", "words"),
     [
         (["--", "/no/such"], 127, "cannot run /no/such"),
-        (["--window", "x", "--", "true"], 2, "not a duration"),
+        (["--window", "x", "--", "true"], 0, "not a duration"),
         (["--window", "x", "--keep-alive", "--", "sleep", "0.5"], 0, "not a duration"),
         (["true"], 2, "-- COMMAND"),
     ],

@@ -88,7 +88,7 @@ void container_describe_pod(GArray *attributes)
         "k8s.cluster.name", "k8s.node.name", "k8s.namespace.name", "k8s.deployment.name",
         "k8s.pod.name",     "k8s.pod.uid",   "k8s.container.name",
     };
-    g_autofree char *namespace = descriptor_read_secret("/var/run/secrets/kubernetes.io/serviceaccount/namespace");
+    g_autofree char *namespace = descriptor_read_line("/var/run/secrets/kubernetes.io/serviceaccount/namespace", NULL);
     attributes_set(attributes, "k8s.namespace.name", namespace);
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         g_autofree char *variable = g_strdelimit(g_ascii_strup(keys[i], -1), ".", '_');
