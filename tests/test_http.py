@@ -1,7 +1,9 @@
 """Bad requests, limits, rights and TLS."""
 
+import http.client
 import json
 import shutil
+import socket
 import ssl
 import time
 import urllib.request
@@ -11,6 +13,7 @@ import pytest
 from support import places
 from support.backends import Certificates, raw_connections
 from support.processes import eventually, fetch
+from support.reports import sidelight
 
 NOBODY = ["--match", "^no JVM has this name$"]
 
@@ -134,6 +137,81 @@ def test_another_sites_page_cannot_control(sidecar, headers):
     assert sidecar.get(path, method="POST", headers=headers).status == 403
     assert sidecar.get(path).status == 405
     assert sidecar.targets()[0]["state"] == "profiling"
+
+
+READS = ["/", "/debug/pprof/", "/api/v1/targets", "/api/v1/discovery"]
+OPEN = ["/healthz", "/metrics"]
+
+
+def statuses(port, paths, host, source="127.0.0.1", destination="127.0.0.1", method="GET", headers=None):
+    found = set()
+    for path in paths:
+        client = http.client.HTTPConnection(destination, port, source_address=(source, 0))
+        client.request(method, path, headers={"Host": host} | (headers or {}))
+        found.add(client.getresponse().status)
+        client.close()
+    return found
+
+
+def may_control(port, *client):
+    """There is no such JVM, which only a client with the right is told."""
+    (status,) = statuses(port, ["/api/v1/targets/1/pause"], *client, method="POST")
+    return {404: True, 403: False}[status]
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        *[(own, 200) for own in ("localhost", "LocalHost:9000", "127.0.0.1:6060", "[::1]:6060", "10.1.2.3")],
+        *[(other, 403) for other in ("evil.example:6060", "localhost.evil.example", "127.0.0.1.evil.example")],
+        *[(malformed, 403) for malformed in ("[evil.example]", "[::1", "localhost:1@evil.example", "")],
+    ],
+)
+def test_a_name_that_was_pointed_at_loopback_cannot_read(sidecar, host, status):
+    assert statuses(sidecar.port, [*READS, "/debug/pprof/heap"], host) == {status}
+    assert statuses(sidecar.port, OPEN, host) == {200}
+
+
+@pytest.mark.parametrize("listen", [":0", "0.0.0.0:0"])
+@pytest.mark.parametrize("read", ["any", "loopback"])
+def test_a_loopback_client_has_localhost_at_both_ends_and_as_its_host(lab, listen, read):
+    port = lab.sidecar(*NOBODY, "--listen", listen, *["--http-read", read] * (read != "any")).port
+    for client, is_loopback in [
+        (("localhost:16060", "127.0.0.1", "127.0.0.1"), True),  # kubectl port-forward
+        (("127.0.0.1", "127.0.0.1", "127.0.0.1"), True),
+        (("localhost", "127.0.0.6", "127.0.0.1"), False),  # Istio's source
+        (("localhost", "127.0.0.1", "127.0.0.2"), False),
+        (("10.1.2.3:6060", "127.0.0.1", "127.0.0.1"), False),  # a proxy in the pod
+        (("shop.retail.svc", "127.0.0.1", "127.0.0.1"), False),
+    ]:
+        assert may_control(port, *client) == is_loopback, client
+        assert statuses(port, READS, *client) == {200 if is_loopback or read == "any" else 403}, client
+        assert statuses(port, OPEN, *client) == {200}, client
+
+
+def test_a_token_reads_from_anywhere_and_by_any_name(lab):
+    (lab.directory / "token").write_text("opensesame")
+    port = lab.sidecar(*NOBODY, "--http-read", "loopback", "--http-token-file", "token").port
+    assert statuses(port, READS, "profiler.example", "127.0.0.6", headers={"Authorization": "Bearer opensesame"}) == {
+        200
+    }
+    assert statuses(port, READS, "localhost") == {401}
+
+
+@pytest.mark.parametrize("tls", [False, True], ids=["http", "https"])
+def test_a_command_is_a_loopback_client_of_a_sidecar_that_listens_everywhere(lab, tls):
+    pair, jvm = Certificates(lab, host=f"DNS:{socket.gethostname()}"), lab.jvm()
+    secure = ["--http-tls-cert-file", pair.cert, "--http-tls-key-file", pair.key] * tls
+    own = lab.sidecar("--pid", jvm.pid, "--listen", ":0", "--http-read", "loopback", *secure)
+    eventually(lambda: "(Truth): profiling" in own.log, "the attach")
+    sidelight(lab, "start", "--ca-file", pair.cert, jvm.pid)
+    jvm.ask("cpu 1")
+    assert "Truth.spin" in sidelight(lab, "stop", "-o", "collapsed", "--ca-file", pair.cert, jvm.pid).stdout
+
+
+def test_a_command_refuses_a_token_that_is_not_utf_8(lab, sidecar):
+    (lab.directory / "token").write_text("opensesame", encoding="utf-16-le")
+    assert "not UTF-8" in sidelight(lab, "status", "--token-file", "token", sidecar.url, status=1).stderr
 
 
 def test_control_can_be_off(lab):

@@ -11,6 +11,7 @@ enum { CONNECT_SECONDS = 10, REPLY_LIMIT = 256 << 20, WORDS_LIMIT = 1000 };
 struct Remote {
     char *url, *shown_url;
     CURL *curl;
+    struct curl_slist *detour, *headers;
 };
 
 static size_t on_body(const char *data, size_t size, size_t count, void *body)
@@ -19,6 +20,17 @@ static size_t on_body(const char *data, size_t size, size_t count, void *body)
         return 0;
     g_string_append_len(body, data, (gssize)(size * count));
     return size * count;
+}
+
+/* A sidecar with TLS is known by its certificate's name, but trusts only clients that come as localhost. */
+static void go_by_loopback(Remote *remote, bool wanted)
+{
+    g_clear_pointer(&remote->detour, curl_slist_free_all);
+    g_clear_pointer(&remote->headers, curl_slist_free_all);
+    remote->detour = wanted ? curl_slist_append(NULL, "::127.0.0.1:") : NULL;
+    remote->headers = wanted ? curl_slist_append(NULL, "Host: localhost") : NULL;
+    curl_easy_setopt(remote->curl, CURLOPT_CONNECT_TO, remote->detour);
+    curl_easy_setopt(remote->curl, CURLOPT_HTTPHEADER, remote->headers);
 }
 
 Remote *remote_create(const char *url, bool local, const char *token, const char *ca_file)
@@ -31,6 +43,7 @@ Remote *remote_create(const char *url, bool local, const char *token, const char
     curl_easy_setopt(remote.curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(remote.curl, CURLOPT_NOPROXY, local ? "*" : NULL);
     curl_easy_setopt(remote.curl, CURLOPT_WRITEFUNCTION, on_body);
+    go_by_loopback(&remote, local && uri && !g_hostname_is_ip_address(g_uri_get_host(uri)));
     if (token) {
         curl_easy_setopt(remote.curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(remote.curl, CURLOPT_XOAUTH2_BEARER, token);
@@ -42,6 +55,7 @@ Remote *remote_create(const char *url, bool local, const char *token, const char
 
 void remote_destroy(Remote *remote)
 {
+    go_by_loopback(remote, false);
     curl_easy_cleanup(remote->curl);
     g_free(remote->url);
     g_free(remote->shown_url);
@@ -62,6 +76,10 @@ GBytes *remote_call(Remote *remote, const char *method, const char *path, const 
     curl_easy_setopt(remote->curl, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(remote->curl, CURLOPT_WRITEDATA, body);
     CURLcode result = curl_easy_perform(remote->curl);
+    if (result == CURLE_COULDNT_CONNECT && remote->detour) { /* it listens on that name's address alone */
+        go_by_loopback(remote, false);
+        result = curl_easy_perform(remote->curl);
+    }
     long status = 0;
     curl_easy_getinfo(remote->curl, CURLINFO_RESPONSE_CODE, &status);
     if (result == CURLE_OK && status == HTTP_OK)

@@ -35,16 +35,19 @@ static bool has_token(const Settings *settings, const char *authorization)
     g_autofree char *shown = authorization ? shown_token(authorization) : NULL;
     if (!shown)
         return false;
-    g_autofree char *token = descriptor_read_secret(settings->http_token_file);
+    g_autofree char *token = descriptor_read_line(settings->http_token_file, NULL);
     return token && *token && same_secret(token, shown);
 }
 
 bool access_check_token_file(const Settings *settings, GError **error)
 {
-    g_autofree char *token = settings->http_token_file ? descriptor_read_secret(settings->http_token_file) : NULL;
-    if (settings->http_token_file && (!token || !*token || strpbrk(token, "\r\n")))
-        return fail(error, "http.token-file: %s must hold the token, on one line", settings->http_token_file);
-    return true;
+    if (!settings->http_token_file)
+        return true;
+    g_autofree char *token = descriptor_read_line(settings->http_token_file, error);
+    if (token && (*token || fail(error, "%s is empty", settings->http_token_file)))
+        return true;
+    g_prefix_error(error, "http.token-file: ");
+    return false;
 }
 
 static bool is_from_another_site(const Request *request)
@@ -57,11 +60,45 @@ static bool is_from_another_site(const Request *request)
            (request->fetch_site && strcmp(request->fetch_site, "none") != 0);
 }
 
-/* Another site can point its own name at 127.0.0.1, and so pass for our origin. It cannot own these names. */
-static bool names_this_machine(const char *host)
+/* The Host header without its port and brackets. Empty if there is none, or if it is malformed. */
+static char *host_name(const Request *request)
 {
-    g_autofree char *name = g_strndup(host ? host : "", host ? strcspn(host, ":") : 0);
-    return !host || *host == '[' || g_hostname_is_ip_address(name) || g_ascii_strcasecmp(name, "localhost") == 0;
+    const char *host = request->host ? request->host : "";
+    bool bracketed = *host == '[';
+    size_t length = strcspn(host + bracketed, bracketed ? "]" : ":");
+    const char *rest = host + bracketed + length;
+    if (bracketed && *rest++ != ']')
+        return g_strdup("");
+    bool ends_well = !*rest || (*rest == ':' && !rest[1 + strspn(rest + 1, G_CSET_DIGITS)]);
+    return g_ascii_strdown(host + bracketed, ends_well ? (gssize)length : 0);
+}
+
+/* A proxy on this machine relays strangers over loopback, but they have asked for another host. */
+static bool is_loopback_client(const Request *request)
+{
+    g_autofree char *name = host_name(request);
+    return request->from_loopback &&
+           g_strv_contains((const char *const[]){ "localhost", "127.0.0.1", "::1", NULL }, name);
+}
+
+/* Another site can point its own name at 127.0.0.1, and so pass for our origin. It cannot own these names. */
+static bool names_this_machine(const Settings *settings, const Request *request)
+{
+    g_autofree char *name = host_name(request);
+    return !request->host || g_hostname_is_ip_address(name) || strcmp(name, "localhost") == 0 ||
+           g_ascii_strcasecmp(name, settings->listen.host) == 0;
+}
+
+static const char *read_refusal(const Settings *settings, const Request *request)
+{
+    if (settings->http_token_file)
+        return NULL;
+    if (settings->http_read == READ_LOOPBACK && !is_loopback_client(request))
+        return "only loopback clients may read this; ask for localhost, as through kubectl port-forward, or set a "
+               "token, or http.read: any (the chart's exposeProfiles)";
+    if (request->listens_on_loopback && !names_this_machine(settings, request))
+        return "without a token, this sidecar must be addressed as localhost or by IP address";
+    return NULL;
 }
 
 static const char *control_refusal(const Settings *settings, const Request *request)
@@ -70,10 +107,9 @@ static const char *control_refusal(const Settings *settings, const Request *requ
         return "http.control is off";
     if (is_from_another_site(request))
         return "another site's page may not change anything";
-    if (settings->http_control == CONTROL_LOOPBACK && !request->from_loopback)
-        return "only loopback clients may change anything; use kubectl port-forward, or set http.control: token";
-    if (!settings->http_token_file && !names_this_machine(request->host))
-        return "without a token, this route must be addressed as localhost or by IP address";
+    if (settings->http_control == CONTROL_LOOPBACK && !is_loopback_client(request))
+        return "only loopback clients may change anything; ask for localhost, as through kubectl port-forward, or set "
+               "http.control: token";
     return NULL;
 }
 
@@ -87,7 +123,9 @@ bool access_check(const Settings *settings, const Request *request, Right needed
                                                      : "Bearer");
         return false;
     }
-    const char *cause = needed == RIGHT_CONTROL ? control_refusal(settings, request) : NULL;
+    const char *cause = needed == RIGHT_CONTROL ? control_refusal(settings, request)
+                        : needed == RIGHT_READ  ? read_refusal(settings, request)
+                                                : NULL;
     if (cause)
         *refusal = reply_error(HTTP_FORBIDDEN, "%s", cause);
     return !cause;

@@ -141,9 +141,9 @@ class GrpcBackend(Recorder, grpc.GenericRpcHandler):
 
 
 class Certificates:
-    """One self-signed certificate for 127.0.0.1, which serves as authority, server and client."""
+    """One self-signed certificate, which serves as authority, server and client."""
 
-    def __init__(self, lab, name="tls"):
+    def __init__(self, lab, name="tls", host="IP:127.0.0.1"):
         self.cert, self.key = lab.directory / f"{name}.crt", lab.directory / f"{name}.key"
         command = [
             places.program("openssl"),
@@ -155,7 +155,7 @@ class Certificates:
             "ec_paramgen_curve:P-256",
             "-nodes",
         ]
-        subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1", "-days", "2"]
+        subject = ["-subj", f"/CN={name}", "-addext", f"subjectAltName={host}", "-days", "2"]
         subprocess.run([*command, *subject, "-out", self.cert, "-keyout", self.key], check=True, capture_output=True)
 
 
