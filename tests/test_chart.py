@@ -13,7 +13,7 @@ from support.cluster import CHART, Cluster, Refused, named, patch_for, patched, 
 from support.processes import eventually
 
 OPTION = "-agentpath:/opt/sidelight-agent/libsidelight.so=wait=2s,uid="
-PRELOAD = {"sidelight/mode": "preload"}
+PRELOAD = {"sidelight/mode": "preload", "sidelight/variable": "_JAVA_OPTIONS"}
 BURSTABLE = {"requests": {"cpu": "100m"}, "limits": {"cpu": "1", "memory": "1Gi"}}
 GUARANTEED = {"requests": {"cpu": "1000m", "memory": "1024Mi"}, "limits": {"cpu": 1, "memory": "1Gi"}}
 FROM_CONFIG_MAP = {"name": "_JAVA_OPTIONS", "valueFrom": {"configMapKeyRef": {"name": "jvm", "key": "options"}}}
@@ -127,7 +127,9 @@ def test_the_server_enforces_the_restricted_standard(ways):
 @pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("mode", ["attach", "preload"])
 def test_every_variant_is_admitted(add, mode, release):
-    before = template(notes={"sidelight/mode": mode}, ids=user(1000, 2000), initContainers=[container("migrate")])
+    before = template(
+        notes=PRELOAD | {"sidelight/mode": mode}, ids=user(1000, 2000), initContainers=[container("migrate")]
+    )
     pod = add(before, release)
     spec, sidecar = pod["spec"], sidecar_of(pod)
     writer = ["sidelight-agent"] * (mode == "preload")
@@ -147,6 +149,7 @@ def test_every_variant_is_admitted(add, mode, release):
     assert settings["SIDELIGHT_KEEP_ALIVE"] == "true"
     assert "SIDELIGHT_EXIT_WITH_JVM" not in settings, "it would be restarted with a back-off, and unready the pod"
     assert settings["SIDELIGHT_HTTP_CONTROL"] == ("off" if native else "token")
+    assert settings["SIDELIGHT_HTTP_READ"] == "loopback"
     assert "emptyDir" in mounts[settings["SIDELIGHT_SPOOL_DIR"]]
     assert ("/opt/sidelight-agent" in mounts) == bool(writer)
     if plain:
@@ -211,6 +214,28 @@ def test_jvm_options_of_the_pod_spec_are_kept(add):
     assert options(FROM_CONFIG_MAP)["_JAVA_OPTIONS"] == f"-Xss2m {OPTION}1"
     chosen = options(heap, tool_options, **{"sidelight/variable": "JAVA_TOOL_OPTIONS"})
     assert chosen == {"HEAP": "1g", "JAVA_TOOL_OPTIONS": f"-Xms1g {OPTION}1"}
+
+
+@pytest.mark.parametrize(
+    "prior", [{"name": "_JAVA_OPTIONS", "value": "-Xss2m"}, FROM_CONFIG_MAP], ids=["value", "from"]
+)
+def test_a_variable_that_refers_to_the_jvm_options_still_gets_them(add, prior):
+    pod = add(template(container(env=[prior, {"name": "FOR_CHILD", "value": "$(_JAVA_OPTIONS)"}]), notes=PRELOAD))
+    assert environment(pod["spec"]["containers"][0], "-Xss2m")["FOR_CHILD"].split()[0] == "-Xss2m"
+
+
+def test_the_policy_guesses_no_variable_and_asks_for_one(ways):
+    pod = ways.policy(template(notes={"sidelight/mode": "preload"}))
+    (application,) = all_containers(pod)
+    assert "env" not in application
+    assert "sidelight/variable" in pod["metadata"]["annotations"]["sidelight/skipped"]
+    with pytest.raises(Refused, match="needs the value variable"):
+        ways.cluster.install({"mode": "preload", "injection": {"enabled": True}}, "default")
+
+
+def test_profiles_can_be_exposed():
+    sidecar = sidecar_of(patched(workload(template()), {"exposeProfiles": True})["spec"]["template"])
+    assert environment(sidecar)["SIDELIGHT_HTTP_READ"] == "any"
 
 
 def test_optional_jvm_options_never_leave_a_reference_for_the_jvm_to_choke_on(ways):
@@ -312,6 +337,7 @@ def test_the_demo_and_the_network_policy_install(ways, mode):
     cluster, peers = ways.cluster, [{"podSelector": {"matchLabels": {"app": "prometheus"}}}]
     policy = {"enabled": True, "from": peers, "podsAreIsolated": mode == "attach"}
     values = {"mode": mode, "demo": {"enabled": True, "image": "jdk"}, "networkPolicy": policy}
+    values |= {"variable": "JAVA_TOOL_OPTIONS"} if mode == "preload" else {}
     assert "port-forward" in cluster.install(values, cluster.namespace(mode))
     pod = cluster.admit(pod_of(cluster.get("deployment/sidelight-demo", mode)["spec"]["template"], "demo"), mode)
     rules = cluster.get("networkpolicy/sidelight", mode)["spec"]
@@ -355,6 +381,10 @@ def test_the_sidecar_understands_every_variable_of_the_chart(lab):
     ("values", "pod", "complaint"),
     [
         ({"mode": "eager"}, template(), "/mode"),
+        ({"mode": "preload"}, template(), "needs the value variable"),
+        ({}, template(notes={"sidelight/mode": "preload"}), "needs the value variable"),
+        ({}, template(container(env=[{"name": "A"}] * 2), notes=PRELOAD), "A twice"),
+        ({"settings": {"http.read": "any"}}, template(), "exposeProfiles"),
         ({"setings": {}}, template(), "setings"),
         ({"uid": 0}, template(), "/uid"),
         ({"secrets": {"token": {"name": "a"}}}, template(), "key"),

@@ -72,6 +72,7 @@ def chart_values(image=BASE, settings=None, **values):
     return {
         "image": {"repository": repository, "tag": tag, "pullPolicy": "Never"},
         "native": False,
+        "variable": "_JAVA_OPTIONS",
         "demo": {"enabled": True, "image": image},
         "settings": {"window": "1s", "otlp": {"endpoint": f"http://127.0.0.1:{PORT}"}} | (settings or {}),
     } | values
@@ -161,6 +162,8 @@ def test_a_restricted_pod_is_profiled_through_restarts(podman, lab, shop_image, 
     }
     sidecar.wait_for("metrics at the receiver", lambda: receiver.accepted("metrics"))
     assert sidecar.get(f"/api/v1/targets/{first['id']}/pause", "POST").status == 403
+    stranger = {"Host": "10.1.2.3:6060"}
+    assert [sidecar.get(path, headers=stranger).status for path in ("/debug/pprof/heap", "/metrics")] == [403, 200]
 
     containers["demo"].crash_and_restart()
     second = sidecar.profiled(other_than=first["id"])

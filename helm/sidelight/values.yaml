@@ -7,12 +7,14 @@ image:
 
 # A pod's annotations sidelight/mode, sidelight/variable, sidelight/uid and sidelight/gid win over these four.
 mode: attach # or preload
-variable: _JAVA_OPTIONS # carries -agentpath in preload mode
+# Preload mode needs one that neither the image nor envFrom sets, for its -agentpath:
+variable: null # _JAVA_OPTIONS, JAVA_TOOL_OPTIONS or JDK_JAVA_OPTIONS
 uid: null # the application's, where its pod does not say
 gid: null
 
 native: true # false for clusters before 1.29
 port: 6060
+exposeProfiles: false # true lets whoever can reach the pod read them with no token
 
 # Those of docs/settings.md, such as {otlp: {endpoint: "http://collector:4318"}}.
 settings: {}

@@ -11,6 +11,12 @@ uid: "[1-9][0-9]{0,8}|1[0-9]{9}"
 gid: "0|[1-9][0-9]{0,8}|1[0-9]{9}"
 {{- end }}
 
+{{/* A pod spec replaces the image's variable, and cannot see it. So no default would be safe. */}}
+{{- define "sidelight.askForVariable" -}}
+preload mode needs the value variable, or the annotation sidelight/variable: one of _JAVA_OPTIONS, JAVA_TOOL_OPTIONS
+{{- print " " }}and JDK_JAVA_OPTIONS that neither the image nor envFrom sets, since what they set would be replaced
+{{- end }}
+
 {{/* The sidecar's uid follows. */}}
 {{- define "sidelight.agentOption" -}}
 -agentpath:{{ include "sidelight.agentDirectory" . }}/libsidelight.so=wait=2s,uid=
@@ -110,7 +116,8 @@ volumeMounts:
 {{- define "sidelight.settings" -}}
 {{- $given := include "sidelight.flatten" (list "SIDELIGHT" .Values.settings) | fromYaml }}
 {{- $own := dict "SIDELIGHT_LISTEN" (print ":" .Values.port) "SIDELIGHT_KEEP_ALIVE" "true"
-      "SIDELIGHT_SPOOL_DIR" "/var/spool/sidelight" }}
+      "SIDELIGHT_SPOOL_DIR" "/var/spool/sidelight"
+      "SIDELIGHT_HTTP_READ" (.Values.exposeProfiles | empty | ternary "loopback" "any") }}
 {{- $files := dict "token" "HTTP_TOKEN" "tlsCert" "HTTP_TLS_CERT" "tlsKey" "HTTP_TLS_KEY" "otlpHeaders" "OTLP_HEADERS"
       "otlpCa" "OTLP_CA" "otlpCert" "OTLP_CERT" "otlpKey" "OTLP_KEY" "pyroscopePassword" "PYROSCOPE_PASSWORD"
       "pyroscopeCa" "PYROSCOPE_CA" }}
@@ -122,7 +129,7 @@ volumeMounts:
 {{- end }}
 {{- range $name, $value := $own }}
   {{- if and (hasKey $given $name) (ne (get $given $name) $value) }}
-    {{- fail (printf "settings: the chart sets %s to %s; see the values port and secrets" $name $value) }}
+    {{- fail (printf "settings: the chart sets %s to %s; see the values port, exposeProfiles and secrets" $name $value) }}
   {{- end }}
 {{- end }}
 {{- merge $own $given (dict "SIDELIGHT_HTTP_CONTROL" "token") | toYaml }}

@@ -98,6 +98,9 @@ spec: {{- toYaml $added | nindent 2 }}
   {{- end }}
   {{- $_ := set $chosen $key $text }}
 {{- end }}
+{{- if and (eq $chosen.mode "preload") (not $chosen.variable) }}
+  {{- fail (print "sidelight: " (include "sidelight.askForVariable" .)) }}
+{{- end }}
 
 {{- $own := $application.securityContext | default dict }}
 {{- $shared := $spec.securityContext | default dict }}
@@ -129,24 +132,28 @@ fitting:
   {{- end }}
 {{- end }}
 
-{{/* Takes the plan. Options that come from a ConfigMap or a Secret move to another name, and are expanded from there. */}}
+{{/* Takes the plan. The variable keeps its place, since later ones may refer to it. */}}
 {{- define "sidelight.agentEnv" -}}
-{{- $prior := dict }}
+{{- $seen := dict }}
 {{- range $.application.env }}
+  {{- if hasKey $seen .name }}
+    {{- fail (printf "sidelight: env has %s twice, and a patch would lose one of them; join the two" .name) }}
+  {{- end }}
+  {{- $_ := set $seen .name true }}
   {{- if ne .name $.variable }}
 - {name: {{ quote .name }}}
+  {{- else if not .valueFrom }}
+- {name: {{ .name }}, value: {{ list .value $.option | compact | join " " | quote }}}
+  {{- else if (values .valueFrom | first).optional }}
+    {{- fail (printf "sidelight: %s is optional and so cannot be extended; choose another variable" .name) }}
   {{- else }}
-    {{- $prior = . }}
+    {{- /* Options from a ConfigMap or a Secret move to another name, and are expanded from there. */}}
+- {name: PRIOR_{{ .name }}, valueFrom: {{ toJson .valueFrom }}}
+- {name: {{ .name }}, value: "$(PRIOR_{{ .name }}) {{ $.option }}", valueFrom: null}
   {{- end }}
 {{- end }}
-{{- with $prior.valueFrom }}
-  {{- if (values . | first).optional }}
-    {{- fail (printf "sidelight: %s is optional and so cannot be extended; choose another variable" $.variable) }}
-  {{- end }}
-- {name: PRIOR_{{ $.variable }}, valueFrom: {{ toJson . }}}
-- {name: {{ $.variable }}, value: "$(PRIOR_{{ $.variable }}) {{ $.option }}", valueFrom: null}
-{{- else }}
-- {name: {{ $.variable }}, value: {{ list $prior.value $.option | compact | join " " | quote }}}
+{{- if not (hasKey $seen $.variable) }}
+- {name: {{ $.variable }}, value: {{ quote $.option }}}
 {{- end }}
 {{- end }}
 

@@ -19,6 +19,9 @@ dyn({{ toJson . }})
 {{- if not $apiVersion }}
   {{- fail "injection: this cluster has no MutatingAdmissionPolicy API; use the patch or the named templates. With helm template, pass --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy" }}
 {{- end }}
+{{- if and (eq .Values.mode "preload") (not .Values.variable) }}
+  {{- fail (print "injection: " (include "sidelight.askForVariable" .)) }}
+{{- end }}
 {{- $name := printf "%s.%s" (include "sidelight.name" .) .Release.Namespace }}
 {{- $imageUser := include "sidelight.imageUser" . }}
 {{- $home := ternary "initContainers" "containers" .Values.native }}
@@ -136,6 +139,8 @@ spec:
       jsonPatch:
         expression: >-
           variables.index < 0 ? [] :
+          variables.preload && variables.variable == "" ? [JSONPatch{op: "add",
+            path: "/metadata/annotations/sidelight~1skipped", value: {{ include "sidelight.askForVariable" . | toJson }}}] :
           (has(object.spec.initContainers) ? [] : [JSONPatch{op: "add", path: "/spec/initContainers", value: []}]) +
           (has(object.spec.volumes) ? [] : [JSONPatch{op: "add", path: "/spec/volumes", value: []}]) +
           (variables.preload ? [JSONPatch{op: "add", path: variables.writerPath,
