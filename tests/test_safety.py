@@ -162,6 +162,7 @@ def test_beside_async_profiler_which_owns_an_event_for_a_while(lab):
     assert events["alloc"]["state"] == "unavailable"
     assert "another agent" in events["alloc"]["message"]
     assert "Unsafe.park" in events["lock"]["message"]
+    assert events["lock"]["state"] == "partial"
     for total in accuracy.cpu_totals(jvm, sidecar, 2):
         total.check()
     jcmd(jvm, "JVMTI.agent_load", library, "stop")

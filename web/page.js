@@ -160,8 +160,8 @@ class Page {
       "data-key": target.id,
       click: () => this.change({ target: target.id, ...NO_RANGES }),
     };
-    const unavailable = Object.entries(target.events).filter(([, event]) => event.state === "unavailable");
-    const remarks = [target.message, ...unavailable.map(([name, event]) => `${name}: ${event.message}`)].filter(
+    const faulty = Object.entries(target.events).filter(([, { state }]) => ["unavailable", "partial"].includes(state));
+    const remarks = [target.message, ...faulty.map(([name, event]) => `${name}: ${event.message}`)].filter(
       Boolean,
     );
     return element(

@@ -354,6 +354,7 @@ static void start_agent(Session *session)
         .state_in_native = (uint32_t)inspection->vm->layout.state_in_native,
     };
     session->configure.layout.debug_flag = inspection->debug_flag;
+    inspection_locate_park(inspection, &session->configure);
     open_window(session, whole_milliseconds(clock_now()));
     want_events(session);
     keep_alive(session, clock_now());

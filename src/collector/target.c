@@ -183,11 +183,12 @@ const char *target_event_state(const TargetStatus *status, EventSet chosen, Even
         *problem = g_strdup("it is not in the events setting");
         return "off";
     }
-    bool usable = false;
+    bool usable = false, whole = true;
     for (Event event = 0; event < EVENT_LIMIT; event++) {
         Source source = source_of_event(event);
         g_autofree char *found = events_hold(events, event) ? source_problem(source, states[source]) : NULL;
         usable = usable || (events_hold(events, event) && !found);
+        whole = whole && !found;
         if (!*problem)
             *problem = g_steal_pointer(&found);
     }
@@ -199,7 +200,12 @@ const char *target_event_state(const TargetStatus *status, EventSet chosen, Even
                             "JVM's RLIMIT_SIGPENDING");
     if (!usable)
         return "unavailable";
-    return status->state != TARGET_PROFILING ? "inactive" : events & status->progress.on ? "active" : "resting";
+    if (status->state != TARGET_PROFILING)
+        return "inactive";
+    /* Until the agent has answered, nothing shows that the event works. */
+    if (!(events & status->progress.on & status->progress.answered))
+        return "resting";
+    return whole ? "active" : "partial";
 }
 
 char *target_precision_advice(Precision precision, bool switched_off)
