@@ -1,11 +1,12 @@
 shared_module('guest', 'native/guest.c', override_options: ['b_sanitize=none'], c_args: ['-g0'])
 shared_module('turnstile', 'native/turnstile.c', dependencies: dependency('threads'),
               override_options: ['b_sanitize=none'])
+shared_module('stepped_clock', 'native/stepped_clock.c', override_options: ['b_sanitize=none'])
 executable('rewrite_classes', 'native/rewrite_classes.c', dependencies: sidelight)
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
-foreach name : ['blobs', 'governor', 'history', 'layout', 'methods', 'profile', 'settings', 'text']
+foreach name : ['blobs', 'delivery', 'governor', 'history', 'layout', 'methods', 'profile', 'settings', 'text']
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
 endforeach
 ring_writer = files('../agent/frame_buffer.c', '../agent/frame_buffer_sigsafe.c', '../agent/system_sigsafe.c')
