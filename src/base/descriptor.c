@@ -68,11 +68,6 @@ char *descriptor_read_line(const char *path, GError **error)
     return g_steal_pointer(&text);
 }
 
-char *descriptor_read_secret(const char *path)
-{
-    return descriptor_read_text(path, NULL);
-}
-
 /* For kernels before 5.6 and seccomp profiles that hide openat2: one component at a time. */
 static int walk_in_root(int root, const char *path, int flags)
 {

@@ -20,7 +20,6 @@ GString *descriptor_read_file(int directory, const char *path, size_t limit);
 char *descriptor_read_text(const char *path, GError **error);
 /* The same for a token or a password, which is one line. */
 char *descriptor_read_line(const char *path, GError **error);
-char *descriptor_read_secret(const char *path);
 /* Opens a path as a process with that root would see it: no symlink leads out of the root. */
 int descriptor_open_in_root(int root, const char *path, int flags);
 /* The same, for reading, and only if it is a regular file: a device or a pipe is never opened. */
