@@ -4,6 +4,7 @@ import gzip
 import random
 import signal
 import subprocess
+import threading
 import time
 from collections import Counter
 
@@ -12,11 +13,13 @@ import pytest
 from opentelemetry.proto.collector.profiles.v1development.profiles_service_pb2 import ExportProfilesServiceResponse
 
 from support import otlp, places
-from support.backends import HANG, GrpcBackend, HttpBackend
+from support.backends import HANG, GrpcBackend, HttpBackend, Pyroscope
 from support.fuzzing import spool_file
 from support.processes import eventually, free_port
 
 WALL_ONLY = ["--window", "1s", "--events", "wall", "--otlp-signals", "profiles"]
+NO_JVM = ["--match", "^none$"]
+HTML, SIGN_IN = {"Content-Type": "Text/HTML; charset=utf-8"}, b"<!doctype html><title>Sign in</title>"
 
 
 def answer_in_turn(backend, *answers):
@@ -134,7 +137,7 @@ def test_spool_of_format_1_opens_and_torn_files_are_counted(lab):
         whole[:-1] + b"?",
         b"",
         spool_file(gzip.compress(b"old"), 1),
-        spool_file(b"later", time.time_ns(), version=2),
+        spool_file(b"later", time.time_ns(), version=3),
         whole,
     ]
     for number, content in enumerate(files, 1):
@@ -226,3 +229,136 @@ def test_sigterm_spools_the_open_window_and_exits_in_time_when_the_backend_hangs
         lambda: any("Truth.cpuLarge" in dict(stack) for each in backend.profiles() for stack in each.stacks),
         "the window",
     )
+
+
+@pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
+def test_timeout_of_zero_is_none_but_shutdown_is_bounded(lab, protocol):
+    backend = (GrpcBackend if protocol == "grpc" else HttpBackend)(lab)
+    released, deadlines = threading.Event(), []
+    lab.callback(released.set)
+
+    def answer(_, context=None):
+        deadlines.append(context.time_remaining() if context else None)
+        if len(deadlines) > 1:
+            released.wait()
+        return b"" if context else (200, {}, b"")
+
+    backend.answer = answer
+    flags = ["--otlp-endpoint", backend.url, "--otlp-protocol", protocol, "--metrics-interval", "1s"]
+    sidecar = lab.sidecar(*NO_JVM, *flags, "--shutdown-timeout", "1s", env={"OTEL_EXPORTER_OTLP_TIMEOUT": "0"})
+    eventually(lambda: len(deadlines) == 2, "a request that hangs")
+    assert (sidecar.metric("exports_total", outcome="sent"), sidecar.metric("export_retries_total")) == (1, 0)
+    assert all(left is None or left > 10**8 for left in deadlines)
+    assert sidecar.stop() == 0
+
+
+def test_pyroscope_gets_every_window_after_its_writers_were_down(lab):
+    backend, jvm = Pyroscope(lab), lab.jvm()
+    backend.writers_are_down = True
+    flags = [*WALL_ONLY, "--pyroscope-url", backend.url, "--spool-dir", "spool"]
+    sidecar = lab.attach(jvm, *flags)
+    windows = sidecar.windows(2)
+    eventually(lambda: len(backend.requests) >= 2, "a second attempt")
+    assert sidecar.metric("exports_total", outcome="rejected") == 0
+    assert sidecar.stop() == 0
+    backend.writers_are_down = False
+    lab.sidecar(*NO_JVM, *flags)
+    eventually(lambda: {profile.time // 10**6 for _, profile, _ in backend.pushes()} >= starts(windows), "the windows")
+
+
+def spool_one_request(lab, backend, lane):
+    """Returns the file, and the flags of a sidecar that sends it and nothing else."""
+    path = lab.directory / f"spool/{1:020}-{0 if lane == 'otlp' else 2}.request"
+    path.parent.mkdir()
+    path.write_bytes(spool_file(gzip.compress(b"profile"), time.time_ns()))
+    destination = "--otlp-endpoint" if lane == "otlp" else "--pyroscope-url"
+    return path, [*NO_JVM, "--otlp-signals", "profiles", "--spool-dir", path.parent, destination, backend.url]
+
+
+PROTOBUF, JSON = {"Content-Type": "application/x-protobuf"}, {"Content-Type": "application/json"}
+EITHER = {
+    "sign-in page": ((200, HTML, SIGN_IN), "kept"),
+    "page with no type": ((200, {}, SIGN_IN), "kept"),
+    "page that claims to be protobuf": ((200, PROTOBUF, SIGN_IN), "kept"),
+    "empty page": ((200, HTML, b""), "kept"),
+    "huge page": ((200, {}, SIGN_IN * 200_000), "kept"),
+    "text that parses": ((200, {"Content-Type": "text/plain"}, b"hi"), "kept"),
+    "other JSON": ((200, JSON, b'{"error": "sign in"}'), "kept"),
+    "redirect": ((302, {"Location": "/sign-in"}, b""), "kept"),
+    "page of a 401": ((401, HTML, SIGN_IN), "kept"),
+    "page of a 413": ((413, HTML, b"<h1>Too large</h1>"), "rejected"),
+    "own 401": ((401, {}, b"wrong password"), "rejected"),
+    "no content": ((204, {}, b""), "sent"),
+    "later fields": ((200, PROTOBUF, b"\x10\x01"), "sent"),
+    "gzipped": ((200, PROTOBUF | {"Content-Encoding": "gzip"}, gzip.compress(b"")), "sent"),
+}
+FATES = {
+    "otlp": EITHER | {
+        "JSON": ((200, JSON, b'{"partialSuccess": {}}'), "sent"),
+        "JSON that rejects": ((200, JSON, b'{"partialSuccess": {"rejectedProfiles": "1"}}'), "rejected"),
+        "408": ((408, {}, b""), "rejected"),
+    },
+    "pyroscope": EITHER | {str(status): ((status, {}, b""), "kept") for status in (408, 500, 501, 507)},
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("lane", "case"), [(lane, case) for lane, cases in FATES.items() for case in cases])
+def test_fate_of_a_request_by_its_answer(lab, lane, case):
+    backend, (answer, expected) = HttpBackend(lab), FATES[lane][case]
+    backend.answer = lambda _: answer
+    path, flags = spool_one_request(lab, backend, lane)
+    sidecar = lab.sidecar(*flags)
+    eventually(lambda: sidecar.metric("export_retries_total") or sidecar.metric("exports_total"), "the verdict")
+    fates = [fate for fate in ("sent", "rejected") if sidecar.metric("exports_total", outcome=fate)]
+    assert fates + ["kept"] * path.exists() == [expected]
+
+
+@pytest.fixture
+def stepped_clock(lab):
+    """The variables that give a sidecar a wall clock of its own, and the function that sets it off by some hours."""
+    library, offset = places.BUILD / "tests/libstepped_clock.so", lab.directory / "offset"
+
+    def step(hours):
+        offset.with_suffix(".new").symlink_to(str(hours * 3600))
+        offset.with_suffix(".new").rename(offset)
+
+    return {"LD_PRELOAD": str(library), "CLOCK_OFFSET_LINK": str(offset)}, step
+
+
+def outage_of_metrics(lab, *flags):
+    backend = HttpBackend(lab)
+    backend.answer = lambda _: (503, {"Retry-After": "1"}, b"")
+    return backend, [*NO_JVM, "--otlp-endpoint", backend.url, "--metrics-interval", "1s", *flags]
+
+
+@pytest.mark.parametrize("place", ["memory", "spool", "spool and a restart"])
+def test_clock_step_expires_nothing(lab, stepped_clock, place):
+    env, step = stepped_clock
+    backend, flags = outage_of_metrics(lab, *["--spool-dir", "spool"] * (place != "memory"))
+    sidecar = lab.sidecar(*flags, env=env)
+    first = eventually(lambda: backend.requests, "an attempt")[0].body
+    if "restart" in place:
+        sidecar.stop(signal.SIGKILL)
+    step(2)
+    if "restart" in place:
+        sidecar = lab.sidecar(*flags, env=env)
+    attempts = len(backend.requests)
+    eventually(lambda: len(backend.requests) > attempts + 1, "attempts after the step")
+    backend.answer = lambda _: (200, {}, b"")
+    assert eventually(lambda: backend.accepted("metrics"), "a delivery")[0].body == first
+    assert sidecar.metric("exports_total", outcome="expired") == 0
+    success = eventually(lambda: sidecar.metric("export_last_success_timestamp_seconds"), "the count")
+    assert success > time.time() + 3600, "the clock has not been stepped"
+
+
+def test_old_requests_expire_though_the_clock_was_set_back(lab, stepped_clock):
+    env, step = stepped_clock
+    backend, flags = outage_of_metrics(lab, "--spool-dir", "spool")
+    sidecar = lab.sidecar(*flags, env=env)
+    eventually(lambda: backend.requests, "an attempt")
+    sidecar.stop(signal.SIGKILL)
+    waiting = len(list(lab.directory.glob("spool/*.request")))
+    step(-2)
+    time.sleep(1)
+    sidecar = lab.sidecar(*flags, "--spool-max-age", "1s", "--metrics-interval", "1h", env=env)
+    assert sidecar.metric("exports_total", outcome="expired") == waiting > 0
