@@ -35,15 +35,10 @@ GBytes *gzip_compress(GBytes *plain)
 
 GBytes *gzip_expand(GBytes *compressed)
 {
-    return gzip_expand_up_to(compressed, EXPANDED_LIMIT);
-}
-
-GBytes *gzip_expand_up_to(GBytes *compressed, size_t limit)
-{
     z_stream stream = { 0 };
     if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK)
         g_error("out of memory");
-    GBytes *plain = pump(&stream, compressed, inflate, Z_NO_FLUSH, limit);
+    GBytes *plain = pump(&stream, compressed, inflate, Z_NO_FLUSH, EXPANDED_LIMIT);
     inflateEnd(&stream);
     return plain;
 }

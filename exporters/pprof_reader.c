@@ -3,15 +3,14 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "exporters/formats.h"
-#include "exporters/gzip.h"
-#include "pprof.pb-c.h"
+#include "exporters/pprof_file.h"
 
 #include <string.h>
 
 #define DAMAGED "it is damaged: it names a %s that it does not have"
 #define LONGEST_TIME (INT64_MAX / 4)
 
-enum { PLAIN_LIMIT = 512 << 20, DEPTH_LIMIT = 1 << 17 };
+enum { DEPTH_LIMIT = 1 << 17 };
 
 typedef struct {
     SavedProfiles *saved;
@@ -238,15 +237,11 @@ static bool read_file(SavedProfiles *saved, const Pprof__Profile *file, GError *
     return read;
 }
 
-bool saved_profiles_add(SavedProfiles *saved, GBytes *file, GError **error)
+bool saved_profiles_add(SavedProfiles *saved, GBytes *plain, GError **error)
 {
-    bool compressed = g_bytes_get_size(file) >= 2 && memcmp(g_bytes_get_data(file, NULL), "\x1f\x8b", 2) == 0;
-    g_autoptr(GBytes) plain = compressed ? gzip_expand_up_to(file, PLAIN_LIMIT) : g_bytes_ref(file);
-    Pprof__Profile *parsed = plain && g_bytes_get_size(plain) > 0
-                                 ? pprof__profile__unpack(NULL, g_bytes_get_size(plain), g_bytes_get_data(plain, NULL))
-                                 : NULL;
+    Pprof__Profile *parsed = pprof_file_parse(plain, error);
     if (!parsed)
-        return fail(error, plain ? "it is not a pprof file; save one with -o pprof" : "it is cut short or damaged");
+        return false;
     bool read = read_file(saved, parsed, error);
     pprof__profile__free_unpacked(parsed, NULL);
     return read;

@@ -15,4 +15,5 @@ SavedProfiles *saved_profiles_create(void);
 void saved_profiles_destroy(SavedProfiles *saved);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SavedProfiles, saved_profiles_destroy)
 
-bool saved_profiles_add(SavedProfiles *saved, GBytes *file, GError **error);
+/* plain is what pprof_file_read gives. */
+bool saved_profiles_add(SavedProfiles *saved, GBytes *plain, GError **error);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reports.h"
+#include "exporters/pprof_file.h"
 #include "exporters/pprof_reader.h"
 #include "http/parameters.h"
 #include "http/profile_request.h"
@@ -12,8 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FILE_LIMIT = 512 << 20 };
-
 typedef struct {
     SavedProfiles *profiles, *base;
 } Saved;
@@ -21,12 +20,11 @@ typedef struct {
 static bool read_files(SavedProfiles *saved, char **paths, GError **error)
 {
     for (; paths && *paths; paths++) {
-        GString *text = strcmp(*paths, "-") == 0 ? descriptor_read_all(STDIN_FILENO, FILE_LIMIT)
-                                                 : descriptor_read_file(AT_FDCWD, *paths, FILE_LIMIT);
-        if (!text)
+        auto_fd fd = strcmp(*paths, "-") == 0 ? dup(STDIN_FILENO) : open(*paths, O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
             return fail(error, "cannot read %s: %s", *paths, g_strerror(errno));
-        g_autoptr(GBytes) file = g_string_free_to_bytes(text);
-        if (!saved_profiles_add(saved, file, error)) {
+        g_autoptr(GBytes) plain = pprof_file_read(fd, error);
+        if (!plain || !saved_profiles_add(saved, plain, error)) {
             g_prefix_error(error, "%s: ", *paths);
             return false;
         }

@@ -1,4 +1,5 @@
-/* The input is a file for `sidelight report`. It is merged with itself, compared with itself, and written out. */
+/* The input is an unzipped file for `sidelight report`. It is merged with itself, compared with itself, and written
+ * out. */
 #include "exporters/formats.h"
 #include "exporters/pprof_reader.h"
 
