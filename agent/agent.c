@@ -5,6 +5,7 @@
 #include "load_options.h"
 #include "state.h"
 
+#include <stdio.h>
 #include <string.h>
 
 AgentState agent = { .memory_fd = -1 };
@@ -19,13 +20,47 @@ static jint start_listening(const char *text, LoadOptions *options)
     return understood ? AGENT_LOADED : AGENT_BAD_OPTIONS;
 }
 
+enum { WORD_LIMIT = 256 };
+
+static bool read_first_word(const char *property, char word[WORD_LIMIT])
+{
+    char *value = NULL;
+    if ((*agent.jvmti)->GetSystemProperty(agent.jvmti, property, &value) != JVMTI_ERROR_NONE)
+        return false;
+    (void)snprintf(word, WORD_LIMIT, "%.*s", (int)strcspn(value, " "), value);
+    (*agent.jvmti)->Deallocate(agent.jvmti, (unsigned char *)value);
+    return true;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Options that come from the environment also reach the JDK's tools, whose main module or class is the JDK's own, and
+ * `java -version`, which has none. */
+static bool runs_an_application(void)
+{
+    char program[WORD_LIMIT], other[WORD_LIMIT];
+    if (!read_first_word("sun.java.command", program))
+        return !read_first_word("sun.java.launcher", other) || strcmp(other, "SUN_STANDARD") != 0;
+    bool is_jar = read_first_word("java.class.path", other) && strcmp(other, program) == 0;
+    bool is_source_file = starts_with(program, "jdk.compiler/com.sun.tools.javac.launcher.");
+    bool is_of_the_jdk = starts_with(program, "jdk.") || starts_with(program, "java.") ||
+                         starts_with(program, "sun.") || starts_with(program, "com.sun.tools.");
+    return is_jar || is_source_file || !is_of_the_jdk;
+}
+
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 {
     (void)reserved;
     agent.vm = vm;
     LoadOptions parsed;
-    if (start_listening(options, &parsed) != AGENT_CANNOT_LISTEN)
+    if (start_listening(options, &parsed) != AGENT_CANNOT_LISTEN) {
+        if (parsed.wait && jvm_take_environment() && !runs_an_application())
+            parsed.wait = 0;
         jvm_await_start(&parsed);
+    }
     return JNI_OK; /* anything else would keep the application from starting */
 }
 

@@ -122,6 +122,29 @@ def test_wait_ends_without_a_sidecar(lab):
     assert jvm.noise + jvm.log == ""
 
 
+def test_jdk_tools_never_wait(lab, jdk):
+    home, option = places.java_home(jdk), f"{lab.agentpath()}=wait=60s"
+    commands = [
+        ["jcmd", lab.jvm(jdk=jdk).pid, "VM.version"],
+        ["keytool", "-help"],
+        ["javac", "-version"],
+        ["java", "-version"],
+    ]
+    for tool, *arguments in commands:
+        process = lab.start([home / "bin" / tool, *arguments], env={"JAVA_TOOL_OPTIONS": option})
+        assert process.popen.wait(45) == 0, process.log
+        assert option in process.log
+
+
+def test_application_waits_however_it_is_named(lab):
+    (lab.directory / "Hello.java").write_text("class Hello { public static void main(String[] words) {} }")
+    jar = lab.unique_jar().rename(lab.directory / "java.jar")
+    for arguments in (["Hello.java"], ["-jar", jar.name]):
+        jvm = lab.start([places.java_home(17) / "bin/java", f"{lab.agentpath()}=wait=60s", *arguments])
+        with pytest.raises(subprocess.TimeoutExpired):
+            jvm.popen.wait(2)
+
+
 def test_preloaded_jvm_is_found_across_pid_namespaces(lab):
     places.need_root("make PID namespaces")
     apart, jar = ["unshare", "--pid", "--mount-proc", "--kill-child"], lab.unique_jar()
