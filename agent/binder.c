@@ -1,65 +1,63 @@
-/* The JVM warns unless the caller's caller belongs to the boot loader. So the binder's outer() calls its inner(), and
- * that binds. */
+/* The JVM warns unless two methods of the boot loader are on the stack. A class of our own could be that, but would get
+ * into the JVM's class archives and break them. So this makes an array by reflection, and binds in the event for it. */
 #include "binder.h"
 
-#include <pthread.h>
-#include <stdint.h>
+#include "state.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static jclass binder_class, wanted_class;
+static JNIEnv *_Atomic binding_thread;
+static jclass wanted_class;
 static const JNINativeMethod *wanted_method;
 static bool bound;
 
-static void JNICALL inner(JNIEnv *jni, jclass binder)
+static void JNICALL on_object(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class, jlong size)
 {
-    (void)binder;
+    (void)thread, (void)object, (void)class, (void)size;
+    jint frames = 0;
+    if (jni != binding_thread || (*jvmti)->GetFrameCount(jvmti, NULL, &frames) != JVMTI_ERROR_NONE || frames < 2)
+        return;
+    binding_thread = NULL;
     bound = (*jni)->RegisterNatives(jni, wanted_class, wanted_method, 1) == JNI_OK;
-}
-
-static void call_binder(JNIEnv *jni, const char *name)
-{
-    jmethodID method = (*jni)->GetStaticMethodID(jni, binder_class, name, "()V");
-    if (method)
-        (*jni)->CallStaticVoidMethod(jni, binder_class, method);
     (*jni)->ExceptionClear(jni);
 }
 
-static void JNICALL outer(JNIEnv *jni, jclass binder)
+/* Compiled code makes an array of one dimension by itself, with no event. */
+static void make_array(JNIEnv *jni)
 {
-    (void)binder;
-    call_binder(jni, "inner");
+    jclass array = (*jni)->FindClass(jni, "java/lang/reflect/Array");
+    jclass element = array ? (*jni)->FindClass(jni, "java/lang/Object") : NULL;
+    jmethodID make =
+        element ? (*jni)->GetStaticMethodID(jni, array, "newInstance", "(Ljava/lang/Class;[I)Ljava/lang/Object;")
+                : NULL;
+    jintArray dimensions = make ? (*jni)->NewIntArray(jni, 1) : NULL;
+    if (dimensions)
+        (*jni)->CallStaticObjectMethod(jni, array, make, element, dimensions);
+    (*jni)->ExceptionClear(jni);
 }
 
-static void define_binder(JNIEnv *jni)
+static void bind_in_event(JNIEnv *jni)
 {
-    /* final class sidelight.ParkBinder { private static native void outer(), inner(); } */
-    static const char class_file[] = "\xca\xfe\xba\xbe\0\0\0\x34"
-                                     "\0\x08" /* seven constants */
-                                     "\x01\0\x14sidelight/ParkBinder\x07\0\x01"
-                                     "\x01\0\x10java/lang/Object\x07\0\x03"
-                                     "\x01\0\x05outer\x01\0\x05inner\x01\0\x03()V"
-                                     "\0\x30\0\x02\0\x04\0\0\0\0" /* flags, names, no interface or field */
-                                     "\0\x02\x01\x0a\0\x05\0\x07\0\0\x01\x0a\0\x06\0\x07\0\0" /* methods */
-                                     "\0\0";
-    static char outer_name[] = "outer", inner_name[] = "inner", signature[] = "()V";
-    const JNINativeMethod methods[] = { { outer_name, signature, (void *)(uintptr_t)outer },
-                                        { inner_name, signature, (void *)(uintptr_t)inner } };
-    jclass class = (*jni)->DefineClass(jni, NULL, NULL, (const jbyte *)class_file, sizeof class_file - 1);
-    if (class && (*jni)->RegisterNatives(jni, class, methods, 2) == JNI_OK)
-        binder_class = (*jni)->NewGlobalRef(jni, class);
-    (*jni)->ExceptionClear(jni);
+    jvmtiEnv *jvmti;
+    if ((*agent.vm)->GetEnv(agent.vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
+        return;
+    jvmtiEventCallbacks callbacks = { .VMObjectAlloc = on_object };
+    (*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){ .can_generate_vm_object_alloc_events = 1 });
+    (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
+    (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_OBJECT_ALLOC, NULL);
+    binding_thread = jni;
+    make_array(jni);
+    binding_thread = NULL;
+    (*jvmti)->DisposeEnvironment(jvmti);
 }
 
 bool binder_bind(JNIEnv *jni, jclass class, const JNINativeMethod *method)
 {
     pthread_mutex_lock(&mutex);
-    if (!binder_class)
-        define_binder(jni);
     bound = false;
     wanted_method = method;
-    wanted_class = binder_class ? (*jni)->NewGlobalRef(jni, class) : NULL;
+    wanted_class = (*jni)->NewGlobalRef(jni, class);
     if (wanted_class) {
-        call_binder(jni, "outer");
+        bind_in_event(jni);
         (*jni)->DeleteGlobalRef(jni, wanted_class);
     }
     bool result = bound;

@@ -54,6 +54,8 @@ static bool is_listed(const Settings *settings, int pid)
 bool finder_wants_program(const Settings *settings, const Process *process)
 {
     g_autoptr(Launch) launch = launch_read(process);
+    if (launch->only_archives)
+        return false;
     return settings->match ? g_regex_match(settings->match, launch->name, 0, NULL) : !launch->is_tool;
 }
 

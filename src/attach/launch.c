@@ -167,6 +167,8 @@ Launch *launch_parse(char **arguments, char **environment, LaunchFileReader *rea
     }
     add_variable(launch, &files, environment, "_JAVA_OPTIONS");
     add_flags_file(launch, &files);
+    launch->only_archives = g_strcmp0(launch_option(launch, "-Xshare:"), "dump") == 0 ||
+                            g_strcmp0(launch_option(launch, "-XX:AOTMode="), "create") == 0;
     if (!launch->name || !*launch->name) {
         g_free(launch->name);
         set_name(launch, program, false);

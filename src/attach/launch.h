@@ -5,6 +5,7 @@
 typedef struct {
     char *name; /* the main class or the jar's file name, as valid UTF-8 */
     bool is_jar, is_tool;
+    bool only_archives; /* it writes a CDS archive or an AOT cache, and runs no application */
     GPtrArray *options; /* for the JVM, in the order in which it applies them; these may hold secrets */
 } Launch;
 

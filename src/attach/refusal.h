@@ -7,6 +7,7 @@
     ROW(NOT_READY, "not_ready") \
     ROW(NOT_A_JVM, "not_a_jvm") \
     ROW(NOT_HOTSPOT, "not_hotspot") \
+    ROW(WRITES_ARCHIVE, "writes_archive") \
     ROW(UID_MISMATCH, "uid_mismatch") \
     ROW(GID_MISMATCH, "gid_mismatch") \
     ROW(NOT_DUMPABLE, "not_dumpable") \

@@ -32,9 +32,9 @@ GBytes *probe_class_file(bool modular)
 bool probe_class_depends_on(const char *name)
 {
     static const char *const patterns[] = {
-        "java/lang/Sidelight*", "java/lang/Object",   "java/lang/System", "java/lang/Long",     "java/lang/Integer",
-        "java/lang/Class",      "java/lang/*Thread*", "java/lang/ref/*",  "java/lang/invoke/*", "java/util/Objects",
-        "jdk/internal/*",       "sun/misc/*",         "sidelight/*",
+        "java/lang/Sidelight*", "java/lang/Object",  "java/lang/System",   "java/lang/Long",
+        "java/lang/Integer",    "java/lang/Class",   "java/lang/*Thread*", "java/lang/ref/*",
+        "java/lang/invoke/*",   "java/util/Objects", "jdk/internal/*",     "sun/misc/*",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (text_matches(patterns[i], name))

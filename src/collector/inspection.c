@@ -18,6 +18,7 @@ bool inspection_open(Inspection *inspection, const Connection *connection, uint3
     BooleanFlag flag = vm_flag(inspection->memory, &layout, "DebugNonSafepoints");
     inspection->debug_flag = flag.is_default && !flag.value ? flag.address : 0;
     inspection->inlining_switched_off = !flag.value && !inspection->debug_flag;
+    inspection->archiving_flag = vm_archiving_flag(inspection->memory, &layout);
     return true;
 }
 

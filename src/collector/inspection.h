@@ -10,7 +10,8 @@ typedef struct {
     Memory *memory;
     Hotspot *vm;
     Walker *walker;
-    uint64_t debug_flag; /* for the agent to switch on, or 0 */
+    uint64_t debug_flag;        /* for the agent to switch on, or 0 */
+    const char *archiving_flag; /* as vm_archiving_flag() */
     bool inlining_switched_off;
 } Inspection;
 

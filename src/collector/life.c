@@ -106,6 +106,9 @@ static Connection *load_and_connect(Life *life, GError **error)
 
 static bool attach_and_sample(Life *life, GError **error)
 {
+    if (life->launch->only_archives)
+        return fail_with_code(error, REFUSAL_WRITES_ARCHIVE,
+                              "it only writes a CDS archive or an AOT cache, which a visitor could spoil");
     if (brake_holds(life->services->brake, life->launch->name))
         return fail_with_code(error, REFUSAL_CRASH_BRAKE,
                               "this program crashed twice in a row soon after attach, so it is left alone; "

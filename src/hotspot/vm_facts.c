@@ -22,6 +22,17 @@ BooleanFlag vm_flag(Memory *memory, const Layout *layout, const char *name)
     return (BooleanFlag){ 0 };
 }
 
+const char *vm_archiving_flag(Memory *memory, const Layout *layout)
+{
+    /* -XX:+AutoCreateSharedArchive sets ArchiveClassesAtExit if its archive is missing or stale. */
+    static const char *const paths[] = { "AOTCacheOutput", "AOTConfiguration", "ArchiveClassesAtExit",
+                                         "DumpLoadedClassList" };
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        if (memory_word(memory, vm_flag(memory, layout, paths[i]).address))
+            return paths[i];
+    return vm_flag(memory, layout, "RecordDynamicDumpInfo").value ? "RecordDynamicDumpInfo" : NULL;
+}
+
 char *vm_java_version(Memory *memory, const Layout *layout)
 {
     g_autofree char *release = memory_string(memory, memory_word(memory, layout->release), 64);
