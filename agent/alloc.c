@@ -4,12 +4,13 @@
 #include "java_threads.h"
 #include "jvmti_switch.h"
 #include "live.h"
+#include "sample_distance.h"
 #include "system.h"
 
 enum { HOTSPOT_DEFAULT_INTERVAL = 512 << 10, FIRST_JVMTI_WITH_SAMPLER = 11 };
 
 static _Atomic uint64_t interval_in_force = HOTSPOT_DEFAULT_INTERVAL;
-static bool sampling;
+static _Atomic bool sampling;
 
 uint64_t alloc_interval_in_force(void)
 {
@@ -20,6 +21,11 @@ static void set_interval(uint64_t interval)
 {
     if ((*agent.jvmti)->SetHeapSamplingInterval(agent.jvmti, (jint)interval) == JVMTI_ERROR_NONE)
         interval_in_force = interval;
+}
+
+void alloc_prepare(JNIEnv *jni)
+{
+    sample_distance_prove(java_threads_own_address(jni), interval_in_force);
 }
 
 uint32_t alloc_switch(bool on)
@@ -61,6 +67,20 @@ static double chance_of_sample(double x)
     return chance;
 }
 
+static void draw_next_sample(JNIEnv *jni, ThreadSlot *slot)
+{
+    slot->alloc_interval = interval_in_force;
+    if (sampling)
+        sample_distance_redraw(java_threads_own_address(jni), slot->alloc_interval, &slot->random);
+}
+
+void alloc_thread_started(JNIEnv *jni, ThreadSlot *slot)
+{
+    if (sampling)
+        sample_distance_prove(java_threads_own_address(jni), interval_in_force);
+    draw_next_sample(jni, slot);
+}
+
 void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class, jlong size)
 {
     (void)jvmti, (void)thread;
@@ -69,15 +89,18 @@ void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobje
     uint64_t entered = now_sigsafe();
     frame_buffer_prefetch_sigsafe();
     ThreadSlot *slot = java_threads_self(jni);
-    if (slot) {
+    /* The live heap allocates an object of its own now and then. */
+    if (slot && !slot->in_alloc_sample) {
+        slot->in_alloc_sample = true;
         /* The distance to this sample was drawn at the previous one, from the interval of then. */
         double objects = 1 / chance_of_sample((double)size / (double)slot->alloc_interval);
-        slot->alloc_interval = interval_in_force;
         SampleFacts facts = { .source = SOURCE_ALLOC };
         facts.count = random_round_sigsafe(&slot->random, objects);
         facts.weight = random_round_sigsafe(&slot->random, objects * (double)size);
         facts.object_id = live_track(jni, object, facts.count, facts.weight, &slot->random);
         jvmti_capture_with_class(slot, facts, class);
+        draw_next_sample(jni, slot);
+        slot->in_alloc_sample = false;
     }
     frame_buffer_count_time_sigsafe(SOURCE_ALLOC, entered);
     state_leave_sigsafe();

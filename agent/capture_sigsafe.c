@@ -2,6 +2,7 @@
 
 #include "frame_buffer.h"
 #include "registers.h"
+#include "renames.h"
 #include "state.h"
 #include "system.h"
 
@@ -23,7 +24,7 @@ enum {
 
 typedef struct {
     StackSegment segments[2];
-    bool cut, within_known_stack;
+    bool cut, within_known_stack, room_for_any_name;
 } CopyPlan;
 
 JavaPlace capture_place_sigsafe(uintptr_t java_thread)
@@ -139,23 +140,33 @@ static uint8_t *append_segment(uint8_t *to, StackSegment segment, bool within_kn
     return to + segment.bytes;
 }
 
+static size_t copy_name(const ThreadSlot *slot, char name[THREAD_NAME_LIMIT])
+{
+    if (!slot)
+        return 0;
+    if (slot->java_thread || slot->java_ended) {
+        thread_name_get_sigsafe(&slot->name, name);
+        return text_bytes(name, THREAD_NAME_LIMIT);
+    }
+    if (slot->vm.is_named)
+        memcpy(name, slot->vm.name, KERNEL_NAME_BYTES);
+    else
+        syscall(SYS_prctl, PR_GET_NAME, name);
+    return text_bytes(name, KERNEL_NAME_BYTES);
+}
+
 static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
                                   const CopyPlan *plan)
 {
     bool java = slot && slot->java_thread;
-    char kernel_name[KERNEL_NAME_BYTES] = "";
-    const char *name = slot && (java || slot->java_ended) ? slot->name : kernel_name;
-    if (slot && name == kernel_name && slot->vm.is_named)
-        memcpy(kernel_name, slot->vm.name, sizeof kernel_name);
-    else if (slot && name == kernel_name)
-        syscall(SYS_prctl, PR_GET_NAME, kernel_name);
-    size_t name_bytes = text_bytes(name, name == kernel_name ? sizeof kernel_name : THREAD_NAME_LIMIT);
+    char name[THREAD_NAME_LIMIT] = "";
+    size_t name_bytes = copy_name(slot, name), name_room = plan->room_for_any_name ? sizeof name : name_bytes;
     size_t class_bytes = text_bytes(facts->class_signature, CLASS_NAME_LIMIT);
     size_t kernel_bytes = facts->kernel_frame_count * sizeof(uint64_t);
     size_t stack_bytes = plan->segments[0].bytes + plan->segments[1].bytes;
 
     SampleRecord *record = frame_buffer_reserve_sigsafe(RECORD_SAMPLE, sizeof *record,
-                                                        kernel_bytes + stack_bytes + name_bytes + class_bytes);
+                                                        kernel_bytes + stack_bytes + name_room + class_bytes);
     if (!record)
         return NULL;
     memset(&record->source, 0, sizeof *record - sizeof record->header);
@@ -181,14 +192,6 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
     return record;
 }
 
-static void commit_or_count(SampleRecord *record, const SampleFacts *facts)
-{
-    if (record)
-        frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
-    else
-        frame_buffer_count_drop_sigsafe(facts->source, facts->count, facts->weight);
-}
-
 static JavaPlace own_place(const ThreadSlot *slot)
 {
     uintptr_t java_thread = slot ? slot->java_thread : 0;
@@ -203,13 +206,16 @@ void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, con
         find_vm_name(&slot->vm);
     JavaPlace place = own_place(slot);
     CopyPlan plan = plan_interrupted(slot, interrupted_register(context, STACK_POINTER), place.anchor.sp);
+    plan.room_for_any_name = slot->java_thread && renames.wary_until;
     SampleRecord *record = write_record(slot, facts, place, &plan);
-    if (record) {
-        record->flags |= SAMPLE_HAS_REGISTERS;
-        for (int i = 0; i < REGISTER_LIMIT; i++)
-            record->registers[i] = interrupted_register(context, i);
+    if (!record) {
+        frame_buffer_count_drop_sigsafe(facts->source, facts->count, facts->weight);
+        return;
     }
-    commit_or_count(record, facts);
+    record->flags |= SAMPLE_HAS_REGISTERS;
+    for (int i = 0; i < REGISTER_LIMIT; i++)
+        record->registers[i] = interrupted_register(context, i);
+    renames_commit_sigsafe(slot, record, plan.room_for_any_name);
 }
 
 SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place)
@@ -239,5 +245,9 @@ SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const Sampl
 
 void capture_caller_sigsafe(const ThreadSlot *slot, const SampleFacts *facts)
 {
-    commit_or_count(capture_place_record_sigsafe(slot, facts, own_place(slot)), facts);
+    SampleRecord *record = capture_place_record_sigsafe(slot, facts, own_place(slot));
+    if (record)
+        frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
+    else
+        frame_buffer_count_drop_sigsafe(facts->source, facts->count, facts->weight);
 }

@@ -3,6 +3,7 @@
 #include "capture.h"
 #include "frame_buffer.h"
 #include "perf.h"
+#include "renames.h"
 #include "signals.h"
 #include "state.h"
 #include "system.h"
@@ -145,6 +146,7 @@ void cpu_maintain(void)
         skipped = 0;
         report_unsampled();
     }
+    renames_give_up();
     update_timers(perf_check_signal());
 }
 

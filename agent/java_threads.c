@@ -1,5 +1,7 @@
 #include "java_threads.h"
 
+#include "alloc.h"
+#include "renames.h"
 #include "state.h"
 #include "system.h"
 
@@ -25,19 +27,30 @@ static bool read_word(uintptr_t address, void *value, size_t bytes)
     return kernel_copy_sigsafe(value, address, bytes) == bytes;
 }
 
+void java_threads_copy_name(JNIEnv *jni, jstring text, char name[THREAD_NAME_LIMIT])
+{
+    enum { MOST_BYTES_A_CHARACTER = 3 };
+    char bytes[THREAD_NAME_LIMIT * MOST_BYTES_A_CHARACTER] = "";
+    if (text)
+        (*jni)->GetStringUTFRegion(
+            jni, text, 0, (jsize)smaller((uint64_t)(*jni)->GetStringLength(jni, text), THREAD_NAME_LIMIT - 1), bytes);
+    size_t length = strnlen(bytes, THREAD_NAME_LIMIT - 1);
+    while (length > 0 && (bytes[length] & 0xc0) == 0x80)
+        length--;
+    memcpy(name, bytes, length);
+}
+
 void java_threads_read_name(JNIEnv *jni, jthread thread, char name[THREAD_NAME_LIMIT])
 {
     jstring text = thread ? (*jni)->GetObjectField(jni, thread, name_field) : NULL;
-    const char *bytes = text ? (*jni)->GetStringUTFChars(jni, text, NULL) : NULL;
-    if (bytes) {
-        size_t length = strnlen(bytes, THREAD_NAME_LIMIT - 1);
-        while (length > 0 && (bytes[length] & 0xc0) == 0x80)
-            length--;
-        memcpy(name, bytes, length);
-        (*jni)->ReleaseStringUTFChars(jni, text, bytes);
-    }
+    java_threads_copy_name(jni, text, name);
     if (text)
         (*jni)->DeleteLocalRef(jni, text);
+}
+
+uintptr_t java_threads_own_address(JNIEnv *jni)
+{
+    return (uintptr_t)jni - jni_env_offset;
 }
 
 /* Reads through the kernel, because that thread may be exiting. */
@@ -86,12 +99,9 @@ bool java_threads_prepare(JNIEnv *jni)
 
 static void link_slot(ThreadSlot *slot, const ThreadFacts *facts)
 {
-    if (memcmp(slot->name, facts->name, THREAD_NAME_LIMIT) != 0) {
-        memcpy(slot->name, facts->name, THREAD_NAME_LIMIT);
-        slot->told.valid = false;
-    }
     if (slot->java_thread)
         return;
+    thread_name_set(&slot->name, slot->name.version, facts->name);
     slot->stack_low = facts->stack_base - facts->stack_size;
     slot->stack_high = facts->stack_base;
     slot->java_thread = facts->java_thread;
@@ -99,7 +109,7 @@ static void link_slot(ThreadSlot *slot, const ThreadFacts *facts)
 
 static ThreadSlot *register_self(JNIEnv *jni, jthread thread, bool starting)
 {
-    ThreadFacts facts = { .java_thread = (uintptr_t)jni - jni_env_offset, .tid = (pid_t)syscall(SYS_gettid) };
+    ThreadFacts facts = { .java_thread = java_threads_own_address(jni), .tid = (pid_t)syscall(SYS_gettid) };
     facts.stack_base = *(uintptr_t *)(facts.java_thread + agent.layout.stack_base);
     facts.stack_size = *(uintptr_t *)(facts.java_thread + agent.layout.stack_size);
     java_threads_read_name(jni, thread, facts.name);
@@ -110,18 +120,21 @@ static ThreadSlot *register_self(JNIEnv *jni, jthread thread, bool starting)
         threads_remove(slot); /* the id is in use again, or a native thread has attached again */
         slot = threads_find_or_add(facts.tid);
     }
-    if (slot && !slot->java_ended && (starting || !slot->java_thread))
+    if (slot && !slot->java_ended)
         link_slot(slot, &facts);
-    uintptr_t key = slot ? slot->key : 0;
+    uint32_t key = slot ? slot->key : 0;
     threads_unlock();
-    pthread_setspecific(slot_key, (void *)key);
+    pthread_setspecific(slot_key, (void *)(uintptr_t)key);
+    /* A virtual thread has none. Its carrier is adopted in time. */
+    if (slot && thread && (*jni)->GetLongField(jni, thread, native_thread_field))
+        renames_follow(jni, slot, key, thread);
     return slot;
 }
 
-ThreadSlot *java_threads_self(JNIEnv *jni)
+ThreadSlot *java_threads_own_slot(JNIEnv *jni)
 {
     ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)(uintptr_t)pthread_getspecific(slot_key));
-    if (slot && slot->java_thread == (uintptr_t)jni - jni_env_offset)
+    if (slot && slot->java_thread == java_threads_own_address(jni))
         return slot;
     jthread thread = NULL;
     (*agent.jvmti)->GetCurrentThread(agent.jvmti, &thread);
@@ -131,18 +144,43 @@ ThreadSlot *java_threads_self(JNIEnv *jni)
     return slot;
 }
 
+ThreadSlot *java_threads_self(JNIEnv *jni)
+{
+    ThreadSlot *slot = java_threads_own_slot(jni);
+    if (slot)
+        renames_check(jni, slot);
+    return slot;
+}
+
+ThreadSlot *java_threads_find(JNIEnv *jni, jthread thread)
+{
+    uintptr_t java_thread = (uintptr_t)(*jni)->GetLongField(jni, thread, native_thread_field);
+    if (java_thread == java_threads_own_address(jni))
+        return java_threads_own_slot(jni);
+    ThreadFacts facts;
+    if (!read_facts(java_thread, &facts))
+        return NULL;
+    threads_lock();
+    ThreadSlot *slot = threads_find_or_add(facts.tid);
+    slot = slot && slot->java_thread == java_thread ? slot : NULL;
+    threads_unlock();
+    return slot;
+}
+
 void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     (void)jvmti;
     if (!state_enter_sigsafe())
         return;
-    register_self(jni, thread, true);
+    ThreadSlot *slot = register_self(jni, thread, true);
+    if (slot)
+        alloc_thread_started(jni, slot);
     state_leave_sigsafe();
 }
 
 void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
-    (void)jvmti, (void)jni, (void)thread;
+    (void)jvmti, (void)thread;
     if (!state_enter_sigsafe())
         return;
     /* The slot stays until the thread is gone: it samples the exit, and bars a late adoption. */
@@ -153,6 +191,8 @@ void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
         slot->java_thread = 0;
     }
     threads_unlock();
+    if (slot)
+        renames_unfollow(jni, slot);
     state_leave_sigsafe();
 }
 
@@ -190,6 +230,10 @@ static void adopt(JNIEnv *jni, jthread thread)
     if (slot && !slot->java_ended)
         link_slot(slot, &facts);
     threads_unlock();
+    if (slot) {
+        renames_follow(jni, slot, key, thread);
+        renames_check(jni, slot);
+    }
 }
 
 int java_threads_adopt(JNIEnv *jni)

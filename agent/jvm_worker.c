@@ -9,6 +9,7 @@
 #include "lock.h"
 #include "own_thread.h"
 #include "park.h"
+#include "renames.h"
 #include "system.h"
 
 #include <linux/futex.h>
@@ -19,13 +20,12 @@
 #define IDLE_PERIOD (500 * MILLISECOND)
 #define RECHECK_PERIOD SECOND
 #define EXIT_PATIENCE (200 * MILLISECOND)
-#define RENAME_PERIOD_PER_THREAD (20 * MILLISECOND)
+#define ADOPTION_PERIOD_PER_THREAD (20 * MILLISECOND)
 
 static _Atomic bool ready, ready_when_created, finished, knows_threads, has_sampled, dead;
 static uint64_t start_patience;
 static _Atomic bool collection_announced;
 static _Atomic uint64_t announced_at;
-static _Atomic uint32_t wake_count;
 static pthread_t worker;
 static bool running;
 
@@ -67,6 +67,7 @@ static void wake_reader(void)
 static void JNICALL on_collection_start(jvmtiEnv *jvmti)
 {
     (void)jvmti;
+    live_note_pause();
     uint64_t now = now_sigsafe();
     collection_announced = now - announced_at >= agent.collection_spacing;
     if (collection_announced) {
@@ -156,16 +157,21 @@ static void switch_life_events(bool on)
 
 static void serve(JNIEnv *jni)
 {
+    alloc_prepare(jni);
     switch_life_events(true);
+    renames_start(jni);
     uint32_t applied = 0;
     for (uint64_t adopt_at = 0, recheck_at = 0, counted_cpu = 0; agent.open;) {
-        uint32_t wakes = wake_count, generation = agent.generation;
+        uint32_t wakes = agent.worker_wakes, generation = agent.generation;
         uint64_t now = now_sigsafe(), due = now + WORKER_PERIOD;
         if ((*jni)->PushLocalFrame(jni, 32) != JNI_OK) {
             (*jni)->ExceptionClear(jni);
         } else {
+            bool sampled = renames_check_sampled(jni);
+            if (renames.wary_until) /* then it is the samples that wake this thread */
+                frame_buffer_count_own_thread(SOURCE_CPU, &counted_cpu);
             if (now >= adopt_at)
-                adopt_at = now + SECOND + RENAME_PERIOD_PER_THREAD * (uint64_t)java_threads_adopt(jni);
+                adopt_at = now + SECOND + ADOPTION_PERIOD_PER_THREAD * (uint64_t)java_threads_adopt(jni);
             knows_threads = true;
             if (generation != applied || now >= recheck_at) {
                 switch_sources(jni, agent.sources);
@@ -176,17 +182,18 @@ static void serve(JNIEnv *jni)
             uint64_t slice_due = lock_run_slices(now);
             /* Billed to the live heap, this would keep the governor from restoring the allocation interval. */
             frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);
-            due = smaller(now + (live_maintain(jni) ? WORKER_PERIOD : IDLE_PERIOD), slice_due);
+            due = smaller(now + (live_maintain(jni) || sampled ? WORKER_PERIOD : IDLE_PERIOD), slice_due);
             frame_buffer_count_own_thread(SOURCE_LIVE, &counted_cpu);
             (*jni)->PopLocalFrame(jni, NULL);
         }
         now = now_sigsafe();
         struct timespec pause = to_timespec(due > now ? due - now : 0);
         if (agent.open)
-            syscall(SYS_futex, &wake_count, FUTEX_WAIT_PRIVATE, wakes, &pause);
+            syscall(SYS_futex, &agent.worker_wakes, FUTEX_WAIT_PRIVATE, wakes, &pause);
     }
     switch_sources(jni, 0);
     switch_life_events(false);
+    renames_stop(jni);
 }
 
 static void report_unusable(void)
@@ -219,12 +226,6 @@ bool jvm_worker_start(void)
     knows_threads = false;
     running = own_thread_start(&worker, run_worker);
     return running;
-}
-
-void jvm_worker_wake(void)
-{
-    wake_count++;
-    syscall(SYS_futex, &wake_count, FUTEX_WAKE_PRIVATE, 1);
 }
 
 bool jvm_worker_reap(void)

@@ -14,7 +14,7 @@ void jvm_mark_ready(void);
 bool jvm_is_ready(void);
 
 bool jvm_worker_start(void);
-void jvm_worker_wake(void);
+void jvm_worker_wake(void); /* signal-safe */
 /* The worker ends once the agent's state is closed. Returns whether it is gone. */
 bool jvm_worker_reap(void);
 /* Whether the threads that ran before the ownership have been taken in. */

@@ -9,6 +9,8 @@
 /* Returns the id under which the object is tracked, or 0. */
 uint64_t live_track(JNIEnv *jni, jobject object, uint64_t count, uint64_t weight, uint64_t *random);
 bool live_is_own_allocation(JNIEnv *jni);
+/* For the start of each of the collector's pauses. */
+void live_note_pause(void);
 
 void live_switch(JNIEnv *jni, bool on);
 /* Empties the inbox, and reports the tracked objects after a collection. Returns whether objects are coming in;

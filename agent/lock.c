@@ -3,6 +3,7 @@
 #include "frame_buffer.h"
 #include "java_threads.h"
 #include "jvmti_switch.h"
+#include "renames.h"
 #include "system.h"
 
 #define ROUND (250 * MILLISECOND)
@@ -22,11 +23,11 @@ uint64_t lock_stamp_wait(void)
     return now < end ? (now & ~(uint64_t)STRIDE_BITS) | stride_shift : 0;
 }
 
-ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFacts *facts)
+static ThreadSlot *weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFacts *facts)
 {
     uint64_t began = stamp & ~(uint64_t)STRIDE_BITS, stride = (uint64_t)1 << (stamp & STRIDE_BITS);
     uint64_t waited = now_sigsafe() - began, interval = agent.intervals[source];
-    ThreadSlot *slot = source_wanted(source) && began >= agent.started_at[source] ? java_threads_self(jni) : NULL;
+    ThreadSlot *slot = source_wanted(source) && began >= agent.started_at[source] ? java_threads_own_slot(jni) : NULL;
     if (!slot)
         return NULL;
     if (random_next_sigsafe(&slot->random) % WAITS_COUNTED_AT_ONCE == 0)
@@ -42,6 +43,14 @@ ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFa
         return NULL;
     facts->weight = interval * stride;
     facts->count = random_round_sigsafe(&slot->random, (double)facts->weight / (double)waited);
+    return slot;
+}
+
+ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFacts *facts)
+{
+    ThreadSlot *slot = weigh_wait(jni, source, stamp, facts);
+    if (slot)
+        renames_check(jni, slot);
     return slot;
 }
 

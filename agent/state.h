@@ -20,7 +20,7 @@ typedef struct {
     pthread_key_t vm_thread_key; /* under which HotSpot keeps each of its threads */
     _Atomic bool open;
     _Atomic uint32_t visitors;
-    _Atomic uint32_t sources, max_stack_bytes, generation, wait_stride;
+    _Atomic uint32_t sources, max_stack_bytes, generation, wait_stride, worker_wakes;
     uint32_t state_in_native;
     _Atomic uint64_t collection_spacing;
     _Atomic uint64_t intervals[SOURCE_LIMIT];

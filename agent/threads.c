@@ -2,6 +2,7 @@
 
 #include "alloc.h"
 #include "cpu.h"
+#include "renames.h"
 #include "system.h"
 
 #include <fcntl.h>
@@ -51,6 +52,7 @@ bool threads_create(void)
 
 void threads_destroy(void)
 {
+    renames_give_up();
     threads_for_each(threads_remove);
     threads.used = 0;
     if (threads.slots)

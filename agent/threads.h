@@ -3,7 +3,7 @@
  * its own slot with no lock. Others may read its JavaThread and its stack under the lock, because
  * its ThreadEnd callback takes the lock to clear java_thread. */
 #pragma once
-#include "protocol.h"
+#include "thread_name.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,15 +34,18 @@ typedef struct {
     pid_t tid;
     _Atomic uintptr_t java_thread;
     ToldPlace told;
+    _Atomic bool renamed; /* since the last tick */
+    _Atomic bool renamed_in_silence;
     uintptr_t stack_low, stack_high;
     VmThread vm;
     uint32_t next;
     int timer;
-    bool timer_refused, java_ended;
+    bool timer_refused, java_ended, in_alloc_sample;
     _Atomic bool reading_perf;
     uint64_t random, alloc_interval, short_waits;
     void *_Atomic perf_rings[PERF_RING_LIMIT];
-    char name[THREAD_NAME_LIMIT];
+    void *_Atomic object; /* see renames.h */
+    ThreadName name;
 } ThreadSlot;
 
 typedef struct {

@@ -156,6 +156,39 @@ def test_estimates_tell_the_kept_from_the_dropped(lab, jdk):
     assert estimates()["Holders$Kept"] == kept
 
 
+COLLECTORS = [
+    (11, "ConcMarkSweep"),
+    (11, "Z"),
+    (17, "Serial"),
+    (17, "Parallel"),
+    (17, "G1"),
+    (17, "Shenandoah"),
+    (21, "Z"),
+    (25, "G1"),
+    (25, "Z"),
+    (25, "Shenandoah"),
+]
+
+
+@pytest.mark.parametrize(("jdk", "collector"), COLLECTORS)
+def test_all_that_is_kept_is_live_after_one_collection(lab, jdk, collector):
+    flags = ["-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xcheck:jni"]
+    jvm = lab.jvm(*flags, jdk=jdk, main="Holders")
+    sidecar = lab.attach(jvm, "--alloc-interval", "8KiB", "--frame-buffer", "32MiB")
+    jvm.ask("drop 300000")  # a thread takes up the interval at its next sample
+    jvm.ask("keepAndCollect 500000")
+
+    def all_is_live():
+        sidecar.catch_up()
+        kept = by_class(json.loads(sidecar.ok("/api/v1/classes").body))["Holders$Kept"]
+        # A sample that is being taken while a collection begins belongs to the next one.
+        return kept["live_instances"] >= 0.995 * kept["allocated_instances"] and kept
+
+    # 2,000 samples have a standard error of 2.2%.
+    assert eventually(all_is_live, "the survivors", 10)["live_instances"] == pytest.approx(500_000, rel=0.12)
+    assert "WARNING" not in jvm.noise
+
+
 def test_command_samples_for_a_while_where_no_sidecar_runs(lab):
     jvm = lab.jvm(main="Holders")
     command = lab.start([places.SIDELIGHT, "heap", "-d", "1", "--gc", "-f", "heap.json", jvm.pid])

@@ -153,6 +153,7 @@ public final class Holders {
             case "cars": for (int i = 0; i < n; i++) car = new Car(); break;
             case "keep": keep(n); break;
             case "drop": drop(n); break;
+            case "keepAndCollect": keep(n); System.gc(); break;
             case "forget": kept = null; break;
             case "door": return holdDoor(n, words[2]);
             case "gate": return holdGate(n, words[2]);

@@ -6,11 +6,12 @@
 
 #include <glib.h>
 
-enum { OBJECT_LIMIT = 16 };
+enum { OBJECT_LIMIT = 32 };
 
 /* A weak reference is the object's own address. */
 typedef struct {
-    bool reachable, collected, collects_when_looked_at;
+    bool reachable, collected;
+    int looks_until_collection;
 } Object;
 
 static Object heap[OBJECT_LIMIT];
@@ -56,10 +57,16 @@ static Object *allocate(bool reachable)
     return &heap[object_count++];
 }
 
-static void collect(void)
+static void collect_unannounced(void)
 {
     for (int i = 0; i < object_count; i++)
         heap[i].collected = !heap[i].reachable;
+}
+
+static void collect(void)
+{
+    live_note_pause();
+    collect_unannounced();
 }
 
 static jbyteArray new_garbage(G_GNUC_UNUSED JNIEnv *jni, G_GNUC_UNUSED jsize length)
@@ -76,48 +83,108 @@ static void delete_reference(G_GNUC_UNUSED JNIEnv *jni, G_GNUC_UNUSED jobject re
 {
 }
 
+static void clear_exception(G_GNUC_UNUSED JNIEnv *jni)
+{
+}
+
 static jboolean is_same_as_null(G_GNUC_UNUSED JNIEnv *jni, jobject reference, G_GNUC_UNUSED jobject null)
 {
     Object *object = (Object *)reference;
-    if (object->collects_when_looked_at)
+    if (--object->looks_until_collection == 0)
         collect();
-    object->collects_when_looked_at = false;
     return object->collected;
+}
+
+static const struct JNINativeInterface_ functions = { .NewByteArray = new_garbage,
+                                                      .NewWeakGlobalRef = new_reference,
+                                                      .DeleteLocalRef = delete_reference,
+                                                      .DeleteWeakGlobalRef = delete_reference,
+                                                      .ExceptionClear = clear_exception,
+                                                      .IsSameObject = is_same_as_null };
+static JNIEnv jni = &functions;
+
+static void start(void)
+{
+    live_switch(&jni, false);
+    memset(heap, 0, sizeof heap);
+    memset(&last_report, 0, sizeof last_report);
+    object_count = 0;
+    live_switch(&jni, true);
+    live_maintain(&jni);
+}
+
+static Object *sample(bool reachable)
+{
+    uint64_t random = 0;
+    Object *object = allocate(reachable);
+    g_assert_cmpuint(live_track(&jni, (jobject)object, 1, 100, &random), >, 0);
+    return object;
+}
+
+static size_t survivors_a_second_later(void)
+{
+    simulated_now += SECOND;
+    live_maintain(&jni);
+    size_t count = 0;
+    for (size_t i = 0; i < last_report.count; i++)
+        count += last_report.objects[i].id < last_report.record.collected_id;
+    return count;
 }
 
 static void test_a_collection_within_a_sweep_brings_about_the_next(void)
 {
-    static const struct JNINativeInterface_ functions = { .NewByteArray = new_garbage,
-                                                          .NewWeakGlobalRef = new_reference,
-                                                          .DeleteLocalRef = delete_reference,
-                                                          .DeleteWeakGlobalRef = delete_reference,
-                                                          .IsSameObject = is_same_as_null };
-    JNIEnv jni = &functions;
-    uint64_t random = 0;
-    live_switch(&jni, true);
-    Object *kept = allocate(true), *dropped = allocate(true);
-    uint64_t kept_id = live_track(&jni, (jobject)kept, 1, 100, &random);
-    live_track(&jni, (jobject)dropped, 1, 100, &random);
-    live_maintain(&jni);
+    start();
+    Object *dropped = sample(true), *kept = sample(true);
     collect();
-
-    /* A sweep goes from the newest to the oldest, so this one has passed the garbage by then. */
     dropped->reachable = false;
-    kept->collects_when_looked_at = true;
-    live_maintain(&jni);
-    g_assert_cmpuint(last_report.count, ==, 2);
-
-    simulated_now += SECOND;
-    live_maintain(&jni);
+    /* The second look is the sweep's, which has passed the older object by then. */
+    kept->looks_until_collection = 2;
+    g_assert_cmpuint(survivors_a_second_later(), ==, 2);
+    g_assert_cmpuint(survivors_a_second_later(), ==, 1);
     g_assert_cmpuint(last_report.count, ==, 1);
-    g_assert_cmpuint(last_report.objects[0].id, ==, kept_id);
-    g_assert_cmpuint(last_report.record.collected_id, >, kept_id);
-    live_switch(&jni, false);
+}
+
+static void test_collections_before_the_worker_wakes_see_all_that_is_older(void)
+{
+    start();
+    for (int i = 0; i < 2; i++) {
+        sample(true);
+        if (i == 0)
+            live_maintain(&jni);
+        sample(true);
+        collect();
+    }
+    sample(false);
+    g_assert_cmpuint(survivors_a_second_later(), ==, 4);
+    g_assert_cmpuint(last_report.count, ==, 5);
+}
+
+static void test_a_pause_that_collects_nothing_makes_no_survivor(void)
+{
+    start();
+    sample(false);
+    live_note_pause();
+    g_assert_cmpuint(survivors_a_second_later(), ==, 0);
+    g_assert_cmpuint(last_report.count, ==, 1);
+}
+
+static void test_a_collection_with_no_pause_is_noticed(void)
+{
+    start();
+    sample(true);
+    sample(true);
+    live_maintain(&jni);
+    collect_unannounced();
+    sample(false);
+    g_assert_cmpuint(survivors_a_second_later(), ==, 2);
 }
 
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
     g_test_add_func("/live/collection-within-a-sweep", test_a_collection_within_a_sweep_brings_about_the_next);
+    g_test_add_func("/live/quick-collections", test_collections_before_the_worker_wakes_see_all_that_is_older);
+    g_test_add_func("/live/idle-pause", test_a_pause_that_collects_nothing_makes_no_survivor);
+    g_test_add_func("/live/unannounced-collection", test_a_collection_with_no_pause_is_noticed);
     return g_test_run();
 }
