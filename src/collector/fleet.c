@@ -163,7 +163,8 @@ bool fleet_has_ended(const Fleet *fleet)
 
 int64_t fleet_tend(Fleet *fleet)
 {
-    int64_t now = fleet->tended_at = clock_now();
+    int64_t now = clock_now();
+    fleet->tended_at = now;
     if (fleet->services->settings_are_wrong)
         return now + SECOND;
     for (guint i = fleet->keepers->len; i-- > 0;)
