@@ -15,6 +15,7 @@ subdir('src/unwind')
 
 supcxx = run_command(compiler.cmd_array(), '-print-file-name=libsupc++.a', check: true).stdout().strip()
 libraries = unwind_libraries + compiler.find_library('supc++', static: true, dirs: import('fs').parent(supcxx))
+libraries += compiler.find_library('m')
 foreach name : ['glib-2.0', 'gnutls', 'jansson', 'libcurl', 'libelf', 'libmicrohttpd', 'libprotobuf-c',
                 'threads', 'yaml-0.1', 'zlib']
   libraries += dependency(name, include_type: 'system')
@@ -23,7 +24,8 @@ endforeach
 probe_class = custom_target(input: 'src/bytecode/SidelightProbe1.java', output: 'SidelightProbe1.class',
                             command: [find_program('src/bytecode/compile_probe_class.sh'), jdk_home / 'bin/javac',
                                       '@INPUT@', '@OUTPUT@'])
-viewer = files('web/common.js', 'web/calls.js', 'web/flame.js', 'web/tree.js', 'web/table.js', 'web/viewer.js')
+viewer = files('web/common.js', 'web/estimate.js', 'web/calls.js',
+               'web/flame.js', 'web/tree.js', 'web/table.js', 'web/viewer.js')
 embedded = {
   'agent_library': agent,
   'probe_class': probe_class,

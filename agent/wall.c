@@ -21,7 +21,7 @@ enum {
     RETELL_TICKS = 1201,
 };
 
-static uint64_t period_start, next_tick, random_state;
+static uint64_t next_tick, random_state;
 
 static bool stayed(ThreadSlot *slot, JavaPlace place, bool thorough)
 {
@@ -115,11 +115,11 @@ static void prefetch_ahead(uint32_t index, uint32_t slots)
     __builtin_prefetch((const void *)(java_thread + agent.layout.state));
 }
 
-static void tick(uint64_t count, uint32_t census)
+static void tick(uint32_t census)
 {
     static uint8_t marks[THREAD_SLOT_LIMIT];
     uint32_t slots = threads.used;
-    uint64_t present = 0, weight = count * agent.intervals[SOURCE_WALL];
+    uint64_t present = 0;
     for (uint32_t index = 0; index < slots; index++) {
         ThreadSlot *slot = &threads.slots[index];
         prefetch_ahead(index, slots);
@@ -135,27 +135,18 @@ static void tick(uint64_t count, uint32_t census)
     }
     TickRecord *record = frame_buffer_reserve_sigsafe(RECORD_TICK, sizeof *record, slots);
     if (!record) {
-        frame_buffer_count_drop_sigsafe(SOURCE_WALL, present * count, present * weight);
+        frame_buffer_count_drop_sigsafe(SOURCE_WALL, present, 0);
         return;
     }
-    record->count = count;
-    record->weight = weight;
     record->census = census;
     record->reserved = 0;
     memcpy(record + 1, marks, slots);
     frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
 }
 
-/* Each period has its tick at a random place, so that no rhythm of the application can hide. */
-static void schedule_tick(void)
-{
-    next_tick = period_start + random_next_sigsafe(&random_state) % agent.intervals[SOURCE_WALL];
-}
-
 void wall_start(uint64_t now)
 {
-    period_start = random_state = now;
-    schedule_tick();
+    next_tick = random_state = now;
 }
 
 uint64_t wall_next_tick(void)
@@ -163,17 +154,17 @@ uint64_t wall_next_tick(void)
     return next_tick;
 }
 
+/* Each gap is drawn anew, from half an interval to one and a half, so that no rhythm of the application can hide. */
 void wall_tick(uint64_t now)
 {
-    /* A late tick also stands for the periods that were missed. */
-    uint64_t interval = agent.intervals[SOURCE_WALL], periods = 1 + (now - next_tick) / interval;
-    tick(periods, 0);
-    period_start += periods * interval;
-    schedule_tick();
+    uint64_t interval = agent.intervals[SOURCE_WALL];
+    tick(0);
+    next_tick = (now - next_tick < interval / 2 ? next_tick : now) + interval / 2 +
+                random_next_sigsafe(&random_state) % interval;
 }
 
 void wall_census(uint32_t census)
 {
-    tick(0, census);
+    tick(census);
     frame_buffer_wake_reader_sigsafe();
 }

@@ -5,7 +5,7 @@
 
 const Format formats[] = {
     { "pprof", "application/octet-stream", pprof_encode, .compares = true },
-    { "otlp", "application/x-protobuf", otlp_encode, .compares = false },
+    { "otlp", "application/x-protobuf", otlp_encode, .needs_finest_period = true },
     { "summary", TEXT, summary_encode, .compares = true },
     { "flat", TEXT, flat_encode, .compares = true },
     { "traces", TEXT, traces_encode, .compares = true },
@@ -24,10 +24,4 @@ const Format *format_find(const char *name)
         if (g_ascii_strcasecmp(format->name, name) == 0)
             return format;
     return NULL;
-}
-
-GBytes *format_finish_text(GString *text)
-{
-    g_autoptr(GBytes) bytes = g_string_free_to_bytes(text);
-    return g_bytes_get_size(bytes) <= TEXT_LIMIT ? g_steal_pointer(&bytes) : NULL;
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { HEADER_BYTES = 68, VERSION = 2, COMPRESSED_NUMBERS = 1, NO_CONSTANT = 0, NATIVE_METHOD = 0x100, SALT_BITS = 28 };
+enum { ID_BYTES = 40 };
 /* Ticks start here, so that a wait can begin before the chunk does. */
 #define FIRST_TICK (24 * HOUR)
 #define NO_LINE UINT32_MAX
@@ -25,12 +26,23 @@ typedef struct {
 
 typedef struct {
     const Profile *profile;
+    Body *body;
     GByteArray *out;
     Pool pools[POOL_COUNT];
     int64_t *weights_written; /* for each row */
     /* Ends each constant's id. The JDK takes an id that it knows from the chunk before to be the same constant. */
     uint64_t salt;
+    size_t taken;
 } Writer;
+
+/* The header needs the chunk's size, so all is written first, and then copied. */
+static bool has_room(Writer *writer)
+{
+    size_t bytes = writer->out->len;
+    for (PoolName name = 0; name < POOL_COUNT; name++)
+        bytes += 2 * (size_t)writer->pools[name].entries->len + (size_t)g_hash_table_size(writer->pools[name].ids) * ID_BYTES;
+    return allowance_cover(writer->body->allowance, &writer->taken, bytes) && writer->out->len <= writer->body->limit;
+}
 
 /* If the key is new, returns where its fields are to be put. They must be at hand by then. */
 static GByteArray *enter(Writer *writer, PoolName name, uint64_t key, uint64_t *id)
@@ -139,7 +151,7 @@ static uint64_t thread_id(Writer *writer, const char *name)
 
 static uint64_t ticks_of(const Writer *writer, int64_t time)
 {
-    return (uint64_t)MAX(FIRST_TICK + time - writer->profile->start, 0);
+    return (uint64_t)MAX(FIRST_TICK + time - writer->profile->covered.start, 0);
 }
 
 /* Returns the class of the object or the lock, which is no frame in this format. */
@@ -157,7 +169,7 @@ static void put_execution_samples(Writer *writer, const Row *row, const Happenin
 {
     static const char *const states[] = { "STATE_RUNNABLE", "STATE_RUNNABLE", "STATE_RUNNABLE",
                                           "STATE_BLOCKED_ON_MONITOR_ENTER", "STATE_SLEEPING" };
-    for (int64_t i = 0; i < count && writer->out->len <= TEXT_LIMIT; i++) {
+    for (int64_t i = 0; i < count && has_room(writer); i++) {
         int64_t time = happening->time + share_of(happening->span, 2 * i + 1, 2 * count);
         guint start = jfr_begin_event(writer->out, JFR_EXECUTION_SAMPLE, ticks_of(writer, time));
         put_place(writer, row);
@@ -169,7 +181,7 @@ static void put_execution_samples(Writer *writer, const Row *row, const Happenin
 static void put_wait(Writer *writer, const Row *row, const Happening *happening)
 {
     GByteArray *out = writer->out;
-    int64_t began = MAX(happening->time + happening->span / 2 - happening->weight, writer->profile->start - FIRST_TICK);
+    int64_t began = MAX(happening->time + happening->span / 2 - happening->weight, writer->profile->covered.start - FIRST_TICK);
     guint start =
         jfr_begin_event(out, row->event == EVENT_PARK ? JFR_THREAD_PARK : JFR_MONITOR_ENTER, ticks_of(writer, began));
     jfr_put(out, (uint64_t)happening->weight);
@@ -233,16 +245,16 @@ static void put_constants(Writer *writer)
     jfr_end_event(out, start);
 }
 
-GBytes *jfr_encode(const Profile *profile)
+void jfr_encode(const Profile *profile, Body *body)
 {
     g_autofree int64_t *weights_written = g_new0(int64_t, profile->rows->len + 1);
-    GByteArray *out = g_byte_array_set_size(g_byte_array_new(), HEADER_BYTES);
+    g_autoptr(GByteArray) out = g_byte_array_set_size(g_byte_array_new(), HEADER_BYTES);
     uint64_t identity =
-        hash_mix(hash_mix((uint64_t)profile->start, (uint64_t)profile->end), profile_shown(profile)->events);
-    Writer writer = { profile, out, .weights_written = weights_written, .salt = identity >> (64 - SALT_BITS) };
+        hash_mix(hash_mix((uint64_t)profile->covered.start, (uint64_t)profile->covered.end), profile_shown(profile)->events);
+    Writer writer = { profile, body, out, .weights_written = weights_written, .salt = identity >> (64 - SALT_BITS) };
     for (PoolName name = 0; name < POOL_COUNT; name++)
         writer.pools[name] = (Pool){ g_hash_table_new(NULL, NULL), g_byte_array_new() };
-    for (guint i = 0; i < profile->happenings->len && out->len <= TEXT_LIMIT; i++)
+    for (guint i = 0; i < profile->happenings->len && has_room(&writer); i++)
         put_happening(&writer, &g_array_index(profile->happenings, Happening, i));
     uint64_t constants = out->len;
     put_constants(&writer);
@@ -254,8 +266,8 @@ GBytes *jfr_encode(const Profile *profile)
     const uint64_t words[] = { out->len,
                                constants,
                                metadata,
-                               (uint64_t)(clock_to_unix(profile->start) + nudge),
-                               (uint64_t)(profile->end - profile->start),
+                               (uint64_t)(clock_to_unix(profile->covered.start) + nudge),
+                               (uint64_t)(profile->covered.end - profile->covered.start),
                                (uint64_t)(FIRST_TICK + nudge),
                                SECOND };
     memcpy(out->data, (const guint8[]){ 'F', 'L', 'R', 0, 0, VERSION, 0, 0 }, sizeof(uint64_t));
@@ -263,6 +275,5 @@ GBytes *jfr_encode(const Profile *profile)
         memcpy(out->data + (i + 1) * sizeof *words, &(uint64_t){ GUINT64_TO_BE(words[i]) }, sizeof *words);
     memcpy(out->data + HEADER_BYTES - sizeof(uint32_t), &(uint32_t){ GUINT32_TO_BE(COMPRESSED_NUMBERS) },
            sizeof(uint32_t));
-    g_autoptr(GBytes) chunk = g_byte_array_free_to_bytes(out);
-    return constants <= TEXT_LIMIT ? g_steal_pointer(&chunk) : NULL;
+    body_append(body, out->data, out->len);
 }

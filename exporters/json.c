@@ -1,14 +1,15 @@
 /* The call tree for the viewer in web/, and for scripts. docs/reports.md has the fields. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "exporters/call_tree.h"
+#include "exporters/call_paths.h"
 #include "exporters/formats.h"
 #include "exporters/report_text.h"
 #include "exporters/waits.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-enum { SHOWN_HISTOGRAMS = 50 };
+enum { SHOWN_HISTOGRAMS = 50, FRAME_BYTES = 64 };
 
 static void append_string(GString *out, const char *before, const char *text)
 {
@@ -32,35 +33,80 @@ static void end_array(GString *out)
     g_string_append_c(g_string_truncate(out, out->len - (out->str[out->len - 1] == ',')), ']');
 }
 
-static void append_calls(GString *out, const Profile *profile, const CallTree *tree)
+static void append_frames(Body *body, const GArray *frames)
 {
     static const char *const kinds[] = { "java", "java", "java",   "class", "native",
                                          "c++",  "stub", "kernel", "mark",  "label" };
+    g_string_append(body->text, ",\n\"frames\":[");
+    for (guint i = 0; i < frames->len && body_has_room(body); i++) {
+        append_string(body->text, "[", g_array_index(frames, Call, i).name);
+        append_string(body->text, ",", kinds[g_array_index(frames, Call, i).kind]);
+        g_string_append(body->text, "],");
+    }
+    end_array(body->text);
+}
+
+static void append_calls(Body *body, const Profile *profile, CallPaths *paths)
+{
+    GString *out = body->text;
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Call));
     g_string_append(out, ",\n\"calls\":[");
-    for (uint32_t at = TREE_ROOT; (at = call_tree_next(tree, at, true)) != NO_CALL;) {
-        const Call *call = call_at(tree, at);
-        void *position;
-        if (!g_hash_table_lookup_extended(positions, call->name, NULL, &position)) {
-            g_hash_table_insert(positions, (void *)(uintptr_t)call->name, position = GUINT_TO_POINTER(frames->len));
-            g_ptr_array_add(frames, (void *)(uintptr_t)call);
+    for (guint i = 0; i < paths->paths->len && body_has_room(body); i++) {
+        for (guint depth = call_paths_open(paths, i); depth < paths->calls->len; depth++) {
+            const Call *call = call_at(paths, depth);
+            void *position;
+            if (!g_hash_table_lookup_extended(positions, call->name, NULL, &position)) {
+                g_hash_table_insert(positions, (void *)(uintptr_t)call->name, position = GUINT_TO_POINTER(frames->len));
+                g_array_append_val(frames, *call);
+                allowance_take(body->allowance, FRAME_BYTES);
+            }
+            Estimate self = depth + 1 == paths->calls->len ? call_path_at(paths, i)->self : (Estimate){ 0 };
+            append_number(out, GPOINTER_TO_UINT(position));
+            append_number(out, depth + 1);
+            append_number(out, (uint64_t)self.value);
+            if (profile->has_base)
+                append_number(out, (uint64_t)self.base);
         }
-        append_number(out, GPOINTER_TO_UINT(position));
-        append_number(out, call->depth);
-        append_number(out, (uint64_t)call->self);
-        if (profile->has_base)
-            append_number(out, (uint64_t)call->base_self);
     }
     end_array(out);
-    g_string_append(out, ",\n\"frames\":[");
-    for (guint i = 0; i < frames->len; i++) {
-        const Call *call = frames->pdata[i];
-        append_string(out, "[", call->name);
-        append_string(out, ",", kinds[call->kind]);
-        g_string_append(out, "],");
+    append_frames(body, frames);
+}
+
+static void append_deviation(GString *out, float variance)
+{
+    double deviation = fmin(sqrt((double)variance), 0x1p62);
+    if (deviation == 0 || deviation >= 100)
+        append_number(out, (uint64_t)llround(deviation));
+    else
+        g_string_append_printf(out, "%.3g,", deviation);
+}
+
+static void append_deviations(Body *body, const Profile *profile, const CallPaths *paths)
+{
+    g_string_append(body->text, ",\n\"deviations\":[");
+    for (guint i = 0; i < paths->paths->len && body_has_room(body); i++) {
+        const Estimate *self = &call_path_at(paths, i)->self;
+        append_deviation(body->text, self->variance);
+        if (profile->has_base) {
+            append_deviation(body->text, self->noise);
+            append_deviation(body->text, self->base_noise);
+        }
     }
-    end_array(out);
+    end_array(body->text);
+}
+
+static void append_coverage(GString *out, const Profile *profile, const Coverage *coverage, const char *prefix)
+{
+    g_string_append_printf(out, ",\"%sfrom\":%.3f,\"%sto\":%.3f,\"%ssampled_seconds\":%.3f", prefix,
+                           in_seconds(clock_to_unix(coverage->start)), prefix, in_seconds(clock_to_unix(coverage->end)),
+                           prefix, in_seconds(coverage->duration));
+    if (!coverage->taken_is_guessed)
+        g_string_append_printf(out, ",\"%ssamples\":%" PRId64, prefix, coverage->taken[profile_shown_pair(profile)]);
+    const char *unit = profile_type_interval_unit(profile->type);
+    if (unit && coverage->intervals.finest > 0 && !coverage->taken_is_guessed)
+        g_string_append_printf(out, ",\"%sintervals\":{\"finest\":%" PRId64 ",\"coarsest\":%" PRId64 ",\"unit\":\"%s\"}",
+                               prefix, coverage->intervals.finest, coverage->intervals.coarsest, unit);
 }
 
 static void append_waits(GString *out, const char *key, GHashTable *by_name)
@@ -79,22 +125,22 @@ static void append_waits(GString *out, const char *key, GHashTable *by_name)
     end_array(out);
 }
 
-GBytes *json_encode(const Profile *profile)
+void json_encode(const Profile *profile, Body *body)
 {
-    g_autoptr(CallTree) tree = call_tree_create(profile, false);
-    if (tree->too_large)
-        return NULL;
+    g_autoptr(CallPaths) paths = call_paths_create(profile, false);
     const Looks *looks = &profile->looks;
     g_autofree char *title = report_title(profile);
-    GString *out = g_string_new(NULL);
+    GString *out = body->text;
     append_string(out, "{\"title\":", title);
     append_string(out, ",\"value\":", profile_shown(profile)->value.type);
     append_string(out, ",\"unit\":", profile_shown(profile)->value.unit);
-    g_string_append_printf(out, ",\"total\":%" PRId64 ",\"from\":%.3f,\"to\":%.3f,\"sampled_seconds\":%.3f",
-                           call_at(tree, TREE_ROOT)->total, in_seconds(clock_to_unix(profile->start)),
-                           in_seconds(clock_to_unix(profile->end)), in_seconds(profile->duration));
-    if (profile->has_base)
-        g_string_append_printf(out, ",\"base_total\":%" PRId64, call_at(tree, TREE_ROOT)->base_total);
+    g_string_append_printf(out, ",\"total\":%" PRId64, profile_total(profile, profile->shown_column));
+    append_coverage(out, profile, &profile->covered, "");
+    if (profile->has_base) {
+        g_string_append_printf(out, ",\"base_total\":%" PRId64 ",\"base_coarseness\":%g",
+                               profile_base_total(profile, profile->shown_column), profile_base_coarseness(profile));
+        append_coverage(out, profile, &profile->base, "base_");
+    }
     g_string_append_printf(
         out, ",\"looks\":{\"reverse\":%s,\"width\":%" PRId64 ",\"height\":%" PRId64 ",\"minwidth\":%g},\"notes\":[",
         looks->reverse ? "true" : "false", looks->width, looks->frame_height, looks->least_width);
@@ -103,6 +149,7 @@ GBytes *json_encode(const Profile *profile)
     end_array(out);
     append_waits(out, "waits_by_class", profile->waits_by_class);
     append_waits(out, "waits_by_thread", profile->waits_by_thread);
-    append_calls(out, profile, tree);
-    return format_finish_text(g_string_append(out, "}\n"));
+    append_calls(body, profile, paths);
+    append_deviations(body, profile, paths);
+    g_string_append(out, "}\n");
 }

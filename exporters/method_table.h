@@ -5,10 +5,11 @@
 
 typedef struct {
     const char *name;
-    int64_t self, total, base_self, base_total;
+    Estimate self, total;
+    double ranks[2]; /* for sorting */
     guint last_row; /* plus one; a recursive method counts once in a stack */
 } MethodSum;
 
 GPtrArray *method_table_create(const Profile *profile);
-/* The largest come first; in a comparison, those that have changed the most. */
-void method_table_sort(GPtrArray *table, bool by_self);
+/* The largest come first; in a comparison, the most significant changes. */
+void method_table_sort(GPtrArray *table, const Profile *profile, bool by_self);

@@ -116,7 +116,7 @@ static ProtobufCBinaryData make_id(Writer *writer, const Part *part, int64_t sta
 {
     g_autofree char *key = g_strdup_printf("%s %s %d %u %" G_GINT64_FORMAT " %" G_GINT64_FORMAT, part->subject->id,
                                            part->profile->type->name, part->column, part->first_row, start,
-                                           part->profile->end - part->profile->start);
+                                           part->profile->covered.end - part->profile->covered.start);
     uint64_t id[2] = { text_hash(1, key, strlen(key)) | 1, text_hash(2, key, strlen(key)) };
     return (ProtobufCBinaryData){ sizeof id, scratch_copy(writer->scratch, id, sizeof id) };
 }
@@ -140,9 +140,10 @@ static Otlp__Profile *make_profile(Writer *writer, const Part *part)
     profile.period_type =
         value_type(writer, column->events & EVENTS_COUNTERS ? type->name : type->period.type, type->period.unit);
     profile.period = source->period;
-    profile.time_unix_nano = (uint64_t)clock_to_unix(source->start);
+    profile.time_unix_nano = (uint64_t)clock_to_unix(source->covered.start);
     /* A duration would make a snapshot a rate. */
-    profile.duration_nano = column->events & ~EVENTS_SNAPSHOT ? (uint64_t)(source->end - source->start) : 0;
+    profile.duration_nano =
+        column->events & ~EVENTS_SNAPSHOT ? (uint64_t)(source->covered.end - source->covered.start) : 0;
     profile.id = make_id(writer, part, (int64_t)profile.time_unix_nano);
     return scratch_copy(writer->scratch, &profile, sizeof profile);
 }
@@ -208,15 +209,32 @@ static void write_resource(Writer *writer, GByteArray *out, Part part, int colum
     pack_append(out, &request);
 }
 
-GBytes *otlp_encode(const Profile *profile)
+/* The whole message is built at once, and each frame of a stack is in it up to three times. */
+static size_t memory_needed(const Profile *profile)
 {
+    enum { ROW_BYTES = 32, SAMPLE_BYTES = 160, FRAME_BYTES = 6 };
+    size_t bytes = 0;
+    for (guint i = 0; i < profile->rows->len; i++) {
+        bytes += ROW_BYTES + SAMPLE_BYTES * (size_t)profile->type->column_count;
+        for (StackId node = profile_row(profile, i)->stack; node != NO_STACK; node = stack_caller(node))
+            bytes += FRAME_BYTES;
+    }
+    return bytes;
+}
+
+void otlp_encode(const Profile *profile, Body *body)
+{
+    if (!allowance_take(body->allowance, memory_needed(profile)))
+        return;
+    body->limit = SIZE_MAX;
     Writer writer;
     writer_start(&writer);
     GByteArray *out = g_byte_array_new();
     for (guint i = 0; i < profile->subjects->len; i++)
         write_resource(&writer, out, (Part){ profile, profile->subjects->pdata[i], 0, 0, profile->rows->len },
                        profile->type->column_count);
-    return writer_finish(&writer, out);
+    g_autoptr(GBytes) request = writer_finish(&writer, out);
+    body_append(body, g_bytes_get_data(request, NULL), g_bytes_get_size(request));
 }
 
 GBytes *otlp_encode_part(const Profile *profile, int column, guint first_row, guint row_count)

@@ -2,16 +2,19 @@
  * address is its identity, because scrapers that subtract profiles know a stack by its addresses. */
 #include "base/clock.h"
 #include "exporters/formats.h"
-#include "exporters/gzip.h"
 #include "exporters/packing.h"
+#include "exporters/report_text.h"
 #include "pprof.pb-c.h"
 
-enum { MAPPING_ID = 1, LABEL_LIMIT = 4 };
+#include <math.h>
+
+enum { MAPPING_ID = 1, LABEL_LIMIT = 4, ID_BYTES = 40 };
 
 typedef struct {
     GByteArray *out;
     PackedTable strings;
     GHashTable *function_ids, *location_ids;
+    Body *body; /* NULL for a backend, which has no use for the evidence */
 } Writer;
 
 static int64_t string_index(Writer *writer, const char *text)
@@ -95,6 +98,12 @@ static void write_sample(Writer *writer, const Profile *profile, Row row, GArray
     for (size_t i = 0; i < sample.n_values; i++)
         row.values[i] -= row.base[i];
     sample.values = row.values;
+    uint64_t evidence[2 * PAIR_LIMIT];
+    for (size_t pair = 0; writer->body && 2 * pair < sample.n_values; pair++) {
+        evidence[sample.n_evidence++] = row.evidence[pair].taken;
+        evidence[sample.n_evidence++] = (uint64_t)llround(fmin(sqrt((double)row.evidence[pair].variance), 0x1p62));
+    }
+    sample.evidence = evidence;
     Pprof__Profile piece = PPROF__PROFILE__INIT;
     piece.n_samples = 1;
     piece.samples = &(Pprof__Sample *){ &sample };
@@ -113,6 +122,7 @@ static void write_header(Writer *writer, const Profile *profile)
 {
     g_autoptr(GPtrArray) scratch = scratch_create();
     const ProfileType *type = profile->type;
+    const Coverage *covered = &profile->covered;
     Pprof__Profile header = PPROF__PROFILE__INIT;
     Pprof__ValueType *sample_types[COLUMN_LIMIT];
     for (int i = 0; i < type->column_count; i++)
@@ -121,11 +131,19 @@ static void write_header(Writer *writer, const Profile *profile)
     header.default_sample_type = string_index(writer, type->columns[profile->shown_column].value.type);
     header.period_type = value_type(writer, scratch, type->period);
     header.period = profile->period;
-    header.time_nanos = clock_to_unix(profile->cumulative ? profile->end : profile->start);
-    header.duration_nanos = profile->cumulative ? 0 : profile->duration;
-    header.comments = scratch_zeros(scratch, profile->comments->len * sizeof *header.comments);
+    header.time_nanos = clock_to_unix(profile->cumulative ? covered->end : covered->start);
+    header.duration_nanos = profile->cumulative ? 0 : covered->duration;
+    g_auto(GStrv) coverage = report_coverage(profile);
+    header.comments = scratch_zeros(scratch, (profile->comments->len + g_strv_length(coverage)) * sizeof *header.comments);
     for (guint i = 0; i < profile->comments->len; i++)
         header.comments[header.n_comments++] = string_index(writer, profile->comments->pdata[i]);
+    for (char **sentence = coverage; writer->body && *sentence; sentence++)
+        header.comments[header.n_comments++] = string_index(writer, *sentence);
+    Pprof__Sampling sampling = PPROF__SAMPLING__INIT;
+    sampling.finest_interval = covered->intervals.finest;
+    sampling.coarsest_interval = covered->intervals.coarsest;
+    sampling.span_nanos = covered->end - covered->start;
+    header.sampling = writer->body && !covered->taken_is_guessed ? &sampling : NULL;
 
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = MAPPING_ID;
@@ -137,23 +155,38 @@ static void write_header(Writer *writer, const Profile *profile)
     pack_append(writer->out, &header);
 }
 
-GBytes *pprof_encode_part(const Profile *profile, guint first_row, guint row_count)
+/* Returns what has not been moved to the body. */
+static GByteArray *write_rows(const Profile *profile, guint first_row, guint row_count, Body *body)
 {
     GByteArray *out = g_byte_array_new();
     g_autoptr(GHashTable) function_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) location_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    Writer writer = { out, packed_table_create(out), function_ids, location_ids };
+    Writer writer = { out, packed_table_create(out), function_ids, location_ids, body };
     string_index(&writer, "");
     write_header(&writer, profile);
-    for (guint i = first_row; i < first_row + row_count; i++)
+    size_t taken = 0;
+    for (guint i = first_row; i < first_row + row_count; i++) {
         write_sample(&writer, profile, *profile_row(profile, i), locations);
+        if (!body)
+            continue;
+        size_t ids = g_hash_table_size(location_ids) + 2 * (size_t)g_hash_table_size(function_ids);
+        if (!body_append(body, out->data, out->len) || !allowance_cover(body->allowance, &taken, ids * ID_BYTES))
+            break;
+        g_byte_array_set_size(out, 0);
+    }
     packed_table_clear(&writer.strings);
-    return g_byte_array_free_to_bytes(out);
+    return out;
 }
 
-GBytes *pprof_encode(const Profile *profile)
+GBytes *pprof_encode_part(const Profile *profile, guint first_row, guint row_count)
 {
-    g_autoptr(GBytes) plain = pprof_encode_part(profile, 0, profile->rows->len);
-    return gzip_compress(plain);
+    return g_byte_array_free_to_bytes(write_rows(profile, first_row, row_count, NULL));
+}
+
+void pprof_encode(const Profile *profile, Body *body)
+{
+    body_make_gzip(body);
+    g_autoptr(GByteArray) rest = write_rows(profile, 0, profile->rows->len, body);
+    body_append(body, rest->data, rest->len);
 }

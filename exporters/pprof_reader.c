@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "exporters/formats.h"
 #include "exporters/pprof_file.h"
+#include "exporters/report_text.h"
 
 #include <string.h>
 
@@ -138,6 +139,23 @@ static Tally *tallies_of(Reader *reader, const char *id)
     return g_hash_table_lookup(reader->tallies, subject);
 }
 
+static void add_evidence(const Reader *reader, const Pprof__Sample *saved, size_t first, Sample *sample)
+{
+    if (reader->file->sampling && first + 1 < saved->n_evidence) {
+        sample->taken = (uint32_t)MIN(saved->evidence[first], UINT32_MAX);
+        sample->variance = (float)saved->evidence[first + 1] * (float)saved->evidence[first + 1];
+        return;
+    }
+    /* Another tool may have passed the file on. Its counts and its period then give a guess. */
+    bool by_bytes = sample->event == EVENT_ALLOC || sample->event == EVENT_LIVE;
+    int64_t count = CLAMP(sample->count, 1, UINT32_MAX);
+    int64_t taken = by_bytes ? CLAMP(sample->weight / MAX(reader->file->period, 1), 1, count) : count;
+    float weight = (float)sample->weight;
+    float share = events_hold(EVENTS_PERIODIC, sample->event) ? 1 : 1 - (float)taken / (float)count;
+    sample->taken = (uint32_t)taken;
+    sample->variance = weight * weight / (float)taken * share;
+}
+
 static void add_values(Reader *reader, const Pprof__Sample *saved, Sample sample)
 {
     Tally *tallies = tallies_of(reader, label_of(reader, saved, "target"));
@@ -148,6 +166,7 @@ static void add_values(Reader *reader, const Pprof__Sample *saved, Sample sample
         sample.event = (uint8_t)(parks && events_hold(events, EVENT_PARK) ? EVENT_PARK : __builtin_ctz(events));
         sample.count = saved->values[first];
         sample.weight = saved->values[MIN(first + 1, reader->type->column_count - 1)];
+        add_evidence(reader, saved, (size_t)first, &sample);
         if (sample.count > 0 || sample.weight > 0)
             tally_add(&tallies[(events & EVENTS_SNAPSHOT) != 0], &sample);
     }
@@ -188,10 +207,14 @@ static void add_window(void *subject, void *tallies, void *context)
     const Pprof__Profile *file = reader->file;
     int64_t duration = CLAMP(file->duration_nanos, 0, LONGEST_TIME / 1024);
     Window *window = window_create(subject, clock_from_unix(CLAMP(file->time_nanos, 0, LONGEST_TIME)));
-    window->end += duration;
+    const Pprof__Sampling *sampling = file->sampling;
+    window->end += sampling && duration > 0 ? CLAMP(sampling->span_nanos, duration, LONGEST_TIME / 1024) : duration;
+    window->taken_is_guessed = !sampling;
+    Intervals intervals = { MAX(sampling ? sampling->finest_interval : file->period, 0),
+                            MAX(sampling ? sampling->coarsest_interval : file->period, 0) };
     for (Event event = 0; event < EVENT_LIMIT; event++) {
         window->sampled[event] = duration;
-        window->periods[event] = MAX(file->period, 0);
+        window->intervals[event] = intervals;
     }
     window->samples = tally_take((Tally *)tallies);
     window->snapshots[events_hold(profile_type_events(reader->type), EVENT_LIVE) ? SNAPSHOT_LIVE : SNAPSHOT_THREADS] =
@@ -232,7 +255,8 @@ static bool read_file(SavedProfiles *saved, const Pprof__Profile *file, GError *
     g_hash_table_foreach(tallies, add_window, &reader);
     g_ptr_array_sort(saved->windows, compare_ends);
     for (size_t i = 0; i < file->n_comments; i++)
-        if (!g_ptr_array_find_with_equal_func(saved->comments, string_at(file, file->comments[i]), g_str_equal, NULL))
+        if (!report_is_coverage(string_at(file, file->comments[i])) &&
+            !g_ptr_array_find_with_equal_func(saved->comments, string_at(file, file->comments[i]), g_str_equal, NULL))
             g_ptr_array_add(saved->comments, g_strdup(string_at(file, file->comments[i])));
     return read;
 }

@@ -45,14 +45,15 @@ static bool starts_thread(const GArray *calls, guint index)
            g_array_index(calls, ProbedCall, index).thread_id != g_array_index(calls, ProbedCall, index - 1).thread_id;
 }
 
-void probe_timeline_append(GString *out, const ProbeSet *set, int pid)
+void probe_timeline_append(Body *body, const ProbeSet *set, int pid)
 {
+    GString *out = body->text;
     g_autoptr(GArray) calls = in_order(set, PROBED_CALL_LIMIT);
     g_string_append_printf(out,
                            "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"start\":%.3f,\"calls\":%" PRId64
                            ",\"shown\":%u},\"traceEvents\":[",
                            in_seconds(clock_to_unix(set->start)), count_calls(set), calls->len);
-    for (guint i = 0; i < calls->len; i++) {
+    for (guint i = 0; i < calls->len && body_has_room(body); i++) {
         const ProbedCall *call = &g_array_index(calls, ProbedCall, i);
         g_autofree char *start = g_strdup_printf("\n{\"pid\":%d,\"tid\":%" PRIu64 ",\"name\":\"", pid, call->thread_id);
         g_string_append(out, i ? "," : "");

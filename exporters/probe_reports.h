@@ -1,6 +1,7 @@
 /* probe_reports.h: what probes have counted, for people and for other tools. Each appends. */
 #pragma once
 
+#include "exporters/body.h"
 #include "profile/probe_set.h"
 
 #include <jansson.h>
@@ -11,5 +12,5 @@ json_t *probe_result_json(const ProbeResult *result);
 void probe_table_append(GString *out, const ProbeSet *set);
 
 /* These need a set that keeps its flow. */
-void probe_timeline_append(GString *out, const ProbeSet *set, int pid); /* Chrome's trace events */
+void probe_timeline_append(Body *body, const ProbeSet *set, int pid); /* Chrome's trace events */
 void probe_sequence_append(GString *out, const ProbeSet *set);          /* a Mermaid diagram */

@@ -9,27 +9,46 @@
 
 enum { SHOWN_METHODS = 20 };
 
-static void append_table(GString *out, const Profile *profile, GPtrArray *table, bool by_self)
+static void append_value(GString *out, const Profile *profile, const Estimate *estimate, int64_t whole)
 {
-    int64_t whole = profile_total(profile, profile->shown_column);
-    method_table_sort(table, by_self);
-    g_string_append_printf(out, "\n%9s %6s %9s %6s%s  by %s\n", "self", "", "total", "",
-                           profile->has_base ? "    change" : "", by_self ? "self" : "total, callees included");
-    for (guint i = 0; i < MIN(table->len, profile->looks.limit ? profile->looks.limit : SHOWN_METHODS); i++) {
+    g_autofree char *value = report_value(profile, estimate->value);
+    g_autofree char *error = report_error(profile, estimate);
+    g_string_append_printf(out, "%9s %-10s %5.1f%%", value, error, percent_of(estimate->value, whole));
+}
+
+static void append_table(Body *body, const Profile *profile, GPtrArray *table, bool by_self)
+{
+    GString *out = body->text;
+    int64_t whole = profile_total(profile, profile->shown_column), limit = profile->looks.limit;
+    method_table_sort(table, profile, by_self);
+    g_string_append_printf(out, "\n%9s %16s %9s %16s%s  by %s\n", "self", "", "total", "",
+                           profile->has_base ? "    change " : "", by_self ? "self" : "total, callees included");
+    for (guint i = 0; i < MIN(table->len, limit ? limit : SHOWN_METHODS) && body_has_room(body); i++) {
         const MethodSum *sum = table->pdata[i];
-        if (by_self && sum->self == sum->base_self)
+        const Estimate *ranked = by_self ? &sum->self : &sum->total;
+        if (by_self && ranked->value == ranked->base)
             break;
-        g_autofree char *self = report_value(profile, sum->self);
-        g_autofree char *total = report_value(profile, sum->total);
-        g_autofree char *change =
-            report_change(profile, by_self ? sum->self - sum->base_self : sum->total - sum->base_total);
-        g_string_append_printf(out, "%9s %5.1f%% %9s %5.1f%%", self, percent_of(sum->self, whole), total,
-                               percent_of(sum->total, whole));
+        append_value(out, profile, &sum->self, whole);
+        append_value(g_string_append_c(out, ' '), profile, &sum->total, whole);
+        g_autofree char *change = report_change(profile, ranked->value - ranked->base);
         if (profile->has_base)
-            g_string_append_printf(out, " %9s", change);
+            g_string_append_printf(out, " %9s%s", change, report_noise_mark(profile, ranked));
         text_append_printable(g_string_append(out, "  "), sum->name, "");
         g_string_append_c(out, '\n');
     }
+}
+
+static void append_verdict(GString *out, const Profile *profile, const GPtrArray *table)
+{
+    guint changed = 0;
+    for (guint i = 0; i < table->len; i++) {
+        const MethodSum *sum = table->pdata[i];
+        changed += estimate_is_significant(&sum->self, profile_base_coarseness(profile)) ||
+                   estimate_is_significant(&sum->total, profile_base_coarseness(profile));
+    }
+    g_autofree char *text = changed ? g_strdup_printf("%u of %u entries have changed significantly", changed, table->len)
+                                    : g_strdup("no significant change");
+    report_append_line(out, "Result", text);
 }
 
 static void append_marks(GString *out, const Profile *profile, const GPtrArray *table)
@@ -37,36 +56,35 @@ static void append_marks(GString *out, const Profile *profile, const GPtrArray *
     for (guint i = 0; i < table->len; i++) {
         const MethodSum *sum = table->pdata[i];
         for (Mark mark = 0; mark < MARK_LIMIT; mark++)
-            if (sum->name == frame_mark(mark)->name && sum->total > 0)
+            if (sum->name == frame_mark(mark)->name && sum->total.value > 0)
                 g_string_append_printf(out, "%-8s%.2f%% is under %s\n", "Note",
-                                       percent_of(sum->total, profile_total(profile, profile->shown_column)),
+                                       percent_of(sum->total.value, profile_total(profile, profile->shown_column)),
                                        sum->name);
     }
 }
 
-/* A saved profile knows neither how many samples its estimates come from, nor the buffer. */
+/* A saved profile does not know the buffer. */
 static void append_sampling(GString *out, const Profile *profile)
 {
-    bool counted = profile_shown(profile)->events & (EVENTS_PERIODIC | EVENT_BIT(EVENT_THREADS));
     bool saved = profile->subjects->len > 0 && ((const Subject *)profile->subjects->pdata[0])->pid == 0;
-    if (counted || !saved)
+    if (!profile->covered.taken_is_guessed)
         g_string_append_printf(out, "\nTotal samples       : %" PRId64 "\n",
-                               counted ? profile_total(profile, 0) : profile->taken);
+                               profile->covered.taken[profile_shown_pair(profile)]);
     if (!saved)
         g_string_append_printf(out, "Frame buffer usage  : %.2f%%\n", 100 * profile->buffer_usage);
 }
 
-GBytes *summary_encode(const Profile *profile)
+void summary_encode(const Profile *profile, Body *body)
 {
-    GString *out = g_string_new(NULL);
     g_autoptr(GPtrArray) table = method_table_create(profile);
-    report_append_heading(out, profile);
-    append_marks(out, profile, table);
-    append_sampling(out, profile);
+    report_append_heading(body->text, profile);
+    append_marks(body->text, profile, table);
+    if (profile->has_base)
+        append_verdict(body->text, profile, table);
+    append_sampling(body->text, profile);
     if (table->len > 0) {
-        append_table(out, profile, table, true);
-        append_table(out, profile, table, false);
+        append_table(body, profile, table, true);
+        append_table(body, profile, table, false);
     }
-    waits_append_text(out, profile);
-    return format_finish_text(out);
+    waits_append_text(body->text, profile);
 }

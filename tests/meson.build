@@ -6,7 +6,8 @@ executable('rewrite_classes', 'native/rewrite_classes.c', dependencies: sideligh
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
-foreach name : ['blobs', 'delivery', 'governor', 'history', 'layout', 'methods', 'profile', 'settings', 'text']
+foreach name : ['blobs', 'delivery', 'estimate', 'governor', 'history', 'layout', 'methods', 'profile', 'settings', 'text',
+                'wall_clock']
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
 endforeach
 ring_writer = files('../agent/frame_buffer.c', '../agent/frame_buffer_sigsafe.c', '../agent/system_sigsafe.c')

@@ -193,7 +193,9 @@ def test_last_moments_of_a_jvm_are_kept_served_and_pushed(lab, end):
         ),
         "the pushes",
     )
-    assert pushed["samples"].stacks == profile.stacks("samples")
+    assert {
+        stack: count * pushed["samples"].period for stack, count in pushed["samples"].stacks.items()
+    } == profile.stacks("cpu")
     assert any(("Truth.leakKept" in dict(stack)) for stack in pushed["inuse_space"].stacks)
 
 

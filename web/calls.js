@@ -2,6 +2,7 @@
 
 /**
  * @typedef {{name: string, delay: number, counts: number[]}} Waits
+ * @typedef {{finest: number, coarsest: number, unit: string}} Intervals
  * @typedef {object} ProfileData as format=json gives it
  * @property {string} title
  * @property {string} value
@@ -11,14 +12,22 @@
  * @property {number} from
  * @property {number} to
  * @property {number} sampled_seconds
+ * @property {number} [samples]
+ * @property {Intervals} [intervals]
+ * @property {number} [base_from]
+ * @property {number} [base_to]
+ * @property {number} [base_samples]
+ * @property {Intervals} [base_intervals]
+ * @property {number} [base_coarseness]
  * @property {{reverse: boolean, width: number, height: number, minwidth: number}} looks
  * @property {string[]} notes
  * @property {Waits[]} waits_by_class
  * @property {Waits[]} waits_by_thread
  * @property {[string, string][]} frames
  * @property {number[]} calls
+ * @property {number[]} deviations
  *
- * @typedef {{name: string, self: number, total: number, baseSelf: number, baseTotal: number}} MethodSum
+ * @typedef {{name: string, self: Estimate, total: Estimate}} MethodSum
  */
 
 class CallTree {
@@ -31,34 +40,36 @@ class CallTree {
     this.frame = new Int32Array(count).fill(-1);
     this.parent = new Int32Array(count);
     this.end = new Int32Array(count).map((_, index) => index + 1); // of its descendants, which follow it
-    this.self = new Float64Array(count);
-    this.baseSelf = new Float64Array(count);
+    const own = new Float64Array(FIELDS * count);
     const lastAtDepth = [0];
-    for (let index = 1, at = 0; index < count; index++, at += stride) {
+    for (let index = 1, at = 0, deviation = 0; index < count; index++, at += stride) {
       this.frame[index] = data.calls[at];
       this.parent[index] = lastAtDepth[data.calls[at + 1] - 1];
       lastAtDepth[data.calls[at + 1]] = index;
-      this.self[index] = data.calls[at + 2];
-      this.baseSelf[index] = this.compares ? data.calls[at + 3] : 0;
+      own[FIELDS * index] = data.calls[at + 2];
+      own[FIELDS * index + 1] = this.compares ? data.calls[at + 3] : 0;
+      if (own[FIELDS * index] === 0 && own[FIELDS * index + 1] === 0) continue;
+      for (let field = 2; field < (this.compares ? FIELDS : 3); field++) {
+        own[FIELDS * index + field] = data.deviations[deviation++] ** 2;
+      }
     }
-    this.total = this.self.slice();
-    this.baseTotal = this.baseSelf.slice();
+    const sums = own.slice();
     for (let index = count - 1; index > 0; index--) {
       const parent = this.parent[index];
-      this.total[parent] += this.total[index];
-      this.baseTotal[parent] += this.baseTotal[index];
+      for (let field = 0; field < FIELDS; field++) sums[FIELDS * parent + field] += sums[FIELDS * index + field];
       this.end[parent] = Math.max(this.end[parent], this.end[index]);
     }
+    this.self = new Estimates(own);
+    this.total = new Estimates(sums);
   }
 
   /** @param {boolean} reversed */
   root(reversed) {
     const root = new Call(this, undefined, -1);
-    root.total = this.total[0];
-    root.baseTotal = this.baseTotal[0];
+    this.total.addTo(0, root.estimate);
     root.reversed = reversed;
-    for (let index = 1; reversed && index < this.self.length; index++) {
-      if (this.self[index] > 0 || this.baseSelf[index] > 0) root.stacks.push(index, index);
+    for (let index = 1; reversed && index < this.frame.length; index++) {
+      if (!this.self.isEmpty(index)) root.stacks.push(index, index);
     }
     return root;
   }
@@ -72,7 +83,7 @@ class CallTree {
     const frames = this.data.frames.map(([name]) => matches(name));
     let total = 0;
     for (let index = 1; text !== "" && index < this.frame.length;) {
-      total += frames[this.frame[index]] ? this.total[index] : 0;
+      total += frames[this.frame[index]] ? this.total.value(index) : 0;
       index = frames[this.frame[index]] ? this.end[index] : index + 1;
     }
     return { frames, total };
@@ -82,18 +93,16 @@ class CallTree {
   methods() {
     const { frames } = this.data;
     /** @type {MethodSum[]} */
-    const sums = frames.map(([name]) => ({ name, self: 0, total: 0, baseSelf: 0, baseTotal: 0 }));
+    const sums = frames.map(([name]) => ({ name, self: new Estimate(), total: new Estimate() }));
     const countedUntil = new Int32Array(frames.length);
     for (let index = 1; index < this.frame.length; index++) {
       const frame = this.frame[index];
       const caller = this.frame[this.parent[index]];
       const owner = sums[frames[frame][1] === "class" && caller >= 0 && frames[caller][1] !== "label" ? caller : frame];
-      owner.self += this.self[index];
-      owner.baseSelf += this.baseSelf[index];
+      this.self.addTo(index, owner.self);
       if (index < countedUntil[frame]) continue;
       countedUntil[frame] = this.end[index];
-      sums[frame].total += this.total[index];
-      sums[frame].baseTotal += this.baseTotal[index];
+      this.total.addTo(index, sums[frame].total);
     }
     return sums.filter((_, frame) => frames[frame][1] !== "label");
   }
@@ -120,9 +129,14 @@ class Call {
     this.index = 0;
     /** @type {number[]} reversed: for each stack, its leaf and the call that is next on the way to its root */
     this.stacks = [];
-    this.self = this.total = this.baseTotal = 0;
+    this.self = 0;
+    this.estimate = new Estimate(); // of its total
     /** @type {Call[] | undefined} */
     this.known = undefined;
+  }
+
+  get total() {
+    return this.estimate.value;
   }
 
   /** @returns {Call[]} in the order of their names */
@@ -136,12 +150,8 @@ class Call {
     const found = [];
     for (let index = this.index + 1; index < tree.end[this.index]; index = tree.end[index]) {
       const call = new Call(tree, this, tree.frame[index]);
-      Object.assign(call, {
-        index,
-        self: tree.self[index],
-        total: tree.total[index],
-        baseTotal: tree.baseTotal[index],
-      });
+      Object.assign(call, { index, self: tree.self.value(index) });
+      tree.total.addTo(index, call.estimate);
       found.push(call);
     }
     return found;
@@ -157,9 +167,8 @@ class Call {
       const call = byFrame.get(tree.frame[next]) ?? new Call(tree, this, tree.frame[next]);
       byFrame.set(call.frame, call);
       call.stacks.push(leaf, tree.parent[next]);
-      call.total += tree.self[leaf];
-      call.baseTotal += tree.baseSelf[leaf];
-      call.self += next === leaf ? tree.self[leaf] : 0;
+      tree.self.addTo(leaf, call.estimate);
+      call.self += next === leaf ? tree.self.value(leaf) : 0;
     }
     this.stacks = [];
     return [...byFrame.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -195,8 +204,9 @@ class Call {
   }
 
   describe() {
-    const { unit, total } = this.tree.data;
-    const change = this.tree.compares ? `, ${formatChange(this.total - this.baseTotal, unit)}` : "";
-    return `${this.name} (${formatValue(this.total, unit)}, ${formatShare(this.total, total)}${change})`;
+    const { data } = this.tree;
+    const value = `${formatValue(this.total, data.unit)} ${this.estimate.errorText(data)}`;
+    const change = this.tree.compares ? `, ${this.estimate.changeText(data)}` : "";
+    return `${this.name} (${value}, ${formatShare(this.total, data.total)}${change})`;
   }
 }

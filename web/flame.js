@@ -7,7 +7,8 @@ const FOUND_COLOUR = "#e6f";
 /** @param {Call} call */
 function frameColour(call) {
   if (call.tree.compares) {
-    const change = (call.total - call.baseTotal) / Math.max(call.total, call.baseTotal, 1);
+    if (!call.estimate.isSignificant(call.tree.data)) return "#ddd";
+    const change = (call.total - call.estimate.base) / Math.max(call.total, call.estimate.base, 1);
     return `hsl(${change > 0 ? 0 : 215} 85% ${93 - 30 * Math.abs(change)}%)`;
   }
   if (!(call.kind in HUES)) return "hsl(0 0% 80%)";

@@ -161,9 +161,7 @@ class Page {
       click: () => this.change({ target: target.id, ...NO_RANGES }),
     };
     const faulty = Object.entries(target.events).filter(([, { state }]) => ["unavailable", "partial"].includes(state));
-    const remarks = [target.message, ...faulty.map(([name, event]) => `${name}: ${event.message}`)].filter(
-      Boolean,
-    );
+    const remarks = [target.message, ...faulty.map(([name, event]) => `${name}: ${event.message}`)].filter(Boolean);
     return element(
       "li",
       {},

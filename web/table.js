@@ -59,21 +59,29 @@ function sortableTable(columns, rows, sort, onSort) {
  * @returns {Column<MethodSum>[]}
  */
 function methodColumns(tree) {
-  const { unit, total } = tree.data;
-  /** @param {number} value */
-  const amount = (value) =>
-    element("span", {}, formatValue(value, unit), element("small", {}, formatShare(value, total)));
+  const { data } = tree;
+  /** @type {("self" | "total")[]} */
+  const parts = ["self", "total"];
   /** @type {Column<MethodSum>[]} */
-  const changes = [
-    { title: "self change", value: (sum) => sum.self - sum.baseSelf, show: (value) => changeLabel(value, unit) },
-    { title: "total change", value: (sum) => sum.total - sum.baseTotal, show: (value) => changeLabel(value, unit) },
-  ];
-  return [
-    { title: "self", value: (sum) => sum.self, show: amount },
-    { title: "total", value: (sum) => sum.total, show: amount },
-    ...(tree.compares ? changes : []),
-    { title: "method", value: (sum) => sum.name },
-  ];
+  const amounts = parts.map((part) => ({
+    title: part,
+    value: (sum) => sum[part].value,
+    show: (value, sum) =>
+      element(
+        "span",
+        {},
+        formatValue(value, data.unit),
+        element("small", {}, sum[part].errorText(data)),
+        element("small", {}, formatShare(value, data.total)),
+      ),
+  }));
+  /** @type {Column<MethodSum>[]} */
+  const changes = parts.map((part) => ({
+    title: `${part} change`,
+    value: (sum) => sum[part].rank(data),
+    show: (_, sum) => sum[part].changeLabel(data),
+  }));
+  return [...amounts, ...(tree.compares ? changes : []), { title: "method", value: (sum) => sum.name }];
 }
 
 /**

@@ -90,7 +90,7 @@ class TreeView {
       formatShare(call.total, total),
       call.self ? formatValue(call.self, unit) : "",
     ];
-    const cells = [...values, ...(call.tree.compares ? [changeLabel(call.total - call.baseTotal, unit)] : [])];
+    const cells = [...values, ...(call.tree.compares ? [call.estimate.changeLabel(call.tree.data)] : [])];
     const attributes = {
       role: "treeitem",
       tabindex: position === 1 ? "0" : "-1",

@@ -26,6 +26,22 @@ class ViewState {
   }
 }
 
+/**
+ * @param {string} value the sample type
+ * @param {number} from
+ * @param {number} to
+ * @param {number | undefined} samples
+ * @param {Intervals | undefined} intervals
+ */
+function describeCoverage(value, from, to, samples, intervals) {
+  const when = value.startsWith("inuse") ? `at ${formatTime(to)}` : `from ${formatTime(from)} to ${formatTime(to)}`;
+  const rates = intervals
+    ? [intervals.finest, intervals.coarsest].map((each) => formatValue(each, intervals.unit))
+    : [];
+  const rate = intervals ? `, one every ${[...new Set(rates)].join(" to ")}` : "";
+  return samples === undefined ? when : `${when} (${formatValue(samples, "count")} samples${rate})`;
+}
+
 class Viewer {
   /**
    * @param {HTMLElement} parent
@@ -64,27 +80,29 @@ class Viewer {
   show(shown) {
     this.tree = typeof shown === "string" ? undefined : new CallTree(shown);
     this.summary.replaceChildren(
-      ...(typeof shown === "string" ? [element("p", { class: "note", role: "alert" }, shown)] : this.summarise(shown)),
+      ...(typeof shown === "string" ? [element("p", { class: "note", role: "alert" }, shown)] : []),
+      ...(this.tree ? this.summarise(this.tree) : []),
     );
     this.render();
   }
 
-  /** @param {ProfileData} data */
-  summarise(data) {
-    const when = data.value.startsWith("inuse")
-      ? `at ${formatTime(data.to)}`
-      : `from ${formatTime(data.from)} to ${formatTime(data.to)}`;
+  /** @param {CallTree} tree */
+  summarise(tree) {
+    const { data } = tree;
+    const { estimate } = tree.root(false);
     const line = element(
       "p",
       {},
       element("strong", {}, `${formatValue(data.total, data.unit)} of ${data.value}`),
-      ` ${when}`,
+      ` ${estimate.errorText(data)} ${describeCoverage(data.value, data.from, data.to, data.samples, data.intervals)}`,
     );
-    if (data.base_total !== undefined) {
+    if (data.base_from !== undefined && data.base_to !== undefined) {
+      const base = describeCoverage(data.value, data.base_from, data.base_to, data.base_samples, data.base_intervals);
       line.append(
         "; ",
-        changeLabel(data.total - data.base_total, data.unit),
-        " against the base, scaled to match. Red has grown and blue has shrunk; what has gone is in Methods.",
+        estimate.changeLabel(data),
+        ` against the base ${base}, scaled to match.`,
+        " Red has grown, blue has shrunk, and grey or ~ is within noise; what has gone is in Methods.",
       );
     }
     return [line, ...data.notes.map((note) => element("p", { class: "note" }, note))];
@@ -153,9 +171,8 @@ class Viewer {
     if (tree && this.body.dataset.view === "methods") {
       const matches = matcherFor(text);
       const sums = tree.methods().filter(({ name }) => !text || matches(name));
-      refill(this.body, [
-        sortableTable(methodColumns(tree), sums, this.state.get("sort"), (sort) => this.change({ sort })),
-      ]);
+      const order = this.state.get("sort") || (tree.compares ? "self change" : "self");
+      refill(this.body, [sortableTable(methodColumns(tree), sums, order, (sort) => this.change({ sort }))]);
     }
   }
 }

@@ -54,9 +54,10 @@ static bool add_if_it_fits(const Job *job, guint first, guint count)
     bool pprof = job->lane == LANE_PYROSCOPE;
     /* Pyroscope keeps one profile for each series and millisecond, so a part moves on to the first that is free. */
     Profile part = *job->profile;
-    int64_t time = pprof && part.cumulative ? part.end : part.start, shift = MAX(*job->free_time - time, 0);
-    part.start += shift;
-    part.end += shift;
+    int64_t time = pprof && part.cumulative ? part.covered.end : part.covered.start,
+            shift = MAX(*job->free_time - time, 0);
+    part.covered.start += shift;
+    part.covered.end += shift;
     g_autoptr(GBytes) plain =
         pprof ? pprof_encode_part(&part, first, count) : otlp_encode_part(&part, job->column, first, count);
     if (!plain)
@@ -85,8 +86,8 @@ static bool is_pushed(Lane lane, const ProfileType *type)
 
 static bool has_any(const Window *window, EventSet events)
 {
-    for (Event event = 0; event < EVENT_LIMIT; event++)
-        if (events_hold(events, event) && window->taken[event] > 0)
+    for (size_t i = 0; i < window->samples->length; i++)
+        if (events_hold(events, window->samples->samples[i].event))
             return true;
     return (events & EVENTS_SNAPSHOT) != 0;
 }
@@ -97,9 +98,10 @@ void window_requests_add(Outbox *outbox, Lane lane, Window *window, const Profil
         return;
     g_autoptr(GPtrArray) windows = window_list_create();
     g_ptr_array_add(windows, window_hold(window));
-    g_autoptr(Profile) profile = profile_build(
-        type, windows,
-        (ProfileOptions){ .shaping.max_depth = DEPTH_LIMIT, .admitted_threads = series->admitted_threads });
+    g_autoptr(Profile) profile = profile_build(type, windows,
+                                               (ProfileOptions){ .shaping.max_depth = DEPTH_LIMIT,
+                                                                 .admitted_threads = series->admitted_threads,
+                                                                 .finest_period = lane != LANE_PYROSCOPE });
     profile->cumulative = !(profile_type_events(type) & ~EVENTS_SNAPSHOT);
     for (int column = 0; column < type->column_count; column++)
         if (lane == LANE_PYROSCOPE ? column == 0 : otlp_has_column(type, column))

@@ -1,6 +1,8 @@
 #include "cli/remote.h"
 
 #include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "http/exchange.h"
 
 #include <curl/curl.h>
@@ -67,6 +69,28 @@ const char *remote_url(const Remote *remote)
     return remote->shown_url;
 }
 
+static char *time_in_header(CURL *curl, const char *prefix, const char *name)
+{
+    g_autofree char *key = g_strconcat(prefix, name, NULL);
+    struct curl_header *header;
+    int64_t time = 0;
+    if (curl_easy_header(curl, key, 0, CURLH_HEADER, -1, &header) == CURLHE_OK)
+        units_parse_seconds(header->value, &time);
+    return text_from_unix_time(time);
+}
+
+/* Some formats have no place to say so. */
+static void warn_if_widened(CURL *curl, const char *prefix, const char *what)
+{
+    g_autofree char *key = g_strconcat(prefix, "Widened", NULL);
+    if (curl_easy_header(curl, key, 0, CURLH_HEADER, -1, &(struct curl_header *){ NULL }) != CURLHE_OK)
+        return;
+    g_autofree char *from = time_in_header(curl, prefix, "From");
+    g_autofree char *to = time_in_header(curl, prefix, "To");
+    (void)fprintf(stderr, "sidelight: history cannot cut the %s so finely, so it was widened: %s to %s\n", what, from,
+                  to);
+}
+
 GBytes *remote_call(Remote *remote, const char *method, const char *path, const GArray *parameters, GError **error)
 {
     g_autofree char *query = parameters ? parameters_encode(parameters) : g_strdup("");
@@ -82,8 +106,11 @@ GBytes *remote_call(Remote *remote, const char *method, const char *path, const 
     }
     long status = 0;
     curl_easy_getinfo(remote->curl, CURLINFO_RESPONSE_CODE, &status);
-    if (result == CURLE_OK && status == HTTP_OK)
+    if (result == CURLE_OK && status == HTTP_OK) {
+        warn_if_widened(remote->curl, "X-Sidelight-", "range");
+        warn_if_widened(remote->curl, "X-Sidelight-Base-", "base");
         return g_string_free_to_bytes(g_steal_pointer(&body));
+    }
     if (result != CURLE_OK)
         fail(error, "cannot reach the sidecar at %s: %s%s", remote->shown_url, curl_easy_strerror(result),
              result == CURLE_PEER_FAILED_VERIFICATION ? "; give its URL by its certificate's name, and --ca-file" : "");

@@ -40,7 +40,7 @@ static GBytes *make_report(const Topic *topic, const GArray *parameters, void *c
         return NULL;
     g_autoptr(Profile) profile = profile_build(topic->type, saved->profiles->windows, request.query.options);
     profile->shown_column = request.query.column;
-    profile->cumulative = profile->duration == 0;
+    profile->cumulative = profile->covered.duration == 0;
     for (guint i = 0; i < saved->profiles->comments->len; i++)
         profile_comment(profile, "%s", (const char *)saved->profiles->comments->pdata[i]);
     if (saved->base->windows->len > 0 && !request.format->compares)

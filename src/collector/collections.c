@@ -252,6 +252,7 @@ Target *collections_read(Collections *collections, const char *name, GPtrArray *
     Collection *collection = find(collections, name, error);
     if (!collection)
         return NULL;
-    add_windows(collection, windows);
+    if (windows)
+        add_windows(collection, windows);
     return target_hold(collection->target);
 }

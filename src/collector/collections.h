@@ -37,5 +37,5 @@ bool collections_stop(Collections *collections, const char *name, GError **error
 bool collections_remove(Collections *collections, const char *name, GError **error);
 
 GArray *collections_list(Collections *collections); /* of CollectionStatus */
-/* Adds its windows so far to a window list. Returns its JVM, which the caller holds. */
+/* Adds its windows so far to a window list, unless that is NULL. Returns its JVM, which the caller holds. */
 Target *collections_read(Collections *collections, const char *name, GPtrArray *windows, GError **error);

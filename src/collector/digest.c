@@ -6,25 +6,17 @@
 #include "collector/sources.h"
 #include "hotspot/names.h"
 
-#define LONG_STANDSTILL SECOND
 enum { CLASS_FRAME_LIMIT = 4096, OS_THREAD_MONITOR_WAIT = 3, OS_THREAD_SLEEPING = 7 };
 
-/* The count of an allocation or a wait is scaled up, and so is not the number of samples. */
-static void add_records(Digest *digest, int64_t since, int64_t time, const Sample *sample, int64_t records)
+static void add_sample(void *context, int64_t since, int64_t time, const Sample *sample)
 {
+    Digest *digest = context;
     if (!events_hold(digest->wanted, sample->event))
         return;
-    bool dropped = stack_leaf(sample->stack) == frame_mark(MARK_DROPPED);
-    int64_t *counted = &(dropped ? digest->counts->dropped : digest->counts->samples)[sample->event];
-    *counted = add_saturating(*counted, events_hold(EVENTS_CUMULATIVE, sample->event) ? records : sample->count);
+    digest->counts->samples[sample->event] += sample->taken;
     if (events_hold(EVENTS_LOCK, sample->event))
         histogram_add(&digest->counts->lock_waits, (uint64_t)sample->count, in_seconds(sample->weight));
     recording_add(digest->recording, since, time, sample);
-}
-
-static void add_sample(void *digest, int64_t since, int64_t time, const Sample *sample)
-{
-    add_records(digest, since, time, sample, 1);
 }
 
 void digest_start(Digest *digest)
@@ -186,9 +178,10 @@ static Event digest_sample(Digest *digest, const Record *record, int64_t time)
                       amount(fixed->weight) };
     if (event == EVENT_WALL) {
         sample.state = (uint8_t)thread_state(digest, fixed);
-        wall_clock_note_place(digest->wall, fixed->thread_key, &sample);
+        wall_clock_note_place(digest->wall, fixed->thread_key, time, &sample);
     } else {
         sample.state = events_hold(EVENTS_LOCK, event) ? wait_class(sample.count, sample.weight) : 0;
+        sample_reckon_error(&sample);
         add_sample(digest, time, time, &sample);
     }
     if (event == EVENT_ALLOC)
@@ -203,26 +196,9 @@ static void digest_tick(Digest *digest, const Record *record, int64_t time)
 {
     TickRecord tick;
     record_copy_fixed(record, &tick, sizeof tick);
-    Tick rest = { time,
-                  amount(tick.count),
-                  amount(tick.weight),
-                  digest->cpu_interval,
-                  record->variable,
-                  record->header.variable_bytes };
-    if (!events_hold(digest->wanted, EVENT_WALL))
-        rest.count = rest.weight = 0;
-    /* After the JVM has stood still, one tick has all that time. No request that began since may get it. */
-    if (rest.count > 1 && rest.weight > LONG_STANDSTILL) {
-        Tick standstill = rest;
-        rest.weight /= rest.count;
-        rest.count = 1;
-        standstill.count--;
-        standstill.weight -= rest.weight;
-        standstill.time = MAX(time - standstill.weight, 1);
-        wall_clock_tick(digest->wall, &standstill);
-        wall_clock_flush(digest->wall);
-    }
-    wall_clock_tick(digest->wall, &rest);
+    if (wall_clock_tick(digest->wall,
+                        &(Tick){ time, digest->cpu_interval, record->variable, record->header.variable_bytes }))
+        recording_add_tick(digest->recording, time);
     if (tick.census)
         digest->census = tick.census;
 }
@@ -270,23 +246,42 @@ Event digest_record(Digest *digest, const Record *record, int64_t time)
     }
 }
 
+static bool take_drops(Digest *digest, const FrameBufferControl *control, Source source, Sample *sample)
+{
+    DropCounter *booked = &digest->dropped[source];
+    uint64_t count = control->dropped[source].count - booked->count,
+             weight = control->dropped[source].weight - booked->weight;
+    Event event;
+    if ((count == 0 && weight == 0) || !event_of_source(source, &event))
+        return false;
+    uint64_t records = control->dropped_records[source] - digest->dropped_records[source];
+    digest->dropped_records[source] += records;
+    booked->count += count;
+    booked->weight += weight;
+    /* The count of an allocation or a wait is scaled up, and so is not the number of samples. */
+    int64_t *counted = &digest->counts->dropped[event];
+    if (events_hold(digest->wanted, event))
+        *counted = add_saturating(*counted, amount(events_hold(EVENTS_CUMULATIVE, event) ? records : count));
+    *sample = (Sample){ NO_STACK, NO_STACK, (uint8_t)event, THREAD_STATE_NONE, amount(count), amount(weight) };
+    return true;
+}
+
+void digest_lost_ticks(Digest *digest, const FrameBufferControl *control)
+{
+    if (take_drops(digest, control, SOURCE_WALL, &(Sample){ 0 }))
+        wall_clock_note_loss(digest->wall, clock_now());
+}
+
 void digest_drops(Digest *digest, const FrameBufferControl *control, int64_t time)
 {
-    for (uint32_t source = 0; source < SOURCE_LIMIT; source++) {
-        DropCounter *booked = &digest->dropped[source];
-        uint64_t count = control->dropped[source].count - booked->count,
-                 weight = control->dropped[source].weight - booked->weight;
-        Event event;
-        if ((count == 0 && weight == 0) || !event_of_source(source, &event))
+    for (Source source = 0; source < SOURCE_LIMIT; source++) {
+        Sample sample;
+        if (source == SOURCE_WALL || !take_drops(digest, control, source, &sample))
             continue;
-        uint64_t records = control->dropped_records[source] - digest->dropped_records[source];
-        digest->dropped_records[source] += records;
-        booked->count += count;
-        booked->weight += weight;
-        Sample sample = { stack_of_mark(MARK_DROPPED), NO_STACK,      (uint8_t)event,
-                          THREAD_STATE_NONE,           amount(count), amount(weight) };
-        add_records(digest, time, time, &sample, amount(records));
-        if (event == EVENT_ALLOC)
+        sample.stack = stack_of_mark(MARK_DROPPED);
+        sample_reckon_error(&sample);
+        add_sample(digest, time, time, &sample);
+        if (sample.event == EVENT_ALLOC)
             live_heap_note_allocation(digest->live, 0, &sample);
         stack_release(sample.stack);
     }

@@ -41,7 +41,8 @@ void digest_start(Digest *digest);
 void digest_finish(Digest *digest);
 /* Returns the event that it was for, or EVENT_THREADS for none. */
 Event digest_record(Digest *digest, const Record *record, int64_t time);
-/* Books the weight that found no room in the buffer. */
+/* Before a batch, notes whether ticks found no room in the buffer; after it, books the other weight that found none. */
+void digest_lost_ticks(Digest *digest, const FrameBufferControl *control);
 void digest_drops(Digest *digest, const FrameBufferControl *control, int64_t time);
 /* For when the agent has let go of its objects. */
 void digest_forget_live(Digest *digest);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "collector/collections.h"
+#include "profile/cutting.h"
 
 #include <string.h>
 
@@ -189,13 +190,15 @@ static GPtrArray *list_all_windows(const Services *services, const Query *query,
     return all;
 }
 
-static bool find_past(Fleet *fleet, const Query *query, Period period, GArray *members, GPtrArray *windows,
+static bool shows_snapshot(const Query *query)
+{
+    return !(query->type->columns[query->column].events & ~EVENTS_SNAPSHOT);
+}
+
+static bool find_past(Fleet *fleet, const Query *query, Period period, const GArray *members, GPtrArray *windows,
                       GError **error)
 {
-    if (period.to > clock_now() - HOUR && !catch_up(query, members, error))
-        return false;
     g_autoptr(GPtrArray) all = list_all_windows(fleet_services(fleet), query, members);
-    bool only_snapshots = !(query->type->columns[query->column].events & ~EVENTS_SNAPSHOT);
     int64_t oldest = clock_now();
     for (guint i = 0; i < all->len; i++) {
         Window *window = all->pdata[i];
@@ -204,7 +207,7 @@ static bool find_past(Fleet *fleet, const Query *query, Period period, GArray *m
         oldest = MIN(oldest, window->start);
         /* A snapshot is of its window's end. */
         if (window->end > period.from && window->start < period.to)
-            g_ptr_array_add(windows, window_cut(window, period.from, only_snapshots ? INT64_MAX : period.to));
+            g_ptr_array_add(windows, window_cut(window, period.from, shows_snapshot(query) ? INT64_MAX : period.to));
     }
     g_autofree char *oldest_text = text_from_unix_time(clock_to_unix(oldest));
     return windows->len > 0 ||
@@ -275,8 +278,6 @@ static bool find_future(const Query *query, GArray *members, GPtrArray *windows,
 static bool find_present(const Query *query, GArray *members, GPtrArray *windows, GError **error)
 {
     bool threads = events_hold(profile_type_events(query->type), EVENT_THREADS);
-    if (!take_census(query, members, error))
-        return false;
     for (guint i = 0; i < members->len; i++)
         if (!threads || member_at(members, i)->status.state == TARGET_PROFILING)
             g_ptr_array_add(windows, recording_copy_totals(member_at(members, i)->status.recording));
@@ -305,55 +306,103 @@ static void explain(Profile *profile, const GArray *members, const EventPlan *pl
 
 struct Finding {
     const Query *query;
-    const EventPlan *plan;
+    Fleet *fleet;
     GArray *members;
     GPtrArray *windows, *base_windows;
 };
 
-static bool find_collected(Fleet *fleet, Finding *finding, GError **error)
-{
-    Collections *collections = fleet_services(fleet)->collections;
-    Target *target = collections_read(collections, finding->query->collection, finding->windows, error);
-    if (target)
-        g_array_append_vals(finding->members, &(Member){ target, target_status(target), NULL, 0, 0 }, 1);
-    return target != NULL;
-}
-
-static bool find_windows(Fleet *fleet, Finding *finding, GError **error)
+static bool await_samples(Finding *finding, GError **error)
 {
     const Query *query = finding->query;
-    if (query->collection)
-        return find_collected(fleet, finding, error);
-    if (!choose_members(fleet, query, finding->members, error))
+    GArray *members = finding->members;
+    if (query->collection) {
+        Target *target = collections_read(fleet_services(finding->fleet)->collections, query->collection, NULL, error);
+        if (target)
+            g_array_append_vals(members, &(Member){ target, target_status(target), NULL, 0, 0 }, 1);
+        return target && catch_up(query, members, error);
+    }
+    if (!choose_members(finding->fleet, query, members, error))
         return false;
-    if (query->range.given)
-        return find_past(fleet, query, query->range, finding->members, finding->windows, error);
-    return (query->duration > 0 ? find_future : find_present)(query, finding->members, finding->windows, error);
+    bool awaited = query->duration > 0 ? find_future(query, members, finding->windows, error)
+                                       : query->range.given || take_census(query, members, error);
+    int64_t latest = MAX(query->range.given ? query->range.to : INT64_MIN, query->base.given ? query->base.to : INT64_MIN);
+    return awaited && (latest <= clock_now() - HOUR || catch_up(query, members, error));
 }
 
 Finding *query_find(Fleet *fleet, const Query *query, GError **error)
 {
     g_autoptr(Finding) finding = g_new0(Finding, 1);
-    GArray *members = members_create();
-    *finding = (Finding){ query, &fleet_services(fleet)->plan, members, window_list_create(), window_list_create() };
-    if (!find_windows(fleet, finding, error))
+    *finding = (Finding){ query, fleet, members_create(), window_list_create(), window_list_create() };
+    return await_samples(finding, error) ? g_steal_pointer(&finding) : NULL;
+}
+
+static bool find_windows(Finding *finding, GError **error)
+{
+    const Query *query = finding->query;
+    if (query->collection) {
+        g_autoptr(Target) target =
+            collections_read(fleet_services(finding->fleet)->collections, query->collection, finding->windows, error);
+        return target != NULL;
+    }
+    if (query->range.given)
+        return find_past(finding->fleet, query, query->range, finding->members, finding->windows, error);
+    return query->duration > 0 || find_present(query, finding->members, finding->windows, error);
+}
+
+const GPtrArray *finding_gather_windows(Finding *finding, GError **error)
+{
+    const Query *query = finding->query;
+    if (!find_windows(finding, error))
         return NULL;
-    if (query->base.given && !find_past(fleet, query, query->base, members, finding->base_windows, error)) {
+    if (query->base.given &&
+        !find_past(finding->fleet, query, query->base, finding->members, finding->base_windows, error)) {
         g_prefix_error(error, "base_from and base_to: ");
         return NULL;
     }
-    return g_steal_pointer(&finding);
-}
-
-const GPtrArray *finding_windows(const Finding *finding)
-{
     return finding->windows;
 }
 
-Profile *finding_build_profile(const Finding *finding, GError **error)
+static char *describe_span(const Query *query, const Coverage *coverage)
+{
+    g_autofree char *start = text_from_unix_time(clock_to_unix(coverage->start));
+    g_autofree char *end = text_from_unix_time(clock_to_unix(coverage->end));
+    return shows_snapshot(query) ? g_strconcat("the snapshot of ", end, NULL) : g_strconcat(start, " to ", end, NULL);
+}
+
+static void note_widening(Profile *profile, const Query *query, Period asked, Coverage *coverage, const char *which)
+{
+    coverage->widened =
+        asked.given && (coverage->end > asked.to || (coverage->start < asked.from && !shows_snapshot(query)));
+    if (!coverage->widened)
+        return;
+    g_autofree char *span = describe_span(query, coverage);
+    profile_comment(profile, "the %s was widened, since history %s: it is %s", which,
+                    shows_snapshot(query) ? "has one snapshot for each window" : "can no longer cut it so finely", span);
+}
+
+/* What both have would cancel out, and be scaled wrongly besides. */
+static bool check_apart(const Profile *profile, const Query *query, GError **error)
+{
+    const Coverage *own = &profile->covered, *base = &profile->base;
+    bool overlap = shows_snapshot(query) ? own->end == base->end : own->start < base->end && base->start < own->end;
+    if (!overlap || !(own->widened || base->widened))
+        return true;
+    g_autofree char *span = describe_span(query, own);
+    g_autofree char *base_span = describe_span(query, base);
+    return fail_with_code(error, QUERY_BAD,
+                          "history has only whole windows there, and so the range (%s) and the base (%s) overlap; choose "
+                          "two that lie in different windows, which /api/v1/windows lists",
+                          span, base_span);
+}
+
+Profile *finding_build_profile(Finding *finding, Allowance *allowance, GError **error)
 {
     const Query *query = finding->query;
-    g_autoptr(Profile) profile = profile_build(query->type, finding->windows, query->options);
+    if (!finding_gather_windows(finding, error))
+        return NULL;
+    ProfileOptions options = query->options;
+    options.allowance = allowance;
+    g_autoptr(Profile) profile = profile_build(query->type, finding->windows, options);
     profile->shown_column = query->column;
     profile->cumulative = (!query->range.given && query->duration == 0 && !query->collection) ||
                           !(profile_type_events(query->type) & ~EVENTS_SNAPSHOT);
@@ -362,8 +411,11 @@ Profile *finding_build_profile(const Finding *finding, GError **error)
         fail_with_code(error, QUERY_NOT_FOUND, "the event was not sampled in both periods, so they cannot be compared");
         return NULL;
     }
-    explain(profile, finding->members, finding->plan, query->collection ? ~(EventSet)0 : finding->plan->chosen);
-    return g_steal_pointer(&profile);
+    const EventPlan *plan = &fleet_services(finding->fleet)->plan;
+    explain(profile, finding->members, plan, query->collection ? ~(EventSet)0 : plan->chosen);
+    note_widening(profile, query, query->range, &profile->covered, "range");
+    note_widening(profile, query, query->base, &profile->base, "base");
+    return !query->base.given || check_apart(profile, query, error) ? g_steal_pointer(&profile) : NULL;
 }
 
 void finding_destroy(Finding *finding)

@@ -36,9 +36,9 @@ typedef struct Finding Finding;
 
 /* This is the part that waits. The query must outlive the result. */
 Finding *query_find(Fleet *fleet, const Query *query, GError **error);
-const GPtrArray *finding_windows(const Finding *finding);
-/* This is the part that works. */
-Profile *finding_build_profile(const Finding *finding, GError **error);
+/* These are the parts that take memory. Call one of them, once. */
+const GPtrArray *finding_gather_windows(Finding *finding, GError **error);
+Profile *finding_build_profile(Finding *finding, Allowance *allowance, GError **error);
 void finding_destroy(Finding *finding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Finding, finding_destroy)
 

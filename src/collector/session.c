@@ -64,6 +64,8 @@ static void want_events(Session *session)
     EventSet events = session->paused ? 0 : session->scheduled | demand.events | census;
     if (events_hold(session->digest.wanted ^ events, EVENT_LIVE))
         digest_forget_live(&session->digest);
+    if (!events_hold(events, EVENT_WALL))
+        wall_clock_set_interval(session->digest.wall, session->drained_until, 0);
     session->digest.wanted = events;
     progress->answered &= events;
     session->digest.kernel_frames |= plan->perf_clock || (events & EVENTS_COUNTERS);
@@ -73,6 +75,8 @@ static void want_events(Session *session)
     wanted.collection_spacing = rates_are_coarse(&session->rates) ? THRIFTY_COLLECTION_SPACING : 0;
     progress->wait_stride = wanted.wait_stride;
     session->digest.cpu_interval = progress->periods[EVENT_CPU];
+    if (events_hold(events, EVENT_WALL))
+        wall_clock_set_interval(session->digest.wall, session->drained_until, progress->periods[EVENT_WALL]);
     event_plan_configure(plan, events, progress->periods, &wanted);
     if (wanted.sources == session->configure.sources && wanted.wait_stride == session->configure.wait_stride &&
         wanted.collection_spacing == session->configure.collection_spacing &&
@@ -138,11 +142,11 @@ static void read_control_page(Session *session)
     meter_read_agent(&session->rates.meter, control, &progress->cost);
 }
 
-/* Wall weight is summed up by thread, and handed over at each edge of a window or a tap, or for a reader. */
+/* Wall time is handed over when a thread moves on, at each edge of a window or a tap, or for a reader. */
 static void flush_wall(Session *session, int64_t now, bool at_edge)
 {
     if (at_edge)
-        wall_clock_flush(session->digest.wall);
+        wall_clock_flush(session->digest.wall, now);
     else
         wall_clock_give_up_waiting(session->digest.wall, now - JAVA_STACK_PATIENCE);
 }
@@ -153,6 +157,7 @@ static bool drain(Session *session, int64_t until, bool at_edge)
     walker_start_batch(session->inspection.walker);
     session->record_at = clock_now();
     session->quiet = true;
+    digest_lost_ticks(&session->digest, session->ring.control);
     bool intact = ring_drain(&session->ring, read_record, session);
     digest_drops(&session->digest, session->ring.control, until - 1);
     flush_wall(session, until, at_edge);
@@ -196,14 +201,13 @@ static void close_window(Session *session)
 {
     if (events_hold(session->scheduled, EVENT_WALL))
         snapshot_threads(session);
-    g_autoptr(Window) window = recording_close_window(session->recording);
+    g_autoptr(Window) window = recording_close_window(session->recording, session->services->history);
     if (clock_now() - session->census_taken_at > CENSUS_KEEPING)
         recording_set_snapshot(session->recording, SNAPSHOT_THREADS, NULL);
     session->window_open = false;
     session->scheduled &= EVENT_BIT(EVENT_LIVE);
-    if (!window || window->end == window->start)
+    if (!window)
         return;
-    history_add(session->services->history, window);
     pusher_add_window(session->services->pusher, window);
     session->progress.windows++;
     session->progress.last_window_end = window->end;
@@ -241,7 +245,7 @@ static void follow_wish(Session *session)
         return;
     session->paused = pause;
     if (pause) {
-        wall_clock_flush(session->digest.wall);
+        wall_clock_flush(session->digest.wall, session->drained_until);
         close_window(session);
         recording_stop(session->recording);
         session->phase_end = INT64_MAX;
@@ -307,7 +311,7 @@ static int64_t next_wake(const Session *session)
 
 static void hand_over(Session *session)
 {
-    wall_clock_flush(session->digest.wall);
+    wall_clock_flush(session->digest.wall, session->drained_until);
     g_autoptr(SampleSet) classes = live_heap_classes(session->digest.live);
     target_set_classes(session->target, classes);
 }

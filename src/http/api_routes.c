@@ -2,7 +2,9 @@
 #include "base/clock.h"
 #include "collector/query.h"
 #include "http/json_reply.h"
+#include "http/readers.h"
 #include "http/routes.h"
+#include "profile/cutting.h"
 
 #include <string.h>
 
@@ -76,14 +78,42 @@ static json_t *describe_window(const Window *window, const EventPlan *plan)
                      json_unix_seconds(window->end), "totals", events);
 }
 
+typedef struct {
+    const Services *services;
+    Finding *finding; /* NULL for the closed windows, whole */
+    int64_t step;
+} Listing;
+
+static Reply list_windows(Body *body, void *context)
+{
+    const Listing *listing = context;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) closed =
+        listing->finding ? NULL : history_select(listing->services->history, INT64_MIN, INT64_MAX);
+    const GPtrArray *windows = closed ? closed : finding_gather_windows(listing->finding, &error);
+    if (!windows)
+        return reply_query_error(error);
+    const char *separator = "[\n";
+    for (guint i = 0; i < windows->len; i++) {
+        Window *window = windows->pdata[i];
+        int64_t length = window->end - window->start;
+        int64_t step = closed || !window->moments
+                           ? length
+                           : whole_milliseconds(MAX(MAX(listing->step, SHORTEST_STEP), length / STEPS_IN_A_WINDOW));
+        for (int64_t start = window->start; start < window->end && body_has_room(body); start += step) {
+            g_autoptr(Window) part = window_cut(window, start, start + step);
+            json_append(g_string_append(body->text, separator), describe_window(part, &listing->services->plan));
+            separator = ",\n";
+        }
+    }
+    g_string_append(body->text, *separator == '[' ? "[]\n" : "\n]\n");
+    return reply_with("application/json", NULL);
+}
+
 Reply route_windows(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    const Services *services = fleet_services(request->fleet);
-    g_autoptr(GPtrArray) windows = history_select(services->history, INT64_MIN, INT64_MAX);
-    GString *array = g_string_new(NULL);
-    for (guint i = 0; i < windows->len; i++)
-        json_reply_add(array, describe_window(windows->pdata[i], &services->plan));
-    return reply_json_array(array);
+    return readers_build(request, list_windows, &(Listing){ fleet_services(request->fleet) },
+                         "ask /api/v1/timeline for one target");
 }
 
 /* As the windows, with the open ones and the hourly heaps, and cut into steps where their samples have kept their
@@ -104,21 +134,9 @@ Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
                     .context = request->context };
     query.column = query.type->default_column;
     g_autoptr(Finding) finding = query_find(request->fleet, &query, &error);
-    if (!finding)
-        return reply_query_error(error);
-    const GPtrArray *windows = finding_windows(finding);
-    GString *array = g_string_new(NULL);
-    for (guint i = 0; i < windows->len; i++) {
-        const Window *window = windows->pdata[i];
-        int64_t own_step =
-            whole_milliseconds(MAX(MAX(step, SHORTEST_STEP), (window->end - window->start) / STEPS_IN_A_WINDOW));
-        for (int64_t start = window->start; start < window->end;
-             start = window->moments ? start + own_step : window->end) {
-            g_autoptr(Window) part = window_cut(windows->pdata[i], start, start + own_step);
-            json_reply_add(array, describe_window(part, &services->plan));
-        }
-    }
-    return reply_json_array(array);
+    return finding ? readers_build(request, list_windows, &(Listing){ services, finding, step },
+                                   "ask for a shorter range, a longer step or one target")
+                   : reply_query_error(error);
 }
 
 Reply route_discovery(const Request *request, G_GNUC_UNUSED const char *rest)

@@ -4,24 +4,22 @@
 #include "base/lock.h"
 
 #include <glib.h>
+#include <stdbool.h>
 #include <sys/socket.h>
 
 #define FIRST_REQUEST_TIME (10 * SECOND)
 #define REPLY_TIME MINUTE
 #define IDLE_TIME (2 * MINUTE)
-enum { UNREAD_LIMIT = 32 << 20, SMALL_REPLY = 128 << 10 };
 
 struct Client {
     int socket;
     int64_t since, deadline; /* of our waiting for it; both are INT64_MAX while it is being served */
-    size_t reply_bytes;
     bool shut_out;
 };
 
 struct Clients {
     GMutex mutex;
     GPtrArray *all;
-    size_t unread_bytes;
     guint shut_out;
 };
 
@@ -73,37 +71,30 @@ Client *clients_add(Clients *clients, int socket)
 void clients_remove(Clients *clients, Client *client)
 {
     LOCK_SCOPE(&clients->mutex);
-    clients->unread_bytes -= client->reply_bytes;
     clients->shut_out -= client->shut_out;
     g_ptr_array_remove(clients->all, client);
 }
 
-static void move_on(Clients *clients, Client *client, int64_t deadline, size_t reply_bytes)
+static void move_on(Clients *clients, Client *client, int64_t deadline)
 {
-    clients->unread_bytes += reply_bytes - client->reply_bytes;
-    client->reply_bytes = reply_bytes;
+    LOCK_SCOPE(&clients->mutex);
     client->since = deadline == INT64_MAX ? INT64_MAX : clock_now();
     client->deadline = deadline;
 }
 
 void clients_start_work(Clients *clients, Client *client)
 {
-    LOCK_SCOPE(&clients->mutex);
-    move_on(clients, client, INT64_MAX, 0);
+    move_on(clients, client, INT64_MAX);
 }
 
-bool clients_start_reply(Clients *clients, Client *client, size_t bytes)
+void clients_start_reply(Clients *clients, Client *client)
 {
-    LOCK_SCOPE(&clients->mutex);
-    bool room = bytes <= SMALL_REPLY || clients->unread_bytes < UNREAD_LIMIT;
-    move_on(clients, client, clock_now() + REPLY_TIME, room ? bytes : 0);
-    return room;
+    move_on(clients, client, clock_now() + REPLY_TIME);
 }
 
 void clients_end_reply(Clients *clients, Client *client)
 {
-    LOCK_SCOPE(&clients->mutex);
-    move_on(clients, client, clock_now() + IDLE_TIME, 0);
+    move_on(clients, client, clock_now() + IDLE_TIME);
 }
 
 void clients_close_overdue(Clients *clients, int64_t now)

@@ -1,8 +1,6 @@
 /* clients.h: keeps slow and idle clients from taking the server. Past the limit on connections, the one
  * that has kept us waiting longest is closed, so a new client always gets in. Threads: any. */
 #pragma once
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 enum { CLIENT_LIMIT = 256 };
@@ -17,7 +15,6 @@ void clients_remove(Clients *clients, Client *client);
 
 /* While a route works for it, a client has no deadline. */
 void clients_start_work(Clients *clients, Client *client);
-/* Returns false, and keeps no account of it, if too much of other replies is still unread. */
-bool clients_start_reply(Clients *clients, Client *client, size_t bytes);
+void clients_start_reply(Clients *clients, Client *client);
 void clients_end_reply(Clients *clients, Client *client);
 void clients_close_overdue(Clients *clients, int64_t now);

@@ -48,6 +48,13 @@ void reply_header(Reply *reply, const char *name, const char *value)
     attributes_set(reply->headers, name, value);
 }
 
+Reply reply_steal(Reply *reply)
+{
+    Reply stolen = *reply;
+    *reply = (Reply){ 0 };
+    return stolen;
+}
+
 void reply_clear(Reply *reply)
 {
     g_clear_pointer(&reply->body, g_bytes_unref);

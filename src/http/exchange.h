@@ -2,6 +2,7 @@
 #pragma once
 #include "base/attributes.h"
 #include "collector/fleet.h"
+#include "exporters/body.h"
 #include "http/parameters.h"
 
 enum {
@@ -35,11 +36,13 @@ typedef struct {
     const char *content_type;
     GBytes *body;
     GArray *headers; /* of Attribute, or NULL; nothing in them comes from the request or a JVM */
+    size_t expanded_size; /* as in Content */
 } Reply;
 
 Reply reply_with(const char *content_type, GBytes *body); /* takes the body */
 Reply reply_error(unsigned status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 Reply reply_query_error(const GError *error); /* for the errors of collector/query.h */
 void reply_header(Reply *reply, const char *name, const char *value);
+Reply reply_steal(Reply *reply); /* leaves it empty */
 void reply_clear(Reply *reply);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const char *name;
     Total fates[CLASS_FATES];
-} Estimate;
+} ClassEstimate;
 
 static bool parse_selection(const GArray *parameters, Selection *selection, GError **error)
 {
@@ -35,7 +35,7 @@ static bool has_room_for(const Selection *selection, const json_t *rows, const c
 
 static int compare_estimates(const void *left, const void *right)
 {
-    const Total *a = (*(const Estimate *const *)left)->fates, *b = (*(const Estimate *const *)right)->fates;
+    const Total *a = (*(const ClassEstimate *const *)left)->fates, *b = (*(const ClassEstimate *const *)right)->fates;
     ClassFate by = a[CLASS_LIVE].weight != b[CLASS_LIVE].weight ? CLASS_LIVE : CLASS_ALLOCATED;
     return (a[by].weight < b[by].weight) - (a[by].weight > b[by].weight);
 }
@@ -47,9 +47,9 @@ static GPtrArray *rank_estimates(const SampleSet *classes)
     for (size_t i = 0; classes && i < classes->length; i++) {
         const Sample *row = &classes->samples[i];
         const char *name = stack_leaf(row->stack)->name;
-        Estimate *estimate = g_hash_table_lookup(by_name, name);
+        ClassEstimate *estimate = g_hash_table_lookup(by_name, name);
         if (!estimate) {
-            g_ptr_array_add(ranked, estimate = g_memdup2(&(Estimate){ .name = name }, sizeof *estimate));
+            g_ptr_array_add(ranked, estimate = g_memdup2(&(ClassEstimate){ .name = name }, sizeof *estimate));
             g_hash_table_insert(by_name, (void *)(uintptr_t)name, estimate);
         }
         estimate->fates[row->state] = (Total){ row->count, row->weight };
@@ -86,7 +86,7 @@ static Reply reply_with_estimates(const Request *request, Target *target, const 
     g_autoptr(GPtrArray) ranked = rank_estimates(status.classes);
     json_t *rows = json_array();
     for (guint i = 0; i < ranked->len; i++) {
-        const Estimate *estimate = ranked->pdata[i];
+        const ClassEstimate *estimate = ranked->pdata[i];
         if (!has_room_for(selection, rows, estimate->name))
             continue;
         json_t *row = json_pack("{ss}", "class", estimate->name);

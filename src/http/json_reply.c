@@ -4,7 +4,7 @@
 
 enum { DIGITS_TO_THE_MILLISECOND = 14 };
 
-static GString *append_json(GString *out, json_t *value)
+GString *json_append(GString *out, json_t *value)
 {
     g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS_TO_THE_MILLISECOND));
     json_decref(value);
@@ -14,12 +14,12 @@ static GString *append_json(GString *out, json_t *value)
 Reply reply_json(json_t *value)
 {
     return reply_with("application/json",
-                      g_string_free_to_bytes(g_string_append_c(append_json(g_string_new(NULL), value), '\n')));
+                      g_string_free_to_bytes(g_string_append_c(json_append(g_string_new(NULL), value), '\n')));
 }
 
 void json_reply_add(GString *array, json_t *element)
 {
-    append_json(g_string_append(array, array->len ? ",\n" : "[\n"), element);
+    json_append(g_string_append(array, array->len ? ",\n" : "[\n"), element);
 }
 
 Reply reply_json_array(GString *array)

@@ -4,6 +4,7 @@
 #include "collector/query.h"
 #include "exporters/probe_reports.h"
 #include "http/json_reply.h"
+#include "http/readers.h"
 #include "http/routes.h"
 
 #include <string.h>
@@ -38,19 +39,26 @@ static json_t *describe_set(const ProbeSet *set, const Subject *subject)
                      "methods", rows);
 }
 
-static Reply report_set(const ProbeSet *set, const Subject *subject, int format)
+typedef struct {
+    const GPtrArray *targets;
+    const char *name;
+    int format;
+} SetQuery;
+
+static Reply report_set(Body *body, const ProbeSet *set, const Subject *subject, int format)
 {
-    if (format == AS_JSON)
-        return reply_json(describe_set(set, subject));
-    if (format != AS_TABLE && !set->order.flow)
+    if (format >= AS_TIMELINE && !set->order.flow)
         return reply_error(HTTP_BAD_REQUEST, "the probes \"%s\" only count; add them with flow=true for that",
                            set->name);
-    GString *out = g_string_new(NULL);
-    if (format == AS_TIMELINE)
-        probe_timeline_append(out, set, subject->pid);
-    else
-        (format == AS_TABLE ? probe_table_append : probe_sequence_append)(out, set);
-    return reply_with(format == AS_TIMELINE ? "application/json" : PLAIN_TEXT, g_string_free_to_bytes(out));
+    if (format == AS_JSON) {
+        g_string_append_c(json_append(body->text, describe_set(set, subject)), '\n');
+    } else if (format == AS_TIMELINE) {
+        body->limit = SIZE_MAX; /* the number of calls has one */
+        probe_timeline_append(body, set, subject->pid);
+    } else {
+        (format == AS_TABLE ? probe_table_append : probe_sequence_append)(body->text, set);
+    }
+    return reply_with(format == AS_JSON || format == AS_TIMELINE ? "application/json" : PLAIN_TEXT, NULL);
 }
 
 /* The one that is named, or all. */
@@ -64,20 +72,26 @@ static GPtrArray *choose_targets(const Request *request, GError **error)
     return targets;
 }
 
-static Reply find_set(const GPtrArray *targets, const char *name, int format)
+static Reply report_newest_set(Body *body, void *context)
+{
+    const SetQuery *query = context;
+    for (guint i = query->targets->len; i-- > 0;) {
+        g_auto(TargetStatus) status = target_status(query->targets->pdata[i]);
+        g_autoptr(ProbeSet) set = status.prober ? prober_copy_set(status.prober, query->name) : NULL;
+        if (set)
+            return report_set(body, set, status.subject, query->format);
+    }
+    return reply_error(HTTP_NOT_FOUND, "there are no probes \"%s\"; /api/v1/probes lists them", query->name);
+}
+
+static Reply find_set(const Request *request, const GPtrArray *targets, const char *name, int format)
 {
     /* Records are read by whole milliseconds, and the calls of this one are wanted too. */
     if (format >= AS_TIMELINE)
         g_usleep(MILLISECOND / MICROSECOND);
-    for (guint i = targets->len; i-- > 0;) {
-        if (format >= AS_TIMELINE)
-            query_catch_up(targets->pdata[i]);
-        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        g_autoptr(ProbeSet) set = status.prober ? prober_copy_set(status.prober, name) : NULL;
-        if (set)
-            return report_set(set, status.subject, format);
-    }
-    return reply_error(HTTP_NOT_FOUND, "there are no probes \"%s\"; /api/v1/probes lists them", name);
+    for (guint i = 0; i < targets->len && format >= AS_TIMELINE; i++)
+        query_catch_up(targets->pdata[i]);
+    return readers_build(request, report_newest_set, &(SetQuery){ targets, name, format }, "probe fewer methods");
 }
 
 static Reply list_rows(const GPtrArray *targets)
@@ -101,7 +115,7 @@ Reply route_probes(const Request *request, const char *rest)
                                  &error))
         return reply_query_error(error);
     g_autoptr(GPtrArray) targets = choose_targets(request, &error);
-    return error ? reply_query_error(error) : *rest ? find_set(targets, rest, format) : list_rows(targets);
+    return error ? reply_query_error(error) : *rest ? find_set(request, targets, rest, format) : list_rows(targets);
 }
 
 static GStrv parse_patterns(const GArray *parameters)
@@ -154,7 +168,7 @@ Reply route_add_probes(const Request *request, G_GNUC_UNUSED const char *rest)
         return reply_query_error(error);
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
     g_ptr_array_add(targets, target);
-    return find_set(targets, name, AS_JSON);
+    return find_set(request, targets, name, AS_JSON);
 }
 
 Reply route_remove_probes(const Request *request, const char *rest)

@@ -123,6 +123,7 @@ static bool parse_output(ProfileRequest *request, const GArray *parameters, GErr
         return false;
     request->format = &formats[format];
     query->options.happenings = request->format->needs_happenings;
+    query->options.finest_period = request->format->needs_finest_period;
     query->options.exact_threads |= request->format->needs_happenings;
     if (query->options.states &&
         !(profile_type_events(query->type) & (EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_THREADS))))
@@ -153,14 +154,22 @@ void profile_request_clear(ProfileRequest *request)
     g_strfreev(options->threads);
 }
 
-GBytes *profile_request_encode(const ProfileRequest *request, Profile *profile, GError **error)
+void profile_request_write(const ProfileRequest *request, Profile *profile, Body *body)
 {
     profile->looks = request->looks;
     if (profile->options.shaping.mode == MODE_KERNEL && profile->rows->len == 0)
         profile_comment(profile, "no stack has a kernel frame; those come with cpu.engine: perf and with perf events");
-    GBytes *bytes = request->format->encode(profile);
+    if (body_has_room(body))
+        request->format->encode(profile, body);
+}
+
+GBytes *profile_request_encode(const ProfileRequest *request, Profile *profile, GError **error)
+{
+    g_autoptr(Body) body = body_create(NULL);
+    profile_request_write(request, profile, body);
+    Content content = body_finish(body);
+    g_autoptr(GBytes) bytes = content.bytes;
     if (!bytes)
-        fail(error, "as %s this is more than %d MiB; ask for a shorter range, for fewer stacks, or for pprof",
-             request->format->name, TEXT_LIMIT >> 20);
-    return bytes;
+        fail(error, "as %s this is more than %d MiB; " SMALLER_REPORT, request->format->name, TEXT_LIMIT >> 20);
+    return bytes ? content_expand(content) : NULL;
 }

@@ -17,4 +17,8 @@ bool profile_request_parse(ProfileRequest *request, const ProfileType *type, con
 void profile_request_clear(ProfileRequest *request);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProfileRequest, profile_request_clear)
 
+#define SMALLER_REPORT "ask for a shorter range, for fewer stacks, or for pprof"
+
+void profile_request_write(const ProfileRequest *request, Profile *profile, Body *body);
+/* The same, all at once. */
 GBytes *profile_request_encode(const ProfileRequest *request, Profile *profile, GError **error);

@@ -1,19 +1,59 @@
 #include "base/clock.h"
-#include "base/lock.h"
 #include "base/text.h"
 #include "http/profile_request.h"
+#include "http/readers.h"
 #include "http/routes.h"
 
 #include <inttypes.h>
 
 enum { WAITING_LIMIT = 64 };
 
-static void add_time_header(Reply *reply, const char *name, int64_t time)
+typedef struct {
+    const ProfileRequest *wanted;
+    Finding *finding;
+} Order;
+
+static char *format_time(int64_t time)
 {
     int64_t unix_time = clock_to_unix(time);
-    g_autofree char *text =
-        g_strdup_printf("%" PRId64 ".%03" PRId64, unix_time / SECOND, unix_time % SECOND / MILLISECOND);
-    reply_header(reply, name, text);
+    return g_strdup_printf("%" PRId64 ".%03" PRId64, unix_time / SECOND, unix_time % SECOND / MILLISECOND);
+}
+
+/* Some formats have no place for this. */
+static void add_coverage_headers(Reply *reply, const char *prefix, const Profile *profile, const Coverage *coverage)
+{
+    g_autofree char *from = format_time(coverage->start);
+    g_autofree char *to = format_time(coverage->end);
+    g_autofree char *taken = g_strdup_printf("%" PRId64, coverage->taken[profile_shown_pair(profile)]);
+    g_autofree char *intervals =
+        g_strdup_printf("%" PRId64 ", %" PRId64, coverage->intervals.finest, coverage->intervals.coarsest);
+    const char *const headers[][2] = {
+        { "From", from },
+        { "To", to },
+        { "Samples", taken },
+        { "Intervals", profile_type_interval_unit(profile->type) && coverage->intervals.finest ? intervals : NULL },
+        { "Widened", coverage->widened ? "true" : NULL },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
+        g_autofree char *name = g_strconcat(prefix, headers[i][0], NULL);
+        if (headers[i][1])
+            reply_header(reply, name, headers[i][1]);
+    }
+}
+
+static Reply build_report(Body *body, void *context)
+{
+    const Order *order = context;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Profile) profile = finding_build_profile(order->finding, body->allowance, &error);
+    if (!profile)
+        return reply_query_error(error);
+    profile_request_write(order->wanted, profile, body);
+    Reply reply = reply_with(order->wanted->format->content_type, NULL);
+    add_coverage_headers(&reply, "X-Sidelight-", profile, &profile->covered);
+    if (profile->has_base)
+        add_coverage_headers(&reply, "X-Sidelight-Base-", profile, &profile->base);
+    return reply;
 }
 
 static Reply answer(const Request *request, ProfileRequest *wanted)
@@ -22,22 +62,8 @@ static Reply answer(const Request *request, ProfileRequest *wanted)
     wanted->query.context = request->context;
     g_autoptr(GError) error = NULL;
     g_autoptr(Finding) finding = query_find(request->fleet, &wanted->query, &error);
-    if (!finding)
-        return reply_query_error(error);
-    /* One at a time, which bounds the memory and the CPU that clients can take. */
-    static GMutex building;
-    LOCK_SCOPE(&building);
-    if (!request->wait_until(0, request->context))
-        return reply_error(HTTP_UNAVAILABLE, "the request was abandoned");
-    g_autoptr(Profile) profile = finding_build_profile(finding, &error);
-    if (!profile)
-        return reply_query_error(error);
-    Reply reply = reply_with(wanted->format->content_type, profile_request_encode(wanted, profile, &error));
-    if (!reply.body)
-        return reply_error(HTTP_BAD_REQUEST, "%s", error->message);
-    add_time_header(&reply, "X-Sidelight-From", profile->start);
-    add_time_header(&reply, "X-Sidelight-To", profile->end);
-    return reply;
+    return finding ? readers_build(request, build_report, &(Order){ wanted, finding }, SMALLER_REPORT)
+                   : reply_query_error(error);
 }
 
 /* Events that the settings leave out exist only in collections. */

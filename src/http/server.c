@@ -21,6 +21,7 @@
     "frame-ancestors 'self'"
 #define LAST_REPLY_TIME (300 * MILLISECOND)
 enum { PARAMETER_LIMIT = 64, PARAMETER_BYTES_LIMIT = 2048, REQUEST_MEMORY = 32 << 10, THREAD_STACK = 512 << 10 };
+enum { PIECE_BYTES = 32 << 10 };
 
 struct Server {
     Fleet *fleet;
@@ -85,11 +86,31 @@ static void release_body(void *body)
     g_bytes_unref(body);
 }
 
-static enum MHD_Result send_reply(struct MHD_Connection *connection, const Reply *reply)
+static ssize_t read_content(void *reader, G_GNUC_UNUSED uint64_t position, char *buffer, size_t size)
 {
-    struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback_cls(
+    size_t length = content_reader_read(reader, buffer, size);
+    return length > 0 ? (ssize_t)length : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+static void release_reader(void *reader)
+{
+    content_reader_destroy(reader);
+}
+
+static struct MHD_Response *create_response(const Reply *reply)
+{
+    if (reply->expanded_size)
+        return MHD_create_response_from_callback(reply->expanded_size, PIECE_BYTES, read_content,
+                                                 content_reader_create((Content){ reply->body, reply->expanded_size }),
+                                                 release_reader);
+    return MHD_create_response_from_buffer_with_free_callback_cls(
         g_bytes_get_size(reply->body), (void *)(uintptr_t)g_bytes_get_data(reply->body, NULL), release_body,
         g_bytes_ref(reply->body));
+}
+
+static enum MHD_Result send_reply(struct MHD_Connection *connection, const Reply *reply)
+{
+    struct MHD_Response *response = create_response(reply);
     if (!response)
         return MHD_NO;
     MHD_add_response_header(response, "Content-Type", reply->content_type);
@@ -123,11 +144,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     }
     clients_start_work(server->clients, client_of(connection));
     g_auto(Reply) reply = answer(server, connection, method, path);
-    if (!clients_start_reply(server->clients, client_of(connection), g_bytes_get_size(reply.body)) &&
-        strcmp(path, "/metrics") != 0) {
-        reply_clear(&reply);
-        reply = reply_error(HTTP_TOO_MANY, "other clients have not read their large replies yet; try again soon");
-    }
+    clients_start_reply(server->clients, client_of(connection));
     return send_reply(connection, &reply);
 }
 

@@ -8,17 +8,22 @@
 enum { ENTRY_OVERHEAD = 32 }; /* of malloc and of the hash table */
 
 typedef struct {
-    uint32_t holders;
+    uint32_t holders, keepers;
     char text[];
 } SharedText;
 
 static GMutex mutex;
 static GHashTable *frames, *texts;
-static _Atomic size_t memory;
+static _Atomic size_t memory, kept_memory;
 
 static SharedText *shared_text_of(const char *text)
 {
     return (SharedText *)((uintptr_t)text - offsetof(SharedText, text));
+}
+
+static size_t text_memory(const char *text)
+{
+    return strlen(text) + 1 + ENTRY_OVERHEAD;
 }
 
 static const char *hold_text(const char *text)
@@ -29,7 +34,7 @@ static const char *hold_text(const char *text)
         SharedText *shared = g_malloc0(sizeof *shared + bytes);
         known = memcpy(shared->text, text, bytes);
         g_hash_table_add(texts, shared->text);
-        memory += bytes + ENTRY_OVERHEAD;
+        memory += text_memory(text);
     }
     shared_text_of(known)->holders++;
     return known;
@@ -41,7 +46,7 @@ static void release_text(const char *text)
     if (--shared->holders > 0)
         return;
     g_hash_table_remove(texts, text);
-    memory -= strlen(text) + 1 + ENTRY_OVERHEAD;
+    memory -= text_memory(text);
     g_free(shared);
 }
 
@@ -127,4 +132,31 @@ Frame *frame_mark(Mark mark)
 size_t frames_memory(void)
 {
     return memory;
+}
+
+void frame_keep(Frame *frame)
+{
+    LOCK_SCOPE(&mutex);
+    if (frame->keepers++ > 0)
+        return;
+    kept_memory += sizeof *frame + ENTRY_OVERHEAD;
+    const char *own[] = { frame->name, frame->file, frame->signature };
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        kept_memory += shared_text_of(own[i])->keepers++ == 0 ? text_memory(own[i]) : 0;
+}
+
+void frame_unkeep(Frame *frame)
+{
+    LOCK_SCOPE(&mutex);
+    if (--frame->keepers > 0)
+        return;
+    kept_memory -= sizeof *frame + ENTRY_OVERHEAD;
+    const char *own[] = { frame->name, frame->file, frame->signature };
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        kept_memory -= --shared_text_of(own[i])->keepers == 0 ? text_memory(own[i]) : 0;
+}
+
+size_t frames_kept_memory(void)
+{
+    return kept_memory;
 }

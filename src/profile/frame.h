@@ -22,7 +22,7 @@ typedef struct {
     const char *name, *file; /* valid UTF-8; equal texts have equal addresses */
     const char *signature;   /* of a Java method, as in its class file; or "" */
     uint64_t identity;       /* not 0, the same in every run, and the same however a Java method is run */
-    uint32_t holders;
+    uint32_t holders, keepers;
     uint16_t line;
     uint8_t kind;
 } Frame;
@@ -47,6 +47,10 @@ void frame_release(Frame *frame);        /* accepts NULL */
 void frame_release_element(void *frame); /* for containers */
 Frame *frame_mark(Mark mark);            /* lives for ever */
 size_t frames_memory(void);
+/* As stack_keep(). The caller holds the frame meanwhile. */
+void frame_keep(Frame *frame);
+void frame_unkeep(Frame *frame);
+size_t frames_kept_memory(void);
 
 static inline bool frame_is_java(const Frame *frame)
 {

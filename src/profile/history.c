@@ -33,12 +33,31 @@ struct History {
     size_t memory;
 };
 
+static Window *keep(Window *window)
+{
+    sample_set_keep(window->samples);
+    moments_keep(window->moments);
+    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+        sample_set_keep(window->snapshots[kind]);
+    return window;
+}
+
+static void let_go(void *kept)
+{
+    Window *window = kept;
+    sample_set_unkeep(window->samples);
+    moments_unkeep(window->moments);
+    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+        sample_set_unkeep(window->snapshots[kind]);
+    window_release(window);
+}
+
 History *history_create(int64_t duration, size_t memory)
 {
     History *history = g_new0(History, 1);
     g_mutex_init(&history->mutex);
-    history->windows = window_list_create();
-    history->old_heaps = window_list_create();
+    history->windows = g_ptr_array_new_with_free_func(let_go);
+    history->old_heaps = g_ptr_array_new_with_free_func(let_go);
     history->duration = duration;
     history->memory = memory;
     return history;
@@ -55,7 +74,7 @@ void history_destroy(History *history)
 void history_add(History *history, Window *window)
 {
     LOCK_SCOPE(&history->mutex);
-    g_ptr_array_add(history->windows, window_hold(window));
+    g_ptr_array_add(history->windows, keep(window_hold(window)));
     history->window_count = history->windows->len;
 }
 
@@ -76,7 +95,7 @@ static bool merge_span(GPtrArray *windows, guint first, int64_t span)
     }
     if (members->len < 2)
         return false;
-    g_ptr_array_insert(windows, (gint)last + 1, window_merge((Window *const *)members->pdata, members->len));
+    g_ptr_array_insert(windows, (gint)last + 1, keep(window_merge((Window *const *)members->pdata, members->len)));
     for (guint i = 0; i < members->len; i++)
         g_ptr_array_remove(windows, members->pdata[i]);
     return true;
@@ -94,7 +113,7 @@ static void merge_tier(GPtrArray *windows, const Tier *tier, int64_t now)
 
 static size_t memory_used(const History *history)
 {
-    return samples_memory() + history->window_count * WINDOW_BYTES;
+    return samples_kept_memory() + history->window_count * WINDOW_BYTES;
 }
 
 static Window *window_at(const GPtrArray *windows, guint index)
@@ -104,7 +123,8 @@ static Window *window_at(const GPtrArray *windows, guint index)
 
 static void replace_window(GPtrArray *windows, guint index, Window *window)
 {
-    window_release(windows->pdata[index]);
+    keep(window);
+    let_go(windows->pdata[index]);
     windows->pdata[index] = window;
 }
 
@@ -120,10 +140,10 @@ static void keep_heap(History *history, const Window *leaving)
     g_autoptr(SampleSet) folded = sample_set_fold_threads(leaving->snapshots[SNAPSHOT_LIVE]);
     heap->end = leaving->end;
     heap->sampled[EVENT_LIVE] = MILLISECOND;
-    heap->periods[EVENT_ALLOC] = leaving->periods[EVENT_LIVE];
+    heap->intervals[EVENT_ALLOC] = heap->intervals[EVENT_LIVE] = leaving->intervals[EVENT_LIVE];
     heap->detail = folded->length > OLD_HEAP_ROWS ? DETAIL_THINNED : MAX(leaving->detail, DETAIL_FOLDED);
     heap->snapshots[SNAPSHOT_LIVE] = sample_set_thin(folded, OLD_HEAP_ROWS);
-    g_ptr_array_add(heaps, heap);
+    g_ptr_array_add(heaps, keep(heap));
 }
 
 static void drop_oldest(History *history)
@@ -178,7 +198,7 @@ static bool merge_early(History *history, int64_t now)
 static bool make_room(History *history, int64_t now)
 {
     GPtrArray *windows = history->windows;
-    if ((moments_memory() > history->memory / MOMENTS_FRACTION && drop_oldest_moments(windows)) ||
+    if ((moments_kept_memory() > history->memory / MOMENTS_FRACTION && drop_oldest_moments(windows)) ||
         coarsen_largest(windows, now) || drop_oldest_moments(windows) || merge_early(history, now))
         return true;
     if (windows->len > 1)

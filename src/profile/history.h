@@ -1,7 +1,7 @@
 /* history.h: the closed windows of all JVMs. Older ones are merged into minutes, then into tens of minutes, and
- * go when they pass the duration; each hour leaves its live heap behind for a week. When all samples of the process
- * together pass the memory, windows lose their moments, then their detail, then are merged early, and only then do
- * the oldest go. Threads: any. */
+ * go when they pass the duration; each hour leaves its live heap behind for a week. When these, the open windows
+ * and the totals together pass the memory, windows lose their moments, then their detail, then are merged early, and only then do
+ * the oldest go. What only readers hold does not count. Threads: any. */
 #pragma once
 #include "profile/window.h"
 

@@ -1,4 +1,4 @@
 sources += files(
-  'frame.c', 'history.c', 'java_names.c', 'moments.c', 'probe_set.c', 'profile.c', 'profile_type.c', 'recording.c',
-  'shaping.c', 'stack.c', 'tally.c', 'thinning.c', 'window.c',
+  'coverage.c', 'cutting.c', 'estimate.c', 'frame.c', 'history.c', 'java_names.c', 'moments.c', 'probe_set.c', 'profile.c', 'profile_type.c', 'recording.c',
+  'shaping.c', 'stack.c', 'tally.c', 'tap.c', 'thinning.c', 'window.c',
 )

@@ -4,7 +4,7 @@
 
 enum { FIRST_CAPACITY = 256 };
 
-static _Atomic size_t memory;
+static _Atomic size_t memory, kept_memory;
 
 void moment_log_add(MomentLog *log, Moment moment, size_t byte_limit)
 {
@@ -18,11 +18,13 @@ void moment_log_add(MomentLog *log, Moment moment, size_t byte_limit)
     }
     log->list[log->length++] = moment;
     memory += sizeof moment;
+    kept_memory += log->kept ? sizeof moment : 0;
 }
 
 void moment_log_give_up(MomentLog *log)
 {
     memory -= log->length * sizeof(Moment);
+    kept_memory -= log->kept ? log->length * sizeof(Moment) : 0;
     g_free(log->list);
     *log = (MomentLog){ .given_up = true };
 }
@@ -59,4 +61,19 @@ void moments_release(Moments *moments)
 size_t moments_memory(void)
 {
     return memory;
+}
+
+void moments_keep(const Moments *moments)
+{
+    kept_memory += moments ? moments->length * sizeof(Moment) : 0;
+}
+
+void moments_unkeep(const Moments *moments)
+{
+    kept_memory -= moments ? moments->length * sizeof(Moment) : 0;
+}
+
+size_t moments_kept_memory(void)
+{
+    return kept_memory;
 }

@@ -13,9 +13,8 @@ typedef struct {
     GHashTable *thread_names;  /* by label; NULL for a thread that is left out */
 } Builder;
 
-typedef struct {
-    int64_t start, end, duration, period;
-} Times;
+/* With its entry in the table of positions, and in an encoder's list of rows. */
+enum { ROW_BYTES = sizeof(Row) + 32 };
 
 static bool admit_thread(GHashTable *admitted, const char *name)
 {
@@ -60,6 +59,7 @@ static guint find_or_add_row(Builder *builder, const Subject *subject, const Sam
     void *key = fingerprint(&row, options->happenings);
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(builder->row_positions, key));
     if (position == 0) {
+        allowance_take(options->allowance, ROW_BYTES);
         position = g_array_append_val(profile->rows, row)->len;
         g_hash_table_insert(builder->row_positions, key, GUINT_TO_POINTER(position));
     }
@@ -75,14 +75,35 @@ static void add_waits(GHashTable *by_name, const char *name, const Sample *sampl
     waits->delay = add_saturating(waits->delay, sample->weight);
 }
 
+static void add_evidence(Builder *builder, Row *row, int pair, const Sample *sample)
+{
+    Coverage *coverage = builder->is_base ? &builder->profile->base : &builder->profile->covered;
+    coverage->taken[pair] += sample->taken;
+    if (pair == 0 && (sample->taken > 0 || stack_leaf(sample->stack)->kind != FRAME_MARK))
+        coverage->weight_taken = add_saturating(coverage->weight_taken, sample->weight);
+    Evidence *evidence = &row->evidence[pair];
+    float weight = (float)sample->weight;
+    float noise = MAX(sample->variance, sample->taken ? weight * weight / (float)sample->taken : 0);
+    if (builder->is_base) {
+        evidence->base_noise += noise;
+        return;
+    }
+    evidence->taken = (uint32_t)MIN((uint64_t)evidence->taken + sample->taken, UINT32_MAX);
+    evidence->variance += sample->variance;
+    evidence->noise += noise;
+}
+
 static void add_to_row(Builder *builder, Row *row, const Sample *sample)
 {
     Profile *profile = builder->profile;
     int64_t *values = builder->is_base ? row->base : row->values;
     for (int c = 0; c < profile->type->column_count; c++) {
         const Column *column = &profile->type->columns[c];
-        if (events_hold(column->events, sample->event))
-            values[c] = add_saturating(values[c], column->is_weight ? sample->weight : sample->count);
+        if (!events_hold(column->events, sample->event))
+            continue;
+        values[c] = add_saturating(values[c], column->is_weight ? sample->weight : sample->count);
+        if (c % 2 == 0)
+            add_evidence(builder, row, c / 2, sample);
     }
     if (events_hold(EVENTS_LOCK, sample->event) && sample->state > 0 && !builder->is_base) {
         add_waits(profile->waits_by_class, stack_leaf(sample->stack)->name, sample);
@@ -97,12 +118,12 @@ static void list_happenings(Profile *profile, const Window *window, const Sample
         Happening happening = { .time = set == window->samples ? window->start : window->end };
         if (moments) {
             Moment moment = moments->list[i];
-            happening = (Happening){ rows[moment.row], window->start + moment.after_start * MILLISECOND,
+            happening = (Happening){ moment.kind == MOMENT_SAMPLE ? rows[moment.row] : NO_ROW, window->start + moment.after_start * MILLISECOND,
                                      moment.span * MILLISECOND, moment.weight };
         } else {
             happening = (Happening){ rows[i], happening.time, window->end - happening.time, set->samples[i].weight };
         }
-        if (happening.row != NO_ROW)
+        if (happening.row != NO_ROW && allowance_take(profile->options.allowance, sizeof happening))
             g_array_append_val(profile->happenings, happening);
     }
 }
@@ -115,6 +136,8 @@ static void add_samples(Builder *builder, const Window *window, const SampleSet 
     g_autofree guint *rows = g_new(guint, set->length + 1);
     for (size_t i = 0; i < set->length; i++) {
         const Sample *sample = &set->samples[i];
+        if (!allowance_holds(profile->options.allowance))
+            return;
         rows[i] =
             events_hold(builder->events, sample->event) ? find_or_add_row(builder, window->subject, sample) : NO_ROW;
         if (rows[i] != NO_ROW)
@@ -135,49 +158,13 @@ static void add_last_snapshot(Builder *builder, const GPtrArray *windows, const 
     }
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    int64_t a = (*(const Window *const *)left)->start, b = (*(const Window *const *)right)->start;
-    return (a > b) - (a < b);
-}
-
-/* Time in which several JVMs were sampled counts once, so that a total over it is their joint rate. */
-static Times measure_time(GPtrArray *windows, EventSet timed)
-{
-    g_autoptr(GPtrArray) by_start = g_ptr_array_new();
-    g_ptr_array_extend(by_start, windows, NULL, NULL);
-    g_ptr_array_sort(by_start, compare_starts);
-    Times times = { 0 };
-    int64_t counted_until = INT64_MIN;
-    for (guint i = 0; i < by_start->len; i++) {
-        const Window *window = by_start->pdata[i];
-        times.start = i == 0 ? window->start : times.start;
-        times.end = i == 0 ? window->end : MAX(times.end, window->end);
-        int64_t sampled = 0;
-        for (Event event = 0; event < EVENT_LIMIT; event++) {
-            if (events_hold(timed, event)) {
-                sampled = MAX(sampled, window->sampled[event]);
-                times.period = finer_period(times.period, window->periods[event]);
-            }
-        }
-        if (sampled > 0 && window->end > counted_until) {
-            times.duration += MIN(sampled, window->end - MAX(window->start, counted_until));
-            counted_until = window->end;
-        }
-    }
-    /* Lock samples are scaled up already, and count single contentions. */
-    if (times.period == 0 || (timed & EVENTS_LOCK))
-        times.period = 1;
-    return times;
-}
-
 static int64_t *values_of(Profile *profile, guint row, bool is_base)
 {
     Row *own = &g_array_index(profile->rows, Row, row);
     return is_base ? own->base : own->values;
 }
 
-/* Rates change, and readers take a count times the period for the weight. So counts follow the finest period. */
+/* Rates change, and readers take a count times the period for the weight. So counts are made from weights. */
 static void recount(Profile *profile, bool is_base)
 {
     enum { COUNT, WEIGHT };
@@ -212,7 +199,6 @@ static void add_windows(Profile *profile, GPtrArray *windows, bool is_base)
         }
         add_samples(&builder, window, window->samples);
     }
-    recount(profile, is_base);
 }
 
 static void describe_windows(Profile *profile)
@@ -224,9 +210,6 @@ static void describe_windows(Profile *profile)
         profile->precision.in_older_code += window->precision.in_older_code;
         profile->buffer_usage = MAX(profile->buffer_usage, window->buffer_usage);
         detail = MAX(detail, window->detail);
-        for (Event event = 0; event < EVENT_LIMIT; event++)
-            if (events_hold(profile_type_events(profile->type), event))
-                profile->taken = add_saturating(profile->taken, window->taken[event]);
     }
     if (detail == DETAIL_THINNED)
         profile_comment(profile, "to fit history.memory, rare stacks have been sampled again; totals are unchanged");
@@ -235,9 +218,18 @@ static void describe_windows(Profile *profile)
                         "to fit history.memory, older windows may have their thread names folded, as in pool-N");
 }
 
+static int64_t choose_period(const Profile *profile)
+{
+    EventSet events = profile->type->columns[0].events;
+    /* Lock samples are scaled up already, and count single contentions. */
+    if (events & EVENTS_LOCK)
+        return 1;
+    return (events & EVENTS_PERIODIC) && !profile->options.finest_period ? coverage_mean_interval(&profile->covered)
+                                                                       : MAX(profile->covered.intervals.finest, 1);
+}
+
 Profile *profile_build(const ProfileType *type, GPtrArray *windows, ProfileOptions options)
 {
-    Times times = measure_time(windows, type->columns[0].events);
     Profile *profile = g_new(Profile, 1);
     *profile = (Profile){
         .type = type,
@@ -251,15 +243,27 @@ Profile *profile_build(const ProfileType *type, GPtrArray *windows, ProfileOptio
         .waits_by_class = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .waits_by_thread = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .texts = g_string_chunk_new(1024),
-        .shaper = shaper_create(&options.shaping),
-        .start = times.start,
-        .end = times.end,
-        .duration = times.duration,
-        .period = times.period,
+        .shaper = shaper_create(&options.shaping, options.allowance),
+        .covered = coverage_of(windows, type->columns[0].events),
     };
     add_windows(profile, windows, false);
+    profile->period = choose_period(profile);
+    recount(profile, false);
     describe_windows(profile);
     return profile;
+}
+
+static int weight_column(const Profile *profile, int column)
+{
+    return MIN(column | 1, profile->type->column_count - 1);
+}
+
+/* A wait weighs what it lasted, but other samples weigh about one interval. */
+static double coarseness_of_base(const Profile *profile, EventSet events)
+{
+    if (!(events & (EVENTS_PERIODIC | EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_LIVE))))
+        return 1;
+    return (double)coverage_mean_interval(&profile->base) / (double)coverage_mean_interval(&profile->covered);
 }
 
 static void scale_base(Profile *profile, int column, int64_t wanted, int64_t present)
@@ -269,20 +273,29 @@ static void scale_base(Profile *profile, int column, int64_t wanted, int64_t pre
         sum = add_saturating(sum, *value);
         *value = share_of(sum, wanted, present) - before;
     }
+    if (column != weight_column(profile, column))
+        return;
+    double factor = (double)MAX(wanted, 1) / (double)MAX(present, 1);
+    for (guint i = 0; i < profile->rows->len; i++)
+        g_array_index(profile->rows, Row, i).evidence[column / 2].base_noise *= (float)(factor * factor);
+    profile->base_coarseness[column / 2] = factor * coarseness_of_base(profile, profile->type->columns[column].events);
 }
 
 bool profile_add_base(Profile *profile, GPtrArray *windows, Scaling scaling)
 {
-    add_windows(profile, windows, true);
+    profile->base = coverage_of(windows, profile->type->columns[0].events);
     profile->has_base = true;
-    int64_t duration = measure_time(windows, profile->type->columns[0].events).duration;
+    add_windows(profile, windows, true);
+    recount(profile, true);
     for (int c = 0; c < profile->type->column_count; c++) {
         if (scaling == SCALE_BY_TOTAL)
             scale_base(profile, c, profile_total(profile, c), profile_base_total(profile, c));
         else if (profile->type->columns[c].events & ~EVENTS_SNAPSHOT)
-            scale_base(profile, c, profile->duration, duration);
+            scale_base(profile, c, profile->covered.duration, profile->base.duration);
+        else
+            scale_base(profile, c, 1, 1);
     }
-    return scaling == SCALE_BY_TOTAL || (duration > 0 && profile->duration > 0) ||
+    return scaling == SCALE_BY_TOTAL || (profile->base.duration > 0 && profile->covered.duration > 0) ||
            !(profile_shown(profile)->events & ~EVENTS_SNAPSHOT);
 }
 
@@ -323,5 +336,32 @@ int64_t profile_base_total(const Profile *profile, int column)
     int64_t total = 0;
     for (guint i = 0; i < profile->rows->len; i++)
         total = add_saturating(total, profile_row(profile, i)->base[column]);
+    return total;
+}
+
+/* Evidence is about the weight. A count is as uncertain, in proportion. */
+static float in_shown_column(const Profile *profile, const int64_t *values, float variance)
+{
+    float ratio = (float)values[profile->shown_column] /
+                  (float)MAX(values[weight_column(profile, profile->shown_column)], 1);
+    return variance * ratio * ratio;
+}
+
+Estimate profile_estimate(const Profile *profile, const Row *row)
+{
+    const Evidence *evidence = &row->evidence[profile_shown_pair(profile)];
+    return (Estimate){ row->values[profile->shown_column], row->base[profile->shown_column],
+                       in_shown_column(profile, row->values, evidence->variance),
+                       in_shown_column(profile, row->values, evidence->noise),
+                       in_shown_column(profile, row->base, evidence->base_noise) };
+}
+
+Estimate profile_total_estimate(const Profile *profile)
+{
+    Estimate total = { 0 };
+    for (guint i = 0; i < profile->rows->len; i++) {
+        Estimate own = profile_estimate(profile, profile_row(profile, i));
+        estimate_add(&total, &own);
+    }
     return total;
 }

@@ -1,9 +1,15 @@
 /* profile.h: the answer to a query: windows merged into rows of one profile type, ready for any format. */
 #pragma once
 
-#include "profile/profile_type.h"
+#include "profile/coverage.h"
+#include "profile/estimate.h"
 #include "profile/shaping.h"
-#include "profile/window.h"
+
+/* For a pair of columns, as in Sample and Estimate. */
+typedef struct {
+    uint32_t taken;
+    float variance, noise, base_noise;
+} Evidence;
 
 typedef struct {
     StackId stack;
@@ -12,6 +18,7 @@ typedef struct {
     const Subject *subject;
     int64_t values[COLUMN_LIMIT];
     int64_t base[COLUMN_LIMIT]; /* in a comparison: the other period's, scaled to this one */
+    Evidence evidence[PAIR_LIMIT];
 } Row;
 
 /* A part of a row's weight, spread over a stretch of time. */
@@ -34,6 +41,9 @@ typedef struct {
     uint32_t states; /* a bit for each ThreadState that is kept; 0 for all */
     /* If not NULL, the thread names met so far. Once it has THREAD_NAME_BUDGET of them, new ones become [other]. */
     GHashTable *admitted_threads;
+    /* For a format that has counts alone: they follow the finest interval, and not the samples that were taken. */
+    bool finest_period;
+    Allowance *allowance; /* for building and encoding it; or NULL */
 } ProfileOptions;
 
 /* How a report looks. 0 and NULL are the format's own choice. */
@@ -56,10 +66,9 @@ typedef struct {
     GHashTable *waits_by_class, *waits_by_thread; /* of Waits, by name */
     GStringChunk *texts;
     Shaper *shaper;
-    int64_t start, end;
-    int64_t duration; /* the part of that in which the events were sampled */
-    int64_t period;
-    int64_t taken; /* samples, before any filter or scaling */
+    Coverage covered, base;
+    int64_t period; /* a count of CPU, wall or perf samples times this is their weight */
+    double base_coarseness[PAIR_LIMIT]; /* as in estimate.h; 0 without a base */
     double buffer_usage;
     bool cumulative; /* it tells of a moment: totals until now, or a snapshot */
     bool labels_subjects, has_base;
@@ -76,6 +85,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
 void profile_comment(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int64_t profile_total(const Profile *profile, int column);
 int64_t profile_base_total(const Profile *profile, int column);
+/* Of the shown column. */
+Estimate profile_estimate(const Profile *profile, const Row *row);
+Estimate profile_total_estimate(const Profile *profile);
 
 static inline const Row *profile_row(const Profile *profile, guint index)
 {
@@ -85,4 +97,14 @@ static inline const Row *profile_row(const Profile *profile, guint index)
 static inline const Column *profile_shown(const Profile *profile)
 {
     return &profile->type->columns[profile->shown_column];
+}
+
+static inline int profile_shown_pair(const Profile *profile)
+{
+    return profile->shown_column / 2;
+}
+
+static inline double profile_base_coarseness(const Profile *profile)
+{
+    return profile->base_coarseness[profile_shown_pair(profile)];
 }

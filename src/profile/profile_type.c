@@ -86,3 +86,9 @@ EventSet profile_type_events(const ProfileType *type)
         events |= type->columns[i].events;
     return events;
 }
+
+const char *profile_type_interval_unit(const ProfileType *type)
+{
+    EventSet events = type->columns[0].events;
+    return events & (EVENT_BIT(EVENT_THREADS) | EVENT_BIT(EVENT_CALLS)) ? NULL : type->columns[1].value.unit;
+}

@@ -29,3 +29,4 @@ const ProfileType *profile_type_find(const GArray *types, const char *name);
 /* For a perf event. The name must outlive the result. */
 ProfileType profile_type_of_counter(const char *name, Event event);
 EventSet profile_type_events(const ProfileType *type);
+const char *profile_type_interval_unit(const ProfileType *type); /* NULL if it has no interval */

@@ -1,20 +1,8 @@
 #include "profile/recording.h"
 
-#include "base/clock.h"
 #include "base/lock.h"
-#include "profile/thinning.h"
 
-enum { TOTALS_ROW_BYTES = 128, TOTALS_FRACTION = 3, MOMENTS_FRACTION = 8, LEAST_ROW_LIMIT = 1 << 15 };
-
-/* A window that is still being written. The open window is one of these too. */
-struct Tap {
-    Window *window;
-    Tally tally;
-    MomentLog moments;
-    Demand demand;
-    int64_t end;
-    bool done;
-};
+enum { TOTALS_ROW_BYTES = 128, TOTALS_FRACTION = 3 };
 
 struct Recording {
     GMutex mutex;
@@ -27,94 +15,20 @@ struct Recording {
     bool running, pinned;
 };
 
-static Tap *tap_create(Subject *subject, const Demand *demand, int64_t start, int64_t end)
-{
-    Tap *tap = g_new0(Tap, 1);
-    *tap = (Tap){ .window = window_create(subject, start), .demand = *demand, .end = end };
-    return tap;
-}
-
-static void take_snapshots(Window *window, const Recording *recording)
+static Window *with_snapshots(Window *window, const Recording *recording)
 {
     for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
         if (recording->snapshots[kind])
             sample_set_replace(&window->snapshots[kind], recording->snapshots[kind]);
-}
-
-static Window *tap_copy(const Tap *tap, const Recording *recording)
-{
-    Window *copy = window_without_moments(tap->window);
-    copy->samples = tally_copy(&tap->tally);
-    copy->moments = moment_log_copy(&tap->moments);
-    take_snapshots(copy, recording);
-    return copy;
-}
-
-static Window *tap_finish(Tap *tap, const Recording *recording)
-{
-    Window *window = tap->window;
-    window->samples = tally_take(&tap->tally);
-    window->moments = moment_log_copy(&tap->moments);
-    moment_log_give_up(&tap->moments);
-    take_snapshots(window, recording);
-    g_free(tap);
     return window;
 }
 
-static bool tap_covers(const Tap *tap, int64_t time)
-{
-    return time >= tap->window->start && time < tap->end;
-}
-
-static void tap_thin(Tap *tap)
-{
-    g_autoptr(SampleSet) whole = tally_take(&tap->tally);
-    g_autoptr(SampleSet) thin = sample_set_thin(whole, whole->length / 2);
-    tally_add_set(&tap->tally, thin);
-    moment_log_give_up(&tap->moments);
-    tap->window->detail = DETAIL_THINNED;
-}
-
-static void tap_add(Tap *tap, const Recording *recording, int64_t since, int64_t time, const Sample *sample)
-{
-    if (!events_hold(tap->demand.events, sample->event))
-        return;
-    Window *window = tap->window;
-    window->taken[sample->event] = add_saturating(window->taken[sample->event], samples_taken(sample));
-    int64_t first = MAX(since - window->start, 0) / MILLISECOND, last = MAX(time - window->start, 0) / MILLISECOND;
-    if (last > UINT32_MAX || first > last || sample->count > UINT32_MAX)
-        moment_log_give_up(&tap->moments);
-    Moment moment = { tally_add(&tap->tally, sample), (uint32_t)first, (uint32_t)(last - first),
-                      (uint32_t)sample->count, sample->weight };
-    moment_log_add(&tap->moments, moment, recording->memory / MOMENTS_FRACTION);
-    if (tap->tally.length >= MAX(recording->memory / TOTALS_FRACTION / TOTALS_ROW_BYTES, LEAST_ROW_LIMIT))
-        tap_thin(tap);
-}
-
 /* The live heap may be forgotten before the tap is read. */
-static void tap_end(Tap *tap, const Recording *recording)
+static void end_tap(Tap *tap, const Recording *recording)
 {
     if (!tap->done)
-        take_snapshots(tap->window, recording);
+        with_snapshots(tap->window, recording);
     tap->done = true;
-}
-
-static void tap_advance(Tap *tap, const Recording *recording, int64_t now, Regime regime)
-{
-    Window *window = tap->window;
-    int64_t passed = MIN(now, tap->end) - window->end;
-    if (!tap->done && passed > 0) {
-        window->end += passed;
-        window->buffer_usage = MAX(window->buffer_usage, regime.buffer_usage);
-        for (Event event = 0; event < EVENT_LIMIT; event++) {
-            if (events_hold(regime.on & tap->demand.events, event)) {
-                window->sampled[event] += passed;
-                window->periods[event] = finer_period(window->periods[event], regime.periods[event]);
-            }
-        }
-    }
-    if (now >= tap->end)
-        tap_end(tap, recording);
 }
 
 Recording *recording_create(Subject *subject, EventSet totalled, size_t memory)
@@ -122,7 +36,7 @@ Recording *recording_create(Subject *subject, EventSet totalled, size_t memory)
     Recording *recording = g_new0(Recording, 1);
     g_mutex_init(&recording->mutex);
     recording->subject = subject_hold(subject);
-    recording->totals = tap_create(subject, &(Demand){ .events = totalled }, 0, INT64_MAX);
+    recording->totals = tap_create(subject, &(Demand){ .events = totalled }, 0, INT64_MAX, memory, true);
     moment_log_give_up(&recording->totals->moments);
     recording->taps = g_ptr_array_new();
     recording->memory = memory;
@@ -136,8 +50,8 @@ void recording_destroy(Recording *recording)
         return;
     recording_finish(recording);
     if (recording->open)
-        window_release(tap_finish(recording->open, recording));
-    window_release(tap_finish(recording->totals, recording));
+        window_release(tap_finish(recording->open));
+    window_release(tap_finish(recording->totals));
     g_ptr_array_unref(recording->taps);
     for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
         sample_set_release(recording->snapshots[kind]);
@@ -151,7 +65,7 @@ void recording_destroy(Recording *recording)
 void recording_open_window(Recording *recording, int64_t start, EventSet events)
 {
     LOCK_SCOPE(&recording->mutex);
-    recording->open = tap_create(recording->subject, &(Demand){ .events = events }, start, INT64_MAX);
+    recording->open = tap_create(recording->subject, &(Demand){ .events = events }, start, INT64_MAX, recording->memory, true);
     Window *totals = recording->totals->window;
     if (totals->start == 0)
         totals->start = start;
@@ -160,10 +74,14 @@ void recording_open_window(Recording *recording, int64_t start, EventSet events)
     recording->running = true;
 }
 
-Window *recording_close_window(Recording *recording)
+Window *recording_close_window(Recording *recording, History *history)
 {
     LOCK_SCOPE(&recording->mutex);
-    return recording->open ? tap_finish(g_steal_pointer(&recording->open), recording) : NULL;
+    g_autoptr(Window) window = recording->open ? tap_finish(g_steal_pointer(&recording->open)) : NULL;
+    if (!window || window->end == window->start)
+        return NULL;
+    history_add(history, with_snapshots(window, recording));
+    return g_steal_pointer(&window);
 }
 
 /* A row that has been served must only grow, so rows are never evicted: new ones are turned away. */
@@ -177,7 +95,6 @@ static void add_to_totals(Recording *recording, Sample sample)
         recording->last_folded_thread = stack_of_folded_label(sample.thread);
     }
     sample.thread = recording->last_folded_thread;
-    recording->totals->window->taken[sample.event]++;
     StackId overflow = NO_STACK;
     if (!tally_find(totals, &sample)) {
         bool room = (size_t)totals->length * TOTALS_ROW_BYTES < limit;
@@ -196,12 +113,22 @@ void recording_add(Recording *recording, int64_t since, int64_t time, const Samp
 {
     LOCK_SCOPE(&recording->mutex);
     if (recording->open)
-        tap_add(recording->open, recording, since, time, sample);
+        tap_add(recording->open, since, time, sample);
     if (events_hold(EVENTS_CUMULATIVE & recording->totals->demand.events, sample->event) && recording->pinned)
         add_to_totals(recording, *sample);
     for (guint i = 0; i < recording->taps->len; i++)
-        if (tap_covers(recording->taps->pdata[i], time) && !((Tap *)recording->taps->pdata[i])->done)
-            tap_add(recording->taps->pdata[i], recording, since, time, sample);
+        if (tap_covers(recording->taps->pdata[i], time))
+            tap_add(recording->taps->pdata[i], since, time, sample);
+}
+
+void recording_add_tick(Recording *recording, int64_t time)
+{
+    LOCK_SCOPE(&recording->mutex);
+    if (recording->open)
+        tap_add_tick(recording->open, time);
+    for (guint i = 0; i < recording->taps->len; i++)
+        if (tap_covers(recording->taps->pdata[i], time))
+            tap_add_tick(recording->taps->pdata[i], time);
 }
 
 static void add_precision(Tap *tap, Precision precision)
@@ -231,10 +158,14 @@ void recording_advance(Recording *recording, int64_t now, Regime regime)
 {
     LOCK_SCOPE(&recording->mutex);
     if (recording->open)
-        tap_advance(recording->open, recording, now, regime);
-    tap_advance(recording->totals, recording, now, regime);
-    for (guint i = 0; i < recording->taps->len; i++)
-        tap_advance(recording->taps->pdata[i], recording, now, regime);
+        tap_advance(recording->open, now, regime);
+    tap_advance(recording->totals, now, regime);
+    for (guint i = 0; i < recording->taps->len; i++) {
+        Tap *tap = recording->taps->pdata[i];
+        tap_advance(tap, now, regime);
+        if (now >= tap->end)
+            end_tap(tap, recording);
+    }
 }
 
 void recording_stop(Recording *recording)
@@ -242,7 +173,7 @@ void recording_stop(Recording *recording)
     LOCK_SCOPE(&recording->mutex);
     recording->running = false;
     for (guint i = 0; i < recording->taps->len; i++)
-        tap_end(recording->taps->pdata[i], recording);
+        end_tap(recording->taps->pdata[i], recording);
 }
 
 void recording_finish(Recording *recording)
@@ -285,13 +216,13 @@ int64_t recording_next_tap_edge(Recording *recording, int64_t after)
 Window *recording_copy_open_window(Recording *recording)
 {
     LOCK_SCOPE(&recording->mutex);
-    return recording->open ? tap_copy(recording->open, recording) : NULL;
+    return recording->open ? with_snapshots(tap_copy(recording->open), recording) : NULL;
 }
 
 Window *recording_copy_totals(Recording *recording)
 {
     LOCK_SCOPE(&recording->mutex);
-    return tap_copy(recording->totals, recording);
+    return with_snapshots(tap_copy(recording->totals), recording);
 }
 
 Window *recording_copy_times(Recording *recording)
@@ -305,7 +236,9 @@ Tap *recording_open_tap(Recording *recording, const Demand *demand, int64_t star
     LOCK_SCOPE(&recording->mutex);
     if (!recording->running)
         return NULL;
-    Tap *tap = tap_create(recording->subject, demand, start, end);
+    /* The caller may have been held up since it read the clock. */
+    int64_t late = MAX(recording->totals->window->end - start, 0);
+    Tap *tap = tap_create(recording->subject, demand, start + late, add_saturating(end, late), recording->memory, false);
     g_ptr_array_add(recording->taps, tap);
     return tap;
 }
@@ -319,7 +252,7 @@ void recording_shorten_tap(Recording *recording, Tap *tap, int64_t end)
 Window *recording_copy_tap(Recording *recording, const Tap *tap)
 {
     LOCK_SCOPE(&recording->mutex);
-    return tap_copy(tap, recording);
+    return with_snapshots(tap_copy(tap), recording);
 }
 
 int64_t recording_tap_length(Recording *recording, const Tap *tap)
@@ -338,5 +271,5 @@ Window *recording_close_tap(Recording *recording, Tap *tap)
 {
     LOCK_SCOPE(&recording->mutex);
     g_ptr_array_remove_fast(recording->taps, tap);
-    return tap_finish(tap, recording);
+    return with_snapshots(tap_finish(tap), recording);
 }

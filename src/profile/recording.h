@@ -2,24 +2,10 @@
  * attach, and taps, which cover exactly the seconds that somebody asked for.
  * Threads: one writer, any readers. The lock inside is held only to add or to copy. */
 #pragma once
-#include "profile/window.h"
+#include "profile/history.h"
+#include "profile/tap.h"
 
 typedef struct Recording Recording;
-typedef struct Tap Tap;
-
-/* What a tap wants sampled. */
-typedef struct {
-    EventSet events;
-    bool insists;                 /* even on events that the settings leave out */
-    int64_t periods[EVENT_LIMIT]; /* 0 for whatever is in force */
-} Demand;
-
-/* What has been in force since the last advance. */
-typedef struct {
-    EventSet on;
-    const int64_t *periods;
-    double buffer_usage;
-} Regime;
 
 /* The totals have those events. They take new stacks until those of all JVMs fill a third of the memory; later ones
  * go to [other]. */
@@ -28,9 +14,12 @@ void recording_destroy(Recording *recording);
 
 /* For the writer. */
 void recording_open_window(Recording *recording, int64_t start, EventSet events);
-Window *recording_close_window(Recording *recording); /* at the last advance; NULL if none is open */
-/* The sample stands for the time from since on, or for one moment if the two are equal. */
+/* At the last advance. It goes into history in the same step, so that a reader finds it in one or the other.
+ * Returns it too; NULL if none is open, or it has no length. */
+Window *recording_close_window(Recording *recording, History *history);
+/* The sample stands for the milliseconds from since to time, both included. */
 void recording_add(Recording *recording, int64_t since, int64_t time, const Sample *sample);
+void recording_add_tick(Recording *recording, int64_t time);
 void recording_add_precision(Recording *recording, int64_t time, Precision precision);
 void recording_set_snapshot(Recording *recording, Snapshot kind, SampleSet *set);
 void recording_advance(Recording *recording, int64_t now, Regime regime); /* all samples before now are in */

@@ -15,7 +15,14 @@ struct Shaper {
     bool looks_at_frames;
     GHashTable *verdicts, *stacks;
     GPtrArray *frames;
+    Allowance *allowance;
+    size_t stack_bytes;
 };
+
+/* With their entries in the tables, and a name of its own for the frame. */
+enum { VERDICT_BYTES = 256, SHAPED_STACK_BYTES = 24 };
+
+static _Atomic size_t memory;
 
 static void verdict_destroy(void *verdict)
 {
@@ -28,19 +35,20 @@ static void release_stack(void *stack)
     stack_release(GPOINTER_TO_UINT(stack));
 }
 
-Shaper *shaper_create(const Shaping *shaping)
+Shaper *shaper_create(const Shaping *shaping, Allowance *allowance)
 {
     Shaper shaper = { *shaping,
                       shaping->include || shaping->exclude || shaping->grouping || shaping->mode ||
                           shaping->simple_names || shaping->signatures || shaping->annotate || shaping->no_native,
                       g_hash_table_new_full(NULL, NULL, NULL, verdict_destroy),
-                      g_hash_table_new_full(NULL, NULL, NULL, release_stack), g_ptr_array_new() };
+                      g_hash_table_new_full(NULL, NULL, NULL, release_stack), g_ptr_array_new(), allowance };
     return g_memdup2(&shaper, sizeof shaper);
 }
 
 void shaper_destroy(Shaper *shaper)
 {
     g_hash_table_unref(shaper->stacks);
+    memory -= shaper->stack_bytes;
     g_hash_table_unref(shaper->verdicts);
     g_ptr_array_unref(shaper->frames);
     g_free(shaper);
@@ -106,6 +114,7 @@ static const Verdict *judge(Shaper *shaper, const Frame *frame)
     Verdict *verdict = g_hash_table_lookup(shaper->verdicts, frame);
     if (!verdict) {
         const Shaping *shaping = &shaper->shaping;
+        allowance_take(shaper->allowance, VERDICT_BYTES);
         verdict = g_new(Verdict, 1);
         *verdict = (Verdict){ shown_frame(shaping, frame), text_matches_any(shaping->include, frame->name),
                               text_matches_any(shaping->exclude, frame->name) };
@@ -154,14 +163,23 @@ StackId shaper_apply(Shaper *shaper, StackId stack)
     if (g_hash_table_lookup_extended(shaper->stacks, GUINT_TO_POINTER(stack), NULL, &known))
         return GPOINTER_TO_UINT(known);
     StackId shaped = NO_STACK;
+    size_t new_bytes = 0;
     if (list_frames(shaper, stack)) {
         GPtrArray *frames = shaper->frames;
         if (limit > 0 && frames->len > limit) {
             g_ptr_array_set_size(frames, (gint)limit - 1);
             g_ptr_array_add(frames, frame_mark(MARK_TRUNCATED));
         }
-        shaped = stack_intern((Frame *const *)frames->pdata, frames->len);
+        shaped = stack_intern_measured((Frame *const *)frames->pdata, frames->len, &new_bytes);
     }
+    shaper->stack_bytes += new_bytes;
+    memory += new_bytes;
+    allowance_take(shaper->allowance, new_bytes + SHAPED_STACK_BYTES);
     g_hash_table_insert(shaper->stacks, GUINT_TO_POINTER(stack), GUINT_TO_POINTER(shaped));
     return shaped;
+}
+
+size_t shapers_memory(void)
+{
+    return memory;
 }

@@ -1,6 +1,7 @@
 /* shaping.h: which stacks a profile keeps, and what their frames are called. Threads: one for each Shaper. */
 #pragma once
 
+#include "base/allowance.h"
 #include "profile/stack.h"
 
 #include <glib.h>
@@ -20,7 +21,8 @@ typedef struct {
 typedef struct Shaper Shaper;
 
 /* The patterns must outlive it. */
-Shaper *shaper_create(const Shaping *shaping);
+Shaper *shaper_create(const Shaping *shaping, Allowance *allowance);
 void shaper_destroy(Shaper *shaper);
 /* NO_STACK if the stack is left out. The result lives as long as both the shaper and the stack. */
 StackId shaper_apply(Shaper *shaper, StackId stack);
+size_t shapers_memory(void); /* of the stacks that they have made */

@@ -18,15 +18,27 @@ typedef struct {
     uint32_t holders, pins;
 } Node;
 
+typedef struct {
+    Node nodes[CHUNK_NODES];
+    uint32_t keepers[CHUNK_NODES]; /* in a Node, each would bring as much padding */
+} Chunk;
+
+enum { NODE_BYTES = sizeof(Chunk) / CHUNK_NODES + sizeof(StackId) };
+
 static GMutex mutex;
-static Node *chunks[CHUNK_LIMIT];
+static Chunk *chunks[CHUNK_LIMIT];
 static StackId *buckets, first_free, last_made;
 static size_t bucket_count, pinned_nodes;
-static _Atomic size_t live_nodes;
+static _Atomic size_t live_nodes, kept_nodes;
 
 static Node *node_at(StackId id)
 {
-    return &chunks[id / CHUNK_NODES][id % CHUNK_NODES];
+    return &chunks[id / CHUNK_NODES]->nodes[id % CHUNK_NODES];
+}
+
+static uint32_t *keepers_of(StackId id)
+{
+    return &chunks[id / CHUNK_NODES]->keepers[id % CHUNK_NODES];
 }
 
 static StackId *bucket_for(StackId caller, const Frame *frame)
@@ -61,7 +73,7 @@ static StackId take_free_node(void)
     }
     id = ++last_made;
     if (!chunks[id / CHUNK_NODES])
-        chunks[id / CHUNK_NODES] = g_new0(Node, CHUNK_NODES);
+        chunks[id / CHUNK_NODES] = g_new0(Chunk, 1);
     return id;
 }
 
@@ -85,15 +97,22 @@ static StackId find_or_add(StackId caller, Frame *frame)
     return id;
 }
 
-StackId stack_intern(Frame *const *frames, size_t depth)
+StackId stack_intern_measured(Frame *const *frames, size_t depth, size_t *new_bytes)
 {
     LOCK_SCOPE(&mutex);
+    size_t nodes_before = live_nodes;
     StackId stack = NO_STACK;
     while (depth > 0)
         stack = find_or_add(stack, frames[--depth]);
     if (stack != NO_STACK)
         node_at(stack)->holders++;
+    *new_bytes += (live_nodes - nodes_before) * NODE_BYTES;
     return stack;
+}
+
+StackId stack_intern(Frame *const *frames, size_t depth)
+{
+    return stack_intern_measured(frames, depth, &(size_t){ 0 });
 }
 
 StackId stack_of_mark(Mark mark)
@@ -195,5 +214,28 @@ void stack_unpin(StackId stack)
 
 size_t stacks_memory(void)
 {
-    return live_nodes * (sizeof(Node) + sizeof(StackId));
+    return live_nodes * NODE_BYTES;
+}
+
+void stack_keep(StackId stack)
+{
+    LOCK_SCOPE(&mutex);
+    for (; stack != NO_STACK && (*keepers_of(stack))++ == 0; stack = node_at(stack)->caller) {
+        frame_keep(node_at(stack)->frame);
+        kept_nodes++;
+    }
+}
+
+void stack_unkeep(StackId stack)
+{
+    LOCK_SCOPE(&mutex);
+    for (; stack != NO_STACK && --*keepers_of(stack) == 0; stack = node_at(stack)->caller) {
+        frame_unkeep(node_at(stack)->frame);
+        kept_nodes--;
+    }
+}
+
+size_t stacks_kept_memory(void)
+{
+    return kept_nodes * NODE_BYTES;
 }

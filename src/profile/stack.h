@@ -9,6 +9,7 @@ enum { NO_STACK = 0 };
 
 /* The caller holds what these return. frames has the leaf first. */
 StackId stack_intern(Frame *const *frames, size_t depth);
+StackId stack_intern_measured(Frame *const *frames, size_t depth, size_t *new_bytes); /* adds to *new_bytes */
 StackId stack_of_mark(Mark mark);
 StackId stack_of_label(const char *text);
 StackId stack_of_folded_label(StackId label); /* pool-1 becomes pool-N */
@@ -27,3 +28,9 @@ const char *stack_label(StackId label); /* "" for NO_STACK */
 bool stack_pin(StackId stack, size_t limit);
 void stack_unpin(StackId stack);
 size_t stacks_memory(void);
+
+/* Keeping marks what history and the open windows hold, so that their memory is known apart from what readers hold.
+ * The caller holds the stack meanwhile. */
+void stack_keep(StackId stack);
+void stack_unkeep(StackId stack);
+size_t stacks_kept_memory(void);

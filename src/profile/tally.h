@@ -11,19 +11,29 @@ typedef struct {
     uint8_t event;
     uint8_t state; /* a ThreadState; for a lock, the wait_class() of the waits */
     int64_t count, weight;
+    uint32_t taken; /* the samples that these estimates come from */
+    float variance; /* of the weight, by the luck of sampling */
 } Sample;
 
 typedef struct {
     size_t length;
+    uint32_t keepers; /* under history's lock */
     Sample samples[];
 } SampleSet;
 
-/* Starts as all zeros. */
+/* Starts as all zeros, but for kept. */
 typedef struct {
     Sample *samples;
     uint32_t *index;
     uint32_t length, capacity;
+    bool kept; /* it counts as history's memory; see stack_keep() */
 } Tally;
+
+/* Sets taken and variance, for a count and a weight that come from one sample, or under [unsampled] and [dropped]
+ * from none. */
+void sample_reckon_error(Sample *sample);
+/* The same for a thread's stay in one place, whose count is the ticks that saw it. Only its two ends are in doubt. */
+void sample_reckon_stay(Sample *sample, int64_t wall_interval);
 
 /* The row that a sample would be added to, or NULL. */
 Sample *tally_find(const Tally *tally, const Sample *sample);
@@ -32,15 +42,19 @@ void tally_add_set(Tally *tally, const SampleSet *set);
 SampleSet *tally_copy(const Tally *tally);
 SampleSet *tally_take(Tally *tally); /* leaves it empty */
 void tally_clear(Tally *tally);
+size_t tally_memory(const Tally *tally); /* without its stacks */
 
 /* These accept NULL. */
 SampleSet *sample_set_hold(SampleSet *set);
 void sample_set_release(SampleSet *set);
 void sample_set_replace(SampleSet **held, SampleSet *set);
+void sample_set_keep(SampleSet *set); /* as stack_keep() */
+void sample_set_unkeep(SampleSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleSet, sample_set_release)
 
-/* Bytes in all frames, stacks, tallies and sets of the process. */
+/* Bytes in the frames, stacks, tallies, sets and moments of the process: all, and those that are kept. */
 size_t samples_memory(void);
+size_t samples_kept_memory(void);
 
 enum { WAIT_CLASSES = 48 };
 

@@ -40,9 +40,12 @@ static void add_light_rows(Tally *thin, Sample *rows, size_t length, int64_t wei
 {
     qsort(rows, length, sizeof *rows, compare_by_place);
     double spacing = (double)weight / (double)picks, next = g_random_double() * spacing, passed = 0, density = 0;
-    int64_t count = 0, picked = 0;
+    int64_t count = 0, picked = 0, taken = 0;
+    double variance = 0;
     for (size_t i = 0; i < length; i++) {
         count = add_saturating(count, rows[i].count);
+        taken += rows[i].taken;
+        variance += rows[i].variance;
         passed += (double)rows[i].weight;
         if (passed <= next && (picked > 0 || i + 1 < length))
             continue;
@@ -54,6 +57,9 @@ static void add_light_rows(Tally *thin, Sample *rows, size_t length, int64_t wei
         double own = (double)MAX(rows[i].count, 1) / (double)MAX(rows[i].weight, 1);
         rows[i].count = i + 1 == picked || own >= density ? count : (int64_t)((double)count * own / density + 0.5);
         rows[i].weight = share_of(weight, i + 1, picked) - share_of(weight, i, picked);
+        rows[i].taken = (uint32_t)MIN(share_of(taken, i + 1, picked) - share_of(taken, i, picked), UINT32_MAX);
+        /* Being picked is one more piece of luck. */
+        rows[i].variance = (float)(variance / (double)picked + (double)rows[i].weight * (double)rows[i].weight);
         count -= rows[i].count;
         density -= own;
         tally_add(thin, &rows[i]);

@@ -1,7 +1,6 @@
 #include "profile/window.h"
 
 #include "base/attributes.h"
-#include "base/clock.h"
 #include "profile/thinning.h"
 
 #include <string.h>
@@ -71,8 +70,7 @@ Window *window_merge(Window *const *windows, size_t count)
         merged->end = window->end;
         for (Event event = 0; event < EVENT_LIMIT; event++) {
             merged->sampled[event] += window->sampled[event];
-            merged->periods[event] = finer_period(merged->periods[event], window->periods[event]);
-            merged->taken[event] = add_saturating(merged->taken[event], window->taken[event]);
+            merged->intervals[event] = intervals_join(merged->intervals[event], window->intervals[event]);
         }
         merged->precision.in_compiled_code += window->precision.in_compiled_code;
         merged->precision.in_older_code += window->precision.in_older_code;
@@ -96,51 +94,6 @@ Window *window_without_moments(const Window *window)
     for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
         sample_set_hold(copy->snapshots[kind]);
     return copy;
-}
-
-/* The part of a moment in [from, to), which are milliseconds after the window's start. Adjacent parts add up. */
-static bool cut_moment(Moment *moment, int64_t from, int64_t to)
-{
-    int64_t length = (int64_t)moment->span + 1, count = moment->count, weight = moment->weight;
-    int64_t first = CLAMP(from - moment->after_start, 0, length), end = CLAMP(to - moment->after_start, 0, length);
-    moment->after_start = (uint32_t)(moment->after_start + first - from);
-    moment->span = (uint32_t)(end - first - 1);
-    moment->count = (uint32_t)(share_of(count, end, length) - share_of(count, first, length));
-    moment->weight = share_of(weight, end, length) - share_of(weight, first, length);
-    return moment->count > 0 || moment->weight > 0;
-}
-
-Window *window_cut(Window *window, int64_t from, int64_t to)
-{
-    if (!window->moments || (from <= window->start && to >= window->end))
-        return window_hold(window);
-    Window *part = window_without_moments(window);
-    int64_t first = (MAX(from, window->start) - window->start) / MILLISECOND;
-    int64_t end = (MIN(to, window->end) - window->start) / MILLISECOND;
-    part->start = window->start + first * MILLISECOND;
-    part->end = window->start + end * MILLISECOND;
-    for (Event event = 0; event < EVENT_LIMIT; event++) {
-        part->sampled[event] = share_of(window->sampled[event], part->end - part->start, window->end - window->start);
-        part->taken[event] = 0;
-    }
-    Tally tally = { 0 };
-    MomentLog log = { 0 };
-    for (size_t i = 0; i < window->moments->length; i++) {
-        Moment moment = window->moments->list[i];
-        Sample sample = window->samples->samples[moment.row];
-        if (!cut_moment(&moment, first, to >= window->end ? INT64_MAX : end))
-            continue;
-        sample.count = moment.count;
-        sample.weight = moment.weight;
-        part->taken[sample.event] += samples_taken(&sample);
-        moment.row = tally_add(&tally, &sample);
-        moment_log_add(&log, moment, SIZE_MAX);
-    }
-    sample_set_release(part->samples);
-    part->samples = tally_take(&tally);
-    part->moments = moment_log_copy(&log);
-    moment_log_give_up(&log);
-    return part;
 }
 
 static void coarsen_set(SampleSet **set, Detail detail)

@@ -28,14 +28,19 @@ typedef enum { SNAPSHOT_LIVE, SNAPSHOT_THREADS, SNAPSHOT_LIMIT } Snapshot;
 /* What a window has given up to save memory. */
 typedef enum { DETAIL_FULL, DETAIL_FOLDED, DETAIL_THINNED } Detail;
 
+/* The sampling intervals that were in force. Both are 0 if there was none. */
+typedef struct {
+    int64_t finest, coarsest;
+} Intervals;
+
 typedef struct {
     Subject *subject;
     int64_t start, end;
     int64_t sampled[EVENT_LIMIT]; /* for how much of it each event was on */
-    int64_t periods[EVENT_LIMIT]; /* the finest that was in force */
-    int64_t taken[EVENT_LIMIT];   /* samples, before any scaling */
+    Intervals intervals[EVENT_LIMIT];
     double buffer_usage;
     Detail detail;
+    bool taken_is_guessed; /* it is from a saved file that does not say how many samples it has */
     Precision precision;
     SampleSet *samples;
     Moments *moments;                     /* or NULL */
@@ -49,21 +54,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_release)
 
 /* One window for several of the same JVM, oldest first. */
 Window *window_merge(Window *const *windows, size_t count);
-/* The part in [from, to). It is the whole window if that no longer has its moments. */
-Window *window_cut(Window *window, int64_t from, int64_t to);
 Window *window_without_moments(const Window *window);
 /* The same with folded thread names; if they are folded already, with half the rows. */
 Window *window_coarsen(const Window *window);
 size_t window_rows(const Window *window);
 void window_totals(const Window *window, Total totals[EVENT_LIMIT]);
+
 static inline int64_t finer_period(int64_t a, int64_t b)
 {
     return a == 0 || (b != 0 && b < a) ? b : a;
 }
 
-static inline int64_t samples_taken(const Sample *sample)
+static inline Intervals intervals_join(Intervals a, Intervals b)
 {
-    return events_hold(EVENTS_PERIODIC, sample->event) ? sample->count : 1;
+    return (Intervals){ finer_period(a.finest, b.finest), MAX(a.coarsest, b.coarsest) };
 }
 
 /* An array that releases its windows. */

@@ -1,4 +1,5 @@
 /* The input is the frame buffer's ring, whatever a JVM may have written there. */
+#include "base/clock.h"
 #include "snapshot.h"
 
 static bool digest(const Record *record, void *replay)
@@ -20,9 +21,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Memory *memory = snapshot_memory(snapshot);
     Replay replay;
     g_assert_true(replay_start(&replay, memory, &snapshot->header.layout, snapshot->maps_fd));
+    wall_clock_set_interval(replay.digest.wall, 0, MILLISECOND);
+    digest_lost_ticks(&replay.digest, &control);
     ring_drain(&ring, digest, &replay);
     digest_drops(&replay.digest, &control, 1);
-    wall_clock_flush(replay.digest.wall);
+    wall_clock_flush(replay.digest.wall, SECOND);
     sample_set_release(wall_clock_snapshot(replay.digest.wall));
     replay_finish(&replay);
     memory_destroy(memory);

@@ -21,8 +21,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (format->compares && size % 3 && !profile_add_base(profile, saved->windows, (Scaling)(size % 3 - 1)))
             continue;
         /* JFR has an event for each sample, and takes seconds to reach its limit. */
+        g_autoptr(Body) body = body_create(NULL);
         if (format->encode != jfr_encode || profile_total(profile, 0) < FEW_SAMPLES)
-            g_bytes_unref(format->encode(profile));
+            format->encode(profile, body);
     }
     return 0;
 }

@@ -1,6 +1,7 @@
 /* Days of history on a simulated clock. */
 #include "base/clock.h"
 #include "profile/history.h"
+#include "profile/profile.h"
 #include "profile/recording.h"
 
 #define START (1000 * HOUR)
@@ -67,8 +68,7 @@ static void live_through_window(World *world, int64_t length, int samples)
     g_autoptr(SampleSet) snapshot = tally_take(&heap);
     recording_set_snapshot(world->recording, SNAPSHOT_LIVE, snapshot);
     recording_advance(world->recording, world->now += length, (Regime){ ~(EventSet)0, periods, 0 });
-    g_autoptr(Window) window = recording_close_window(world->recording);
-    history_add(world->history, window);
+    window_release(recording_close_window(world->recording, world->history));
     history_trim(world->history, world->now);
 }
 
@@ -112,10 +112,60 @@ static void test_each_hour_of_a_week_keeps_its_live_heap(void)
     destroy_world(&world);
 }
 
+static void test_what_a_reader_holds_evicts_nothing(void)
+{
+    World world = create_world(1 << 20);
+    while (history_usage(world.history) < 0.9)
+        live_through_window(&world, WINDOW, 20);
+    double usage = history_usage(world.history);
+    g_autoptr(GPtrArray) before = history_select(world.history, INT64_MIN, INT64_MAX);
+    Profile *profile = profile_build(&profile_types[0], before, (ProfileOptions){ .shaping.annotate = true });
+    g_assert_cmpuint(samples_memory(), >, 1 << 20);
+    history_trim(world.history, world.now);
+    g_autoptr(GPtrArray) after = history_select(world.history, INT64_MIN, INT64_MAX);
+    g_assert_cmpuint(after->len, ==, before->len);
+    for (guint i = 0; i < before->len; i++)
+        g_assert_true(after->pdata[i] == before->pdata[i]);
+    g_assert_cmpfloat(history_usage(world.history), ==, usage);
+    profile_destroy(profile);
+    destroy_world(&world);
+}
+
+static _Atomic int64_t recorded_until;
+
+static void *close_windows(void *context)
+{
+    static const int64_t periods[EVENT_LIMIT] = { 1 };
+    World *world = context;
+    for (int i = 0; i < 20000; i++) {
+        recording_open_window(world->recording, world->now, EVENT_BIT(EVENT_CPU));
+        recording_advance(world->recording, world->now += MILLISECOND, (Regime){ EVENT_BIT(EVENT_CPU), periods, 0 });
+        recorded_until = world->now;
+        window_release(recording_close_window(world->recording, world->history));
+    }
+    recorded_until = INT64_MAX;
+    return NULL;
+}
+
+static void test_a_window_is_always_open_or_in_history(void)
+{
+    World world = create_world(SIZE_MAX);
+    GThread *writer = g_thread_new("writer", close_windows, &world);
+    for (int64_t until; (until = recorded_until) != INT64_MAX;) {
+        g_autoptr(Window) open = recording_copy_open_window(world.recording);
+        g_autoptr(GPtrArray) closed = history_select(world.history, until - 1, until);
+        g_assert_true(until == 0 || closed->len > 0 || (open && open->end >= until));
+    }
+    g_thread_join(writer);
+    destroy_world(&world);
+}
+
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
     g_test_add_func("/history/six-hours-fit", test_six_hours_of_ever_new_stacks_fit_with_true_totals);
     g_test_add_func("/history/a-week-of-heaps", test_each_hour_of_a_week_keeps_its_live_heap);
+    g_test_add_func("/history/readers-evict-nothing", test_what_a_reader_holds_evicts_nothing);
+    g_test_add_func("/history/open-or-stored", test_a_window_is_always_open_or_in_history);
     return g_test_run();
 }

@@ -72,8 +72,7 @@ static Expected record_stream(Recording *recording, History *history, GRand *ran
         }
         expected.last_snapshot = set_random_snapshot(recording, random);
         recording_advance(recording, expected.end = start + 10 * SECOND, (Regime){ ~(EventSet)0, periods, 0 });
-        g_autoptr(Window) window = recording_close_window(recording);
-        history_add(history, window);
+        window_release(recording_close_window(recording, history));
         history_trim(history, expected.end);
     }
     g_assert_true(recording_tap_is_done(recording, tap));
@@ -100,7 +99,7 @@ static void check_stream(guint32 seed)
     g_autoptr(Profile) profile = profile_build(allocs, windows, options);
     g_assert_cmpint(profile_total(profile, ALLOC_SPACE), ==, expected.all);
     g_assert_cmpint(profile_total(profile, INUSE_SPACE), ==, expected.last_snapshot);
-    g_assert_cmpint(profile->duration, ==, (int64_t)window_count * 10 * SECOND);
+    g_assert_cmpint(profile->covered.duration, ==, (int64_t)window_count * 10 * SECOND);
 
     history_trim(history, expected.end + 25 * HOUR);
     g_assert_false(history_holds(history, subject));
@@ -111,12 +110,13 @@ static void check_stream(guint32 seed)
 
 static void test_no_view_loses_weight_or_memory(void)
 {
-    frame_mark(MARK_OTHER);
-    frame_mark(MARK_TRUNCATED);
+    for (Mark mark = 0; mark < MARK_LIMIT; mark++)
+        frame_mark(mark);
     size_t before = samples_memory();
     for (guint32 seed = 0; seed < STREAMS; seed++) {
         check_stream(seed);
         g_assert_cmpuint(samples_memory(), ==, before);
+        g_assert_cmpuint(samples_kept_memory(), ==, 0);
     }
 }
 
@@ -131,7 +131,7 @@ static void test_time_of_several_jvms_counts_once(void)
         subject_release(subject);
     }
     g_autoptr(Profile) profile = profile_build(allocs, windows, (ProfileOptions){ 0 });
-    g_assert_cmpint(profile->duration, ==, 15 * SECOND);
+    g_assert_cmpint(profile->covered.duration, ==, 15 * SECOND);
 }
 
 int main(int count, char **arguments)
