@@ -414,7 +414,7 @@ static void attend(Session *session)
     g_auto(TargetStatus) status = target_status(target);
     g_autoptr(Errands) errands = errands_create(connection);
     g_autoptr(Prober) prober = prober_create(session->services->settings, errands, connection, target->process.pid,
-                                             status.subject->java_version);
+                                             status.subject->java_version, session->inspection.archiving_flag);
     session->digest.prober = prober;
     target_set_errands(target, errands, prober);
     publish(session);

@@ -26,6 +26,7 @@ struct Prober {
     Errands *errands;
     int pid, proc;
     bool modular;
+    const char *archiving_flag;
     Board board;
     bool owes_removal; /* under the board's mutex */
 
@@ -210,6 +211,12 @@ static bool add(Prober *prober, const char *name, const ProbeOrder *order, GErro
 {
     if (prober->closed)
         return fail_with_code(error, PROBE_NO_AGENT, "the JVM is not attached");
+    /* The probes' class would get into the archive, and the probed classes would be left out. */
+    if (prober->archiving_flag)
+        return fail_with_code(error, PROBE_CONFLICT,
+                              "it records its classes for a CDS archive or an AOT cache (-XX:%s), which probes would "
+                              "spoil; probe a run that does not",
+                              prober->archiving_flag);
     ProbeSet *set = admit(&prober->board, name, order, error);
     if (!set)
         return false;
@@ -292,7 +299,7 @@ static void *tend(void *context)
 }
 
 Prober *prober_create(const Settings *settings, Errands *errands, const Connection *connection, int pid,
-                      const char *java_version)
+                      const char *java_version, const char *archiving_flag)
 {
     Prober *prober = g_atomic_rc_box_new0(Prober);
     gint64 release = g_ascii_strtoll(java_version ? java_version : "", NULL, 10);
@@ -303,6 +310,7 @@ Prober *prober_create(const Settings *settings, Errands *errands, const Connecti
                   .pid = pid,
                   .proc = connection->descriptors[WELCOME_PROC],
                   .modular = release != 1,
+                  .archiving_flag = archiving_flag,
                   .owes_warning = release < FIRST_JDK_WITH_DEPENDENCIES && !connection->welcome.prepared_for_probes };
     board_init(&prober->board);
     g_mutex_init(&prober->work);

@@ -15,7 +15,7 @@ typedef struct Prober Prober;
 typedef enum { PROBE_BAD_ORDER = 1, PROBE_NO_MATCH, PROBE_CONFLICT, PROBE_NO_AGENT } ProbeProblem;
 
 Prober *prober_create(const Settings *settings, Errands *errands, const Connection *connection, int pid,
-                      const char *java_version);
+                      const char *java_version, const char *archiving_flag);
 /* Call once the errands are closed. What has been counted stays. */
 void prober_close(Prober *prober);
 Prober *prober_hold(Prober *prober); /* both accept NULL */
