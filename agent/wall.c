@@ -2,6 +2,7 @@
 
 #include "capture.h"
 #include "frame_buffer.h"
+#include "renames.h"
 #include "state.h"
 #include "system.h"
 
@@ -76,6 +77,8 @@ static SampleRecord *capture(const ThreadSlot *slot, JavaPlace place, bool in_na
 
 static TickMark locate(ThreadSlot *slot, bool thorough)
 {
+    if (slot->renamed && atomic_exchange(&slot->renamed, false))
+        slot->told.valid = false;
     for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
         JavaPlace place = capture_place_sigsafe(slot->java_thread);
         if (place.state == agent.layout.state_in_java)
@@ -118,6 +121,7 @@ static void prefetch_ahead(uint32_t index, uint32_t slots)
 static void tick(uint32_t census)
 {
     static uint8_t marks[THREAD_SLOT_LIMIT];
+    renames_settle(census != 0);
     uint32_t slots = threads.used;
     uint64_t present = 0;
     for (uint32_t index = 0; index < slots; index++) {
