@@ -186,3 +186,15 @@ def test_a_widened_range_says_so_and_may_not_overlap_its_base(lab):
     assert "widened" in sidelight(lab, "-e", "alloc", "-o", "collapsed", *options, sidecar.url).stderr
     refused = get("summary", **part(second, 1.2, "base_"))
     assert (refused.status, "overlap" in refused.text) == (400, True)
+
+
+def test_the_live_heap_and_its_classes_have_samples_and_errors(lab):
+    jvm = lab.jvm(jdk=25)
+    sidecar = lab.attach(jvm)
+    jvm.ask("leak 100")
+    top = json.loads(sidecar.ok(f"/api/v1/targets/{jvm.pid}/heap", method="POST", exact="false", gc="true").body)[
+        "classes"
+    ][0]
+    assert top["live_samples"] == pytest.approx(top["live_bytes"] / (512 << 10), rel=0.05)
+    assert top["live_bytes_error"] == pytest.approx(1.96 * top["live_bytes"] / top["live_samples"] ** 0.5, rel=0.05)
+    assert total_samples(sidecar.ok("/debug/pprof/heap", format="summary").text) >= top["live_samples"] > 100

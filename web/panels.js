@@ -12,7 +12,7 @@
  * @property {number} mean_seconds
  * @property {number} max_seconds
  *
- * @typedef {{class: string} & Record<`${"allocated" | "live" | "collected"}_${"instances" | "bytes"}`, number>} ClassRow
+ * @typedef {{class: string} & Record<`${"allocated" | "live" | "collected"}_${"instances" | "bytes" | "bytes_error"}`, number>} ClassRow
  */
 
 /** @param {number} count */
@@ -144,7 +144,17 @@ class MemoryPanel {
   render(rows, before) {
     /** @param {"allocated" | "live" | "collected"} fate @returns {Column<ClassRow>[]} */
     const pair = (fate) => [
-      { title: fate, value: (row) => row[`${fate}_bytes`], show: (bytes) => formatValue(bytes, "bytes") },
+      {
+        title: fate,
+        value: (row) => row[`${fate}_bytes`],
+        show: (bytes, row) =>
+          element(
+            "span",
+            {},
+            formatValue(bytes, "bytes"),
+            element("small", {}, `±${formatValue(row[`${fate}_bytes_error`], "bytes")}`),
+          ),
+      },
       { title: `${fate} objects`, value: (row) => row[`${fate}_instances`], show: showCount },
     ];
     /** @type {Column<ClassRow>} */

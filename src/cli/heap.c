@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/waiting.h"
+#include "exporters/report_text.h"
 #include "http/exchange.h"
 
 #include <inttypes.h>
@@ -17,7 +18,12 @@ static void append_amount(GString *out, const json_t *row, const char *fate)
     g_autofree char *instances_key = g_strconcat(fate, "_instances", NULL);
     g_autofree char *bytes_key = g_strconcat(fate, "_bytes", NULL);
     g_autofree char *bytes = units_format_size(json_whole(row, bytes_key));
-    g_string_append_printf(out, "%12" PRId64 " %9s  ", json_whole(row, instances_key), bytes);
+    g_autofree char *error_key = g_strconcat(bytes_key, "_error", NULL);
+    g_autofree char *error = units_format_size(json_whole(row, error_key));
+    g_string_append_printf(out, "%12" PRId64 " %9s", json_whole(row, instances_key), bytes);
+    if (json_object_get(row, error_key))
+        g_string_append_printf(out, " " PLUS_MINUS "%-8s", error);
+    g_string_append(out, "  ");
 }
 
 static void append_name(GString *out, const char *name, const char *after)
@@ -58,7 +64,7 @@ static GString *make_table(const json_t *heap)
     else
         g_string_append_printf(out,
                                "Estimated from samples of the last %.0f s. An object is live or collected once a "
-                               "collection has seen it.\n\n%22s  %22s  %22s  class\n",
+                               "collection has seen it.\n\n%22s  %32s  %32s            class\n",
                                seconds, "allocated", "live", "collected");
     size_t index;
     const json_t *row;

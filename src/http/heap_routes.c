@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    Total fates[CLASS_FATES];
+    Sample fates[CLASS_FATES];
 } ClassEstimate;
 
 static bool parse_selection(const GArray *parameters, Selection *selection, GError **error)
@@ -35,7 +35,7 @@ static bool has_room_for(const Selection *selection, const json_t *rows, const c
 
 static int compare_estimates(const void *left, const void *right)
 {
-    const Total *a = (*(const ClassEstimate *const *)left)->fates, *b = (*(const ClassEstimate *const *)right)->fates;
+    const Sample *a = (*(const ClassEstimate *const *)left)->fates, *b = (*(const ClassEstimate *const *)right)->fates;
     ClassFate by = a[CLASS_LIVE].weight != b[CLASS_LIVE].weight ? CLASS_LIVE : CLASS_ALLOCATED;
     return (a[by].weight < b[by].weight) - (a[by].weight > b[by].weight);
 }
@@ -52,7 +52,7 @@ static GPtrArray *rank_estimates(const SampleSet *classes)
             g_ptr_array_add(ranked, estimate = g_memdup2(&(ClassEstimate){ .name = name }, sizeof *estimate));
             g_hash_table_insert(by_name, (void *)(uintptr_t)name, estimate);
         }
-        estimate->fates[row->state] = (Total){ row->count, row->weight };
+        estimate->fates[row->state] = *row;
     }
     g_ptr_array_sort(ranked, compare_estimates);
     return ranked;
@@ -73,11 +73,20 @@ static bool check_estimates(const Request *request, const TargetStatus *status, 
                           "there is no estimate without the live event: %s; an exact count needs none", problem);
 }
 
+static void describe_fate(json_t *row, const char *fate, const Sample *sum)
+{
+    static const char *const names[] = { "_instances", "_bytes", "_bytes_error", "_samples" };
+    const int64_t values[] = { sum->count, sum->weight, estimate_error(&(Estimate){ .variance = sum->variance }),
+                               sum->taken };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *key = g_strconcat(fate, names[i], NULL);
+        json_object_set_new(row, key, json_integer(values[i]));
+    }
+}
+
 static Reply reply_with_estimates(const Request *request, Target *target, const Selection *selection)
 {
-    static const char *const keys[CLASS_FATES][2] = { { "allocated_instances", "allocated_bytes" },
-                                                      { "live_instances", "live_bytes" },
-                                                      { "collected_instances", "collected_bytes" } };
+    static const char *const fates[CLASS_FATES] = { "allocated", "live", "collected" };
     query_catch_up(target);
     g_auto(TargetStatus) status = target_status(target);
     g_autoptr(GError) error = NULL;
@@ -90,10 +99,8 @@ static Reply reply_with_estimates(const Request *request, Target *target, const 
         if (!has_room_for(selection, rows, estimate->name))
             continue;
         json_t *row = json_pack("{ss}", "class", estimate->name);
-        for (ClassFate fate = 0; fate < CLASS_FATES; fate++) {
-            json_object_set_new(row, keys[fate][0], json_integer(estimate->fates[fate].count));
-            json_object_set_new(row, keys[fate][1], json_integer(estimate->fates[fate].weight));
-        }
+        for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
+            describe_fate(row, fates[fate], &estimate->fates[fate]);
         json_array_append_new(rows, row);
     }
     return reply_json(json_pack("{ss sb so so so}", "target", status.subject->id, "exact", false, "from",
