@@ -6,6 +6,7 @@
 #include "system.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -93,14 +94,15 @@ static bool is_same_file(int fd, const char *path)
            shown.st_dev == own.st_dev && shown.st_ino == own.st_ino;
 }
 
-/* Returns the number of descriptors, which the caller closes, or -1. */
-static int receive_message(int fd, void *message, size_t bytes, int descriptors[WELCOME_DESCRIPTORS])
+/* Returns the number of descriptors, which the caller closes, or -1. Sets *lost if there was no room for one. */
+static int receive_message(int fd, void *message, size_t bytes, int descriptors[WELCOME_DESCRIPTORS], bool *lost)
 {
     DescriptorBuffer buffer;
     struct msghdr packet = { .msg_iov = &(struct iovec){ message, bytes }, .msg_iovlen = 1 };
     packet.msg_control = &buffer;
     packet.msg_controllen = sizeof buffer;
     ssize_t received = recvmsg(fd, &packet, MSG_CMSG_CLOEXEC);
+    *lost = packet.msg_flags & MSG_CTRUNC;
     size_t count = 0;
     if (received >= 0 && packet.msg_controllen >= CMSG_LEN(0) && buffer.header.cmsg_type == SCM_RIGHTS) {
         count = smaller((buffer.header.cmsg_len - CMSG_LEN(0)) / sizeof(int), WELCOME_DESCRIPTORS);
@@ -112,9 +114,9 @@ static int receive_message(int fd, void *message, size_t bytes, int descriptors[
     return -1;
 }
 
-static bool receive_claim(int fd, Claim *claim, bool *proven)
+static bool receive_claim(int fd, Claim *claim, bool *proven, bool *proof_lost)
 {
-    int proofs[WELCOME_DESCRIPTORS], count = receive_message(fd, claim, sizeof *claim, proofs);
+    int proofs[WELCOME_DESCRIPTORS], count = receive_message(fd, claim, sizeof *claim, proofs, proof_lost);
     for (int i = 0; i < count; i++)
         *proven = *proven || is_same_file(proofs[i], "/") || is_same_file(proofs[i], library_directory) ||
                   is_same_file(proofs[i], library_path);
@@ -125,8 +127,8 @@ static bool receive_claim(int fd, Claim *claim, bool *proven)
 static void answer_claim(int client, uint64_t now)
 {
     Claim claim = { 0 };
-    bool proven = false;
-    if (!receive_claim(sockets[client].fd, &claim, &proven)) {
+    bool proven = false, proof_lost = false;
+    if (!receive_claim(sockets[client].fd, &claim, &proven, &proof_lost)) {
         hang_up(client);
         return;
     }
@@ -142,6 +144,9 @@ static void answer_claim(int client, uint64_t now)
         memcpy(welcome.owner, owner_name, sizeof owner_name);
     } else if (proven) {
         welcome.result = ownership_begin(&claim, &welcome, descriptors);
+    } else if (proof_lost) {
+        welcome.result = CLAIM_NO_RESOURCES;
+        welcome.error_number = EMFILE;
     }
     bool granted = welcome.result == CLAIM_GRANTED;
     send_message(sockets[client].fd, &welcome, sizeof welcome, descriptors,
@@ -161,7 +166,7 @@ static void obey_owner(uint64_t now)
 {
     Configure wanted = { 0 };
     int descriptors[WELCOME_DESCRIPTORS],
-        count = receive_message(sockets[OWNER].fd, &wanted, sizeof wanted, descriptors);
+        count = receive_message(sockets[OWNER].fd, &wanted, sizeof wanted, descriptors, &(bool){ false });
     if (wanted.type != MESSAGE_ERRANDS || count != ERRAND_DESCRIPTORS || !errands_start(descriptors))
         close_all(descriptors, count);
     if (count < 0 || (wanted.type == MESSAGE_CONFIGURE && !ownership_configure(&wanted)))

@@ -1,4 +1,6 @@
+import shutil
 import signal
+import tempfile
 
 import pytest
 
@@ -39,3 +41,15 @@ def shared_lab(tmp_path_factory):
 @pytest.fixture(params=places.JDKS, ids=lambda version: f"jdk{version}")
 def jdk(request):
     return request.param
+
+
+@pytest.fixture
+def open_lab():
+    """For other users, who may not get into the checkout."""
+    places.need_root("run as other users")
+    with tempfile.TemporaryDirectory() as directory, Lab(directory) as lab:
+        lab.directory.chmod(0o755)
+        lab.jar = lab.unique_jar()
+        lab.binary = shutil.copy(places.SIDELIGHT, directory)
+        lab.java = [places.java_home(17) / "bin/java", "-Xmx128m", "-XX:-UsePerfData", "-jar", lab.jar]
+        yield lab

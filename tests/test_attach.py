@@ -8,72 +8,22 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
 
 from support import places
-from support.processes import Jvm, Lab, eventually
+from support.attaching import as_user, assert_refused, assert_undisturbed, in_private_mounts, start_java
+from support.processes import Jvm, eventually
 from support.reports import sidelight
 
 OTHER = 61234
-
-
-def assert_refused(sidecar, pid, reason, cure):
-    def probe():
-        return next(
-            (target for target in sidecar.targets() if target["pid"] == pid and target["reason"] == reason), None
-        )
-
-    try:
-        target = eventually(probe, reason)
-    except AssertionError:
-        pytest.fail(str(sidecar.targets()))
-    sidecar.target(pid, "refused")
-    assert cure in target["message"]
-    time.sleep(0.6)  # for a few more attempts
-    assert sidecar.log.count(target["message"]) == 1
-
-
-def assert_undisturbed(jvm):
-    jvm.ask("cpu 0")
-    assert "Full thread dump" not in jvm.noise
-    assert not jvm.has_agent()
-
-
-def in_private_mounts(script):
-    places.need_root("make a mount namespace")
-    return ["unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "-"]
 
 
 def jvm_with_own_tmp(lab, script, namespaces=()):
     """The checkout may itself be under /tmp, so the classes get another place first."""
     prefix = in_private_mounts(f"mount --bind {places.compiled('java')} /mnt && {script}")
     return lab.jvm(prefix=[*namespaces, *prefix], jars=["/mnt"], cwd="/proc")
-
-
-def as_user(uid, gid):
-    return ["setpriv", f"--reuid={uid}", f"--regid={gid}", "--clear-groups"]
-
-
-@pytest.fixture
-def open_lab():
-    """For other users, who may not get into the checkout."""
-    places.need_root("run as other users")
-    with tempfile.TemporaryDirectory() as directory, Lab(directory) as lab:
-        lab.directory.chmod(0o755)
-        lab.jar = lab.unique_jar()
-        lab.binary = shutil.copy(places.SIDELIGHT, directory)
-        lab.java = [places.java_home(17) / "bin/java", "-Xmx128m", "-XX:-UsePerfData", "-jar", lab.jar]
-        yield lab
-
-
-def start_java(lab, prefix, *flags):
-    jvm = lab.start([*prefix, lab.java[0], *flags, *lab.java[1:]], Jvm)
-    jvm.answer()
-    lab.callback(Path(f"/tmp/.java_pid{jvm.pid}").unlink, missing_ok=True)
-    return jvm
 
 
 def test_jvm_that_has_just_started_is_not_harmed(lab, jdk):
@@ -244,6 +194,17 @@ def test_stale_socket_is_no_obstacle(lab):
     with socket.socket(socket.AF_UNIX) as stale:
         stale.bind(f"/tmp/.java_pid{jvm.pid}")
     assert lab.attach(jvm).profile("goroutine").under("Truth.main")
+
+
+def test_stale_socket_of_another_user_is_named(open_lab):
+    jvm = start_java(open_lab, as_user(OTHER, OTHER))
+    path = Path(f"/tmp/.java_pid{jvm.pid}")
+    with socket.socket(socket.AF_UNIX) as stale:
+        stale.bind(str(path))
+    sidecar = open_lab.sidecar("--pid", jvm.pid)
+    assert_refused(sidecar, jvm.pid, "no_answer", "remove that file")
+    path.unlink()
+    sidecar.target(jvm.pid)
 
 
 def test_stopped_jvm_is_attached_once_it_runs(lab):

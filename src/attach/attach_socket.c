@@ -1,6 +1,7 @@
 #include "attach/attach_socket.h"
 
 #include "attach/refusal.h"
+#include "attach/room.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -17,6 +18,7 @@
 #include <unistd.h>
 
 #define ANSWER_PATIENCE (30 * SECOND)
+#define LISTENER_PATIENCE (10 * SECOND)
 #define CANCELLED_PATIENCE SECOND
 /* For JVMs that neither name their threads nor publish counters. */
 #define SURELY_STARTED (10 * SECOND)
@@ -122,57 +124,96 @@ static bool check_ready_for_signal(AttachRequest *request, GError **error)
     return fail_with_code(error, REFUSAL_NOT_READY, "it is still starting");
 }
 
-static int await_listener(const AttachRequest *request)
+static bool refuse_as_silent(const AttachRequest *request, GError **error)
 {
-    bool foreign = false;
-    /* Until the JVM has seen the trigger file, taking that away would turn the signal into a thread dump. */
-    for (int64_t deadline = clock_now() + ANSWER_PATIENCE;
+    return fail_with_code(error, REFUSAL_NO_ANSWER,
+                          "it has not opened its attach socket; some JVMs open it only once, so keep /tmp/.java_pid%d "
+                          "from being deleted, or " AGENTPATH_CURE,
+                          request->status.own_pid);
+}
+
+static int await_listener(AttachRequest *request, GError **error)
+{
+    for (int64_t deadline = clock_now() + LISTENER_PATIENCE;
          clock_now() < deadline && process_is_alive(request->process);) {
-        int fd = connect_listener(request, &foreign);
-        if (fd >= 0)
+        int fd = connect_listener(request, &(bool){ false });
+        if (fd >= 0 || !room_for_descriptors(request->process, error))
             return fd;
         if (!attach_pause(request, POLL_MS)) {
             deadline = MIN(deadline, clock_now() + CANCELLED_PATIENCE);
             g_usleep(POLL_MS * 1000UL);
         }
     }
+    request->signal_ignored = true;
+    refuse_as_silent(request, error);
     return -1;
 }
 
-static int start_listener(AttachRequest *request, GError **error)
+static char *trigger_name(const AttachRequest *request)
 {
-    g_autofree char *trigger = g_strdup_printf(".attach_pid%d", request->status.own_pid);
+    return g_strdup_printf(".attach_pid%d", request->status.own_pid);
+}
+
+void attach_socket_remove_trigger(AttachRequest *request)
+{
+    g_autofree char *trigger = trigger_name(request);
+    if (request->trigger_directory >= 0)
+        unlinkat(request->trigger_directory, trigger, 0);
+    descriptor_close(&request->trigger_directory);
+}
+
+/* The file is also a lock, since a second signal would get a thread dump. */
+static bool create_trigger(AttachRequest *request, GError **error)
+{
+    attach_socket_remove_trigger(request);
+    g_autofree char *trigger = trigger_name(request);
     struct stat status;
     if (fstatat(request->tmp, trigger, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
         ABS(time(NULL) - status.st_mtime) > ABANDONED_SECONDS)
         unlinkat(request->tmp, trigger, 0);
-    /* The file is also a lock, since a second signal would get a thread dump. */
-    auto_fd file = openat(request->tmp, trigger, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0 && errno == EEXIST) {
-        fail_with_code(error, REFUSAL_NOT_READY, "another tool is attaching to it");
-        return -1;
+    auto_fd directory = fcntl(request->tmp, F_DUPFD_CLOEXEC, 0);
+    auto_fd file = directory < 0 ? -1 : openat(directory, trigger, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0 && errno == EEXIST)
+        return fail_with_code(error, REFUSAL_NOT_READY, "another tool is attaching to it");
+    if (file < 0)
+        return fail_with_code(
+            error, REFUSAL_READ_ONLY_TMP,
+            "cannot write to its /tmp (%s); mount a writable /tmp, such as an emptyDir, or " AGENTPATH_CURE,
+            g_strerror(request->tmp < 0 ? ENOENT : errno));
+    request->trigger_directory = descriptor_steal(&directory);
+    return (fstat(file, &status) == 0 && status.st_uid == request->status.uid) ||
+           fail_with_code(error, REFUSAL_READ_ONLY_TMP,
+                          "files in its /tmp get another owner, so it would not trust them; mount an emptyDir there, "
+                          "or " AGENTPATH_CURE);
+}
+
+/* In a sticky directory, only its owner can replace a file. */
+static bool check_socket_name(const AttachRequest *request, GError **error)
+{
+    g_autofree char *name = g_strdup_printf(".java_pid%d", request->status.own_pid);
+    uid_t uid = request->status.uid;
+    struct stat directory, stale;
+    if (uid == 0 || fstat(request->tmp, &directory) != 0 || !(directory.st_mode & S_ISVTX) || directory.st_uid == uid ||
+        fstatat(request->tmp, name, &stale, AT_SYMLINK_NOFOLLOW) != 0 || stale.st_uid == uid)
+        return true;
+    return fail_with_code(error, REFUSAL_NO_ANSWER,
+                          "another user has left /tmp/%s, which it cannot replace; remove that file", name);
+}
+
+static int start_listener(AttachRequest *request, GError **error)
+{
+    bool may_signal = check_socket_name(request, error) && create_trigger(request, error) &&
+                      room_for_threads(request->process, request->root, THREADS_TO_ATTACH, error);
+    int fd = may_signal ? connect_listener(request, &(bool){ false }) : -1;
+    if (may_signal && fd < 0) {
+        request->signals++;
+        process_signal(request->process, SIGQUIT);
+        /* A JVM that is frozen or in a long pause takes the signal later. Without the file it would dump its threads.
+         */
+        if ((fd = await_listener(request, error)) < 0)
+            return -1;
     }
-    if (file < 0) {
-        fail_with_code(error, REFUSAL_READ_ONLY_TMP,
-                       "cannot write to its /tmp (%s); mount a writable /tmp, such as an emptyDir, or " AGENTPATH_CURE,
-                       g_strerror(errno));
-        return -1;
-    }
-    int fd = connect_listener(request, &(bool){ false });
-    if (fd < 0 && (fstat(file, &status) != 0 || status.st_uid != request->status.uid)) {
-        fail_with_code(error, REFUSAL_READ_ONLY_TMP,
-                       "files in its /tmp get another owner, so it would not trust them; mount an emptyDir there, "
-                       "or " AGENTPATH_CURE);
-    } else if (fd < 0) {
-        request->signalled = true;
-        fd = process_signal(request->process, SIGQUIT) ? await_listener(request) : -1;
-        if (fd < 0)
-            fail_with_code(error, REFUSAL_NO_ANSWER,
-                           "it did not open its attach socket; some JVMs open it only once, so keep /tmp/.java_pid%d "
-                           "from being deleted, or " AGENTPATH_CURE,
-                           request->status.own_pid);
-    }
-    unlinkat(request->tmp, trigger, 0);
+    attach_socket_remove_trigger(request);
     return fd;
 }
 
@@ -180,14 +221,19 @@ int attach_socket_open(AttachRequest *request, GError **error)
 {
     bool foreign = false;
     int fd = connect_listener(request, &foreign);
-    if (fd >= 0)
+    if (fd >= 0) {
+        attach_socket_remove_trigger(request);
+        request->signal_ignored = false;
         return fd;
-    if (foreign || request->signalled) {
+    }
+    if (foreign) {
         fail_with_code(
             error, REFUSAL_NO_ANSWER,
-            foreign
-                ? "another process serves its attach socket; give each container a /tmp of its own, or " AGENTPATH_CURE
-                : "its attach socket has gone; " AGENTPATH_CURE);
+            "another process serves its attach socket; give each container a /tmp of its own, or " AGENTPATH_CURE);
+        return -1;
+    }
+    if (request->signal_ignored) {
+        refuse_as_silent(request, error);
         return -1;
     }
     /* The JVM starts the thread that takes the signal a moment before it is done with the socket's name. */
@@ -244,9 +290,9 @@ bool attach_socket_load(AttachRequest *request, const char *path, int *result, G
     g_autoptr(GString) command = g_string_new(NULL);
     g_string_printf(command, "1%cload%c%s%ctrue%c%c", 0, 0, path, 0, 0, 0);
     char reply[REPLY_LIMIT] = "";
+    request->loads++;
     if (send(fd, command->str, command->len, MSG_NOSIGNAL) != (ssize_t)command->len || !read_reply(request, fd, reply))
-        return fail_with_code(
-            error, REFUSAL_NO_ANSWER,
-            "it did not answer the request to load the agent; once it runs normally, POST its resume route");
+        return fail_with_code(error, REFUSAL_NO_ANSWER,
+                              "it did not answer the request to load the agent; it is asked again later");
     return attach_parse_load_reply(reply, result, error);
 }

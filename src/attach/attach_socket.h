@@ -6,9 +6,11 @@ typedef struct {
     const Process *process;
     const Launch *launch;
     ProcessStatus status;
-    int root, tmp;  /* the JVM's */
-    int cancel_fd;  /* becomes readable when the caller wants no more waiting */
-    bool signalled; /* a JVM gets one signal at most */
+    int root, tmp;           /* the JVM's */
+    int cancel_fd;           /* becomes readable when the caller wants no more waiting */
+    int trigger_directory;   /* -1 unless the file that goes with a signal has been left there */
+    unsigned signals, loads; /* sent so far */
+    bool signal_ignored;     /* for no cause that we know, so it gets no other */
 } AttachRequest;
 
 /* Connects to the JVM's listener. If that is not running and the JVM is sure to take SIGQUIT as a
@@ -16,6 +18,7 @@ typedef struct {
 int attach_socket_open(AttachRequest *request, GError **error);
 /* Has the JVM load a library. On success, sets what its Agent_OnAttach returned. */
 bool attach_socket_load(AttachRequest *request, const char *path, int *result, GError **error);
+void attach_socket_remove_trigger(AttachRequest *request);
 bool attach_parse_load_reply(const char *reply, int *result, GError **error);
 /* Sleeps. Returns false if the request was cancelled or the JVM has gone. */
 bool attach_pause(const AttachRequest *request, int milliseconds);

@@ -5,13 +5,12 @@
 #include "base/descriptor.h"
 #include "base/log.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define LONGEST_DELAY (5 * SECOND)
-enum { EAGER_LOOKS = 10 };
+enum { EAGER_LOOKS = 10, DESCRIPTORS_FOR_A_LOOK = 8 };
 
 /* A process is looked at again when its number of threads changes, as it does when a JVM starts in it. */
 typedef struct {
@@ -114,18 +113,6 @@ static bool visit(Finder *finder, int pid)
     return true;
 }
 
-static GArray *list_pids(void)
-{
-    GArray *pids = g_array_new(FALSE, FALSE, sizeof(int));
-    DIR *listing = opendir("/proc");
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (g_ascii_isdigit(entry->d_name[0]))
-            g_array_append_vals(pids, &(int){ (int)g_ascii_strtoll(entry->d_name, NULL, 10) }, 1);
-    if (listing)
-        closedir(listing);
-    return pids;
-}
-
 static gboolean was_not_seen(G_GNUC_UNUSED void *pid, void *seen, void *finder)
 {
     return ((const Seen *)seen)->scan != ((const Finder *)finder)->scan;
@@ -138,17 +125,39 @@ static uint64_t read_newest_pid(void)
     return text ? g_ascii_strtoull(text->str, NULL, 10) : 0;
 }
 
+static bool has_descriptors(void)
+{
+    int taken[DESCRIPTORS_FOR_A_LOOK], count = 0;
+    while (count < DESCRIPTORS_FOR_A_LOOK && (taken[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    for (int i = 0; i < count; i++)
+        close(taken[i]);
+    return count == DESCRIPTORS_FOR_A_LOOK;
+}
+
+void finder_forget(Finder *finder, int pid)
+{
+    g_hash_table_remove(finder->seen, GINT_TO_POINTER(pid));
+    finder->looks_owed = true;
+}
+
 void finder_scan(Finder *finder)
 {
     const Settings *settings = finder->settings;
     uint64_t newest_pid = read_newest_pid();
     if (newest_pid != 0 && newest_pid == finder->newest_pid && !finder->looks_owed)
         return;
+    /* A sidecar that is out of descriptors for a while would take every process for something else, and for good. */
+    g_autoptr(GArray) pids = NULL;
+    if (!has_descriptors() ||
+        !(pids = settings->pids && !settings->match ? g_array_ref(settings->pids) : process_list())) {
+        finder->looks_owed = true;
+        return;
+    }
     /* A thread has its id a moment before /proc shows it. */
     finder->looks_owed = newest_pid != finder->newest_pid;
     finder->newest_pid = newest_pid;
     finder->scan++;
-    g_autoptr(GArray) pids = settings->pids && !settings->match ? g_array_ref(settings->pids) : list_pids();
     for (guint i = 0; i < pids->len; i++)
         if (!visit(finder, g_array_index(pids, int, i)) && finder->scan == 1 && pids == settings->pids)
             log_write(LOG_WARN, "there is no process %d; in a pod, set shareProcessNamespace: true",
@@ -161,6 +170,6 @@ bool finder_is_alone(bool supervised)
     /* In a pod that shares its processes, the first is the pod's own. */
     if ((supervised ? getppid() : getpid()) != 1)
         return false;
-    g_autoptr(GArray) pids = list_pids();
-    return pids->len == 1U + supervised;
+    g_autoptr(GArray) pids = process_list();
+    return pids && pids->len == 1U + supervised;
 }

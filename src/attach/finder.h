@@ -10,6 +10,7 @@ typedef void FinderCallback(Process process, void *context);
 Finder *finder_create(const Settings *settings, FinderCallback *found, void *context);
 void finder_destroy(Finder *finder);
 void finder_scan(Finder *finder);
+void finder_forget(Finder *finder, int pid); /* so that it is found again; not from the callback */
 bool finder_wants_program(const Settings *settings, const Process *process);
 /* Whether this process, and its supervisor if it has one, have their PID namespace to themselves. */
 bool finder_is_alone(bool supervised);

@@ -3,6 +3,7 @@
 #include "attach/connection.h"
 #include "attach/refusal.h"
 #include "base/abstract_socket.h"
+#include "base/descriptor.h"
 
 struct HiddenFinder {
     const Settings *settings;
@@ -28,6 +29,16 @@ static gboolean has_gone(void *name, G_GNUC_UNUSED void *value, void *names)
     return !g_strv_contains(names, name);
 }
 
+/* With no problem, the agent is either in our own PID namespace, or takes no connection for now. */
+static bool may_pass(const char *name, const GError *problem)
+{
+    if (problem)
+        return problem->code == REFUSAL_NOT_READY || problem->code == REFUSAL_NO_RESOURCES;
+    struct ucred peer;
+    auto_fd fd = abstract_socket_connect(name, &peer);
+    return fd < 0;
+}
+
 bool hidden_finder_scan(HiddenFinder *finder, GError **error)
 {
     const Settings *settings = finder->settings;
@@ -41,7 +52,7 @@ bool hidden_finder_scan(HiddenFinder *finder, GError **error)
         Process process;
         g_autoptr(GError) problem = NULL;
         bool met = connection_meet_hidden(*name, &process, &problem);
-        if (problem && problem->code == REFUSAL_NOT_READY)
+        if (!met && may_pass(*name, problem))
             continue;
         g_hash_table_add(finder->settled, g_strdup(*name));
         if (met && finder_wants_program(settings, &process))

@@ -3,6 +3,7 @@
 #include "agent/protocol.h"
 #include "attach/library.h"
 #include "attach/refusal.h"
+#include "attach/room.h"
 #include "base/descriptor.h"
 #include "base/error.h"
 
@@ -129,7 +130,8 @@ static bool load_as_its_user(AttachRequest *request, GError **error)
     if (probe < 0)
         return false;
     descriptor_close(&probe);
-    return load_from_anywhere(request, error);
+    return room_for_threads(request->process, request->root, THREADS_TO_LOAD, error) &&
+           load_from_anywhere(request, error);
 }
 
 bool loader_load(AttachRequest *request, GError **error)

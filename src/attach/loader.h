@@ -3,6 +3,7 @@
 #pragma once
 #include "attach/attach_socket.h"
 
-/* The caller fills in the request's process, launch and cancel_fd, and keeps it for later attempts.
+/* The caller fills in the request's process, launch and cancel_fd, sets its trigger_directory to -1, keeps it for
+ * later attempts, and ends with attach_socket_remove_trigger().
  * Success proves nothing: only the agent's handshake does. The error's code is a Refusal. */
 bool loader_load(AttachRequest *request, GError **error);

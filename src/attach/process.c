@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -48,6 +49,19 @@ static bool is_thread(int directory, int pid)
 {
     g_autoptr(GString) text = descriptor_read_file(directory, "status", STRINGS_LIMIT);
     return text && strstr(text->str, "\nTgid:") && status_number(text, "\nTgid:", 0, 10) != (uint64_t)pid;
+}
+
+GArray *process_list(void)
+{
+    DIR *listing = opendir("/proc");
+    if (!listing)
+        return NULL;
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(int));
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (g_ascii_isdigit(entry->d_name[0]))
+            g_array_append_vals(pids, &(int){ (int)g_ascii_strtoll(entry->d_name, NULL, 10) }, 1);
+    closedir(listing);
+    return pids;
 }
 
 bool process_open(Process *process, int pid)
@@ -135,6 +149,11 @@ bool process_read_status(const Process *process, ProcessStatus *status)
     int own_pid = (int)status_number(text, "\nNSpid:", INT32_MAX, 10);
     *status = (ProcessStatus){
         .uid = (uid_t)status_number(text, "\nUid:", 1, 10),
+        .real_uid = (uid_t)status_number(text, "\nUid:", 0, 10),
+        .threads = status_number(text, "\nThreads:", 0, 10),
+        .descriptor_slots = status_number(text, "\nFDSize:", 0, 10),
+        .mapped_bytes = status_number(text, "\nVmSize:", 0, 10) << 10,
+        .data_bytes = status_number(text, "\nVmData:", 0, 10) << 10,
         .gid = (gid_t)status_number(text, "\nGid:", 1, 10),
         .own_pid = own_pid ? own_pid : process->pid,
         .stopped = strstr(text->str, "\nState:\tT") || strstr(text->str, "\nState:\tt"),
@@ -145,6 +164,37 @@ bool process_read_status(const Process *process, ProcessStatus *status)
     return true;
 }
 
+uint64_t process_limit(const Process *process, const char *name)
+{
+    g_autoptr(GString) text = descriptor_read_file(process->directory, "limits", SMALL_FILE);
+    g_autofree char *label = g_strconcat("\nMax ", name, " ", NULL);
+    const char *at = text ? strstr(text->str, label) : NULL;
+    char *end = NULL;
+    uint64_t limit = at ? g_ascii_strtoull(at + strlen(label), &end, 10) : 0;
+    return at && end > at + strlen(label) ? limit : RLIM_INFINITY;
+}
+
+static DIR *open_listing(const Process *process, const char *name)
+{
+    auto_fd fd = openat(process->directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (listing)
+        descriptor_steal(&fd);
+    return listing;
+}
+
+uint64_t process_count_descriptors(const Process *process, uint64_t limit)
+{
+    DIR *listing = open_listing(process, "fd");
+    if (!listing)
+        return 0;
+    uint64_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        count += g_ascii_isdigit(entry->d_name[0]) && g_ascii_strtoull(entry->d_name, NULL, 10) < limit;
+    closedir(listing);
+    return count;
+}
+
 static bool name_is(int directory, const char *path, const char *pattern)
 {
     g_autoptr(GString) text = descriptor_read_file(directory, path, SMALL_FILE);
@@ -153,11 +203,9 @@ static bool name_is(int directory, const char *path, const char *pattern)
 
 bool process_has_thread(const Process *process, const char *pattern)
 {
-    auto_fd tasks = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = tasks < 0 ? NULL : fdopendir(tasks);
+    DIR *listing = open_listing(process, "task");
     if (!listing)
         return false;
-    descriptor_steal(&tasks);
     bool found = false;
     const struct dirent *entry;
     for (int i = 0; i < THREADS_LOOKED_AT && !found && (entry = readdir(listing)); i++) {

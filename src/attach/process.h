@@ -13,15 +13,17 @@ typedef struct {
 } Process;
 
 typedef struct {
-    uid_t uid; /* effective */
+    uid_t uid, real_uid;
     gid_t gid;
     int own_pid; /* in its own namespace */
+    uint64_t threads, descriptor_slots, mapped_bytes, data_bytes;
     bool stopped, catches_quit;
     bool tells_own_pid, tells_handlers; /* some kernels leave those lines out */
 } ProcessStatus;
 
 typedef enum { RUNTIME_NONE, RUNTIME_HOTSPOT, RUNTIME_OPENJ9, RUNTIME_HIDDEN_JVM } Runtime;
 
+GArray *process_list(void); /* of pids; NULL if /proc cannot be opened */
 bool process_open(Process *process, int pid);
 bool process_adopt(Process *process, int directory, const char *agent); /* takes the directory of a hidden JVM */
 bool process_descends_from(const Process *process, int ancestor);
@@ -29,6 +31,10 @@ void process_close(Process *process);
 bool process_is_alive(const Process *process);
 int64_t process_age(const Process *process);
 bool process_read_status(const Process *process, ProcessStatus *status);
+/* A soft limit, by its name in /proc/PID/limits. RLIM_INFINITY if there is none, or it cannot be read. */
+uint64_t process_limit(const Process *process, const char *name);
+/* Those with a number below the limit. 0 if they cannot be listed. */
+uint64_t process_count_descriptors(const Process *process, uint64_t limit);
 /* The fields of stat in a /proc directory, numbered as in proc(5), or NULL. */
 GStrv process_read_stat(int directory);
 int64_t process_cpu_time(GStrv fields);                               /* 0 for NULL */

@@ -2,6 +2,7 @@
 
 #include "attach/crash.h"
 #include "attach/loader.h"
+#include "attach/room.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -14,6 +15,7 @@
 #define STARTING_TIME (10 * SECOND)
 #define LOCK_PATIENCE MINUTE
 #define LONGEST_RETRY (2 * SECOND)
+#define LONGEST_CRAMPED_RETRY (30 * SECOND)
 enum { QUICK_RETRY_MS = 20, LIVENESS_MS = 250 };
 
 typedef struct {
@@ -22,9 +24,9 @@ typedef struct {
     Launch *launch;
     CrashWatch *crash_watch;
     AttachRequest request;
-    GError *final_refusal; /* loading is not tried again until somebody asks */
+    GError *failed_load; /* stands until load_again_at */
     uint32_t resumes;
-    int64_t first_touched_at, locked_out_since;
+    int64_t first_touched_at, locked_out_since, load_again_at, load_delay, cramped_since;
     bool has_agent;
 } Life;
 
@@ -59,14 +61,19 @@ static bool load_agent(Life *life, GError **error)
         return fail_with_code(
             error, REFUSAL_NO_ANSWER,
             "its agent no longer listens; the application may have closed its socket, so restart the JVM");
-    if (life->final_refusal)
-        return fail_with_code(error, life->final_refusal->code, "%s", life->final_refusal->message);
+    if (life->failed_load && clock_now() < life->load_again_at)
+        return fail_with_code(error, life->failed_load->code, "%s", life->failed_load->message);
+    unsigned loads = life->request.loads;
     if (loader_load(&life->request, error))
         return true;
-    Refusal reason = (Refusal)(*error)->code;
-    if (reason == REFUSAL_NO_ANSWER || reason == REFUSAL_LOAD_FAILED || reason == REFUSAL_DYNAMIC_LOADING_OFF ||
-        reason == REFUSAL_NO_RESOURCES)
-        life->final_refusal = g_error_copy(*error);
+    /* A load that fails may leave a library and a warning in the JVM, so each waits twice as long as the last. */
+    if (life->request.loads != loads && (*error)->code != REFUSAL_NOT_READY) {
+        life->load_delay =
+            (*error)->code == REFUSAL_DYNAMIC_LOADING_OFF ? 24 * HOUR : MAX(2 * life->load_delay, SECOND);
+        life->load_again_at = clock_now() + life->load_delay;
+        g_clear_error(&life->failed_load);
+        life->failed_load = g_error_copy(*error);
+    }
     return false;
 }
 
@@ -93,7 +100,7 @@ static Connection *load_and_connect(Life *life, GError **error)
     bool watched = life->crash_watch != NULL;
     note_touch(life);
     if (!load_agent(life, error)) {
-        if (!watched && !life->request.signalled && (*error)->code != REFUSAL_NO_ANSWER)
+        if (!watched && life->request.signals == 0 && (*error)->code != REFUSAL_NO_ANSWER)
             g_clear_pointer(&life->crash_watch, crash_watch_destroy);
         return NULL;
     }
@@ -114,7 +121,12 @@ static bool attach_and_sample(Life *life, GError **error)
                               "this program crashed twice in a row soon after attach, so it is left alone; "
                               "read its hs_err files, and POST /api/v1/targets/%d/resume to attach again",
                               life->target->process.pid);
+    const Process *process = &life->target->process;
+    if (!room_for_descriptors(process, error))
+        return false;
     g_autoptr(Connection) connection = connect_agent(life, error);
+    if (connection && !room_for_threads(process, connection->descriptors[WELCOME_ROOT], THREADS_TO_SAMPLE, error))
+        return false;
     if (!connection && !*error)
         connection = load_and_connect(life, error);
     if (!connection)
@@ -145,8 +157,11 @@ static bool is_leaving(const Life *life)
     return !*arguments;
 }
 
-static int64_t retry_delay(Refusal reason, int64_t age)
+static int64_t retry_delay(const Life *life, Refusal reason, int64_t age)
 {
+    /* Looking for room takes some, for a moment. */
+    if (reason == REFUSAL_NO_RESOURCES)
+        return CLAMP((clock_now() - life->cramped_since) / 4, SECOND, LONGEST_CRAMPED_RETRY);
     if (reason == REFUSAL_UNKNOWN_LAYOUT)
         return 24 * HOUR;
     if (reason == REFUSAL_NOT_READY)
@@ -159,12 +174,15 @@ static void make_attempt(Life *life)
     Target *target = life->target;
     if (target->resumes != life->resumes) {
         life->resumes = target->resumes;
-        life->request.signalled = false;
-        g_clear_error(&life->final_refusal);
+        life->request.signal_ignored = false;
+        life->load_delay = 0;
+        g_clear_error(&life->failed_load);
         brake_lift(life->services->brake, life->launch->name);
     }
     g_autoptr(GError) error = NULL;
     bool sampled = !is_leaving(life) && attach_and_sample(life, &error);
+    bool cramped = error && error->code == REFUSAL_NO_RESOURCES;
+    life->cramped_since = !cramped ? 0 : life->cramped_since ? life->cramped_since : clock_now();
     if (!error || is_leaving(life) || target->wish != WISH_PROFILE) {
         pause_for(life, QUICK_RETRY_MS * MILLISECOND);
         if (sampled && target->wish == WISH_PROFILE && !is_leaving(life))
@@ -176,7 +194,7 @@ static void make_attempt(Life *life)
     bool becoming_jvm = reason == REFUSAL_NOT_A_JVM && age < SECOND;
     target_set_state(target, reason == REFUSAL_NOT_READY || becoming_jvm ? TARGET_ATTACHING : TARGET_REFUSED, reason,
                      error->message);
-    pause_for(life, retry_delay(becoming_jvm ? REFUSAL_NOT_READY : reason, age));
+    pause_for(life, retry_delay(life, becoming_jvm ? REFUSAL_NOT_READY : reason, age));
     if (reason == REFUSAL_NOT_A_JVM && !life->has_agent && !is_leaving(life))
         read_launch(life);
 }
@@ -196,7 +214,8 @@ static void note_exit(Life *life)
 
 void life_run(const Services *services, Target *target)
 {
-    Life life = { services, target, .request = { .process = &target->process, .cancel_fd = target->stop_fd } };
+    Life life = { services, target,
+                  .request = { .process = &target->process, .cancel_fd = target->stop_fd, .trigger_directory = -1 } };
     life.has_agent = *target->process.hidden_agent;
     life.request.launch = life.launch = launch_read(&target->process);
     while (target->wish != WISH_STOP && process_is_alive(&target->process)) {
@@ -210,7 +229,8 @@ void life_run(const Services *services, Target *target)
     }
     if (target->wish != WISH_STOP)
         note_exit(&life);
+    attach_socket_remove_trigger(&life.request);
     crash_watch_destroy(life.crash_watch);
-    g_clear_error(&life.final_refusal);
+    g_clear_error(&life.failed_load);
     launch_destroy(life.launch);
 }

@@ -1,0 +1,95 @@
+#include "attach/cgroup.h"
+
+#include "base/descriptor.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+
+#define MOUNT "/sys/fs/cgroup/"
+enum { FILE_LIMIT = 1 << 16 };
+
+typedef struct {
+    char *top;   /* where the hierarchy is mounted */
+    char *whole; /* the group's path there, or NULL if it lies outside our cgroup namespace */
+} Place;
+
+static void place_clear(Place *place)
+{
+    g_free(place->top);
+    g_free(place->whole);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+
+/* The path on the line of that controller. "" is the one hierarchy of version 2. */
+static char *group_path(const GString *groups, const char *controller)
+{
+    g_auto(GStrv) lines = g_strsplit(groups ? groups->str : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) parts = g_strsplit(*line, ":", 3);
+        g_auto(GStrv) controllers = g_strv_length(parts) == 3 ? g_strsplit(parts[1], ",", -1) : NULL;
+        if (controllers && (*controller ? g_strv_contains((const char *const *)controllers, controller) : !*parts[1]))
+            return g_strdup(parts[2]);
+    }
+    return NULL;
+}
+
+static Place find_place(int proc, const char *controller)
+{
+    g_autoptr(GString) groups = descriptor_read_file(proc, "cgroup", FILE_LIMIT);
+    g_autofree char *own_path = group_path(groups, controller);
+    g_autofree char *path = own_path ? g_steal_pointer(&own_path) : group_path(groups, controller = "");
+    char *top = g_strconcat(MOUNT, controller, NULL);
+    return (Place){ top, path && !strstr(path, "/..") ? g_strconcat(top, path, NULL) : NULL };
+}
+
+static int open_directory(int root, const char *path)
+{
+    return path ? descriptor_open_in_root(root, path, O_PATH | O_DIRECTORY) : -1;
+}
+
+/* A container has its own group mounted as the top. */
+int cgroup_open(int proc, int root, const char *controller)
+{
+    g_auto(Place) place = find_place(proc, controller);
+    int fd = open_directory(root, place.whole);
+    return fd >= 0 ? fd : open_directory(root, place.top);
+}
+
+double cgroup_number(int group, const char *file, const char *key)
+{
+    auto_fd fd = group < 0 ? -1 : descriptor_open_regular_in_root(group, file);
+    g_autoptr(GString) text = fd < 0 ? NULL : descriptor_read_all(fd, FILE_LIMIT);
+    const char *found = text ? strstr(text->str, key) : NULL;
+    return found && g_ascii_isdigit(found[strlen(key)]) ? g_ascii_strtod(found + strlen(key), NULL) : NAN;
+}
+
+static double limit_if_full(int group, uint64_t more)
+{
+    double limit = cgroup_number(group, "pids.max", "");
+    return cgroup_number(group, "pids.current", "") + (double)more > limit ? limit : NAN;
+}
+
+static double find_full_upwards(int root, const Place *place, uint64_t more)
+{
+    g_autofree char *path = g_strdup(place->whole);
+    while (path && strlen(path) >= strlen(place->top)) {
+        auto_fd group = open_directory(root, path);
+        double limit = limit_if_full(group, more);
+        if (group < 0 || limit >= 0)
+            return limit;
+        *strrchr(path, '/') = '\0';
+    }
+    return NAN;
+}
+
+/* A container sees its own group alone. A sidecar on the host sees those above it too. */
+double cgroup_find_full_pids(int proc, int root, uint64_t more)
+{
+    g_auto(Place) place = find_place(proc, "pids");
+    auto_fd group = cgroup_open(proc, root, "pids");
+    auto_fd own_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    double limit = limit_if_full(group, more);
+    limit = limit >= 0 ? limit : find_full_upwards(root, &place, more);
+    return limit >= 0 ? limit : find_full_upwards(own_root, &place, more);
+}

@@ -1,0 +1,11 @@
+/* cgroup.h: a process's control groups, of either version. proc and root are its /proc directory and its /. */
+#pragma once
+
+#include <stdint.h>
+
+/* The directory of its group for that controller, or -1. */
+int cgroup_open(int proc, int root, const char *controller);
+/* The number after the key, or at the start of the file if the key is "". Or NaN. */
+double cgroup_number(int group, const char *file, const char *key);
+/* The pids.max that has no room for so many more threads, in its group or any that we can see above it. Or NaN. */
+double cgroup_find_full_pids(int proc, int root, uint64_t more);
