@@ -150,6 +150,17 @@ def test_sidecar_out_of_descriptors_misses_no_jvm_and_lists_none_twice(lab):
     assert [target["pid"] for target in sidecar.targets()] == [first.pid, second.pid]
 
 
+def test_sidecar_out_of_threads(open_lab):
+    sidecar = open_lab.sidecar(
+        "--match", re.escape(open_lab.jar.name), prefix=as_user(USER, USER), binary=open_lab.binary
+    )
+    relief = set_limit(sidecar, "nproc", 1)
+    jvm = start_java(open_lab, as_user(USER, USER))
+    eventually(lambda: "cannot start a thread" in sidecar.log, "the refusal")
+    relief()
+    sidecar.target(jvm.pid)
+
+
 def test_failed_load_is_tried_again(lab):
     """At first the JVM has no place for the library: its directories are noexec, and it cannot see the sidecar's."""
     noexec = "for place in /tmp /var/tmp /dev/shm; do mount -t tmpfs -o noexec none $place; done"

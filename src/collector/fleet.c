@@ -32,7 +32,8 @@ struct Fleet {
     HiddenFinder *hidden_finder;
     GMutex mutex;
     GPtrArray *targets, *keepers;
-    Target *solitude; /* stands for the JVMs that another PID namespace hides */
+    GArray *left_alone; /* pids that found no place */
+    Target *solitude;   /* stands for the JVMs that another PID namespace hides */
     int64_t started_at, trimmed_at, hidden_scan_at;
     _Atomic int64_t tended_at;
     bool has_seen_jvm;
@@ -44,6 +45,14 @@ static void *run_keeper(void *data)
     life_run(keeper->services, keeper->target);
     keeper->finished = true;
     return NULL;
+}
+
+static void start_keeper(Keeper *keeper)
+{
+    keeper->thread = g_thread_try_new("collector", run_keeper, keeper, NULL);
+    if (!keeper->thread)
+        target_set_state(keeper->target, TARGET_REFUSED, REFUSAL_NO_RESOURCES,
+                         "the sidecar cannot start a thread; raise its limit on processes");
 }
 
 static void keeper_destroy(void *data)
@@ -69,6 +78,7 @@ static void add_target(Process process, void *context)
     if (fleet->keepers->len >= RUNNING_LIMIT) {
         log_write(LOG_WARN, "JVM %d is left alone: one sidecar takes %d JVMs; narrow them down with match or pid",
                   process.pid, RUNNING_LIMIT);
+        g_array_append_val(fleet->left_alone, process.pid);
         process_close(&process);
         return;
     }
@@ -80,10 +90,7 @@ static void add_target(Process process, void *context)
     list_target(fleet, target_hold(keeper->target));
     g_ptr_array_add(fleet->keepers, keeper);
     fleet->has_seen_jvm = true;
-    keeper->thread = g_thread_try_new("collector", run_keeper, keeper, NULL);
-    if (!keeper->thread)
-        target_set_state(keeper->target, TARGET_REFUSED, REFUSAL_NO_RESOURCES,
-                         "the sidecar cannot start a thread; raise its limit on processes");
+    start_keeper(keeper);
 }
 
 Fleet *fleet_create(const Services *services)
@@ -94,6 +101,7 @@ Fleet *fleet_create(const Services *services)
     fleet->hidden_finder = hidden_finder_create(services->settings, add_target, fleet);
     g_mutex_init(&fleet->mutex);
     fleet->targets = target_list_create();
+    fleet->left_alone = g_array_new(FALSE, FALSE, sizeof(int));
     fleet->keepers = g_ptr_array_new_with_free_func(keeper_destroy);
     fleet->tended_at = fleet->started_at = clock_now();
     return fleet;
@@ -109,6 +117,7 @@ void fleet_stop(Fleet *fleet)
 void fleet_destroy(Fleet *fleet)
 {
     fleet_stop(fleet);
+    g_array_unref(fleet->left_alone);
     g_ptr_array_unref(fleet->keepers);
     g_ptr_array_unref(fleet->targets);
     finder_destroy(fleet->finder);
@@ -161,15 +170,28 @@ bool fleet_has_ended(const Fleet *fleet)
     return fleet->has_seen_jvm && fleet->keepers->len == 0;
 }
 
+static void tend_keepers(Fleet *fleet)
+{
+    for (guint i = fleet->keepers->len; i-- > 0;) {
+        Keeper *keeper = fleet->keepers->pdata[i];
+        if (keeper->finished)
+            g_ptr_array_remove_index(fleet->keepers, i);
+        else if (!keeper->thread)
+            start_keeper(keeper);
+    }
+    for (guint places = RUNNING_LIMIT - fleet->keepers->len; places > 0 && fleet->left_alone->len > 0; places--) {
+        finder_forget(fleet->finder, g_array_index(fleet->left_alone, int, 0));
+        g_array_remove_index(fleet->left_alone, 0);
+    }
+}
+
 int64_t fleet_tend(Fleet *fleet)
 {
     int64_t now = clock_now();
     fleet->tended_at = now;
     if (fleet->services->settings_are_wrong)
         return now + SECOND;
-    for (guint i = fleet->keepers->len; i-- > 0;)
-        if (((Keeper *)fleet->keepers->pdata[i])->finished)
-            g_ptr_array_remove_index(fleet->keepers, i);
+    tend_keepers(fleet);
     finder_scan(fleet->finder);
     scan_for_hidden(fleet, now);
     if (now - fleet->trimmed_at >= TRIM_PERIOD) {
