@@ -50,8 +50,9 @@ foreach name : ['otlp_common', 'otlp_metrics', 'otlp_profiles', 'pprof', 'pyrosc
 endforeach
 
 sources = unwind_sources
-foreach folder : ['src/base', 'config', 'src/profile', 'src/bytecode', 'src/hotspot', 'src/attach', 'src/probes',
-                  'exporters', 'exporters/delivery', 'src/collector', 'src/http']
+foreach folder : ['src/base', 'config', 'src/model', 'src/store', 'exporters/formats', 'exporters/readers',
+                  'exporters/push', 'src/hotspot', 'src/attach', 'src/bytecode', 'src/probes', 'src/session',
+                  'src/metrics', 'src/query', 'src/daemon', 'src/http']
   subdir(folder)
 endforeach
 includes = include_directories('.', 'src')
@@ -62,13 +63,7 @@ bindings = static_library('bindings', generated, dependencies: libraries, c_args
 sidelight = declare_dependency(link_with: [core, bindings], sources: generated_headers, include_directories: includes,
                                dependencies: libraries)
 
-commands = files(
-  'src/cli/agent.c', 'src/cli/collect.c', 'src/cli/commands.c', 'src/cli/exit_timer.c', 'src/cli/heap.c',
-  'src/cli/main.c',
-  'src/cli/options.c', 'src/cli/output.c', 'src/cli/owner.c', 'src/cli/remote.c', 'src/cli/report.c',
-  'src/cli/reports.c', 'src/cli/run.c', 'src/cli/serve.c', 'src/cli/sidecar.c', 'src/cli/stand_in.c',
-  'src/cli/supervisor.c', 'src/cli/target_name.c', 'src/cli/trace.c', 'src/cli/waiting.c', 'src/cli/wishes.c',
-)
+subdir('src/cli')
 program = executable('sidelight', commands, dependencies: sidelight,
                      c_args: hardening, link_args: ['-Wl,-z,relro,-z,now'], install: true)
 

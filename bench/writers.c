@@ -4,7 +4,7 @@
 #include "agent/state.h"
 #include "agent/system.h"
 #include "base/descriptor.h"
-#include "collector/ring.h"
+#include "session/ring.h"
 
 #include <inttypes.h>
 #include <poll.h>

@@ -16,7 +16,7 @@ executable('ring_test', 'unit/ring_test.c', ring_writer, dependencies: sidelight
 executable('writers', '../bench/writers.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 
 if get_option('fuzzers')
-  foreach name : ['delivery', 'frame_buffer', 'heap_census', 'jvm_text', 'modules', 'request', 'rewriter',
+  foreach name : ['delivery', 'frame_buffer', 'heap_histogram', 'jvm_text', 'modules', 'request', 'rewriter',
                   'saved_profile', 'settings', 'walker']
     executable('fuzz_' + name, 'fuzz' / 'fuzz_' + name + '.c', 'fuzz/snapshot.c', dependencies: sidelight,
                c_args: ['-fsanitize=fuzzer'], link_args: ['-fsanitize=fuzzer'])

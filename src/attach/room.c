@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #define HEALS "; it is attached once there is room"
-/* For the application's next threads, and for those that a sidecar under the same limit starts on demand. */
+/* For the application's next threads, and for those that a sidecar under the same limit starts on requested. */
 enum { SPARE_THREADS = 4 };
 /* Attaching takes up to 13 at once. */
 enum { DESCRIPTORS = 20 };
@@ -101,7 +101,7 @@ static bool kernel_admits(unsigned count, uid_t uid, uint64_t limit)
     return !WIFEXITED(status) || WEXITSTATUS(status) == 0;
 }
 
-/* What can be read comes first, since a trial that fails has taken the last slots for a moment. */
+/* What can be read comes first, since a trial that fails has taken the last slots for a entry. */
 bool room_for_threads(const Process *process, int root, unsigned threads, GError **error)
 {
     ProcessStatus status;

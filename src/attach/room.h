@@ -4,7 +4,7 @@
 #pragma once
 #include "attach/process.h"
 
-/* The threads that are still to start. The agent has its listener, its worker and one for errands. */
+/* The threads that are still to start. The agent has its listener, its worker and one for agent_requests. */
 enum { THREADS_TO_SAMPLE = 2, THREADS_TO_LOAD = THREADS_TO_SAMPLE + 1, THREADS_TO_ATTACH = THREADS_TO_LOAD + 1 };
 
 bool room_for_descriptors(const Process *process, GError **error);

@@ -2,12 +2,12 @@
 #include "base/attributes.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "cli/collect_options.h"
 #include "cli/commands.h"
 #include "cli/target_name.h"
 #include "cli/waiting.h"
-#include "cli/wishes.h"
-#include "collector/collections.h"
 #include "config/event_choices.h"
+#include "daemon/collections.h"
 #include "http/exchange.h"
 
 #include <inttypes.h>
@@ -18,7 +18,7 @@
 
 typedef struct {
     const Options *options;
-    const Wishes *wishes;
+    const CollectOptions *wishes;
     const char *target;
     int64_t duration;
     Owner *owner;
@@ -68,7 +68,7 @@ static bool check_events(const Job *job, bool all_must, GError **error)
     json_auto_t *status = waiting_for_answer(job->owner, job->path, error);
     if (all_must && json_is_true(json_object_get(status, "pending")))
         return fail(error, "the JVM does not say what it can sample; it may be stopped, or in a long pause");
-    g_autoptr(GArray) topics = wishes_topics(json_text(status, "events"));
+    g_autoptr(GArray) topics = collect_options_topics(json_text(status, "events"));
     const char *event;
     const json_t *problem;
     guint unavailable = 0;
@@ -220,7 +220,7 @@ static bool stop(Job *job, GError **error)
     json_auto_t *status = find_started(job, error);
     if (!status)
         return !*error && fail(error, "nothing has been started for that JVM; see `sidelight start`");
-    g_autoptr(GArray) topics = wishes_topics(json_text(status, "events"));
+    g_autoptr(GArray) topics = collect_options_topics(json_text(status, "events"));
     if (!reports_check_options(job->options, topics, error) ||
         !reports_check_output(job->options, job->owner->pid, error))
         return false;
@@ -277,7 +277,7 @@ static int run(Action *action, char **arguments)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Options) options = options_parse(arguments, FOR_COLLECT, &error);
-    g_autoptr(Wishes) wishes = options ? wishes_parse(options, &error) : NULL;
+    g_autoptr(CollectOptions) wishes = options ? collect_options_parse(options, &error) : NULL;
     g_autoptr(GArray) period = attributes_create();
     Job job = { options, wishes, .duration = USUAL_DURATION, .period = period };
     if (!wishes || !waiting_parse_duration(options, &job.duration, &error) ||

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/waiting.h"
-#include "exporters/report_text.h"
+#include "exporters/formats/report_text.h"
 #include "http/exchange.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "base/attributes.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "http/parameters.h"
+#include "query/parameters.h"
 
 #include <string.h>
 

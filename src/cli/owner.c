@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "cli/stand_in.h"
 #include "cli/target_name.h"
-#include "http/parameters.h"
+#include "query/parameters.h"
 
 #include <string.h>
 

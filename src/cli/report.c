@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reports.h"
-#include "exporters/pprof_file.h"
-#include "exporters/pprof_reader.h"
-#include "http/parameters.h"
-#include "http/profile_request.h"
+#include "exporters/readers/pprof_file.h"
+#include "exporters/readers/pprof_reader.h"
+#include "query/parameters.h"
+#include "query/profile_request.h"
 
 #include <errno.h>
 #include <fcntl.h>

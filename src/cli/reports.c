@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/output.h"
-#include "http/parameters.h"
-#include "http/profile_request.h"
+#include "query/parameters.h"
+#include "query/profile_request.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "profile/profile_type.h"
+#include "model/profile_type.h"
 
 typedef struct {
     const char *event; /* as the user named it */

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/sidecar.h"
-#include "cli/supervisor.h"
+#include "daemon/daemon.h"
+#include "daemon/supervisor.h"
 #include "http/server.h"
 #include "probes/patterns.h"
 
@@ -38,7 +38,7 @@ static Settings *load_and_check(char **flags, bool log_warnings, GError **error)
 }
 
 /* A mounted file may be put right while we wait. */
-static bool is_mended(G_GNUC_UNUSED Fleet *fleet, void *context)
+static bool is_mended(G_GNUC_UNUSED Registry *registry, void *context)
 {
     Order *order = context;
     if (clock_now() < order->recheck_at)

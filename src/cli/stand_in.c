@@ -3,8 +3,8 @@
 #include "base/abstract_socket.h"
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "cli/sidecar.h"
-#include "collector/collections.h"
+#include "daemon/collections.h"
+#include "daemon/daemon.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,14 +74,14 @@ static void tend_leases(Office *office)
     }
 }
 
-static bool is_done(Fleet *fleet, void *context)
+static bool is_done(Registry *registry, void *context)
 {
     Office *office = context;
     tend_leases(office);
     if (office->leases->len > 0)
         return false;
     bool jvm_runs = process_is_alive(&office->jvm);
-    g_autoptr(GArray) collections = collections_list(fleet_services(fleet)->collections);
+    g_autoptr(GArray) collections = collections_list(registry_services(registry)->collections);
     Target *kept = NULL;
     for (guint i = 0; i < collections->len; i++) {
         const CollectionStatus *collection = &g_array_index(collections, CollectionStatus, i);
@@ -89,8 +89,8 @@ static bool is_done(Fleet *fleet, void *context)
             return false;
         kept = collection->untimed && jvm_runs ? collection->target : kept;
     }
-    if (kept && kept->wish == WISH_PROFILE)
-        target_wish(kept, WISH_DETACH);
+    if (kept && kept->wish == DESIRED_PROFILING)
+        target_wish(kept, DESIRED_DETACHED);
     return !kept;
 }
 

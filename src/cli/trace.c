@@ -2,8 +2,8 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/waiting.h"
-#include "http/parameters.h"
 #include "probes/patterns.h"
+#include "query/parameters.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "http/parameters.h"
+#include "query/parameters.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -47,7 +47,7 @@ static bool is_running(Owner *owner, const char *path)
     g_autoptr(GArray) parameters = owner_parameters(owner, NULL);
     g_autoptr(GError) error = NULL;
     json_auto_t *status = remote_call_json(owner->remote, "GET", path, parameters, &error);
-    /* A tunnel may be down for a moment. */
+    /* A tunnel may be down for a entry. */
     return status ? strcmp(json_text(status, "state"), "running") == 0 : error->code == 0 && !owner->stands_in;
 }
 

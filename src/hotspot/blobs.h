@@ -3,7 +3,7 @@
  * What is returned stays valid until blobs_trim(). Threads: one. */
 #pragma once
 #include "hotspot/code_heap.h"
-#include "profile/frame.h"
+#include "model/frame.h"
 
 typedef enum {
     BLOB_METHOD,

@@ -4,7 +4,7 @@
 #pragma once
 #include "hotspot/layout.h"
 #include "hotspot/unloading.h"
-#include "profile/frame.h"
+#include "model/frame.h"
 
 enum { NO_BYTECODE = -1 };
 

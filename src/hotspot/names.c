@@ -1,7 +1,7 @@
 #include "hotspot/names.h"
 
 #include "base/text.h"
-#include "profile/java_names.h"
+#include "model/java_names.h"
 
 #include <string.h>
 

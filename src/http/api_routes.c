@@ -1,14 +1,14 @@
 #include "base/attributes.h"
 #include "base/clock.h"
-#include "collector/query.h"
+#include "daemon/lookup.h"
 #include "http/json_reply.h"
 #include "http/readers.h"
 #include "http/routes.h"
-#include "profile/cutting.h"
+#include "store/cutting.h"
 
 #include <string.h>
 
-#define CONTROL_PATIENCE (2 * SECOND)
+#define CONTROL_TIMEOUT (2 * SECOND)
 #define SHORTEST_STEP (100 * MILLISECOND)
 
 enum { STEPS_IN_A_WINDOW = 100 };
@@ -36,10 +36,10 @@ static json_t *describe_older_code(const TargetStatus *status)
 static json_t *describe_target(Target *target, const EventPlan *plan)
 {
     g_auto(TargetStatus) status = target_status(target);
-    const Subject *subject = status.subject;
-    return json_pack("{ss si ss ss ss ss ss ss so so so}", "id", subject->id, "pid", subject->pid, "name",
-                     subject->name, "service_name", subject->service_name, "java_version",
-                     subject->java_version ? subject->java_version : "", "state", target_state_name(status.state),
+    const Resource *resource = status.resource;
+    return json_pack("{ss si ss ss ss ss ss ss so so so}", "id", resource->id, "pid", resource->pid, "name",
+                     resource->name, "service_name", resource->service_name, "java_version",
+                     resource->java_version ? resource->java_version : "", "state", target_state_name(status.state),
                      "reason", refusal_name(status.reason), "message", status.message, "exited_at",
                      status.exited_at ? json_unix_seconds(status.exited_at) : json_null(), "events",
                      describe_events(&status, plan), "older_code", describe_older_code(&status));
@@ -47,10 +47,10 @@ static json_t *describe_target(Target *target, const EventPlan *plan)
 
 Reply route_targets(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    g_autoptr(GPtrArray) targets = fleet_targets(request->fleet);
+    g_autoptr(GPtrArray) targets = registry_targets(request->registry);
     GString *array = g_string_new(NULL);
     for (guint i = 0; i < targets->len; i++)
-        json_reply_add(array, describe_target(targets->pdata[i], &fleet_services(request->fleet)->plan));
+        json_reply_add(array, describe_target(targets->pdata[i], &registry_services(request->registry)->plan));
     return reply_json_array(array);
 }
 
@@ -74,13 +74,13 @@ static json_t *describe_window(const Window *window, const EventPlan *plan)
                                 json_pack("{sI sI sf}", "count", (json_int_t)sum.count, "weight",
                                           (json_int_t)sum.weight, "sampled_seconds", in_seconds(sampled)));
     }
-    return json_pack("{ss so so so}", "target", window->subject->id, "start", json_unix_seconds(window->start), "end",
+    return json_pack("{ss so so so}", "target", window->resource->id, "start", json_unix_seconds(window->start), "end",
                      json_unix_seconds(window->end), "totals", events);
 }
 
 typedef struct {
-    const Services *services;
-    Finding *finding; /* NULL for the closed windows, whole */
+    const SessionContext *services;
+    QueryResult *result; /* NULL for the closed windows, whole */
     int64_t step;
 } Listing;
 
@@ -89,15 +89,15 @@ static Reply list_windows(Body *body, void *context)
     const Listing *listing = context;
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) closed =
-        listing->finding ? NULL : history_select(listing->services->history, INT64_MIN, INT64_MAX);
-    const GPtrArray *windows = closed ? closed : finding_gather_windows(listing->finding, &error);
+        listing->result ? NULL : history_select(listing->services->history, INT64_MIN, INT64_MAX);
+    const GPtrArray *windows = closed ? closed : query_result_gather_windows(listing->result, &error);
     if (!windows)
         return reply_query_error(error);
     const char *separator = "[\n";
     for (guint i = 0; i < windows->len; i++) {
         Window *window = windows->pdata[i];
         int64_t length = window->end - window->start;
-        int64_t step = closed || !window->moments
+        int64_t step = closed || !window->timed
                            ? length
                            : whole_milliseconds(MAX(MAX(listing->step, SHORTEST_STEP), length / STEPS_IN_A_WINDOW));
         for (int64_t start = window->start; start < window->end && body_has_room(body); start += step) {
@@ -112,7 +112,7 @@ static Reply list_windows(Body *body, void *context)
 
 Reply route_windows(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    return readers_build(request, list_windows, &(Listing){ fleet_services(request->fleet) },
+    return readers_build(request, list_windows, &(Listing){ registry_services(request->registry) },
                          "ask /api/v1/timeline for one target");
 }
 
@@ -120,7 +120,7 @@ Reply route_windows(const Request *request, G_GNUC_UNUSED const char *rest)
  * times. */
 Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    const Services *services = fleet_services(request->fleet);
+    const SessionContext *services = registry_services(request->registry);
     int64_t now = clock_now(), from = INT64_MIN, step = SECOND;
     g_autoptr(GError) error = NULL;
     if (!parameters_check_names(request->parameters, (const char *const[]){ "from", "step", "target", NULL }, &error) ||
@@ -133,10 +133,10 @@ Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
                     .wait_until = request->wait_until,
                     .context = request->context };
     query.column = query.type->default_column;
-    g_autoptr(Finding) finding = query_find(request->fleet, &query, &error);
-    return finding ? readers_build(request, list_windows, &(Listing){ services, finding, step },
-                                   "ask for a shorter range, a longer step or one target")
-                   : reply_query_error(error);
+    g_autoptr(QueryResult) result = query_find(request->registry, &query, &error);
+    return result ? readers_build(request, list_windows, &(Listing){ services, result, step },
+                                  "ask for a shorter range, a longer step or one target")
+                  : reply_query_error(error);
 }
 
 Reply route_discovery(const Request *request, G_GNUC_UNUSED const char *rest)
@@ -145,37 +145,37 @@ Reply route_discovery(const Request *request, G_GNUC_UNUSED const char *rest)
         request->host[strspn(request->host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-_:[]")])
         return reply_error(HTTP_BAD_REQUEST,
                            "the Host header must be the address at which scrapers reach this sidecar");
-    g_autoptr(GPtrArray) targets = fleet_targets(request->fleet);
+    g_autoptr(GPtrArray) targets = registry_targets(request->registry);
     GString *array = g_string_new(NULL);
     for (guint i = 0; i < targets->len; i++) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        const Subject *subject = status.subject;
-        g_autofree char *pid = g_strdup_printf("%d", subject->pid);
+        const Resource *resource = status.resource;
+        g_autofree char *pid = g_strdup_printf("%d", resource->pid);
         if (status.state == TARGET_PROFILING)
             json_reply_add(array,
                            json_pack("{s[s] s{ss ss ss ss ss}}", "targets", request->host, "labels", "__scheme__",
-                                     request->secure ? "https" : "http", "__param_target", subject->id, "instance",
-                                     subject->id, "service_name", subject->service_name, "pid", pid));
+                                     request->secure ? "https" : "http", "__param_target", resource->id, "instance",
+                                     resource->id, "service_name", resource->service_name, "pid", pid));
     }
     return reply_json_array(array);
 }
 
-static bool is_granted(Target *target, Wish wish)
+static bool is_granted(Target *target, DesiredState wish)
 {
     g_auto(TargetStatus) status = target_status(target);
-    if (wish == WISH_PROFILE)
+    if (wish == DESIRED_PROFILING)
         return status.state == TARGET_PROFILING || status.state == TARGET_EXITED;
     return status.state == TARGET_EXITED ||
-           (status.state == TARGET_PAUSED && (status.reason == REFUSAL_DETACHED) == (wish == WISH_DETACH));
+           (status.state == TARGET_PAUSED && (status.reason == REFUSAL_DETACHED) == (wish == DESIRED_DETACHED));
 }
 
 Reply route_control(const Request *request, const char *rest)
 {
     static const char *const actions[] = {
-        [WISH_PROFILE] = "/resume", [WISH_PAUSE] = "/pause", [WISH_DETACH] = "/detach"
+        [DESIRED_PROFILING] = "/resume", [DESIRED_PAUSED] = "/pause", [DESIRED_DETACHED] = "/detach"
     };
     g_autofree char *name = g_strndup(rest, strcspn(rest, "/"));
-    Wish wish = 0;
+    DesiredState wish = 0;
     while (wish < G_N_ELEMENTS(actions) && strcmp(rest + strlen(name), actions[wish]) != 0)
         wish++;
     bool counts_heap = strcmp(rest + strlen(name), "/heap") == 0;
@@ -183,18 +183,18 @@ Reply route_control(const Request *request, const char *rest)
         return reply_error(HTTP_NOT_FOUND,
                            "there is no such action; the path must end in /pause, /resume, /detach or /heap");
     g_autoptr(GError) error = NULL;
-    g_autoptr(Target) target = query_find_target(request->fleet, name, &error);
+    g_autoptr(Target) target = query_find_target(request->registry, name, &error);
     if (!target)
         return reply_query_error(error);
     g_auto(TargetStatus) status = target_status(target);
-    if (status.state == TARGET_EXITED || status.subject->pid == 0)
-        return reply_error(HTTP_CONFLICT, "target %s is not a running JVM", status.subject->id);
+    if (status.state == TARGET_EXITED || status.resource->pid == 0)
+        return reply_error(HTTP_CONFLICT, "target %s is not a running JVM", status.resource->id);
     if (counts_heap)
         return route_count_heap(request, target);
 
     target_wish(target, wish);
-    for (int64_t deadline = clock_now() + CONTROL_PATIENCE; !is_granted(target, wish) && clock_now() < deadline;)
+    for (int64_t deadline = clock_now() + CONTROL_TIMEOUT; !is_granted(target, wish) && clock_now() < deadline;)
         if (!request->wait_until(clock_now() + 5 * MILLISECOND, request->context))
             break;
-    return reply_json(describe_target(target, &fleet_services(request->fleet)->plan));
+    return reply_json(describe_target(target, &registry_services(request->registry)->plan));
 }

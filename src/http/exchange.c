@@ -2,7 +2,7 @@
 
 #include "base/attributes.h"
 #include "base/text.h"
-#include "collector/query.h"
+#include "daemon/lookup.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* exchange.h: a request and its reply, as routes see them. */
 #pragma once
 #include "base/attributes.h"
-#include "collector/fleet.h"
-#include "exporters/body.h"
-#include "http/parameters.h"
+#include "daemon/registry.h"
+#include "exporters/formats/body.h"
+#include "query/parameters.h"
 
 enum {
     HTTP_OK = 200,
@@ -20,7 +20,7 @@ enum {
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 typedef struct {
-    Fleet *fleet;
+    Registry *registry;
     const char *method, *path;
     GArray *parameters;                                     /* of Attribute, decoded; keys may repeat */
     const char *host, *origin, *fetch_site, *authorization; /* headers, or NULL */
@@ -35,7 +35,7 @@ typedef struct {
     unsigned status;
     const char *content_type;
     GBytes *body;
-    GArray *headers; /* of Attribute, or NULL; nothing in them comes from the request or a JVM */
+    GArray *headers;      /* of Attribute, or NULL; nothing in them comes from the request or a JVM */
     size_t expanded_size; /* as in Content */
 } Reply;
 

@@ -1,13 +1,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "collector/heap_census.h"
-#include "collector/live_heap.h"
-#include "collector/query.h"
+#include "daemon/lookup.h"
 #include "http/json_reply.h"
 #include "http/routes.h"
+#include "session/heap_histogram.h"
+#include "session/live_heap.h"
 
-#define SWEEP_PATIENCE (1500 * MILLISECOND)
+#define SWEEP_TIMEOUT (1500 * MILLISECOND)
 
 enum { USUAL_LIMIT = 1000 };
 
@@ -67,7 +67,8 @@ static bool check_estimates(const Request *request, const TargetStatus *status, 
     g_autofree char *problem = NULL;
     target_event_state(status, live, live, &problem);
     if (!problem)
-        target_event_state(status, fleet_services(request->fleet)->plan.chosen | status->progress.on, live, &problem);
+        target_event_state(status, registry_services(request->registry)->plan.chosen | status->progress.on, live,
+                           &problem);
     return !problem ||
            fail_with_code(error, QUERY_CONFLICT,
                           "there is no estimate without the live event: %s; an exact count needs none", problem);
@@ -103,7 +104,7 @@ static Reply reply_with_estimates(const Request *request, Target *target, const 
             describe_fate(row, fates[fate], &estimate->fates[fate]);
         json_array_append_new(rows, row);
     }
-    return reply_json(json_pack("{ss sb so so so}", "target", status.subject->id, "exact", false, "from",
+    return reply_json(json_pack("{ss sb so so so}", "target", status.resource->id, "exact", false, "from",
                                 json_unix_seconds(status.progress.classes_since), "to",
                                 json_unix_seconds(status.exited_at ? status.exited_at : clock_now()), "classes", rows));
 }
@@ -116,25 +117,26 @@ Reply route_classes(const Request *request, G_GNUC_UNUSED const char *rest)
     if (parse_selection(request->parameters, &selection, &error) &&
         parameters_check_names(request->parameters, (const char *const[]){ "target", "include", "limit", NULL },
                                &error))
-        target = query_find_one_target(request->fleet, parameters_get(request->parameters, "target"), &error);
+        target = query_find_one_target(request->registry, parameters_get(request->parameters, "target"), &error);
     G_GNUC_UNUSED g_auto(GStrv) include = selection.include;
     return target ? reply_with_estimates(request, target, &selection) : reply_query_error(error);
 }
 
-static json_t *describe_census(const HeapCensus *census, const Selection *selection, const char *id, bool collected)
+static json_t *describe_histogram(const HeapHistogram *histogram, const Selection *selection, const char *id,
+                                  bool collected)
 {
     json_t *classes = json_array(), *references = json_array();
     Total all = { 0 };
-    for (guint i = 0; i < census->classes->len; i++) {
-        const ClassCount *class = census->classes->pdata[i];
+    for (guint i = 0; i < histogram->classes->len; i++) {
+        const ClassCount *class = histogram->classes->pdata[i];
         all = (Total){ add_saturating(all.count, class->instances), add_saturating(all.weight, class->bytes) };
         if (class->instances > 0 && has_room_for(selection, classes, class->name))
             json_array_append_new(classes,
                                   json_pack("{ss sI sI}", "class", class->name, "live_instances",
                                             (json_int_t) class->instances, "live_bytes", (json_int_t) class->bytes));
     }
-    for (guint i = 0; i < census->references->len; i++) {
-        const ReferenceCount *reference = census->references->pdata[i];
+    for (guint i = 0; i < histogram->references->len; i++) {
+        const ReferenceCount *reference = histogram->references->pdata[i];
         if (has_room_for(selection, references, reference->from->name) ||
             has_room_for(selection, references, reference->to->name))
             json_array_append_new(references,
@@ -152,7 +154,7 @@ static void await_sweep(const Request *request, Target *target)
 {
     query_catch_up(target);
     g_auto(TargetStatus) before = target_status(target);
-    for (int64_t deadline = clock_now() + SWEEP_PATIENCE;
+    for (int64_t deadline = clock_now() + SWEEP_TIMEOUT;
          clock_now() < deadline && request->wait_until(clock_now() + 20 * MILLISECOND, request->context);) {
         g_auto(TargetStatus) status = target_status(target);
         if (status.progress.heap_reports != before.progress.heap_reports)
@@ -177,18 +179,18 @@ Reply route_count_heap(const Request *request, Target *target)
     if (parsed)
         query_catch_up(target);
     g_auto(TargetStatus) status = target_status(target);
-    if (!parsed || (!status.errands && !query_fail_as_not_sampling(&status, &error)))
+    if (!parsed || (!status.agent_requests && !query_fail_as_not_sampling(&status, &error)))
         return reply_query_error(error);
     /* The JVM is not paused for an answer that cannot be given. */
     if (!exact && !references && !check_estimates(request, &status, &error))
         return reply_query_error(error);
-    uint64_t wishes = (gc ? HEAP_COLLECT_FIRST : 0U) | (exact || references ? HEAP_INSTANCES : 0U) |
-                      (references ? HEAP_REFERENCES : 0U);
-    g_autoptr(HeapCensus) census = heap_census_take(status.errands, wishes, &error);
-    if (!census)
-        return reply_error(HTTP_UNAVAILABLE, "JVM %d: %s", status.subject->pid, error->message);
-    if (wishes & HEAP_INSTANCES)
-        return reply_json(describe_census(census, &selection, status.subject->id, gc));
+    uint64_t parts = (gc ? HEAP_COLLECT_FIRST : 0U) | (exact || references ? HEAP_INSTANCES : 0U) |
+                     (references ? HEAP_REFERENCES : 0U);
+    g_autoptr(HeapHistogram) histogram = heap_histogram_take(status.agent_requests, parts, &error);
+    if (!histogram)
+        return reply_error(HTTP_UNAVAILABLE, "JVM %d: %s", status.resource->pid, error->message);
+    if (parts & HEAP_INSTANCES)
+        return reply_json(describe_histogram(histogram, &selection, status.resource->id, gc));
     if (gc)
         await_sweep(request, target);
     return reply_with_estimates(request, target, &selection);

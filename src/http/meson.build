@@ -1,6 +1,4 @@
 sources += files(
   'access.c', 'api_routes.c', 'clients.c', 'collection_routes.c', 'exchange.c', 'heap_routes.c', 'json_reply.c',
-  'listen.c', 'page.c', 'parameters.c', 'probe_routes.c', 'profile_request.c', 'profile_routes.c', 'readers.c',
-  'routes.c',
-  'server.c', 'tls.c',
+  'page.c', 'probe_routes.c', 'profile_routes.c', 'readers.c', 'routes.c', 'server.c', 'tls.c',
 )

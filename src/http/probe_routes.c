@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "collector/query.h"
-#include "exporters/probe_reports.h"
+#include "daemon/lookup.h"
+#include "exporters/formats/probe_reports.h"
 #include "http/json_reply.h"
 #include "http/readers.h"
 #include "http/routes.h"
@@ -14,26 +14,26 @@
 
 enum { AS_JSON, AS_TABLE, AS_TIMELINE, AS_SEQUENCE };
 
-static void add_rows(json_t *rows, const ProbeSet *set, const Subject *subject)
+static void add_rows(json_t *rows, const ProbeSet *set, const Resource *resource)
 {
     g_autoptr(GPtrArray) ranked = probe_results_ranked(set);
     for (guint i = 0; i < ranked->len; i++) {
         json_t *row = probe_result_json(ranked->pdata[i]);
         json_object_set_new(row, "name", json_string(set->name));
-        json_object_set_new(row, "target", json_string(subject->id));
+        json_object_set_new(row, "target", json_string(resource->id));
         json_array_append_new(rows, row);
     }
 }
 
-static json_t *describe_set(const ProbeSet *set, const Subject *subject)
+static json_t *describe_set(const ProbeSet *set, const Resource *resource)
 {
     json_t *rows = json_array(), *notes = json_array(), *patterns = json_array();
-    add_rows(rows, set, subject);
+    add_rows(rows, set, resource);
     for (guint i = 0; i < set->notes->len; i++)
         json_array_append_new(notes, json_string(set->notes->pdata[i]));
     for (char **pattern = set->order.patterns; *pattern; pattern++)
         json_array_append_new(patterns, json_string(*pattern));
-    return json_pack("{ss ss ss sf so so so}", "name", set->name, "target", subject->id, "state",
+    return json_pack("{ss ss ss sf so so so}", "name", set->name, "target", resource->id, "state",
                      set->active ? "running" : "stopped", "seconds",
                      in_seconds(MIN(set->end, clock_now()) - set->start), "patterns", patterns, "notes", notes,
                      "methods", rows);
@@ -45,16 +45,16 @@ typedef struct {
     int format;
 } SetQuery;
 
-static Reply report_set(Body *body, const ProbeSet *set, const Subject *subject, int format)
+static Reply report_set(Body *body, const ProbeSet *set, const Resource *resource, int format)
 {
     if (format >= AS_TIMELINE && !set->order.flow)
         return reply_error(HTTP_BAD_REQUEST, "the probes \"%s\" only count; add them with flow=true for that",
                            set->name);
     if (format == AS_JSON) {
-        g_string_append_c(json_append(body->text, describe_set(set, subject)), '\n');
+        g_string_append_c(json_append(body->text, describe_set(set, resource)), '\n');
     } else if (format == AS_TIMELINE) {
         body->limit = SIZE_MAX; /* the number of calls has one */
-        probe_timeline_append(body, set, subject->pid);
+        probe_timeline_append(body, set, resource->pid);
     } else {
         (format == AS_TABLE ? probe_table_append : probe_sequence_append)(body->text, set);
     }
@@ -65,8 +65,8 @@ static Reply report_set(Body *body, const ProbeSet *set, const Subject *subject,
 static GPtrArray *choose_targets(const Request *request, GError **error)
 {
     const char *name = parameters_get(request->parameters, "target");
-    Target *named = name ? query_find_target(request->fleet, name, error) : NULL;
-    GPtrArray *targets = name ? target_list_create() : fleet_targets(request->fleet);
+    Target *named = name ? query_find_target(request->registry, name, error) : NULL;
+    GPtrArray *targets = name ? target_list_create() : registry_targets(request->registry);
     if (named)
         g_ptr_array_add(targets, named);
     return targets;
@@ -79,7 +79,7 @@ static Reply report_newest_set(Body *body, void *context)
         g_auto(TargetStatus) status = target_status(query->targets->pdata[i]);
         g_autoptr(ProbeSet) set = status.prober ? prober_copy_set(status.prober, query->name) : NULL;
         if (set)
-            return report_set(body, set, status.subject, query->format);
+            return report_set(body, set, status.resource, query->format);
     }
     return reply_error(HTTP_NOT_FOUND, "there are no probes \"%s\"; /api/v1/probes lists them", query->name);
 }
@@ -101,7 +101,7 @@ static Reply list_rows(const GPtrArray *targets)
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
         g_autoptr(GPtrArray) sets = status.prober ? prober_copy_counts(status.prober) : NULL;
         for (guint s = 0; sets && s < sets->len; s++)
-            add_rows(rows, sets->pdata[s], status.subject);
+            add_rows(rows, sets->pdata[s], status.resource);
     }
     return reply_json(rows);
 }
@@ -159,7 +159,7 @@ Reply route_add_probes(const Request *request, G_GNUC_UNUSED const char *rest)
         !parameters_parse_duration(parameters, "threshold", &order.threshold, &error) ||
         !parameters_parse_switch(parameters, "flow", &order.flow, &error) ||
         !parameters_parse_switch(parameters, "wait", &order.patient, &error) ||
-        !(target = query_find_one_target(request->fleet, parameters_get(parameters, "target"), &error)))
+        !(target = query_find_one_target(request->registry, parameters_get(parameters, "target"), &error)))
         return reply_query_error(error);
     g_auto(TargetStatus) status = target_status(target);
     if (!(status.state == TARGET_PROFILING

@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/text.h"
-#include "http/profile_request.h"
 #include "http/readers.h"
 #include "http/routes.h"
+#include "query/profile_request.h"
 
 #include <inttypes.h>
 
@@ -10,8 +10,8 @@ enum { WAITING_LIMIT = 64 };
 
 typedef struct {
     const ProfileRequest *wanted;
-    Finding *finding;
-} Order;
+    QueryResult *result;
+} Report;
 
 static char *format_time(int64_t time)
 {
@@ -43,13 +43,13 @@ static void add_coverage_headers(Reply *reply, const char *prefix, const Profile
 
 static Reply build_report(Body *body, void *context)
 {
-    const Order *order = context;
+    const Report *report = context;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Profile) profile = finding_build_profile(order->finding, body->allowance, &error);
+    g_autoptr(Profile) profile = query_result_build_profile(report->result, body->allowance, &error);
     if (!profile)
         return reply_query_error(error);
-    profile_request_write(order->wanted, profile, body);
-    Reply reply = reply_with(order->wanted->format->content_type, NULL);
+    profile_request_write(report->wanted, profile, body);
+    Reply reply = reply_with(report->wanted->format->content_type, NULL);
     add_coverage_headers(&reply, "X-Sidelight-", profile, &profile->covered);
     if (profile->has_base)
         add_coverage_headers(&reply, "X-Sidelight-Base-", profile, &profile->base);
@@ -61,18 +61,18 @@ static Reply answer(const Request *request, ProfileRequest *wanted)
     wanted->query.wait_until = request->wait_until;
     wanted->query.context = request->context;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Finding) finding = query_find(request->fleet, &wanted->query, &error);
-    return finding ? readers_build(request, build_report, &(Order){ wanted, finding }, SMALLER_REPORT)
-                   : reply_query_error(error);
+    g_autoptr(QueryResult) result = query_find(request->registry, &wanted->query, &error);
+    return result ? readers_build(request, build_report, &(Report){ wanted, result }, SMALLER_REPORT)
+                  : reply_query_error(error);
 }
 
 /* Events that the settings leave out exist only in collections. */
-static bool is_listed(const Services *services, const ProfileType *type)
+static bool is_listed(const SessionContext *services, const ProfileType *type)
 {
     return !(profile_type_events(type) & (EVENTS_COUNTERS | EVENT_BIT(EVENT_CALLS)) & ~services->plan.chosen);
 }
 
-static Reply no_such_profile(const Services *services, const char *name)
+static Reply no_such_profile(const SessionContext *services, const char *name)
 {
     const GArray *types = services->profile_types;
     g_autoptr(GString) names = g_string_new(NULL);
@@ -86,7 +86,7 @@ static Reply no_such_profile(const Services *services, const char *name)
 
 Reply route_profile(const Request *request, const char *rest)
 {
-    const Services *services = fleet_services(request->fleet);
+    const SessionContext *services = registry_services(request->registry);
     const ProfileType *type = profile_type_find(services->profile_types, rest);
     if (!type || (!is_listed(services, type) && !parameters_get(request->parameters, "collection")))
         return no_such_profile(services, rest);
@@ -106,10 +106,10 @@ Reply route_profile(const Request *request, const char *rest)
 
 Reply route_index(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    const GArray *types = fleet_services(request->fleet)->profile_types;
+    const GArray *types = registry_services(request->registry)->profile_types;
     GString *page = g_string_new("Sidelight " SIDELIGHT_VERSION "\n\n");
     for (guint i = 0; i < types->len; i++)
-        if (is_listed(fleet_services(request->fleet), &g_array_index(types, ProfileType, i)))
+        if (is_listed(registry_services(request->registry), &g_array_index(types, ProfileType, i)))
             g_string_append_printf(page, "/debug/pprof/%-18s%s\n", g_array_index(types, ProfileType, i).name,
                                    g_array_index(types, ProfileType, i).description);
     g_string_append(

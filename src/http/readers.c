@@ -24,7 +24,7 @@ Reply readers_build(const Request *request, ReplyBuilder *build, void *context, 
     LOCK_SCOPE(&building);
     if (!request->wait_until(0, request->context))
         return reply_error(HTTP_UNAVAILABLE, "the request was abandoned");
-    size_t history_memory = (size_t)fleet_services(request->fleet)->settings->history_memory;
+    size_t history_memory = (size_t)registry_services(request->registry)->settings->history_memory;
     size_t budget = MAX(LEAST_BUDGET, BUDGET_OVER_HISTORY * history_memory), unread = unread_bytes;
     Allowance allowance = { budget - MIN(unread, budget) };
     g_autoptr(Body) body = body_create(&allowance);

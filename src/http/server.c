@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "daemon/listen.h"
 #include "http/access.h"
 #include "http/clients.h"
-#include "http/listen.h"
 #include "http/routes.h"
 #include "http/tls.h"
 
@@ -24,7 +24,7 @@ enum { PARAMETER_LIMIT = 64, PARAMETER_BYTES_LIMIT = 2048, REQUEST_MEMORY = 32 <
 enum { PIECE_BYTES = 32 << 10 };
 
 struct Server {
-    Fleet *fleet;
+    Registry *registry;
     struct MHD_Daemon *daemon;
     Clients *clients;
     int stop_fd;
@@ -65,7 +65,7 @@ static Reply answer(const Server *server, struct MHD_Connection *connection, con
                            PARAMETER_LIMIT, PARAMETER_BYTES_LIMIT);
     Waiter waiter = { server, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd };
     return routes_answer(&(Request){
-        .fleet = server->fleet,
+        .registry = server->registry,
         .method = method,
         .path = path,
         .parameters = parameters,
@@ -75,7 +75,7 @@ static Reply answer(const Server *server, struct MHD_Connection *connection, con
         .authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
         .from_loopback = socket_joins_localhost(waiter.socket),
         .listens_on_loopback = server->listens_on_loopback,
-        .secure = fleet_services(server->fleet)->settings->http_cert_file != NULL,
+        .secure = registry_services(server->registry)->settings->http_cert_file != NULL,
         .wait_until = wait_until,
         .context = &waiter,
     });
@@ -173,12 +173,12 @@ bool server_check(const Settings *settings, GError **error)
            (!settings->http_cert_file || tls_load(settings->http_cert_file, settings->http_key_file, error));
 }
 
-Server *server_start(Fleet *fleet, int socket, GError **error)
+Server *server_start(Registry *registry, int socket, GError **error)
 {
     Server *server = g_new0(Server, 1);
-    *server = (Server){ .fleet = fleet, .clients = clients_create(), .stop_fd = eventfd(0, EFD_CLOEXEC) };
+    *server = (Server){ .registry = registry, .clients = clients_create(), .stop_fd = eventfd(0, EFD_CLOEXEC) };
     server->listens_on_loopback = socket_is_on_loopback(socket);
-    bool secure = fleet_services(fleet)->settings->http_cert_file != NULL;
+    bool secure = registry_services(registry)->settings->http_cert_file != NULL;
     unsigned flags =
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (secure ? MHD_USE_TLS : 0);
     server->daemon = MHD_start_daemon(

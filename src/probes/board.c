@@ -2,7 +2,7 @@
 
 #include "agent/protocol.h"
 #include "base/clock.h"
-#include "profile/tally.h"
+#include "model/tally.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "bytecode/probe_class.h"
-#include "profile/probe_set.h"
+#include "model/probe_set.h"
 
 typedef struct {
     char *method; /* NULL while its slot is free */

@@ -4,9 +4,9 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "bytecode/rewriter.h"
+#include "model/java_names.h"
 #include "probes/intrinsics.h"
 #include "probes/patterns.h"
-#include "profile/java_names.h"
 
 #define QUICK_CHANGE (15 * SECOND)
 
@@ -25,7 +25,7 @@ typedef struct {
 } Class;
 
 struct Classes {
-    Errands *errands;
+    AgentRequests *agent_requests;
     Board *board;
     GHashTable *by_id;
     bool crowded;
@@ -47,9 +47,9 @@ static void class_destroy(void *data)
     g_free(class);
 }
 
-Classes *classes_create(Errands *errands, Board *board)
+Classes *classes_create(AgentRequests *agent_requests, Board *board)
 {
-    return g_memdup2(&(Classes){ errands, board, g_hash_table_new_full(NULL, NULL, NULL, class_destroy), false },
+    return g_memdup2(&(Classes){ agent_requests, board, g_hash_table_new_full(NULL, NULL, NULL, class_destroy), false },
                      sizeof(Classes));
 }
 
@@ -80,10 +80,10 @@ static void note_gap(Board *board, const Class *class)
 }
 
 /* Only these notes are limited, so that they cannot crowd out a warning. */
-static void note_refusal(ProbeSet *set, const char *subject, const char *why)
+static void note_refusal(ProbeSet *set, const char *resource, const char *why)
 {
     if (set->notes->len < NOTE_LIMIT)
-        probe_set_note(set, "%s" REFUSED "%s", subject, why);
+        probe_set_note(set, "%s" REFUSED "%s", resource, why);
     else
         probe_set_note(set, "further methods or classes cannot be probed");
 }
@@ -105,8 +105,8 @@ static void note_class(Board *board, const Class *class, const char *why)
 static bool stage(Classes *classes, const Class *class, GBytes *file, GError **error)
 {
     g_autoptr(GBytes) reply =
-        errands_run(classes->errands, ERRAND_STAGE_CLASS, &(uint64_t){ class->id },
-                    file ? g_bytes_get_data(file, NULL) : NULL, file ? g_bytes_get_size(file) : 0, error);
+        agent_request(classes->agent_requests, ERRAND_STAGE_CLASS, &(uint64_t){ class->id },
+                      file ? g_bytes_get_data(file, NULL) : NULL, file ? g_bytes_get_size(file) : 0, error);
     return reply != NULL;
 }
 
@@ -182,7 +182,7 @@ bool classes_list(Classes *classes, bool *overflowed, GError **error)
     g_autoptr(GString) patterns = class_patterns(classes->board);
     uint64_t left_out = 0;
     g_autoptr(GBytes) reply =
-        errands_run(classes->errands, ERRAND_LIST_CLASSES, &left_out, patterns->str, patterns->len, error);
+        agent_request(classes->agent_requests, ERRAND_LIST_CLASSES, &left_out, patterns->str, patterns->len, error);
     if (!reply)
         return false;
     *overflowed = left_out > 0;
@@ -219,7 +219,7 @@ static bool fetch(Classes *classes, Class *class)
     }
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) bytes =
-        errands_run(classes->errands, ERRAND_FETCH_CLASS, &(uint64_t){ class->id }, NULL, 0, &error);
+        agent_request(classes->agent_requests, ERRAND_FETCH_CLASS, &(uint64_t){ class->id }, NULL, 0, &error);
     class->file = bytes ? class_file_parse(bytes, &error) : NULL;
     if (class->file)
         intrinsics_mark(class->file, class->name);
@@ -327,8 +327,8 @@ static bool change(Classes *classes, Class **changed, guint count, GError **erro
     for (guint i = 0; i < count; i++)
         ids[i] = changed[i]->id;
     g_autoptr(GError) problem = NULL;
-    g_autoptr(GBytes) reply =
-        errands_run(classes->errands, ERRAND_CHANGE_CLASSES, &(uint64_t){ 0 }, ids, count * sizeof *ids, &problem);
+    g_autoptr(GBytes) reply = agent_request(classes->agent_requests, ERRAND_CHANGE_CLASSES, &(uint64_t){ 0 }, ids,
+                                            count * sizeof *ids, &problem);
     if (!reply && problem->code == 0) {
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;

@@ -2,7 +2,7 @@
  * hold the board's mutex. */
 #pragma once
 
-#include "attach/errands.h"
+#include "attach/agent_requests.h"
 #include "probes/board.h"
 
 #define REFUSED " cannot be probed: " /* in a note, between a method or a class and the reason */
@@ -11,7 +11,7 @@ enum { PROBED_METHOD_LIMIT = 1000 };
 
 typedef struct Classes Classes;
 
-Classes *classes_create(Errands *errands, Board *board);
+Classes *classes_create(AgentRequests *agent_requests, Board *board);
 void classes_destroy(Classes *classes);
 
 /* Says that the sets have changed, so that every class is looked at again. */

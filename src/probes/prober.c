@@ -6,9 +6,9 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "model/tally.h"
 #include "probes/classes.h"
 #include "probes/patterns.h"
-#include "profile/tally.h"
 
 #include <string.h>
 
@@ -23,7 +23,7 @@ enum { SET_LIMIT = 32, FIRST_JDK_WITH_DEPENDENCIES = 25, LISTING_FRACTION = 50 }
 
 struct Prober {
     const Settings *settings;
-    Errands *errands;
+    AgentRequests *agent_requests;
     int pid, proc;
     bool modular;
     const char *archiving_flag;
@@ -63,10 +63,10 @@ static bool start(Prober *prober, GError **error)
     g_autoptr(GString) request = g_string_new_len(PROBE_CLASS, sizeof PROBE_CLASS);
     g_string_append_len(request, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
     g_autoptr(GBytes) reply =
-        errands_run(prober->errands, ERRAND_START_PROBES, &(uint64_t){ 0 }, request->str, request->len, error);
+        agent_request(prober->agent_requests, ERRAND_START_PROBES, &(uint64_t){ 0 }, request->str, request->len, error);
     LOCK_SCOPE(&prober->board.mutex);
     if (reply)
-        board_start(&prober->board, errands_counters(prober->errands));
+        board_start(&prober->board, agent_requests_counters(prober->agent_requests));
     return reply != NULL;
 }
 
@@ -119,8 +119,8 @@ static const char *find_refusal(const ProbeSet *set, const char *pattern)
 {
     for (guint i = 0; i < set->notes->len; i++) {
         const char *note = set->notes->pdata[i];
-        g_autofree char *subject = g_strndup(note, strcspn(note, "( "));
-        if (strstr(note, REFUSED) && (text_matches(pattern, subject) || patterns_name_class(pattern, subject)))
+        g_autofree char *resource = g_strndup(note, strcspn(note, "( "));
+        if (strstr(note, REFUSED) && (text_matches(pattern, resource) || patterns_name_class(pattern, resource)))
             return note;
     }
     return NULL;
@@ -298,7 +298,7 @@ static void *tend(void *context)
     return NULL;
 }
 
-Prober *prober_create(const Settings *settings, Errands *errands, const Connection *connection, int pid,
+Prober *prober_create(const Settings *settings, AgentRequests *agent_requests, const Connection *connection, int pid,
                       const char *java_version, const char *archiving_flag)
 {
     Prober *prober = g_atomic_rc_box_new0(Prober);
@@ -306,7 +306,7 @@ Prober *prober_create(const Settings *settings, Errands *errands, const Connecti
     *prober =
         (Prober){ .settings = settings,
                   .billed_at = clock_now(),
-                  .errands = errands_hold(errands),
+                  .agent_requests = agent_requests_hold(agent_requests),
                   .pid = pid,
                   .proc = connection->descriptors[WELCOME_PROC],
                   .modular = release != 1,
@@ -315,7 +315,7 @@ Prober *prober_create(const Settings *settings, Errands *errands, const Connecti
     board_init(&prober->board);
     g_mutex_init(&prober->work);
     g_cond_init(&prober->changed);
-    prober->classes = classes_create(errands, &prober->board);
+    prober->classes = classes_create(agent_requests, &prober->board);
     if (settings->probe_methods)
         prober->thread = g_thread_try_new("prober", tend, prober, NULL);
     return prober;
@@ -337,7 +337,7 @@ void prober_close(Prober *prober)
         set->end = MIN(set->end, clock_now());
     }
     board->slots = NULL;
-    g_clear_pointer(&prober->errands, errands_release);
+    g_clear_pointer(&prober->agent_requests, agent_requests_release);
 }
 
 Prober *prober_hold(Prober *prober)

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "attach/errands.h"
+#include "attach/agent_requests.h"
 #include "config/settings.h"
 #include "probes/board.h"
 
@@ -14,9 +14,9 @@ typedef struct Prober Prober;
 /* The codes of this module's errors. */
 typedef enum { PROBE_BAD_ORDER = 1, PROBE_NO_MATCH, PROBE_CONFLICT, PROBE_NO_AGENT } ProbeProblem;
 
-Prober *prober_create(const Settings *settings, Errands *errands, const Connection *connection, int pid,
+Prober *prober_create(const Settings *settings, AgentRequests *agent_requests, const Connection *connection, int pid,
                       const char *java_version, const char *archiving_flag);
-/* Call once the errands are closed. What has been counted stays. */
+/* Call once the agent_requests are closed. What has been counted stays. */
 void prober_close(Prober *prober);
 Prober *prober_hold(Prober *prober); /* both accept NULL */
 void prober_release(Prober *prober);

@@ -1,7 +1,7 @@
 /* symbols.h: the functions of one module, from its file's symbol table if that file is still the one
  * that was loaded, or else from the dynamic symbols in the process's memory. Names are read on use. */
 #pragma once
-#include "profile/frame.h"
+#include "model/frame.h"
 #include "unwind/modules.h"
 
 Symbols *symbols_create(Memory *memory, const Module *module, int root_fd);

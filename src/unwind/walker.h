@@ -1,7 +1,7 @@
 /* walker.h: turns a capture into a stack. It is a function of the capture and of the memory behind
  * the Hotspot, and trusts neither. It never invents a frame: what it cannot prove, it marks. Threads: one. */
 #pragma once
-#include "profile/stack.h"
+#include "model/stack.h"
 #include "unwind/walk.h"
 
 typedef struct Walker Walker;

@@ -1,7 +1,7 @@
 /* The input is a file of the spool, a gzip stream, and a backend's answer: header lines, a zero byte, the body. */
-#include "exporters/delivery/spool.h"
-#include "exporters/delivery/verdict.h"
-#include "exporters/gzip.h"
+#include "exporters/formats/gzip.h"
+#include "exporters/push/spool.h"
+#include "exporters/push/verdict.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "snapshot.h"
 
-static bool digest(const Record *record, void *replay)
+static bool decoder(const Record *record, void *replay)
 {
-    digest_record(&((Replay *)replay)->digest, record, 1);
+    decode_record(&((Replay *)replay)->decoder, record, 1);
     return true;
 }
 
@@ -21,12 +21,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Memory *memory = snapshot_memory(snapshot);
     Replay replay;
     g_assert_true(replay_start(&replay, memory, &snapshot->header.layout, snapshot->maps_fd));
-    wall_clock_set_interval(replay.digest.wall, 0, MILLISECOND);
-    digest_lost_ticks(&replay.digest, &control);
-    ring_drain(&ring, digest, &replay);
-    digest_drops(&replay.digest, &control, 1);
-    wall_clock_flush(replay.digest.wall, SECOND);
-    sample_set_release(wall_clock_snapshot(replay.digest.wall));
+    wall_clock_set_interval(replay.decoder.wall, 0, MILLISECOND);
+    decoder_lost_ticks(&replay.decoder, &control);
+    ring_drain(&ring, decoder, &replay);
+    decoder_drops(&replay.decoder, &control, 1);
+    wall_clock_flush(replay.decoder.wall, SECOND);
+    sample_set_release(wall_clock_snapshot(replay.decoder.wall));
     replay_finish(&replay);
     memory_destroy(memory);
     g_assert_cmpuint(stacks_memory(), ==, 0);

@@ -1,7 +1,7 @@
 /* The input is the query string of a request for a profile. */
 #include "base/clock.h"
 #include "http/exchange.h"
-#include "http/profile_request.h"
+#include "query/profile_request.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

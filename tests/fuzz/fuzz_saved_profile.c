@@ -1,7 +1,7 @@
 /* The input is an unzipped file for `sidelight report`. It is merged with itself, compared with itself, and written
  * out. */
-#include "exporters/formats.h"
-#include "exporters/pprof_reader.h"
+#include "exporters/formats/formats.h"
+#include "exporters/readers/pprof_reader.h"
 
 enum { FEW_SAMPLES = 1000 };
 
@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     g_assert_true(saved_profiles_add(saved, file, NULL));
     for (const Format *format = formats; format->name; format++) {
-        ProfileOptions options = { .exact_threads = size % 2, .happenings = format->needs_happenings };
+        ProfileOptions options = { .exact_threads = size % 2, .timed_rows = format->needs_timed_rows };
         g_autoptr(Profile) profile = profile_build(saved->type, saved->windows, options);
         if (format->compares && size % 3 && !profile_add_base(profile, saved->windows, (Scaling)(size % 3 - 1)))
             continue;

@@ -62,16 +62,16 @@ bool replay_start(Replay *replay, Memory *memory, const Layout *layout, int maps
     *replay = (Replay){ .vm = hotspot_create(memory, layout, NULL) };
     if (!replay->vm)
         return false;
-    replay->subject = subject_create();
-    replay->digest = (Digest){
+    replay->resource = resource_create();
+    replay->decoder = (Decoder){
         .walker = walker_create(replay->vm, maps_fd, -1, 2048),
         .layout = &replay->vm->layout,
-        .recording = recording_create(replay->subject, ~(EventSet)0, 4 << 20),
+        .recording = recording_create(replay->resource, ~(EventSet)0, 4 << 20),
         .counts = &replay->counts,
         .wanted = ~(EventSet)0,
     };
-    digest_start(&replay->digest);
-    recording_open_window(replay->digest.recording, 1, ~(EventSet)0);
+    decoder_start(&replay->decoder);
+    recording_open_window(replay->decoder.recording, 1, ~(EventSet)0);
     return true;
 }
 
@@ -83,14 +83,14 @@ void replay_record(Replay *replay, const uint8_t *record, size_t bytes)
     parts.header.fixed_bytes = (uint16_t)CLAMP(parts.header.fixed_bytes, sizeof parts.header, bytes);
     parts.header.variable_bytes = (uint32_t)(bytes - parts.header.fixed_bytes);
     parts.variable = record + parts.header.fixed_bytes;
-    digest_record(&replay->digest, &parts, 1);
+    decode_record(&replay->decoder, &parts, 1);
 }
 
 void replay_finish(Replay *replay)
 {
-    digest_finish(&replay->digest);
-    recording_destroy(replay->digest.recording);
-    walker_destroy(replay->digest.walker);
+    decoder_finish(&replay->decoder);
+    recording_destroy(replay->decoder.recording);
+    walker_destroy(replay->decoder.walker);
     hotspot_destroy(replay->vm);
-    subject_release(replay->subject);
+    resource_release(replay->resource);
 }

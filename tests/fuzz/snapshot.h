@@ -2,7 +2,7 @@
  * The file is a SnapshotHeader, the JVM's maps, the blocks by rising address, and then the records, each
  * as it stood in the frame buffer. */
 #pragma once
-#include "collector/digest.h"
+#include "session/decoder.h"
 
 enum { SNAPSHOT_BLOCK_BYTES = 512 };
 
@@ -29,9 +29,9 @@ JvmSnapshot *snapshot_shared(void);
 /* All that a session has between the ring and the recording. */
 typedef struct {
     Hotspot *vm;
-    Subject *subject;
+    Resource *resource;
     SampleCounts counts;
-    Digest digest;
+    Decoder decoder;
 } Replay;
 
 /* Fails if the memory holds no JVM. */

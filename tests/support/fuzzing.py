@@ -13,7 +13,7 @@ from .processes import Lab, clean_environment
 TARGETS = [
     "delivery",
     "frame_buffer",
-    "heap_census",
+    "heap_histogram",
     "jvm_text",
     "modules",
     "request",
@@ -104,7 +104,7 @@ def seeds(target):
             b"grpc-status: 0\0\0\0\0\0\x06\x0a\x04\x08\x01\x12\x00",
         ],
         "frame_buffer": [ring_seed()],
-        "heap_census": [census_seed()],
+        "heap_histogram": [census_seed()],
         "jvm_text": [
             b"java\n-XX:VMOptionsFile=a\n@b\n-XX:Flags=c\n-cp\n'x y'\n-jar\n/a.jar\nJDK_JAVA_OPTIONS=-Xrs",
             b"[[La/B$$Lambda$1.0x1f;\xed\xa0\x81\xed\xb0\x80\xc0\x80",

@@ -1,4 +1,4 @@
-#include "exporters/delivery/verdict.h"
+#include "exporters/push/verdict.h"
 
 static int64_t delay_after(AnswerKind kind, int64_t retry_after, const char *grpc_details)
 {

@@ -1,12 +1,12 @@
 /* Errors and significance, against simulated sampling. */
-#include "profile/estimate.h"
-#include "profile/tally.h"
+#include "model/estimate.h"
+#include "model/tally.h"
 
 #include <math.h>
 
 enum { RUNS = 2000 };
 
-/* Work of that length, sampled at random moments. */
+/* Work of that length, sampled at random timed samples. */
 static Estimate sample_work(GRand *random, double length, int64_t interval)
 {
     Estimate estimate = { 0 };

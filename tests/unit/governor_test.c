@@ -1,6 +1,6 @@
 /* The governor against simulated JVMs, in which each level of a knob halves its cost. */
 #include "base/clock.h"
-#include "collector/governor.h"
+#include "session/governor.h"
 
 #include <glib.h>
 
@@ -16,14 +16,14 @@ static double run(Governor *governor, const Load *load, int seconds)
 {
     double spent = 0;
     for (int i = 0; i < seconds; i++) {
-        Bill bill = { .elapsed = SECOND, .allowed = (int64_t)(BUDGET * SECOND), .held = load->held };
+        MeasuredCost cost = { .elapsed = SECOND, .allowed = (int64_t)(BUDGET * SECOND), .held = load->held };
         for (Knob knob = 0; knob <= KNOB_LIMIT; knob++) {
             int level = knob == NO_KNOB ? 0 : governor->levels[knob];
             level += knob == KNOB_LOCK ? governor->levels[KNOB_WAIT_STRIDE] : 0;
-            bill.spent[knob] = (int64_t)(load->cores[knob] * SECOND) >> level;
-            spent += in_seconds(bill.spent[knob]);
+            cost.spent[knob] = (int64_t)(load->cores[knob] * SECOND) >> level;
+            spent += in_seconds(cost.spent[knob]);
         }
-        governor_settle(governor, &bill);
+        governor_settle(governor, &cost);
     }
     return spent / seconds;
 }
@@ -97,15 +97,15 @@ static void test_ticks_that_are_rarer_than_bills_find_a_steady_level(void)
     Governor governor = { 0 };
     int64_t since_tick = 0, spent = 0;
     for (int second = 0; second < 1000; second++) {
-        Bill bill = { SECOND, (int64_t)(BUDGET * SECOND), set_interval << governor.levels[KNOB_WALL] };
+        MeasuredCost cost = { SECOND, (int64_t)(BUDGET * SECOND), set_interval << governor.levels[KNOB_WALL] };
         since_tick += SECOND;
-        bill.spent[KNOB_WALL] = since_tick / bill.tick_interval * tick_cost;
-        since_tick %= bill.tick_interval;
-        governor_settle(&governor, &bill);
+        cost.spent[KNOB_WALL] = since_tick / cost.tick_interval * tick_cost;
+        since_tick %= cost.tick_interval;
+        governor_settle(&governor, &cost);
         if (second >= 100) {
             g_assert_cmpint(governor.levels[KNOB_WALL], >=, 5);
             g_assert_cmpint(governor.levels[KNOB_WALL], <=, 6);
-            spent += bill.spent[KNOB_WALL];
+            spent += cost.spent[KNOB_WALL];
         }
     }
     g_assert_cmpfloat(in_seconds(spent) / 900, <=, BUDGET);
@@ -118,12 +118,12 @@ static void test_a_load_that_comes_and_goes_does_not_keep_setting_many_timers(vo
     Governor governor = { 0 };
     int64_t spent_on_timers = 0;
     for (int second = 0, level = 0; second < seconds; second++) {
-        Bill bill = { .elapsed = SECOND, .allowed = (int64_t)(BUDGET * SECOND) };
-        bill.spent[NO_KNOB] = level != governor.levels[KNOB_CPU] ? retiming_cost : 0;
+        MeasuredCost cost = { .elapsed = SECOND, .allowed = (int64_t)(BUDGET * SECOND) };
+        cost.spent[NO_KNOB] = level != governor.levels[KNOB_CPU] ? retiming_cost : 0;
         level = governor.levels[KNOB_CPU];
-        bill.spent[KNOB_CPU] = (second % 20 < 10 ? 20 : 1) * MILLISECOND >> level;
-        spent_on_timers += bill.spent[NO_KNOB];
-        governor_settle(&governor, &bill);
+        cost.spent[KNOB_CPU] = (second % 20 < 10 ? 20 : 1) * MILLISECOND >> level;
+        spent_on_timers += cost.spent[NO_KNOB];
+        governor_settle(&governor, &cost);
     }
     g_assert_cmpint(spent_on_timers, >, 0);
     g_assert_cmpfloat(in_seconds(spent_on_timers) / seconds, <=, BUDGET / 20);

@@ -1,8 +1,8 @@
 /* Days of history on a simulated clock. */
 #include "base/clock.h"
-#include "profile/history.h"
-#include "profile/profile.h"
-#include "profile/recording.h"
+#include "model/profile.h"
+#include "store/history.h"
+#include "store/recording.h"
 
 #define START (1000 * HOUR)
 #define WINDOW (10 * SECOND)
@@ -11,7 +11,7 @@
 enum { DEPTH = 40, SHARED_DEPTH = 30, NAMES = 50, HOT_SHARE = 4 };
 
 typedef struct {
-    Subject *subject;
+    Resource *resource;
     Recording *recording;
     History *history;
     GRand *random;
@@ -21,9 +21,9 @@ typedef struct {
 
 static World create_world(size_t memory)
 {
-    World world = { subject_create(), .history = history_create(KEEPING, memory), g_rand_new_with_seed(1),
+    World world = { resource_create(), .history = history_create(KEEPING, memory), g_rand_new_with_seed(1),
                     .now = START };
-    world.recording = recording_create(world.subject, 0, 0);
+    world.recording = recording_create(world.resource, 0, 0);
     for (int i = 0; i < NAMES; i++) {
         g_autofree char *name = g_strdup_printf("method%d", i);
         world.frames[i] = frame_intern(name, "", 1, FRAME_COMPILED);
@@ -35,7 +35,7 @@ static void destroy_world(World *world)
 {
     history_destroy(world->history);
     recording_destroy(world->recording);
-    subject_release(world->subject);
+    resource_release(world->resource);
     g_rand_free(world->random);
     for (int i = 0; i < NAMES; i++)
         frame_release(world->frames[i]);
@@ -67,7 +67,7 @@ static void live_through_window(World *world, int64_t length, int samples)
     }
     g_autoptr(SampleSet) snapshot = tally_take(&heap);
     recording_set_snapshot(world->recording, SNAPSHOT_LIVE, snapshot);
-    recording_advance(world->recording, world->now += length, (Regime){ ~(EventSet)0, periods, 0 });
+    recording_advance(world->recording, world->now += length, (ActiveRates){ ~(EventSet)0, periods, 0 });
     window_release(recording_close_window(world->recording, world->history));
     history_trim(world->history, world->now);
 }
@@ -139,7 +139,8 @@ static void *close_windows(void *context)
     World *world = context;
     for (int i = 0; i < 20000; i++) {
         recording_open_window(world->recording, world->now, EVENT_BIT(EVENT_CPU));
-        recording_advance(world->recording, world->now += MILLISECOND, (Regime){ EVENT_BIT(EVENT_CPU), periods, 0 });
+        recording_advance(world->recording, world->now += MILLISECOND,
+                          (ActiveRates){ EVENT_BIT(EVENT_CPU), periods, 0 });
         recorded_until = world->now;
         window_release(recording_close_window(world->recording, world->history));
     }

@@ -1,8 +1,8 @@
 /* Properties of the profile model, over random streams of samples. */
 #include "base/clock.h"
-#include "profile/history.h"
-#include "profile/profile.h"
-#include "profile/recording.h"
+#include "model/profile.h"
+#include "store/history.h"
+#include "store/recording.h"
 
 enum { STREAMS = 20, DEPTH_LIMIT = 12, ALLOC_SPACE = 1, INUSE_SPACE = 3 };
 
@@ -58,33 +58,35 @@ typedef struct {
 
 static Expected record_stream(Recording *recording, History *history, GRand *random, int window_count)
 {
-    int64_t start = HOUR, tap_start = start + g_rand_int_range(random, 0, 100) * SECOND,
-            tap_end = tap_start + 25 * SECOND;
+    int64_t start = HOUR, open_window_start = start + g_rand_int_range(random, 0, 100) * SECOND,
+            open_window_end = open_window_start + 25 * SECOND;
     Expected expected = { 0 };
-    Tap *tap = NULL;
+    OpenWindow *open = NULL;
     for (int i = 0; i < window_count; i++, start += 10 * SECOND) {
         recording_open_window(recording, start, ~(EventSet)0);
-        tap = tap ? tap : recording_open_tap(recording, &(Demand){ .events = ~(EventSet)0 }, tap_start, tap_end);
+        open = open ? open
+                    : recording_open_reader_window(recording, &(RequestedRates){ .events = ~(EventSet)0 },
+                                                   open_window_start, open_window_end);
         for (int64_t time = start; time < start + 10 * SECOND; time += g_rand_int_range(random, 1, 5) * SECOND) {
             int64_t weight = add_random(recording, random, time);
             expected.all += weight;
-            expected.tapped += time >= tap_start && time < tap_end ? weight : 0;
+            expected.tapped += time >= open_window_start && time < open_window_end ? weight : 0;
         }
         expected.last_snapshot = set_random_snapshot(recording, random);
-        recording_advance(recording, expected.end = start + 10 * SECOND, (Regime){ ~(EventSet)0, periods, 0 });
+        recording_advance(recording, expected.end = start + 10 * SECOND, (ActiveRates){ ~(EventSet)0, periods, 0 });
         window_release(recording_close_window(recording, history));
         history_trim(history, expected.end);
     }
-    g_assert_true(recording_tap_is_done(recording, tap));
-    g_assert_cmpint(weight_of(recording_close_tap(recording, tap)), ==, expected.tapped);
+    g_assert_true(recording_reader_window_is_done(recording, open));
+    g_assert_cmpint(weight_of(recording_close_reader_window(recording, open)), ==, expected.tapped);
     return expected;
 }
 
 static void check_stream(guint32 seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    Subject *subject = subject_create();
-    Recording *recording = recording_create(subject, ~(EventSet)0, (size_t)g_rand_int_range(random, 0, 100000));
+    Resource *resource = resource_create();
+    Recording *recording = recording_create(resource, ~(EventSet)0, (size_t)g_rand_int_range(random, 0, 100000));
     History *history = history_create(24 * HOUR, SIZE_MAX);
     int window_count = g_rand_int_range(random, 500, 1000);
     Expected expected = record_stream(recording, history, random, window_count);
@@ -102,10 +104,10 @@ static void check_stream(guint32 seed)
     g_assert_cmpint(profile->covered.duration, ==, (int64_t)window_count * 10 * SECOND);
 
     history_trim(history, expected.end + 25 * HOUR);
-    g_assert_false(history_holds(history, subject));
+    g_assert_false(history_holds(history, resource));
     history_destroy(history);
     recording_destroy(recording);
-    subject_release(subject);
+    resource_release(resource);
 }
 
 static void test_no_view_loses_weight_or_memory(void)
@@ -124,11 +126,11 @@ static void test_time_of_several_jvms_counts_once(void)
 {
     g_autoptr(GPtrArray) windows = window_list_create();
     for (int64_t start = 0; start <= 5; start += 5) {
-        Subject *subject = subject_create();
-        Window *window = window_create(subject, start * SECOND);
+        Resource *resource = resource_create();
+        Window *window = window_create(resource, start * SECOND);
         window->end += window->sampled[EVENT_ALLOC] = 10 * SECOND;
         g_ptr_array_add(windows, window);
-        subject_release(subject);
+        resource_release(resource);
     }
     g_autoptr(Profile) profile = profile_build(allocs, windows, (ProfileOptions){ 0 });
     g_assert_cmpint(profile->covered.duration, ==, 15 * SECOND);

@@ -2,7 +2,7 @@
 #include "agent/frame_buffer.h"
 #include "agent/state.h"
 #include "base/descriptor.h"
-#include "collector/ring.h"
+#include "session/ring.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* One thread's wall time, through a recording, whatever the ticks and the readers do. */
 #include "agent/protocol.h"
 #include "base/clock.h"
-#include "collector/wall_clock.h"
-#include "profile/cutting.h"
-#include "profile/recording.h"
+#include "session/wall_clock.h"
+#include "store/cutting.h"
+#include "store/recording.h"
 
 #define START HOUR
 #define INTERVAL (100 * MILLISECOND)
@@ -24,25 +24,25 @@ static void tick(WallClock *wall, Recording *recording, int64_t time)
         recording_add_tick(recording, time);
 }
 
-typedef void Life(WallClock *wall, Recording *recording, StackId stack, guint32 seed);
+typedef void Scenario(WallClock *wall, Recording *recording, StackId stack, guint32 seed);
 
-static Window *record(Life *life, guint32 seed)
+static Window *record(Scenario *scenario, guint32 seed)
 {
     static const int64_t periods[EVENT_LIMIT] = { [EVENT_WALL] = INTERVAL };
-    Subject *subject = subject_create();
-    Recording *recording = recording_create(subject, 0, 16 << 20);
+    Resource *resource = resource_create();
+    Recording *recording = recording_create(resource, 0, 16 << 20);
     WallClock *wall = wall_clock_create(add_to_recording, recording);
     StackId stack = stack_of_mark(MARK_OTHER);
     recording_open_window(recording, START, EVENT_BIT(EVENT_WALL));
     wall_clock_set_interval(wall, START, INTERVAL);
-    life(wall, recording, stack, seed);
+    scenario(wall, recording, stack, seed);
     wall_clock_flush(wall, START + LENGTH);
-    recording_advance(recording, START + LENGTH, (Regime){ EVENT_BIT(EVENT_WALL), periods, 0 });
+    recording_advance(recording, START + LENGTH, (ActiveRates){ EVENT_BIT(EVENT_WALL), periods, 0 });
     Window *window = recording_copy_open_window(recording);
     stack_release(stack);
     wall_clock_destroy(wall);
     recording_destroy(recording);
-    subject_release(subject);
+    resource_release(resource);
     return window;
 }
 
@@ -97,7 +97,7 @@ static void test_readers_leave_no_trace(void)
 {
     g_autoptr(Window) unread = record(stay_parked, false);
     g_autoptr(Window) read = record(stay_parked, true);
-    g_assert_cmpuint(read->moments->length, ==, unread->moments->length);
+    g_assert_cmpuint(read->timed->length, ==, unread->timed->length);
     g_assert_cmpuint(read->samples->samples[0].taken, ==, LENGTH / INTERVAL);
     g_assert_cmpfloat(read->samples->samples[0].variance, ==, unread->samples->samples[0].variance);
 }
@@ -118,7 +118,8 @@ static void test_the_time_of_lost_ticks_is_dropped_and_that_of_late_ones_is_not(
     g_autoptr(Window) lost = record(miss_ticks, true);
     g_assert_cmpint(weight_between(late, 0, LENGTH, frame_mark(MARK_OTHER)), ==, LENGTH);
     g_assert_cmpint(weight_between(lost, 0, LENGTH, NULL), ==, LENGTH);
-    g_assert_cmpint(weight_between(lost, 2 * INTERVAL, LENGTH, frame_mark(MARK_DROPPED)), ==, 5 * SECOND - 2 * INTERVAL);
+    g_assert_cmpint(weight_between(lost, 2 * INTERVAL, LENGTH, frame_mark(MARK_DROPPED)), ==,
+                    5 * SECOND - 2 * INTERVAL);
 }
 
 int main(int count, char **arguments)

@@ -1,0 +1,27 @@
+/* formats.h: a profile as bytes. A new format is one file and one row. */
+#pragma once
+#include "exporters/formats/body.h"
+#include "model/profile.h"
+
+/* It stops early if the body has no room. */
+typedef void Encoder(const Profile *profile, Body *body);
+
+typedef struct {
+    const char *name, *content_type;
+    Encoder *encode;
+    bool compares;                              /* it can show a profile that has a base */
+    bool needs_timed_rows, needs_finest_period; /* as in ProfileOptions */
+} Format;
+
+extern const Format formats[]; /* the first is the default; the last has no name */
+
+const Format *format_find(const char *name); /* or NULL */
+
+Encoder pprof_encode, otlp_encode, jfr_encode, collapsed_encode, summary_encode, flat_encode, traces_encode;
+Encoder json_encode, html_encode, tree_encode, svg_encode;
+
+/* A run of rows, not compressed. */
+GBytes *pprof_encode_part(const Profile *profile, guint first_row, guint row_count);
+
+#define THREAD_NAME_LABEL "thread.name"
+#define THREAD_STATE_LABEL "thread.state"

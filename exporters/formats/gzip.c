@@ -1,0 +1,44 @@
+#include "exporters/formats/gzip.h"
+
+#include <stdint.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum { GZIP_WINDOW = 16 + 15, MEMORY_LEVEL = 8, SPEED_LEVEL = 3, PIECE_BYTES = 16384, EXPANDED_LIMIT = 8 << 20 };
+
+static GBytes *pump(z_stream *stream, GBytes *input, int (*step)(z_stream *, int), int flush, size_t limit)
+{
+    stream->next_in = g_bytes_get_data(input, NULL);
+    stream->avail_in = (uInt)g_bytes_get_size(input);
+    g_autoptr(GByteArray) out = g_byte_array_new();
+    int result = Z_OK;
+    while (result == Z_OK && out->len < limit) {
+        uint8_t piece[PIECE_BYTES];
+        stream->next_out = piece;
+        stream->avail_out = sizeof piece;
+        result = step(stream, flush);
+        g_byte_array_append(out, piece, (guint)sizeof piece - stream->avail_out);
+    }
+    /* A copy of the exact size, since it may wait in a queue for long. */
+    return result == Z_STREAM_END ? g_bytes_new(out->data, out->len) : NULL;
+}
+
+GBytes *gzip_compress(GBytes *plain)
+{
+    z_stream stream = { 0 };
+    if (deflateInit2(&stream, SPEED_LEVEL, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        g_error("out of memory");
+    GBytes *compressed = pump(&stream, plain, deflate, Z_FINISH, SIZE_MAX);
+    deflateEnd(&stream);
+    return compressed;
+}
+
+GBytes *gzip_expand(GBytes *compressed)
+{
+    z_stream stream = { 0 };
+    if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK)
+        g_error("out of memory");
+    GBytes *plain = pump(&stream, compressed, inflate, Z_NO_FLUSH, EXPANDED_LIMIT);
+    inflateEnd(&stream);
+    return plain;
+}

@@ -1,0 +1,281 @@
+/* One chunk of a flight recording. Chunks can be joined into one file. A tick is a nanosecond. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "exporters/formats/formats.h"
+#include "exporters/formats/jfr_types.h"
+#include "model/java_names.h"
+
+#include <string.h>
+
+enum { HEADER_BYTES = 68, VERSION = 2, COMPRESSED_NUMBERS = 1, NO_CONSTANT = 0, NATIVE_METHOD = 0x100, SALT_BITS = 28 };
+enum { ID_BYTES = 40 };
+/* Ticks start here, so that a wait can begin before the chunk does. */
+#define FIRST_TICK (24 * HOUR)
+#define NO_LINE UINT32_MAX
+#define NOT_GIVEN ((uint64_t)INT64_MIN)
+
+typedef enum { SYMBOLS, PACKAGES, CLASSES, METHODS, FRAME_TYPES, STATES, THREADS, STACKS, POOL_COUNT } PoolName;
+
+static const JfrType pool_types[POOL_COUNT] = { JFR_SYMBOL,     JFR_PACKAGE,      JFR_CLASS,  JFR_METHOD,
+                                                JFR_FRAME_TYPE, JFR_THREAD_STATE, JFR_THREAD, JFR_STACK_TRACE };
+
+typedef struct {
+    GHashTable *ids;
+    GByteArray *entries;
+} Pool;
+
+typedef struct {
+    const Profile *profile;
+    Body *body;
+    GByteArray *out;
+    Pool pools[POOL_COUNT];
+    int64_t *weights_written; /* for each row */
+    /* Ends each constant's id. The JDK takes an id that it knows from the chunk before to be the same constant. */
+    uint64_t salt;
+    size_t taken;
+} Writer;
+
+/* The header needs the chunk's size, so all is written first, and then copied. */
+static bool has_room(Writer *writer)
+{
+    size_t bytes = writer->out->len;
+    for (PoolName name = 0; name < POOL_COUNT; name++)
+        bytes += 2 * (size_t)writer->pools[name].entries->len +
+                 (size_t)g_hash_table_size(writer->pools[name].ids) * ID_BYTES;
+    return allowance_cover(writer->body->allowance, &writer->taken, bytes) && writer->out->len <= writer->body->limit;
+}
+
+/* If the key is new, returns where its fields are to be put. They must be at hand by then. */
+static GByteArray *enter(Writer *writer, PoolName name, uint64_t key, uint64_t *id)
+{
+    Pool *pool = &writer->pools[name];
+    *id = GPOINTER_TO_SIZE(g_hash_table_lookup(pool->ids, GSIZE_TO_POINTER(key)));
+    if (*id)
+        return NULL;
+    *id = (uint64_t)(g_hash_table_size(pool->ids) + 1) << SALT_BITS | writer->salt;
+    g_hash_table_insert(pool->ids, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(*id));
+    jfr_put(pool->entries, *id);
+    return pool->entries;
+}
+
+static uint64_t text_id(Writer *writer, PoolName name, const char *text)
+{
+    uint64_t id;
+    GByteArray *entry = enter(writer, name, text_hash(0, text, strlen(text)), &id);
+    if (entry)
+        jfr_put_string(entry, text);
+    return id;
+}
+
+/* byte[] is [B there, and a.B[] is [La/B; */
+static char *internal_name(const char *name)
+{
+    g_autofree char *element =
+        g_strdelimit(g_strndup(name, *name == '[' ? strlen(name) : strcspn(name, "[")), ".", '/');
+    g_autofree char *brackets = g_strnfill((strlen(name) - strlen(element)) / 2, '[');
+    for (const char *letter = "ZBCSIJFD"; *letter && *brackets; letter++)
+        if (strcmp(java_name_of_primitive(*letter), element) == 0)
+            return g_strdup_printf("%s%c", brackets, *letter);
+    return *brackets ? g_strconcat(brackets, "L", element, ";", NULL) : g_steal_pointer(&element);
+}
+
+static uint64_t class_id(Writer *writer, const char *name)
+{
+    uint64_t id, package = NO_CONSTANT;
+    GByteArray *entry = enter(writer, CLASSES, text_hash(0, name, strlen(name)), &id);
+    if (!entry)
+        return id;
+    g_autofree char *internal = internal_name(name);
+    g_autofree char *package_name = g_strdelimit(g_strndup(name, java_name_owner_length(name)), ".", '/');
+    uint64_t package_symbol = text_id(writer, SYMBOLS, package_name);
+    GByteArray *package_entry = enter(writer, PACKAGES, package_symbol, &package);
+    if (package_entry)
+        jfr_put(package_entry, package_symbol);
+    jfr_put(entry, NO_CONSTANT);
+    jfr_put(entry, text_id(writer, SYMBOLS, internal));
+    jfr_put(entry, package);
+    jfr_put(entry, 0);
+    return id;
+}
+
+static uint64_t method_id(Writer *writer, const Frame *frame)
+{
+    uint64_t id;
+    GByteArray *entry = enter(writer, METHODS, hash_mix((uintptr_t)frame->name, (uintptr_t)frame->signature), &id);
+    if (!entry)
+        return id;
+    size_t owner = frame_is_java(frame) ? java_name_owner_length(frame->name) : 0;
+    g_autofree char *class_name = g_strndup(frame->name, owner);
+    jfr_put(entry, class_id(writer, class_name));
+    jfr_put(entry, text_id(writer, SYMBOLS, frame->name + owner + (owner > 0)));
+    jfr_put(entry, text_id(writer, SYMBOLS, *frame->signature ? frame->signature : "()V"));
+    jfr_put(entry, frame_is_java(frame) ? 0 : NATIVE_METHOD);
+    jfr_put(entry, false);
+    return id;
+}
+
+static uint64_t stack_id(Writer *writer, StackId stack)
+{
+    static const char *const frame_types[FRAME_LABEL + 1] = {
+        "Interpreted", "JIT compiled", "Inlined", [FRAME_CPP] = "C++", [FRAME_KERNEL] = "Kernel"
+    };
+    uint64_t id, depth = 0;
+    GByteArray *entry = enter(writer, STACKS, stack, &id);
+    if (!entry)
+        return id;
+    bool truncated = false;
+    for (StackId node = stack; node != NO_STACK; node = stack_caller(node), depth++)
+        truncated = stack_leaf(node) == frame_mark(MARK_TRUNCATED);
+    jfr_put(entry, truncated);
+    jfr_put(entry, depth);
+    for (; stack != NO_STACK; stack = stack_caller(stack)) {
+        const Frame *frame = stack_leaf(stack);
+        jfr_put(entry, method_id(writer, frame));
+        jfr_put(entry, frame->line ? frame->line : NO_LINE);
+        jfr_put(entry, 0);
+        jfr_put(entry, text_id(writer, FRAME_TYPES, frame_types[frame->kind] ? frame_types[frame->kind] : "Native"));
+    }
+    return id;
+}
+
+/* Threads are known by their names. The same name has the same number in every chunk. */
+static uint64_t thread_id(Writer *writer, const char *name)
+{
+    uint64_t id, hash = text_hash(0, name, strlen(name));
+    GByteArray *entry = enter(writer, THREADS, hash, &id);
+    for (int i = 0; entry && i < 2; i++) {
+        jfr_put_string(entry, *name ? name : "[no thread]");
+        jfr_put(entry, hash % INT32_MAX + 1);
+    }
+    return id;
+}
+
+static uint64_t ticks_of(const Writer *writer, int64_t time)
+{
+    return (uint64_t)MAX(FIRST_TICK + time - writer->profile->covered.start, 0);
+}
+
+/* Returns the class of the object or the lock, which is no frame in this format. */
+static uint64_t put_place(Writer *writer, const Row *row)
+{
+    const Frame *leaf = stack_leaf(row->stack);
+    bool has_class = leaf->kind == FRAME_CLASS;
+    jfr_put(writer->out, thread_id(writer, row->thread));
+    jfr_put(writer->out, stack_id(writer, has_class ? stack_caller(row->stack) : row->stack));
+    return has_class ? class_id(writer, leaf->name) : NO_CONSTANT;
+}
+
+/* The standard event has no weight, so there is one for each sample of the row's count. */
+static void put_execution_samples(Writer *writer, const Row *row, const TimedRow *timed_row, int64_t count)
+{
+    static const char *const states[] = { "STATE_RUNNABLE", "STATE_RUNNABLE", "STATE_RUNNABLE",
+                                          "STATE_BLOCKED_ON_MONITOR_ENTER", "STATE_SLEEPING" };
+    for (int64_t i = 0; i < count && has_room(writer); i++) {
+        int64_t time = timed_row->time + share_of(timed_row->span, 2 * i + 1, 2 * count);
+        guint start = jfr_begin_event(writer->out, JFR_EXECUTION_SAMPLE, ticks_of(writer, time));
+        put_place(writer, row);
+        jfr_put(writer->out, text_id(writer, STATES, states[row->state]));
+        jfr_end_event(writer->out, start);
+    }
+}
+
+static void put_wait(Writer *writer, const Row *row, const TimedRow *timed_row)
+{
+    GByteArray *out = writer->out;
+    int64_t began =
+        MAX(timed_row->time + timed_row->span / 2 - timed_row->weight, writer->profile->covered.start - FIRST_TICK);
+    guint start =
+        jfr_begin_event(out, row->event == EVENT_PARK ? JFR_THREAD_PARK : JFR_MONITOR_ENTER, ticks_of(writer, began));
+    jfr_put(out, (uint64_t)timed_row->weight);
+    jfr_put(out, put_place(writer, row));
+    if (row->event == EVENT_PARK)
+        jfr_put(out, NOT_GIVEN);
+    jfr_put(out, row->event == EVENT_PARK ? NOT_GIVEN : NO_CONSTANT);
+    jfr_put(out, 0);
+    jfr_end_event(out, start);
+}
+
+static void put_timed_row(Writer *writer, const TimedRow *timed_row)
+{
+    const Profile *profile = writer->profile;
+    const Row *row = profile_row(profile, timed_row->row);
+    if (!events_hold(profile_shown(profile)->events, row->event))
+        return;
+    /* Counts and weights come in pairs of columns. */
+    int first = profile->shown_column / 2 * 2, last = MIN(first + 1, profile->type->column_count - 1);
+    int64_t *written = &writer->weights_written[timed_row->row],
+            before = share_of(row->values[first], *written, row->values[last]);
+    *written = add_saturating(*written, timed_row->weight);
+    int64_t count = share_of(row->values[first], *written, row->values[last]) - before;
+    if (events_hold(EVENTS_PERIODIC, row->event)) {
+        put_execution_samples(writer, row, timed_row, count);
+    } else if (events_hold(EVENTS_LOCK, row->event)) {
+        put_wait(writer, row, timed_row);
+    } else {
+        bool allocation = row->event == EVENT_ALLOC;
+        guint start = jfr_begin_event(writer->out, allocation ? JFR_ALLOCATION_SAMPLE : JFR_OTHER_SAMPLE,
+                                      ticks_of(writer, timed_row->time + timed_row->span / 2));
+        jfr_put(writer->out, put_place(writer, row));
+        if (!allocation)
+            jfr_put(writer->out, text_id(writer, SYMBOLS, profile_shown(profile)->value.type));
+        jfr_put(writer->out, (uint64_t)(allocation || profile_shown(profile)->is_weight ? timed_row->weight : count));
+        jfr_end_event(writer->out, start);
+    }
+}
+
+/* The JDK refuses an empty pool. */
+static void put_constants(Writer *writer)
+{
+    GByteArray *out = writer->out;
+    uint64_t used = 0;
+    for (PoolName name = 0; name < POOL_COUNT; name++)
+        used += writer->pools[name].entries->len > 0;
+    guint start = jfr_begin_event(out, JFR_CONSTANTS, FIRST_TICK);
+    jfr_put(out, 0); /* its duration */
+    jfr_put(out, 0); /* there is no earlier one */
+    jfr_put(out, true);
+    jfr_put(out, used);
+    for (PoolName name = 0; name < POOL_COUNT; name++) {
+        g_autoptr(GHashTable) ids = writer->pools[name].ids;
+        g_autoptr(GByteArray) entries = writer->pools[name].entries;
+        if (entries->len == 0)
+            continue;
+        jfr_put(out, pool_types[name]);
+        jfr_put(out, g_hash_table_size(ids));
+        g_byte_array_append(out, entries->data, entries->len);
+    }
+    jfr_end_event(out, start);
+}
+
+void jfr_encode(const Profile *profile, Body *body)
+{
+    g_autofree int64_t *weights_written = g_new0(int64_t, profile->rows->len + 1);
+    g_autoptr(GByteArray) out = g_byte_array_set_size(g_byte_array_new(), HEADER_BYTES);
+    uint64_t identity = hash_mix(hash_mix((uint64_t)profile->covered.start, (uint64_t)profile->covered.end),
+                                 profile_shown(profile)->events);
+    Writer writer = { profile, body, out, .weights_written = weights_written, .salt = identity >> (64 - SALT_BITS) };
+    for (PoolName name = 0; name < POOL_COUNT; name++)
+        writer.pools[name] = (Pool){ g_hash_table_new(NULL, NULL), g_byte_array_new() };
+    for (guint i = 0; i < profile->timed_rows->len && has_room(&writer); i++)
+        put_timed_row(&writer, &g_array_index(profile->timed_rows, TimedRow, i));
+    uint64_t constants = out->len;
+    put_constants(&writer);
+    uint64_t metadata = out->len;
+    jfr_put_metadata(out, text_hash(0, out->data + constants, out->len - constants) >> 1);
+
+    /* Mission Control drops a chunk that starts at the very time of another, as those of two events would. */
+    int64_t nudge = __builtin_ctz(profile_shown(profile)->events);
+    const uint64_t words[] = { out->len,
+                               constants,
+                               metadata,
+                               (uint64_t)(clock_to_unix(profile->covered.start) + nudge),
+                               (uint64_t)(profile->covered.end - profile->covered.start),
+                               (uint64_t)(FIRST_TICK + nudge),
+                               SECOND };
+    memcpy(out->data, (const guint8[]){ 'F', 'L', 'R', 0, 0, VERSION, 0, 0 }, sizeof(uint64_t));
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        memcpy(out->data + (i + 1) * sizeof *words, &(uint64_t){ GUINT64_TO_BE(words[i]) }, sizeof *words);
+    memcpy(out->data + HEADER_BYTES - sizeof(uint32_t), &(uint32_t){ GUINT32_TO_BE(COMPRESSED_NUMBERS) },
+           sizeof(uint32_t));
+    body_append(body, out->data, out->len);
+}

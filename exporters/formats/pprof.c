@@ -1,0 +1,193 @@
+/* One mapping that claims to have its functions keeps pprof from looking for binaries. Each frame's
+ * address is its identity, because scrapers that subtract profiles know a stack by its addresses. */
+#include "base/clock.h"
+#include "exporters/formats/formats.h"
+#include "exporters/formats/packing.h"
+#include "exporters/formats/report_text.h"
+#include "pprof.pb-c.h"
+
+#include <math.h>
+
+enum { MAPPING_ID = 1, LABEL_LIMIT = 4, ID_BYTES = 40 };
+
+typedef struct {
+    GByteArray *out;
+    PackedTable strings;
+    GHashTable *function_ids, *location_ids;
+    Body *body; /* NULL for a backend, which has no use for the evidence */
+} Writer;
+
+static int64_t string_index(Writer *writer, const char *text)
+{
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.n_strings = 1;
+    piece.strings = &(char *){ unconst(text) };
+    return packed_table_intern(&writer->strings, &piece);
+}
+
+/* Returns whether the key is new. Ids count from 1, in the order in which they are written. */
+static bool assign_id(GHashTable *ids, uint64_t key, uint64_t *id)
+{
+    *id = GPOINTER_TO_SIZE(g_hash_table_lookup(ids, GSIZE_TO_POINTER(key)));
+    if (*id)
+        return false;
+    *id = g_hash_table_size(ids) + 1;
+    return g_hash_table_insert(ids, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(*id));
+}
+
+static uint64_t function_id(Writer *writer, const Frame *frame)
+{
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.name = string_index(writer, frame->name);
+    function.file = string_index(writer, frame->file);
+    if (assign_id(writer->function_ids, (uint64_t)function.name << 32 | (uint64_t)function.file, &function.id)) {
+        Pprof__Profile piece = PPROF__PROFILE__INIT;
+        piece.n_functions = 1;
+        piece.functions = &(Pprof__Function *){ &function };
+        pack_append(writer->out, &piece);
+    }
+    return function.id;
+}
+
+static uint64_t location_id(Writer *writer, const Frame *frame)
+{
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    if (!assign_id(writer->location_ids, frame->identity, &location.id))
+        return location.id;
+    Pprof__Line line = PPROF__LINE__INIT;
+    line.function_id = function_id(writer, frame);
+    line.line = frame->line;
+    location.mapping_id = MAPPING_ID;
+    location.address = frame->identity;
+    location.n_lines = 1;
+    location.lines = &(Pprof__Line *){ &line };
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.n_locations = 1;
+    piece.locations = &(Pprof__Location *){ &location };
+    pack_append(writer->out, &piece);
+    return location.id;
+}
+
+static void write_sample(Writer *writer, const Profile *profile, Row row, GArray *locations)
+{
+    g_array_set_size(locations, 0);
+    for (StackId stack = row.stack; stack != NO_STACK; stack = stack_caller(stack))
+        g_array_append_vals(locations, &(uint64_t){ location_id(writer, stack_leaf(stack)) }, 1);
+    char pid[16] = "";
+    if (profile->labels_resources)
+        g_snprintf(pid, sizeof pid, "%d", row.resource->pid);
+    const char *const pairs[LABEL_LIMIT][2] = {
+        { THREAD_NAME_LABEL, row.thread },
+        { THREAD_STATE_LABEL, thread_state_name(row.state) },
+        { "pid", pid },
+        { "target", profile->labels_resources ? row.resource->id : "" },
+    };
+    Pprof__Label labels[LABEL_LIMIT], *label_list[LABEL_LIMIT];
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    for (int i = 0; i < LABEL_LIMIT; i++) {
+        if (!*pairs[i][1])
+            continue;
+        pprof__label__init(label_list[sample.n_labels++] = &labels[i]);
+        labels[i].key = string_index(writer, pairs[i][0]);
+        labels[i].text = string_index(writer, pairs[i][1]);
+    }
+    sample.labels = label_list;
+    sample.n_location_ids = locations->len;
+    sample.location_ids = (uint64_t *)(void *)locations->data;
+    sample.n_values = (size_t)profile->type->column_count;
+    for (size_t i = 0; i < sample.n_values; i++)
+        row.values[i] -= row.base[i];
+    sample.values = row.values;
+    uint64_t evidence[2 * PAIR_LIMIT];
+    for (size_t pair = 0; writer->body && 2 * pair < sample.n_values; pair++) {
+        evidence[sample.n_evidence++] = row.evidence[pair].taken;
+        evidence[sample.n_evidence++] = (uint64_t)llround(fmin(sqrt((double)row.evidence[pair].variance), 0x1p62));
+    }
+    sample.evidence = evidence;
+    Pprof__Profile piece = PPROF__PROFILE__INIT;
+    piece.n_samples = 1;
+    piece.samples = &(Pprof__Sample *){ &sample };
+    pack_append(writer->out, &piece);
+}
+
+static Pprof__ValueType *value_type(Writer *writer, GPtrArray *scratch, ValueType value)
+{
+    Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+    type.type = string_index(writer, value.type);
+    type.unit = string_index(writer, value.unit);
+    return scratch_copy(scratch, &type, sizeof type);
+}
+
+static void write_header(Writer *writer, const Profile *profile)
+{
+    g_autoptr(GPtrArray) scratch = scratch_create();
+    const ProfileType *type = profile->type;
+    const Coverage *covered = &profile->covered;
+    Pprof__Profile header = PPROF__PROFILE__INIT;
+    Pprof__ValueType *sample_types[COLUMN_LIMIT];
+    for (int i = 0; i < type->column_count; i++)
+        sample_types[header.n_sample_types++] = value_type(writer, scratch, type->columns[i].value);
+    header.sample_types = sample_types;
+    header.default_sample_type = string_index(writer, type->columns[profile->shown_column].value.type);
+    header.period_type = value_type(writer, scratch, type->period);
+    header.period = profile->period;
+    header.time_nanos = clock_to_unix(profile->cumulative ? covered->end : covered->start);
+    header.duration_nanos = profile->cumulative ? 0 : covered->duration;
+    g_auto(GStrv) coverage = report_coverage(profile);
+    header.comments =
+        scratch_zeros(scratch, (profile->comments->len + g_strv_length(coverage)) * sizeof *header.comments);
+    for (guint i = 0; i < profile->comments->len; i++)
+        header.comments[header.n_comments++] = string_index(writer, profile->comments->pdata[i]);
+    for (char **sentence = coverage; writer->body && *sentence; sentence++)
+        header.comments[header.n_comments++] = string_index(writer, *sentence);
+    Pprof__Sampling sampling = PPROF__SAMPLING__INIT;
+    sampling.finest_interval = covered->intervals.finest;
+    sampling.coarsest_interval = covered->intervals.coarsest;
+    sampling.span_nanos = covered->end - covered->start;
+    header.sampling = writer->body && !covered->taken_is_guessed ? &sampling : NULL;
+
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = MAPPING_ID;
+    mapping.memory_limit = (uint64_t)INT64_MAX + 1;
+    mapping.file = string_index(writer, "jvm");
+    mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined_frames = true;
+    header.n_mappings = 1;
+    header.mappings = &(Pprof__Mapping *){ &mapping };
+    pack_append(writer->out, &header);
+}
+
+/* Returns what has not been moved to the body. */
+static GByteArray *write_rows(const Profile *profile, guint first_row, guint row_count, Body *body)
+{
+    GByteArray *out = g_byte_array_new();
+    g_autoptr(GHashTable) function_ids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) location_ids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    Writer writer = { out, packed_table_create(out), function_ids, location_ids, body };
+    string_index(&writer, "");
+    write_header(&writer, profile);
+    size_t taken = 0;
+    for (guint i = first_row; i < first_row + row_count; i++) {
+        write_sample(&writer, profile, *profile_row(profile, i), locations);
+        if (!body)
+            continue;
+        size_t ids = g_hash_table_size(location_ids) + 2 * (size_t)g_hash_table_size(function_ids);
+        if (!body_append(body, out->data, out->len) || !allowance_cover(body->allowance, &taken, ids * ID_BYTES))
+            break;
+        g_byte_array_set_size(out, 0);
+    }
+    packed_table_clear(&writer.strings);
+    return out;
+}
+
+GBytes *pprof_encode_part(const Profile *profile, guint first_row, guint row_count)
+{
+    return g_byte_array_free_to_bytes(write_rows(profile, first_row, row_count, NULL));
+}
+
+void pprof_encode(const Profile *profile, Body *body)
+{
+    body_make_gzip(body);
+    g_autoptr(GByteArray) rest = write_rows(profile, 0, profile->rows->len, body);
+    body_append(body, rest->data, rest->len);
+}

@@ -1,6 +1,0 @@
-sources += files(
-  'body.c', 'call_paths.c', 'collapsed.c', 'flat.c', 'formats.c', 'gzip.c', 'html.c', 'jfr.c', 'jfr_types.c', 'json.c',
-  'method_table.c', 'metrics.c', 'otlp_common.c', 'otlp_metrics.c', 'otlp_profiles.c', 'packing.c', 'pprof.c',
-  'pprof_file.c', 'pprof_reader.c', 'probe_flow.c', 'probe_table.c', 'prometheus.c', 'pyroscope.c', 'report_text.c', 'summary.c',
-  'svg.c', 'traces.c', 'waits.c',
-)

@@ -1,0 +1,23 @@
+/* destination.h: where a lane's requests go, and with which credentials. */
+#pragma once
+#include "config/settings.h"
+#include "exporters/push/lane.h"
+#include "exporters/push/verdict.h"
+
+typedef struct {
+    Lane lane;
+    AnswerKind kind;
+    char *url, *shown_url; /* the second has no credentials and no query */
+    bool compress;
+    int64_t timeout;
+    const char *ca_file, *cert_file, *key_file;
+    const Settings *settings;
+} Destination;
+
+/* NULL if the settings send nothing there. */
+Destination *destination_create(const Settings *settings, Lane lane);
+void destination_destroy(Destination *destination);
+/* The users' headers, as Attributes. Files are read on each call, so a rotated secret is picked up. */
+GArray *destination_headers(const Destination *destination, GError **error);
+/* A backend may quote our credentials. Returns its words without them. */
+char *destination_redact(const Destination *destination, const GArray *headers, const char *words);

@@ -1,0 +1,3 @@
+sources += files(
+  'courier.c', 'destination.c', 'outbox.c', 'pusher.c', 'pyroscope.c', 'spool.c', 'verdict.c', 'window_requests.c',
+)

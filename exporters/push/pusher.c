@@ -1,0 +1,242 @@
+#include "exporters/push/pusher.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "exporters/formats/gzip.h"
+#include "exporters/push/courier.h"
+#include "exporters/push/window_requests.h"
+
+#include <curl/curl.h>
+#include <pthread.h>
+
+enum { UNENCODED_LIMIT = 512, RESOURCE_LIMIT = 256 };
+
+typedef struct {
+    Window *window;
+    Metrics *metrics; /* with neither, it is the last */
+} Job;
+
+typedef struct {
+    Pusher *pusher;
+    Destination *destination;
+    GThread *thread;
+} LaneThread;
+
+struct Pusher {
+    const GArray *types, *own_attributes;
+    Outbox *outbox;
+    LaneThread lanes[LANE_COUNT];
+    GAsyncQueue *jobs;
+    GThread *encoder;
+    GHashTable *series;                       /* a PushedSeries for each JVM, by its id */
+    _Atomic clockid_t clocks[LANE_COUNT + 1]; /* of the lanes and the encoder, or 0 */
+    _Atomic int running;
+    int64_t started;
+};
+
+static void destroy_series(void *series)
+{
+    pushed_series_destroy(series);
+}
+
+static PushedSeries *series_of(Pusher *pusher, const Resource *resource)
+{
+    PushedSeries *series = g_hash_table_lookup(pusher->series, resource->id);
+    if (series)
+        return series;
+    if (g_hash_table_size(pusher->series) >= RESOURCE_LIMIT)
+        g_hash_table_remove_all(pusher->series);
+    series = pushed_series_create();
+    g_hash_table_insert(pusher->series, g_strdup(resource->id), series);
+    return series;
+}
+
+static bool takes_windows(const Pusher *pusher, Lane lane)
+{
+    return lane != LANE_OTLP_METRICS && pusher->lanes[lane].destination;
+}
+
+static void encode_window(Pusher *pusher, Window *window)
+{
+    for (Lane lane = 0; lane < LANE_COUNT; lane++)
+        for (guint i = 0; takes_windows(pusher, lane) && i < pusher->types->len; i++)
+            window_requests_add(pusher->outbox, lane, window, &g_array_index(pusher->types, ProfileType, i),
+                                series_of(pusher, window->resource));
+}
+
+static clockid_t own_clock(void)
+{
+    clockid_t clock = 0;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return clock;
+}
+
+int64_t pusher_cpu_time(Pusher *pusher)
+{
+    int64_t total = 0;
+    struct timespec used;
+    for (size_t i = 0; i < G_N_ELEMENTS(pusher->clocks); i++)
+        if (pusher->clocks[i] && clock_gettime(pusher->clocks[i], &used) == 0)
+            total += used.tv_sec * SECOND + used.tv_nsec;
+    return total;
+}
+
+static void *run_encoder(void *context)
+{
+    Pusher *pusher = context;
+    pusher->clocks[LANE_COUNT] = own_clock();
+    for (bool last = false; !last;) {
+        g_autofree Job *job = g_async_queue_pop(pusher->jobs);
+        g_autoptr(Window) window = job->window;
+        g_autoptr(Metrics) metrics = job->metrics;
+        last = !window && !metrics;
+        if (window)
+            encode_window(pusher, window);
+        if (metrics) {
+            g_autoptr(GBytes) plain = otlp_metrics_encode(metrics, pusher->own_attributes, pusher->started);
+            g_autoptr(GBytes) body = gzip_compress(plain);
+            outbox_add(pusher->outbox, LANE_OTLP_METRICS, body);
+        }
+    }
+    outbox_close(pusher->outbox);
+    pusher->running--;
+    return NULL;
+}
+
+static void *run_lane(void *context)
+{
+    LaneThread *lane = context;
+    lane->pusher->clocks[lane->destination->lane] = own_clock();
+    courier_run(lane->destination, lane->pusher->outbox);
+    lane->pusher->running--;
+    return NULL;
+}
+
+bool pusher_check(const Settings *settings, GError **error)
+{
+    bool fine = true;
+    for (Lane lane = 0; lane < LANE_COUNT && fine; lane++) {
+        Destination *destination = destination_create(settings, lane);
+        g_autoptr(GArray) headers = destination ? destination_headers(destination, error) : NULL;
+        fine = !destination || headers;
+        destination_destroy(destination);
+    }
+    return fine;
+}
+
+Pusher *pusher_create(const Settings *settings, const GArray *types, const GArray *own_attributes, GError **error)
+{
+    Outbox *outbox = outbox_create(settings, error);
+    if (!outbox)
+        return NULL;
+    Pusher *pusher = g_new0(Pusher, 1);
+    *pusher = (Pusher){ types,
+                        own_attributes,
+                        outbox,
+                        .jobs = g_async_queue_new(),
+                        .started = clock_now(),
+                        .series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_series) };
+    for (Lane index = 0; index < LANE_COUNT; index++) {
+        LaneThread *lane = &pusher->lanes[index];
+        *lane = (LaneThread){ pusher, destination_create(settings, index), NULL };
+        if (!lane->destination)
+            continue;
+        if (!pusher->encoder) {
+            curl_global_init(CURL_GLOBAL_DEFAULT);
+            pusher->running++;
+            pusher->encoder = g_thread_new("encoder", run_encoder, pusher);
+        }
+        log_write(LOG_INFO, "pushing %s to %s (%s)", lane_signal(index), lane->destination->shown_url,
+                  lane_backend(index));
+        pusher->running++;
+        lane->thread = g_thread_new("courier", run_lane, lane);
+    }
+    return pusher;
+}
+
+static void add_job(Pusher *pusher, Job job)
+{
+    g_async_queue_push(pusher->jobs, g_memdup2(&job, sizeof job));
+}
+
+/* Only a disk that hangs lets the encoder fall behind. */
+static bool is_behind(Pusher *pusher)
+{
+    return g_async_queue_length(pusher->jobs) >= UNENCODED_LIMIT;
+}
+
+void pusher_add_window(Pusher *pusher, Window *window)
+{
+    bool wanted = false, behind = is_behind(pusher);
+    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
+        wanted = wanted || takes_windows(pusher, lane);
+        if (behind && takes_windows(pusher, lane))
+            outbox_count_drop(pusher->outbox, lane);
+    }
+    if (wanted && !behind)
+        add_job(pusher, (Job){ .window = window_hold(window) });
+}
+
+bool pusher_wants_metrics(const Pusher *pusher)
+{
+    return pusher->lanes[LANE_OTLP_METRICS].destination != NULL;
+}
+
+void pusher_add_metrics(Pusher *pusher, Metrics *metrics)
+{
+    if (is_behind(pusher)) {
+        outbox_count_drop(pusher->outbox, LANE_OTLP_METRICS);
+        metrics_destroy(metrics);
+    } else {
+        add_job(pusher, (Job){ .metrics = metrics });
+    }
+}
+
+void pusher_measure(Pusher *pusher, Metrics *metrics)
+{
+    static const char *const fates[FATE_COUNT] = { "sent", "rejected", "dropped", "expired" };
+    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
+        if (!pusher->lanes[lane].destination)
+            continue;
+        LaneCounts counts = outbox_counts(pusher->outbox, lane);
+        const char *const *labels = LABELS("backend", lane_backend(lane), "signal", lane_signal(lane));
+        for (Fate fate = 0; fate < FATE_COUNT; fate++)
+            metrics_add(metrics, COUNTER("exports", "{request}", "Requests to a backend, by what became of them."),
+                        (double)counts.fates[fate],
+                        LABELS("backend", lane_backend(lane), "signal", lane_signal(lane), "outcome", fates[fate]));
+        metrics_add(metrics, COUNTER("export_retries", "{attempt}", "Attempts that failed in a way that is retried."),
+                    (double)counts.retries, labels);
+        metrics_add(metrics, GAUGE("export_queue", "By", "What waits for a backend, in memory and in the spool."),
+                    (double)counts.waiting_bytes, labels);
+        metrics_add(metrics,
+                    GAUGE("export_last_success_timestamp", "s", "When a backend last accepted a request, or 0."),
+                    counts.last_success ? in_seconds(clock_to_unix(counts.last_success)) : 0, labels);
+    }
+}
+
+bool pusher_finish(Pusher *pusher, int64_t deadline)
+{
+    if (pusher->encoder)
+        add_job(pusher, (Job){ 0 });
+    while (pusher->running > 0 && clock_now() < deadline)
+        g_usleep(2000);
+    if (pusher->running > 0) {
+        log_write(LOG_WARN, "a backend has not taken everything within shutdown-timeout; %s",
+                  outbox_is_all_on_disk(pusher->outbox)
+                      ? "the rest stays in the spool"
+                      : "what waits in memory is lost, which a spool.dir with room prevents");
+        return false;
+    }
+    if (pusher->encoder)
+        g_thread_join(pusher->encoder);
+    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
+        if (pusher->lanes[lane].thread)
+            g_thread_join(pusher->lanes[lane].thread);
+        destination_destroy(pusher->lanes[lane].destination);
+    }
+    outbox_destroy(pusher->outbox);
+    g_async_queue_unref(pusher->jobs);
+    g_hash_table_unref(pusher->series);
+    g_free(pusher);
+    return true;
+}

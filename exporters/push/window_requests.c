@@ -1,0 +1,110 @@
+#include "exporters/push/window_requests.h"
+
+#include "base/clock.h"
+#include "exporters/formats/formats.h"
+#include "exporters/formats/gzip.h"
+#include "exporters/formats/otlp_profiles.h"
+#include "exporters/push/pyroscope.h"
+
+#include <string.h>
+
+/* Pyroscope's limits are the tightest: 16000 samples, 1000 frames, and 2 MiB after it has added to a profile. */
+enum { ROW_LIMIT = 8000, DEPTH_LIMIT = 1000, BYTE_LIMIT = 1 << 20 };
+
+struct PushedSeries {
+    GHashTable *admitted_threads; /* as in ProfileOptions */
+    GHashTable *free_times;       /* by lane, type and column: the first time that no request has had */
+};
+
+typedef struct {
+    Outbox *outbox;
+    Lane lane;
+    const Profile *profile;
+    int column;
+    int64_t *free_time;
+} Job;
+
+PushedSeries *pushed_series_create(void)
+{
+    PushedSeries series = { g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    return g_memdup2(&series, sizeof series);
+}
+
+void pushed_series_destroy(PushedSeries *series)
+{
+    g_hash_table_unref(series->admitted_threads);
+    g_hash_table_unref(series->free_times);
+    g_free(series);
+}
+
+static int64_t *free_time_of(PushedSeries *series, Lane lane, const ProfileType *type, int column)
+{
+    g_autofree char *key = g_strdup_printf("%d %s %d", (int)lane, type->name, column);
+    if (!g_hash_table_contains(series->free_times, key))
+        g_hash_table_insert(series->free_times, g_strdup(key), g_new0(int64_t, 1));
+    return g_hash_table_lookup(series->free_times, key);
+}
+
+/* Returns false if the rows are too many for one request. */
+static bool add_if_it_fits(const Job *job, guint first, guint count)
+{
+    if (count > ROW_LIMIT)
+        return false;
+    bool pprof = job->lane == LANE_PYROSCOPE;
+    /* Pyroscope keeps one profile for each series and millisecond, so a part moves on to the first that is free. */
+    Profile part = *job->profile;
+    int64_t time = pprof && part.cumulative ? part.covered.end : part.covered.start,
+            shift = MAX(*job->free_time - time, 0);
+    part.covered.start += shift;
+    part.covered.end += shift;
+    g_autoptr(GBytes) plain =
+        pprof ? pprof_encode_part(&part, first, count) : otlp_encode_part(&part, job->column, first, count);
+    if (!plain)
+        return true;
+    if (g_bytes_get_size(plain) > BYTE_LIMIT && count > 1)
+        return false;
+    g_autoptr(GBytes) body = pprof ? pyroscope_wrap(&part, plain) : gzip_compress(plain);
+    outbox_add(job->outbox, job->lane, body);
+    *job->free_time = whole_milliseconds(time + shift) + MILLISECOND;
+    return true;
+}
+
+static void add_rows(const Job *job, guint first, guint count)
+{
+    if (count == 0 || add_if_it_fits(job, first, count))
+        return;
+    add_rows(job, first, count / 2);
+    add_rows(job, first + count / 2, count - count / 2);
+}
+
+static bool is_pushed(Lane lane, const ProfileType *type)
+{
+    static const char *const not_in_otlp[] = { "heap", "mutex", "block", "goroutine", NULL };
+    return lane == LANE_PYROSCOPE ? pyroscope_profile_name(type) != NULL : !g_strv_contains(not_in_otlp, type->name);
+}
+
+static bool has_any(const Window *window, EventSet events)
+{
+    for (size_t i = 0; i < window->samples->length; i++)
+        if (events_hold(events, window->samples->samples[i].event))
+            return true;
+    return (events & EVENTS_SNAPSHOT) != 0;
+}
+
+void window_requests_add(Outbox *outbox, Lane lane, Window *window, const ProfileType *type, PushedSeries *series)
+{
+    if (!is_pushed(lane, type) || !has_any(window, profile_type_events(type)))
+        return;
+    g_autoptr(GPtrArray) windows = window_list_create();
+    g_ptr_array_add(windows, window_hold(window));
+    g_autoptr(Profile) profile = profile_build(type, windows,
+                                               (ProfileOptions){ .shaping.max_depth = DEPTH_LIMIT,
+                                                                 .admitted_threads = series->admitted_threads,
+                                                                 .finest_period = lane != LANE_PYROSCOPE });
+    profile->cumulative = !(profile_type_events(type) & ~EVENTS_SNAPSHOT);
+    for (int column = 0; column < type->column_count; column++)
+        if (lane == LANE_PYROSCOPE ? column == 0 : otlp_has_column(type, column))
+            add_rows(&(Job){ outbox, lane, profile, column, free_time_of(series, lane, type, column) }, 0,
+                     profile->rows->len);
+}

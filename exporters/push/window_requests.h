@@ -1,0 +1,13 @@
+/* window_requests.h: a window as requests that fit the known backends' limits. Each has one profile,
+ * because a backend may take one profile of a request and fail another, and a retry would count it twice. */
+#pragma once
+#include "exporters/push/outbox.h"
+#include "model/profile.h"
+
+/* What is remembered of one JVM's series from window to window. */
+typedef struct PushedSeries PushedSeries;
+
+PushedSeries *pushed_series_create(void);
+void pushed_series_destroy(PushedSeries *series);
+
+void window_requests_add(Outbox *outbox, Lane lane, Window *window, const ProfileType *type, PushedSeries *series);

@@ -1,0 +1,3 @@
+sources += files(
+  'pprof_file.c', 'pprof_reader.c',
+)

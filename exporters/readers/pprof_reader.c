@@ -1,0 +1,272 @@
+#include "exporters/readers/pprof_reader.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "exporters/formats/formats.h"
+#include "exporters/formats/report_text.h"
+#include "exporters/readers/pprof_file.h"
+
+#include <string.h>
+
+#define DAMAGED "it is damaged: it names a %s that it does not have"
+#define LONGEST_TIME (INT64_MAX / 4)
+
+enum { DEPTH_LIMIT = 1 << 17 };
+
+typedef struct {
+    SavedProfiles *saved;
+    const Pprof__Profile *file;
+    const ProfileType *type;
+    GHashTable *functions, *locations; /* by id; the second has lists of frames */
+    GHashTable *tallies;               /* by Resource; each has the samples and the snapshot */
+    GPtrArray *frames;
+} Reader;
+
+static void release_resource(void *resource)
+{
+    resource_release(resource);
+}
+
+SavedProfiles *saved_profiles_create(void)
+{
+    SavedProfiles saved = { NULL, window_list_create(),
+                            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, release_resource),
+                            g_ptr_array_new_with_free_func(g_free) };
+    return g_memdup2(&saved, sizeof saved);
+}
+
+void saved_profiles_destroy(SavedProfiles *saved)
+{
+    g_ptr_array_unref(saved->windows);
+    g_hash_table_unref(saved->resources);
+    g_ptr_array_unref(saved->comments);
+    g_free(saved);
+}
+
+static const char *string_at(const Pprof__Profile *file, int64_t index)
+{
+    const char *text = index >= 0 && (size_t)index < file->n_strings ? file->strings[index] : "";
+    return g_utf8_validate(text, -1, NULL) ? text : "\ufffd";
+}
+
+static bool has_columns_of(const Pprof__Profile *file, const ProfileType *type)
+{
+    bool same = file->n_sample_types == (size_t)type->column_count;
+    for (int i = 0; same && i < type->column_count; i++)
+        same = strcmp(string_at(file, file->sample_types[i]->type), type->columns[i].value.type) == 0 &&
+               strcmp(string_at(file, file->sample_types[i]->unit), type->columns[i].value.unit) == 0;
+    return same;
+}
+
+/* Of the types with those columns, the last that shows the same one. So both kinds of lock are "lock". */
+static const ProfileType *find_type(const Pprof__Profile *file)
+{
+    static ProfileType counter;
+    counter = profile_type_of_counter("perf event", EVENT_FIRST_COUNTER);
+    const ProfileType *found = has_columns_of(file, &counter) ? &counter : NULL;
+    for (const ProfileType *type = profile_types; type->name; type++)
+        if (has_columns_of(file, type) && (!found || strcmp(type->columns[type->default_column].value.type,
+                                                            string_at(file, file->default_sample_type)) == 0))
+            found = type;
+    return found;
+}
+
+/* The format has no kinds of frame, but our names and files tell them. */
+static FrameKind guess_kind(const char *name, const char *file, bool may_be_class)
+{
+    for (Mark mark = 0; mark < MARK_LIMIT; mark++)
+        if (strcmp(name, frame_mark(mark)->name) == 0)
+            return FRAME_MARK;
+    if (strcmp(file, KERNEL_FILE) == 0)
+        return FRAME_KERNEL;
+    if (strstr(name, "::"))
+        return FRAME_CPP;
+    if (may_be_class && !*file)
+        return FRAME_CLASS;
+    return strstr(file, ".so") || !strchr(name, '.') ? FRAME_NATIVE : FRAME_COMPILED;
+}
+
+static bool read_locations(Reader *reader, GError **error)
+{
+    const Pprof__Profile *file = reader->file;
+    g_autoptr(GHashTable) leaves = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < file->n_samples && (profile_type_events(reader->type) & EVENTS_CUMULATIVE); i++)
+        if (file->samples[i]->n_location_ids > 0)
+            g_hash_table_add(leaves, GSIZE_TO_POINTER(file->samples[i]->location_ids[0]));
+    for (size_t i = 0; i < file->n_functions; i++)
+        g_hash_table_insert(reader->functions, GSIZE_TO_POINTER(file->functions[i]->id), file->functions[i]);
+    for (size_t i = 0; i < file->n_locations; i++) {
+        const Pprof__Location *location = file->locations[i];
+        GPtrArray *frames = g_ptr_array_new_with_free_func(frame_release_element);
+        g_hash_table_insert(reader->locations, GSIZE_TO_POINTER(location->id), frames);
+        for (size_t l = 0; l < location->n_lines; l++) {
+            const Pprof__Function *function =
+                g_hash_table_lookup(reader->functions, GSIZE_TO_POINTER(location->lines[l]->function_id));
+            if (!function)
+                return fail(error, DAMAGED, "function");
+            const char *name = string_at(file, function->name), *source = string_at(file, function->file);
+            g_ptr_array_add(
+                frames,
+                frame_intern(name, source, (uint16_t)CLAMP(location->lines[l]->line, 0, UINT16_MAX),
+                             guess_kind(name, source, g_hash_table_contains(leaves, GSIZE_TO_POINTER(location->id)))));
+        }
+        if (frames->len == 0)
+            g_ptr_array_add(frames, frame_hold(frame_mark(MARK_UNKNOWN_NATIVE)));
+    }
+    return true;
+}
+
+static const char *label_of(const Reader *reader, const Pprof__Sample *sample, const char *key)
+{
+    for (size_t i = 0; i < sample->n_labels; i++)
+        if (strcmp(string_at(reader->file, sample->labels[i]->key), key) == 0)
+            return string_at(reader->file, sample->labels[i]->text);
+    return "";
+}
+
+static Tally *tallies_of(Reader *reader, const char *id)
+{
+    Resource *resource = g_hash_table_lookup(reader->saved->resources, id);
+    if (!resource) {
+        resource = resource_create();
+        resource->id = g_strdup(id);
+        resource->name = g_strdup("saved files");
+        resource->service_name = g_strdup(resource->name);
+        g_hash_table_insert(reader->saved->resources, resource->id, resource);
+    }
+    if (!g_hash_table_contains(reader->tallies, resource))
+        g_hash_table_insert(reader->tallies, resource, g_new0(Tally, 2));
+    return g_hash_table_lookup(reader->tallies, resource);
+}
+
+static void add_evidence(const Reader *reader, const Pprof__Sample *saved, size_t first, Sample *sample)
+{
+    if (reader->file->sampling && first + 1 < saved->n_evidence) {
+        sample->taken = (uint32_t)MIN(saved->evidence[first], UINT32_MAX);
+        sample->variance = (float)saved->evidence[first + 1] * (float)saved->evidence[first + 1];
+        return;
+    }
+    /* Another tool may have passed the file on. Its counts and its period then give a guess. */
+    bool by_bytes = sample->event == EVENT_ALLOC || sample->event == EVENT_LIVE;
+    int64_t count = CLAMP(sample->count, 1, UINT32_MAX);
+    int64_t taken = by_bytes ? CLAMP(sample->weight / MAX(reader->file->period, 1), 1, count) : count;
+    float weight = (float)sample->weight;
+    float share = events_hold(EVENTS_PERIODIC, sample->event) ? 1 : 1 - (float)taken / (float)count;
+    sample->taken = (uint32_t)taken;
+    sample->variance = weight * weight / (float)taken * share;
+}
+
+static void add_values(Reader *reader, const Pprof__Sample *saved, Sample sample)
+{
+    Tally *tallies = tallies_of(reader, label_of(reader, saved, "target"));
+    for (int first = 0; first < reader->type->column_count; first += 2) {
+        EventSet events = reader->type->columns[first].events;
+        bool parks =
+            (events & EVENTS_LOCK) && g_str_has_prefix(stack_leaf(sample.stack)->name, "java.util.concurrent.");
+        sample.event = (uint8_t)(parks && events_hold(events, EVENT_PARK) ? EVENT_PARK : __builtin_ctz(events));
+        sample.count = saved->values[first];
+        sample.weight = saved->values[MIN(first + 1, reader->type->column_count - 1)];
+        add_evidence(reader, saved, (size_t)first, &sample);
+        if (sample.count > 0 || sample.weight > 0)
+            tally_add(&tallies[(events & EVENTS_SNAPSHOT) != 0], &sample);
+    }
+}
+
+static bool read_sample(Reader *reader, const Pprof__Sample *saved, GError **error)
+{
+    if (saved->n_values != (size_t)reader->type->column_count)
+        return fail(error, DAMAGED, "sample type");
+    for (size_t i = 0; i < saved->n_values; i++)
+        if (saved->values[i] < 0)
+            return fail(error, "it is a comparison itself; give the two profiles that it was made from");
+    g_ptr_array_set_size(reader->frames, 0);
+    for (size_t i = 0; i < saved->n_location_ids && reader->frames->len < DEPTH_LIMIT; i++) {
+        GPtrArray *frames = g_hash_table_lookup(reader->locations, GSIZE_TO_POINTER(saved->location_ids[i]));
+        if (!frames)
+            return fail(error, DAMAGED, "location");
+        g_ptr_array_extend(reader->frames, frames, NULL, NULL);
+    }
+    if (reader->frames->len == 0)
+        g_ptr_array_add(reader->frames, frame_mark(MARK_UNWIND_FAILED));
+    Sample sample = { stack_intern((Frame *const *)reader->frames->pdata, reader->frames->len),
+                      stack_of_label(label_of(reader, saved, THREAD_NAME_LABEL)) };
+    for (ThreadState state = THREAD_RUNNABLE;
+         state <= THREAD_WAITING && !(profile_type_events(reader->type) & EVENTS_LOCK); state++)
+        sample.state = strcmp(label_of(reader, saved, THREAD_STATE_LABEL), thread_state_name(state)) == 0
+                           ? (uint8_t)state
+                           : sample.state;
+    add_values(reader, saved, sample);
+    stack_release(sample.stack);
+    stack_release(sample.thread);
+    return true;
+}
+
+static void add_window(void *resource, void *tallies, void *context)
+{
+    const Reader *reader = context;
+    const Pprof__Profile *file = reader->file;
+    int64_t duration = CLAMP(file->duration_nanos, 0, LONGEST_TIME / 1024);
+    Window *window = window_create(resource, clock_from_unix(CLAMP(file->time_nanos, 0, LONGEST_TIME)));
+    const Pprof__Sampling *sampling = file->sampling;
+    window->end += sampling && duration > 0 ? CLAMP(sampling->span_nanos, duration, LONGEST_TIME / 1024) : duration;
+    window->taken_is_guessed = !sampling;
+    Intervals intervals = { MAX(sampling ? sampling->finest_interval : file->period, 0),
+                            MAX(sampling ? sampling->coarsest_interval : file->period, 0) };
+    for (Event event = 0; event < EVENT_LIMIT; event++) {
+        window->sampled[event] = duration;
+        window->intervals[event] = intervals;
+    }
+    window->samples = tally_take((Tally *)tallies);
+    window->snapshots[events_hold(profile_type_events(reader->type), EVENT_LIVE) ? SNAPSHOT_LIVE : SNAPSHOT_THREADS] =
+        tally_take((Tally *)tallies + 1);
+    g_ptr_array_add(reader->saved->windows, window);
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+    int64_t a = (*(const Window *const *)left)->end, b = (*(const Window *const *)right)->end;
+    return (a > b) - (a < b);
+}
+
+static void destroy_frames(void *frames)
+{
+    g_ptr_array_unref(frames);
+}
+
+static bool read_file(SavedProfiles *saved, const Pprof__Profile *file, GError **error)
+{
+    const ProfileType *type = saved->type && has_columns_of(file, saved->type) ? saved->type : find_type(file);
+    if (!type)
+        return fail(error, "its sample types are not those of a profile that Sidelight makes");
+    if (saved->type && type != saved->type)
+        return fail(error, "it is a profile of %s, and another is one of %s",
+                    type->columns[type->default_column].value.type,
+                    saved->type->columns[saved->type->default_column].value.type);
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) locations = g_hash_table_new_full(NULL, NULL, NULL, destroy_frames);
+    g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    Reader reader = { saved, file, saved->type = type, functions, locations, tallies, frames };
+    bool read = read_locations(&reader, error);
+    for (size_t i = 0; read && i < file->n_samples; i++)
+        read = read_sample(&reader, file->samples[i], error);
+    if (file->n_samples == 0)
+        tallies_of(&reader, "");
+    g_hash_table_foreach(tallies, add_window, &reader);
+    g_ptr_array_sort(saved->windows, compare_ends);
+    for (size_t i = 0; i < file->n_comments; i++)
+        if (!report_is_coverage(string_at(file, file->comments[i])) &&
+            !g_ptr_array_find_with_equal_func(saved->comments, string_at(file, file->comments[i]), g_str_equal, NULL))
+            g_ptr_array_add(saved->comments, g_strdup(string_at(file, file->comments[i])));
+    return read;
+}
+
+bool saved_profiles_add(SavedProfiles *saved, GBytes *plain, GError **error)
+{
+    Pprof__Profile *parsed = pprof_file_parse(plain, error);
+    if (!parsed)
+        return false;
+    bool read = read_file(saved, parsed, error);
+    pprof__profile__free_unpacked(parsed, NULL);
+    return read;
+}

@@ -1,0 +1,21 @@
+/* agent_requests.h: asks the agent to do things in the JVM that take long. Its thread for those starts with the first.
+ * Threads: any; one errand runs at a time. */
+#pragma once
+
+#include "attach/connection.h"
+
+typedef struct AgentRequests AgentRequests;
+
+AgentRequests *agent_requests_create(const Connection *connection);
+/* Call before the connection is closed. It ends any errand that is running, and the agent restores all classes. */
+void agent_requests_close(AgentRequests *agent_requests);
+AgentRequests *agent_requests_hold(AgentRequests *agent_requests); /* both accept NULL */
+void agent_requests_release(AgentRequests *agent_requests);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentRequests, agent_requests_release)
+
+/* *argument goes with the request and comes back with the reply. If the JVM stands still for seconds, or works for
+ * minutes, it hangs up on the agent.
+ * The error's code is a jvmtiError, or 0 if the agent could not be asked. */
+GBytes *agent_request(AgentRequests *agent_requests, Errand errand, uint64_t *argument, const void *data, size_t bytes,
+                      GError **error);
+void *agent_requests_counters(AgentRequests *agent_requests); /* COUNTERS_BYTES of them, once an errand has run */

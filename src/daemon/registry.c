@@ -1,0 +1,239 @@
+#include "daemon/registry.h"
+
+#include "attach/finder.h"
+#include "attach/hidden_finder.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "session/identity.h"
+#include "session/lifecycle.h"
+
+#define SCAN_PERIOD (200 * MILLISECOND)
+#define TRIM_PERIOD SECOND
+/* The list of sockets can be long, so it is read less often once there is a JVM. */
+#define BUSY_HIDDEN_SCAN_PERIOD (10 * SECOND)
+#define EXITED_LISTING (5 * MINUTE)
+#define SOLITUDE_TIMEOUT (3 * SECOND)
+/* Far longer than any wait of the main loop or of a JVM's thread. */
+#define STUCK_TIME (15 * SECOND)
+enum { RUNNING_LIMIT = 128, EXITED_LIMIT = 128 };
+
+typedef struct {
+    const SessionContext *services;
+    Target *target;
+    GThread *thread;
+    _Atomic bool finished;
+} Worker;
+
+struct Registry {
+    const SessionContext *services;
+    Finder *finder;
+    HiddenFinder *hidden_finder;
+    GMutex mutex;
+    GPtrArray *targets, *workers;
+    GArray *left_alone; /* pids that found no place */
+    Target *solitude;   /* stands for the JVMs that another PID namespace hides */
+    int64_t started_at, trimmed_at, hidden_scan_at;
+    _Atomic int64_t tended_at;
+    bool has_seen_jvm;
+};
+
+static void *run_worker(void *data)
+{
+    Worker *worker = data;
+    lifecycle_run(worker->services, worker->target);
+    worker->finished = true;
+    return NULL;
+}
+
+static void start_worker(Worker *worker)
+{
+    worker->thread = g_thread_try_new("collector", run_worker, worker, NULL);
+    if (!worker->thread)
+        target_set_state(worker->target, TARGET_REFUSED, REFUSAL_NO_RESOURCES,
+                         "the sidecar cannot start a thread; raise its limit on processes");
+}
+
+static void worker_destroy(void *data)
+{
+    Worker *worker = data;
+    if (worker->thread)
+        g_thread_join(worker->thread);
+    target_release(worker->target);
+    g_free(worker);
+}
+
+static void list_target(Registry *registry, Target *target)
+{
+    LOCK_SCOPE(&registry->mutex);
+    if (registry->solitude)
+        g_ptr_array_remove(registry->targets, g_steal_pointer(&registry->solitude));
+    g_ptr_array_add(registry->targets, target);
+}
+
+static void add_target(Process process, void *context)
+{
+    Registry *registry = context;
+    if (registry->workers->len >= RUNNING_LIMIT) {
+        log_write(LOG_WARN, "JVM %d is left alone: one sidecar takes %d JVMs; narrow them down with match or pid",
+                  process.pid, RUNNING_LIMIT);
+        g_array_append_val(registry->left_alone, process.pid);
+        process_close(&process);
+        return;
+    }
+    g_autoptr(Launch) launch = launch_read(&process);
+    Worker *worker = g_new0(Worker, 1);
+    worker->services = registry->services;
+    worker->target =
+        target_create(process, identity_describe(registry->services->settings, &process, launch, NULL, NULL, NULL));
+    list_target(registry, target_hold(worker->target));
+    g_ptr_array_add(registry->workers, worker);
+    registry->has_seen_jvm = true;
+    start_worker(worker);
+}
+
+Registry *registry_create(const SessionContext *services)
+{
+    Registry *registry = g_new0(Registry, 1);
+    registry->services = services;
+    registry->finder = finder_create(services->settings, add_target, registry);
+    registry->hidden_finder = hidden_finder_create(services->settings, add_target, registry);
+    g_mutex_init(&registry->mutex);
+    registry->targets = target_list_create();
+    registry->left_alone = g_array_new(FALSE, FALSE, sizeof(int));
+    registry->workers = g_ptr_array_new_with_free_func(worker_destroy);
+    registry->tended_at = registry->started_at = clock_now();
+    return registry;
+}
+
+void registry_stop(Registry *registry)
+{
+    for (guint i = 0; i < registry->workers->len; i++)
+        target_wish(((Worker *)registry->workers->pdata[i])->target, DESIRED_STOPPED);
+    g_ptr_array_set_size(registry->workers, 0);
+}
+
+void registry_destroy(Registry *registry)
+{
+    registry_stop(registry);
+    g_array_unref(registry->left_alone);
+    g_ptr_array_unref(registry->workers);
+    g_ptr_array_unref(registry->targets);
+    finder_destroy(registry->finder);
+    hidden_finder_destroy(registry->hidden_finder);
+    g_mutex_clear(&registry->mutex);
+    g_free(registry);
+}
+
+static void report_solitude(Registry *registry, Refusal reason, const char *message)
+{
+    Resource *nobody = resource_create();
+    nobody->id = g_strdup("none");
+    nobody->name = g_strdup("none");
+    nobody->service_name = g_strdup("none");
+    Target *target = target_create((Process){ .directory = -1 }, nobody);
+    target_set_state(target, TARGET_REFUSED, reason, message);
+    list_target(registry, target);
+    registry->solitude = target;
+}
+
+static void forget_exited(Registry *registry, int64_t now)
+{
+    g_autoptr(GPtrArray) targets = registry_targets(registry);
+    int exited = 0;
+    for (guint i = targets->len; i-- > 0;) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        if (status.state != TARGET_EXITED)
+            continue;
+        bool outlived = status.recording ? !history_holds(registry->services->history, status.resource)
+                                         : now - status.exited_at > EXITED_LISTING;
+        if (outlived || ++exited > EXITED_LIMIT) {
+            LOCK_SCOPE(&registry->mutex);
+            g_ptr_array_remove(registry->targets, targets->pdata[i]);
+        }
+    }
+}
+
+static void scan_for_hidden(Registry *registry, int64_t now)
+{
+    if (registry->workers->len > 0 && now < registry->hidden_scan_at)
+        return;
+    registry->hidden_scan_at = now + BUSY_HIDDEN_SCAN_PERIOD;
+    g_autoptr(GError) error = NULL;
+    if (!hidden_finder_scan(registry->hidden_finder, &error))
+        report_solitude(registry, (Refusal)error->code, error->message);
+}
+
+bool registry_has_ended(const Registry *registry)
+{
+    return registry->has_seen_jvm && registry->workers->len == 0;
+}
+
+static void tend_keepers(Registry *registry)
+{
+    for (guint i = registry->workers->len; i-- > 0;) {
+        Worker *worker = registry->workers->pdata[i];
+        if (worker->finished)
+            g_ptr_array_remove_index(registry->workers, i);
+        else if (!worker->thread)
+            start_worker(worker);
+    }
+    for (guint places = RUNNING_LIMIT - registry->workers->len; places > 0 && registry->left_alone->len > 0; places--) {
+        finder_forget(registry->finder, g_array_index(registry->left_alone, int, 0));
+        g_array_remove_index(registry->left_alone, 0);
+    }
+}
+
+int64_t registry_tend(Registry *registry)
+{
+    int64_t now = clock_now();
+    registry->tended_at = now;
+    if (registry->services->settings_are_wrong)
+        return now + SECOND;
+    tend_keepers(registry);
+    finder_scan(registry->finder);
+    scan_for_hidden(registry, now);
+    if (now - registry->trimmed_at >= TRIM_PERIOD) {
+        registry->trimmed_at = now;
+        history_trim(registry->services->history, now);
+        forget_exited(registry, now);
+        if (registry->targets->len == 0 && now - registry->started_at > SOLITUDE_TIMEOUT &&
+            finder_is_alone(registry->services->settings->keep_alive))
+            report_solitude(
+                registry, REFUSAL_NO_SHARED_PID_NAMESPACE,
+                "the sidecar sees no process but itself; set shareProcessNamespace: true in the pod, run it "
+                "with --pid=container:NAME, or preload the agent from a volume that both have");
+    }
+    return now + SCAN_PERIOD;
+}
+
+bool registry_check_health(Registry *registry, GError **error)
+{
+    int64_t now = clock_now();
+    if (now - registry->tended_at > STUCK_TIME)
+        return fail(error, "the sidecar's main loop has been stuck for %.0f s", in_seconds(now - registry->tended_at));
+    g_autoptr(GPtrArray) targets = registry_targets(registry);
+    for (guint i = 0; i < targets->len; i++) {
+        const Target *target = targets->pdata[i];
+        int64_t busy_since = target->sampling_since;
+        if (busy_since && now - busy_since > STUCK_TIME)
+            return fail(error, "the thread that samples JVM %d has been stuck for %.0f s", target->process.pid,
+                        in_seconds(now - busy_since));
+    }
+    return true;
+}
+
+GPtrArray *registry_targets(Registry *registry)
+{
+    LOCK_SCOPE(&registry->mutex);
+    GPtrArray *targets = target_list_create();
+    for (guint i = 0; i < registry->targets->len; i++)
+        g_ptr_array_add(targets, target_hold(registry->targets->pdata[i]));
+    return targets;
+}
+
+const SessionContext *registry_services(const Registry *registry)
+{
+    return registry->services;
+}

@@ -1,0 +1,18 @@
+/* registry.h: all JVMs that the sidecar knows, running and exited. Threads: one calls registry_tend(); any may read. */
+#pragma once
+#include "session/context.h"
+#include "session/target.h"
+
+typedef struct Registry Registry;
+
+Registry *registry_create(const SessionContext *services);
+/* Closes every open window, and lets the agents go. */
+void registry_stop(Registry *registry);
+void registry_destroy(Registry *registry);
+/* Finds new JVMs, and forgets what is too old. Returns when to call it again. */
+int64_t registry_tend(Registry *registry);
+/* Fails if registry_tend() is no longer called, or a JVM's thread has stopped sampling. */
+bool registry_check_health(Registry *registry, GError **error);
+bool registry_has_ended(const Registry *registry); /* there were JVMs, and all have exited */
+GPtrArray *registry_targets(Registry *registry);   /* a target list, in the order of discovery */
+const SessionContext *registry_services(const Registry *registry);

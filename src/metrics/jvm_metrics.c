@@ -1,0 +1,194 @@
+#include "metrics/jvm_metrics.h"
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/text.h"
+#include "hotspot/perf_data.h"
+#include "hotspot/vm_facts.h"
+#include "metrics/container_metrics.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PREFIX "sidelight."
+enum { COUNTERS_LIMIT = 2 << 20, COLLECTOR_LIMIT = 8, STAT_RESIDENT_PAGES = 24 };
+
+struct JvmMetrics {
+    int memory, proc, root;
+    uint64_t counters, counters_bytes;
+    double heap_limit;
+};
+
+typedef struct {
+    Metrics *metrics;
+    bool prefixed;
+    uint8_t *counters;
+    size_t bytes;
+    double ticks_a_second;
+} Reading;
+
+JvmMetrics *jvm_metrics_create(const Connection *connection, Memory *memory, const Layout *layout)
+{
+    JvmMetrics *jvm_metrics = g_atomic_rc_box_new0(JvmMetrics);
+    jvm_metrics->memory = fcntl(connection->descriptors[WELCOME_MEMORY], F_DUPFD_CLOEXEC, 0);
+    jvm_metrics->proc = fcntl(connection->descriptors[WELCOME_PROC], F_DUPFD_CLOEXEC, 0);
+    jvm_metrics->root = fcntl(connection->descriptors[WELCOME_ROOT], F_DUPFD_CLOEXEC, 0);
+    jvm_metrics->counters = memory_word(memory, layout->perf_memory_start);
+    jvm_metrics->counters_bytes =
+        MIN(memory_word(memory, layout->perf_memory_end) - jvm_metrics->counters, COUNTERS_LIMIT);
+    jvm_metrics->heap_limit = (double)memory_word(memory, vm_flag(memory, layout, "MaxHeapSize").address);
+    return jvm_metrics;
+}
+
+JvmMetrics *jvm_metrics_hold(JvmMetrics *jvm_metrics)
+{
+    return jvm_metrics ? g_atomic_rc_box_acquire(jvm_metrics) : NULL;
+}
+
+static void clear_jvm_metrics(void *data)
+{
+    JvmMetrics *jvm_metrics = data;
+    descriptor_close(&jvm_metrics->memory);
+    descriptor_close(&jvm_metrics->proc);
+    descriptor_close(&jvm_metrics->root);
+}
+
+void jvm_metrics_release(JvmMetrics *jvm_metrics)
+{
+    if (jvm_metrics)
+        g_atomic_rc_box_release_full(jvm_metrics, clear_jvm_metrics);
+}
+
+/* A counter that this JVM lacks is NaN, and so is every sum of it. Such a metric is left out. */
+G_GNUC_PRINTF(2, 3) static double counter(const Reading *reading, const char *format, ...)
+{
+    char name[80];
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    size_t bytes = 0;
+    const uint8_t *found = perf_data_find(reading->counters, reading->bytes, name, &bytes);
+    int64_t value;
+    if (!found || bytes < sizeof value)
+        return NOT_KNOWN;
+    memcpy(&value, found, sizeof value);
+    return (double)value;
+}
+
+static Metric named(const Reading *reading, const Metric *metric)
+{
+    Metric own = *metric;
+    own.name += reading->prefixed ? 0 : strlen(PREFIX);
+    return own;
+}
+
+static void add(const Reading *reading, const Metric *metric, double value, const char *const *labels)
+{
+    Metric own = named(reading, metric);
+    metrics_add(reading->metrics, &own, value, labels);
+}
+
+typedef struct {
+    double used, committed, limit;
+} Pool;
+
+static void add_pool(const Reading *reading, const char *type, const char *name, Pool pool)
+{
+    const char *const *labels = LABELS("jvm.memory.type", type, "jvm.memory.pool.name", name);
+    if (!(pool.committed > 0))
+        return;
+    add(reading, LEVEL("jvm.memory.used", "By", "Memory in use."), pool.used, labels);
+    add(reading, LEVEL("jvm.memory.committed", "By", "Memory that the JVM has taken from the system."), pool.committed,
+        labels);
+    add(reading, LEVEL("jvm.memory.limit", "By", "The most that a pool can grow to."),
+        pool.limit > 0 ? pool.limit : NOT_KNOWN, labels);
+}
+
+static Pool read_pool(const Reading *reading, const char *name)
+{
+    return (Pool){ counter(reading, "sun.gc.%s.used", name), counter(reading, "sun.gc.%s.capacity", name),
+                   counter(reading, "sun.gc.%s.maxCapacity", name) };
+}
+
+static void measure_memory(const Reading *reading, double heap_limit)
+{
+    Pool eden = read_pool(reading, "generation.0.space.0"), old = read_pool(reading, "generation.1.space.0");
+    Pool from = read_pool(reading, "generation.0.space.1"), to = read_pool(reading, "generation.0.space.2");
+    Pool survivor = { from.used + to.used, from.committed + to.committed, from.limit + to.limit };
+    /* Where generations share the heap, only one shows its limit, so that the limits add up to the heap's. */
+    if (old.limit >= heap_limit)
+        eden.limit = survivor.limit = 0;
+    add_pool(reading, "heap", "eden", eden);
+    add_pool(reading, "heap", "survivor", survivor);
+    add_pool(reading, "heap", "old", old);
+    /* This counter of metaspace gives what is reserved, which is no limit. */
+    Pool metaspace = read_pool(reading, "metaspace");
+    metaspace.limit = 0;
+    add_pool(reading, "non_heap", "metaspace", metaspace);
+    add_pool(reading, "non_heap", "compressed_class_space", read_pool(reading, "compressedclassspace"));
+}
+
+static void measure_collectors(const Reading *reading)
+{
+    for (int i = 0; i < COLLECTOR_LIMIT; i++) {
+        g_autofree char *key = g_strdup_printf("sun.gc.collector.%d.name", i);
+        size_t bytes = 0;
+        const char *text = (const char *)perf_data_find(reading->counters, reading->bytes, key, &bytes);
+        g_autofree char *name = text ? text_from_java(text, strnlen(text, MIN(bytes, 100))) : NULL;
+        Metric metric =
+            named(reading, HISTOGRAM("jvm.gc.duration", "s", "Garbage collection pauses: their number and their sum."));
+        double count = counter(reading, "sun.gc.collector.%d.invocations", i);
+        Histogram pauses = { .sum = counter(reading, "sun.gc.collector.%d.time", i) / reading->ticks_a_second };
+        if (name && count >= 0 && pauses.sum >= 0) {
+            pauses.counts[0] = (uint64_t)count;
+            metrics_add_histogram(reading->metrics, &metric, &pauses, LABELS("jvm.gc.name", name));
+        }
+    }
+}
+
+static void measure_runtime(const Reading *reading)
+{
+    double daemons = counter(reading, "java.threads.daemon"), second = reading->ticks_a_second;
+    const Metric *threads = LEVEL("jvm.thread.count", "{thread}", "Live platform threads.");
+    add(reading, threads, daemons, LABELS("jvm.thread.daemon", "true"));
+    add(reading, threads, counter(reading, "java.threads.live") - daemons, LABELS("jvm.thread.daemon", "false"));
+    double loaded = counter(reading, "java.cls.loadedClasses") + counter(reading, "java.cls.sharedLoadedClasses");
+    double unloaded = counter(reading, "java.cls.unloadedClasses") + counter(reading, "java.cls.sharedUnloadedClasses");
+    add(reading, COUNTER("jvm.class.loaded", "{class}", "Classes loaded."), loaded, NULL);
+    add(reading, COUNTER("jvm.class.unloaded", "{class}", "Classes unloaded."), unloaded, NULL);
+    add(reading, LEVEL("jvm.class.count", "{class}", "Classes that are loaded now."), loaded - unloaded, NULL);
+    add(reading, COUNTER("jvm.jit.compilations", "{compilation}", "Methods compiled."),
+        counter(reading, "sun.ci.totalCompiles"), NULL);
+    add(reading, COUNTER("jvm.jit.time", "s", "Time spent compiling."), counter(reading, "java.ci.totalTime") / second,
+        NULL);
+    add(reading, COUNTER("jvm.safepoints", "{safepoint}", "Safepoints."), counter(reading, "sun.rt.safepoints"), NULL);
+    add(reading, COUNTER("jvm.safepoint.time", "s", "Time spent in safepoints."),
+        counter(reading, "sun.rt.safepointTime") / second, NULL);
+    add(reading, COUNTER("jvm.safepoint.sync_time", "s", "Time spent getting to safepoints."),
+        counter(reading, "sun.rt.safepointSyncTime") / second, NULL);
+}
+
+static void measure_process(const Reading *reading, int proc)
+{
+    g_auto(GStrv) fields = process_read_stat(proc);
+    if (!fields || g_strv_length(fields) <= STAT_RESIDENT_PAGES)
+        return;
+    add(reading, COUNTER("jvm.cpu.time", "s", "CPU time of the process."), in_seconds(process_cpu_time(fields)), NULL);
+    add(reading, LEVEL("jvm.memory.rss", "By", "Resident memory of the process."),
+        g_ascii_strtod(fields[STAT_RESIDENT_PAGES], NULL) * (double)sysconf(_SC_PAGESIZE), NULL);
+}
+
+void jvm_metrics_measure(const JvmMetrics *jvm_metrics, Metrics *metrics, bool prefixed)
+{
+    g_autofree uint8_t *counters = g_malloc(jvm_metrics->counters_bytes + 1);
+    ssize_t bytes = pread(jvm_metrics->memory, counters, jvm_metrics->counters_bytes, (off_t)jvm_metrics->counters);
+    Reading reading = { metrics, prefixed, counters, (size_t)MAX(bytes, 0), 0 };
+    reading.ticks_a_second = counter(&reading, "sun.os.hrt.frequency");
+    measure_memory(&reading, jvm_metrics->heap_limit);
+    measure_collectors(&reading);
+    measure_runtime(&reading);
+    measure_process(&reading, jvm_metrics->proc);
+    container_measure(jvm_metrics->proc, jvm_metrics->root, metrics);
+}

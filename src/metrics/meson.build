@@ -1,0 +1,3 @@
+sources += files(
+  'container_metrics.c', 'jvm_metrics.c', 'self_metrics.c',
+)

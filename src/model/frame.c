@@ -1,0 +1,162 @@
+#include "model/frame.h"
+
+#include "base/lock.h"
+#include "base/text.h"
+
+#include <string.h>
+
+enum { ENTRY_OVERHEAD = 32 }; /* of malloc and of the hash table */
+
+typedef struct {
+    uint32_t holders, keepers;
+    char text[];
+} SharedText;
+
+static GMutex mutex;
+static GHashTable *frames, *texts;
+static _Atomic size_t memory, kept_memory;
+
+static SharedText *shared_text_of(const char *text)
+{
+    return (SharedText *)((uintptr_t)text - offsetof(SharedText, text));
+}
+
+static size_t text_memory(const char *text)
+{
+    return strlen(text) + 1 + ENTRY_OVERHEAD;
+}
+
+static const char *hold_text(const char *text)
+{
+    const char *known = g_hash_table_lookup(texts, text);
+    if (!known) {
+        size_t bytes = strlen(text) + 1;
+        SharedText *shared = g_malloc0(sizeof *shared + bytes);
+        known = memcpy(shared->text, text, bytes);
+        g_hash_table_add(texts, shared->text);
+        memory += text_memory(text);
+    }
+    shared_text_of(known)->holders++;
+    return known;
+}
+
+static void release_text(const char *text)
+{
+    SharedText *shared = shared_text_of(text);
+    if (--shared->holders > 0)
+        return;
+    g_hash_table_remove(texts, text);
+    memory -= text_memory(text);
+    g_free(shared);
+}
+
+static guint hash_frame(const void *key)
+{
+    const Frame *frame = key;
+    return (guint)frame->identity + frame->kind;
+}
+
+static gboolean frames_equal(const void *left, const void *right)
+{
+    const Frame *a = left, *b = right;
+    return a->identity == b->identity && a->kind == b->kind && a->line == b->line && strcmp(a->name, b->name) == 0 &&
+           strcmp(a->file, b->file) == 0 && strcmp(a->signature, b->signature) == 0;
+}
+
+Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind kind)
+{
+    return frame_intern_like((Frame){ name, file, "", .line = line, .kind = (uint8_t)kind });
+}
+
+Frame *frame_intern_like(Frame model)
+{
+    const char *name = model.name, *file = model.file;
+    Frame wanted = { name, file, model.signature, .line = model.line, .kind = model.kind };
+    uint64_t hash = hash_mix(model.line, frame_is_java(&model) ? FRAME_COMPILED : model.kind);
+    wanted.identity = text_hash(text_hash(hash, name, strlen(name)), file, strlen(file)) >> 1 | 1;
+
+    LOCK_SCOPE(&mutex);
+    if (!frames) {
+        frames = g_hash_table_new(hash_frame, frames_equal);
+        texts = g_hash_table_new(g_str_hash, g_str_equal);
+    }
+    Frame *frame = g_hash_table_lookup(frames, &wanted);
+    if (!frame) {
+        frame = g_memdup2(&wanted, sizeof wanted);
+        frame->name = hold_text(name);
+        frame->file = hold_text(file);
+        frame->signature = hold_text(model.signature);
+        g_hash_table_add(frames, frame);
+        memory += sizeof *frame + ENTRY_OVERHEAD;
+    }
+    frame->holders++;
+    return frame;
+}
+
+Frame *frame_hold(Frame *frame)
+{
+    LOCK_SCOPE(&mutex);
+    frame->holders++;
+    return frame;
+}
+
+void frame_release(Frame *frame)
+{
+    LOCK_SCOPE(&mutex);
+    if (!frame || --frame->holders > 0)
+        return;
+    g_hash_table_remove(frames, frame);
+    release_text(frame->name);
+    release_text(frame->file);
+    release_text(frame->signature);
+    memory -= sizeof *frame + ENTRY_OVERHEAD;
+    g_free(frame);
+}
+
+void frame_release_element(void *frame)
+{
+    frame_release(frame);
+}
+
+Frame *frame_mark(Mark mark)
+{
+    static const char *const names[MARK_LIMIT] = {
+        "[truncated]", "[unwind failed]", "[dropped]", "[unsampled]", "[unknown native]", "[other]",
+    };
+    static Frame *_Atomic marks[MARK_LIMIT];
+    if (!marks[mark])
+        marks[mark] = frame_intern(names[mark], "", 0, FRAME_MARK);
+    return marks[mark];
+}
+
+size_t frames_memory(void)
+{
+    return memory;
+}
+
+void frame_keep(Frame *frame)
+{
+    LOCK_SCOPE(&mutex);
+    if (frame->keepers++ > 0)
+        return;
+    kept_memory += sizeof *frame + ENTRY_OVERHEAD;
+    const char *own[] = { frame->name, frame->file, frame->signature };
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        kept_memory += shared_text_of(own[i])->keepers++ == 0 ? text_memory(own[i]) : 0;
+}
+
+void frame_unkeep(Frame *frame)
+{
+    LOCK_SCOPE(&mutex);
+    if (--frame->keepers > 0)
+        return;
+    kept_memory -= sizeof *frame + ENTRY_OVERHEAD;
+    const char *own[] = { frame->name, frame->file, frame->signature };
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        kept_memory -= --shared_text_of(own[i])->keepers == 0 ? text_memory(own[i]) : 0;
+}
+
+size_t frames_kept_memory(void)
+{
+    return kept_memory;
+}

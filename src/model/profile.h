@@ -1,0 +1,110 @@
+/* profile.h: the answer to a query: windows merged into rows of one profile type, ready for any format. */
+#pragma once
+
+#include "model/coverage.h"
+#include "model/estimate.h"
+#include "model/shaping.h"
+
+/* For a pair of columns, as in Sample and Estimate. */
+typedef struct {
+    uint32_t taken;
+    float variance, noise, base_noise;
+} Evidence;
+
+typedef struct {
+    StackId stack;
+    uint8_t state, event; /* the event only where there are timed_rows */
+    const char *thread;
+    const Resource *resource;
+    int64_t values[COLUMN_LIMIT];
+    int64_t base[COLUMN_LIMIT]; /* in a comparison: the other period's, scaled to this one */
+    Evidence evidence[PAIR_LIMIT];
+} Row;
+
+/* A part of a row's weight, spread over a stretch of time. */
+typedef struct {
+    guint row;
+    int64_t time, span, weight;
+} TimedRow;
+
+typedef struct {
+    int64_t counts[WAIT_CLASSES], delay;
+} Waits;
+
+enum { THREAD_NAME_BUDGET = 64 };
+
+typedef struct {
+    bool exact_threads; /* or else digits are folded */
+    bool timed_rows;    /* list them, and keep apart what differs in its event or in how its methods were run */
+    Shaping shaping;
+    GStrv threads;   /* patterns for the exact or the folded name; NULL for all */
+    uint32_t states; /* a bit for each ThreadState that is kept; 0 for all */
+    /* If not NULL, the thread names met so far. Once it has THREAD_NAME_BUDGET of them, new ones become [other]. */
+    GHashTable *admitted_threads;
+    /* For a format that has counts alone: they follow the finest interval, and not the samples that were taken. */
+    bool finest_period;
+    Allowance *allowance; /* for building and encoding it; or NULL */
+} ProfileOptions;
+
+/* How a report looks. 0 and NULL are the format's own choice. */
+typedef struct {
+    const char *title;
+    bool reverse;
+    int64_t limit, width, frame_height;
+    double least_width;
+} RenderOptions;
+
+typedef enum { SCALE_BY_TIME, SCALE_BY_TOTAL } Scaling;
+
+typedef struct {
+    const ProfileType *type;
+    ProfileOptions options;
+    RenderOptions looks;
+    int shown_column;
+    GArray *rows, *timed_rows;
+    GPtrArray *windows, *resources, *comments;
+    GHashTable *waits_by_class, *waits_by_thread; /* of Waits, by name */
+    GStringChunk *texts;
+    Shaper *shaper;
+    Coverage covered, base;
+    int64_t period;                     /* a count of CPU, wall or perf samples times this is their weight */
+    double base_coarseness[PAIR_LIMIT]; /* as in estimate.h; 0 without a base */
+    double buffer_usage;
+    bool cumulative; /* it tells of a moment: totals until now, or a snapshot */
+    bool labels_resources, has_base;
+    Precision precision;
+} Profile;
+
+/* Each JVM's windows must come oldest first. The options' patterns must outlive the result. */
+Profile *profile_build(const ProfileType *type, GPtrArray *windows, ProfileOptions options);
+/* Makes it a comparison with those windows. Snapshots are never scaled by time. Fails if there is nothing to scale. */
+bool profile_add_base(Profile *profile, GPtrArray *windows, Scaling scaling);
+void profile_destroy(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
+
+void profile_comment(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+int64_t profile_total(const Profile *profile, int column);
+int64_t profile_base_total(const Profile *profile, int column);
+/* Of the shown column. */
+Estimate profile_estimate(const Profile *profile, const Row *row);
+Estimate profile_total_estimate(const Profile *profile);
+
+static inline const Row *profile_row(const Profile *profile, guint index)
+{
+    return &g_array_index(profile->rows, Row, index);
+}
+
+static inline const Column *profile_shown(const Profile *profile)
+{
+    return &profile->type->columns[profile->shown_column];
+}
+
+static inline int profile_shown_pair(const Profile *profile)
+{
+    return profile->shown_column / 2;
+}
+
+static inline double profile_base_coarseness(const Profile *profile)
+{
+    return profile->base_coarseness[profile_shown_pair(profile)];
+}

@@ -1,0 +1,36 @@
+/* stack.h: each distinct stack exists once in the process, as a node whose parent is its caller.
+ * Threads: any. Nodes never move or change, so the holder of a stack walks it with no lock.
+ * Memory: a node lives while it is held. History lets go of windows to keep the sum in bounds. */
+#pragma once
+#include "model/frame.h"
+
+typedef uint32_t StackId;
+enum { NO_STACK = 0 };
+
+/* The caller holds what these return. frames has the leaf first. */
+StackId stack_intern(Frame *const *frames, size_t depth);
+StackId stack_intern_measured(Frame *const *frames, size_t depth, size_t *new_bytes); /* adds to *new_bytes */
+StackId stack_of_mark(Mark mark);
+StackId stack_of_label(const char *text);
+StackId stack_of_folded_label(StackId label); /* pool-1 becomes pool-N */
+StackId stack_hold(StackId stack);
+void stack_release(StackId stack);
+/* Releases *held, and leaves a hold on stack there. */
+void stack_replace(StackId *held, StackId stack);
+
+const Frame *stack_leaf(StackId stack);
+StackId stack_caller(StackId stack);
+uint64_t stack_identity(StackId stack); /* of its frames' identities */
+const char *stack_label(StackId label); /* "" for NO_STACK */
+
+/* Pins mark the nodes that running totals keep for a JVM's whole life. Pinning fails, and changes
+ * nothing, if it would take the memory of all pinned nodes past the limit. */
+bool stack_pin(StackId stack, size_t limit);
+void stack_unpin(StackId stack);
+size_t stacks_memory(void);
+
+/* Keeping marks what history and the open windows hold, so that their memory is known apart from what readers hold.
+ * The caller holds the stack meanwhile. */
+void stack_keep(StackId stack);
+void stack_unkeep(StackId stack);
+size_t stacks_kept_memory(void);

@@ -1,0 +1,79 @@
+/* tally.h: sums of samples. A Tally grows, under its owner's lock; a SampleSet is a tally frozen,
+ * which any number of threads may hold and read. Both hold the stacks that they name. */
+#pragma once
+#include "model/event.h"
+#include "model/stack.h"
+
+#include <glib.h>
+
+typedef struct {
+    StackId stack, thread;
+    uint8_t event;
+    uint8_t state; /* a ThreadState; for a lock, the wait_class() of the waits */
+    int64_t count, weight;
+    uint32_t taken; /* the samples that these estimates come from */
+    float variance; /* of the weight, by the luck of sampling */
+} Sample;
+
+typedef struct {
+    size_t length;
+    uint32_t keepers; /* under history's lock */
+    Sample samples[];
+} SampleSet;
+
+/* Starts as all zeros, but for kept. */
+typedef struct {
+    Sample *samples;
+    uint32_t *index;
+    uint32_t length, capacity;
+    bool kept; /* it counts as history's memory; see stack_keep() */
+} Tally;
+
+/* Sets taken and variance, for a count and a weight that come from one sample, or under [unsampled] and [dropped]
+ * from none. */
+void sample_reckon_error(Sample *sample);
+/* The same for a thread's stay in one place, whose count is the ticks that saw it. Only its two ends are in doubt. */
+void sample_reckon_stay(Sample *sample, int64_t wall_interval);
+
+/* The row that a sample would be added to, or NULL. */
+Sample *tally_find(const Tally *tally, const Sample *sample);
+uint32_t tally_add(Tally *tally, const Sample *sample); /* returns the row's position, which it keeps in a set */
+void tally_add_set(Tally *tally, const SampleSet *set);
+SampleSet *tally_copy(const Tally *tally);
+SampleSet *tally_take(Tally *tally); /* leaves it empty */
+void tally_clear(Tally *tally);
+size_t tally_memory(const Tally *tally); /* without its stacks */
+
+/* These accept NULL. */
+SampleSet *sample_set_hold(SampleSet *set);
+void sample_set_release(SampleSet *set);
+void sample_set_replace(SampleSet **held, SampleSet *set);
+void sample_set_keep(SampleSet *set); /* as stack_keep() */
+void sample_set_unkeep(SampleSet *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleSet, sample_set_release)
+
+/* Bytes in the frames, stacks, tallies, sets and timed samples of the process: all, and those that are kept. */
+size_t samples_memory(void);
+size_t samples_kept_memory(void);
+
+enum { WAIT_CLASSES = 48 };
+
+/* Waits of class n last less than 2^n nanoseconds, and at least half of that. 0 is for an unknown length. */
+static inline uint8_t wait_class(int64_t count, int64_t weight)
+{
+    return (uint8_t)MIN(g_bit_storage((gulong)(weight / MAX(count, 1))), WAIT_CLASSES - 1);
+}
+
+/* amount * part / whole, rounded down. */
+static inline int64_t share_of(int64_t amount, int64_t part, int64_t whole)
+{
+    __extension__ __int128 share = (__int128)amount * part / MAX(whole, 1);
+    return (int64_t)MIN(share, INT64_MAX);
+}
+
+/* Weights come from another process, so no sum may overflow. */
+static inline int64_t add_saturating(int64_t a, int64_t b)
+{
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}

@@ -1,0 +1,74 @@
+/* window.h: what one JVM did in one stretch of time. Once shared it never changes, and any thread may hold it. */
+#pragma once
+#include "model/tally.h"
+#include "model/timed_samples.h"
+
+/* One run of a JVM. */
+typedef struct {
+    char *id, *name, *service_name, *java_version;
+    int pid;
+    GArray *attributes; /* of its OTLP resource */
+} Resource;
+
+Resource *resource_create(void); /* zeroed, with an empty list of attributes */
+Resource *resource_hold(Resource *resource);
+void resource_release(Resource *resource);
+
+typedef struct {
+    int64_t count, weight;
+} Total;
+
+/* Of the CPU samples. */
+typedef struct {
+    int64_t in_compiled_code, in_older_code;
+} Precision;
+
+typedef enum { SNAPSHOT_LIVE, SNAPSHOT_THREADS, SNAPSHOT_LIMIT } Snapshot;
+
+/* What a window has given up to save memory. */
+typedef enum { DETAIL_FULL, DETAIL_FOLDED, DETAIL_THINNED } Detail;
+
+/* The sampling intervals that were in force. Both are 0 if there was none. */
+typedef struct {
+    int64_t finest, coarsest;
+} Intervals;
+
+typedef struct {
+    Resource *resource;
+    int64_t start, end;
+    int64_t sampled[EVENT_LIMIT]; /* for how much of it each event was on */
+    Intervals intervals[EVENT_LIMIT];
+    double buffer_usage;
+    Detail detail;
+    bool taken_is_guessed; /* it is from a saved file that does not say how many samples it has */
+    Precision precision;
+    SampleSet *samples;
+    TimedSamples *timed;                  /* or NULL */
+    SampleSet *snapshots[SNAPSHOT_LIMIT]; /* the last of each, or NULL */
+} Window;
+
+Window *window_create(Resource *resource, int64_t start);
+Window *window_hold(Window *window);
+void window_release(Window *window);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_release)
+
+/* One window for several of the same JVM, oldest first. */
+Window *window_merge(Window *const *windows, size_t count);
+Window *window_without_timed_samples(const Window *window);
+/* The same with folded thread names; if they are folded already, with half the rows. */
+Window *window_coarsen(const Window *window);
+size_t window_rows(const Window *window);
+void window_totals(const Window *window, Total totals[EVENT_LIMIT]);
+
+static inline int64_t finer_period(int64_t a, int64_t b)
+{
+    return a == 0 || (b != 0 && b < a) ? b : a;
+}
+
+static inline Intervals intervals_join(Intervals a, Intervals b)
+{
+    return (Intervals){ finer_period(a.finest, b.finest), MAX(a.coarsest, b.coarsest) };
+}
+
+/* An array that releases its windows. */
+GPtrArray *window_list_create(void);

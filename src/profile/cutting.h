@@ -1,6 +1,0 @@
-/* cutting.h: a part of a window, by the times of its samples. */
-#pragma once
-#include "profile/window.h"
-
-/* The part in [from, to). It is the whole window if that no longer has its moments. Adjacent parts add up. */
-Window *window_cut(Window *window, int64_t from, int64_t to);

@@ -1,0 +1,3 @@
+sources += files(
+  'parameters.c', 'profile_request.c',
+)

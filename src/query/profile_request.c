@@ -1,0 +1,175 @@
+#include "query/profile_request.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "query/parameters.h"
+
+#define USUAL_DURATION (30 * SECOND)
+#define LONGEST_DURATION HOUR
+#define CHOICES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+enum { DEEPEST = 65536, NARROWEST = 100, WIDEST = 100000, LOWEST_FRAME = 4, HIGHEST_FRAME = 200 };
+
+/* Go's clients may send gc and debug, which mean nothing here. */
+static const char *const known_names[] = {
+    "seconds",    "from",   "to",     "base_from", "base_to",    "scale",    "target", "pid",
+    "collection", "format", "value",  "threads",   "include",    "exclude",  "thread", "state",
+    "group",      "mode",   "native", "simple",    "signatures", "annotate", "depth",  "title",
+    "reverse",    "limit",  "width",  "height",    "minwidth",   "gc",       "debug",  NULL,
+};
+
+static bool parse_range(const GArray *parameters, const char *from, const char *to, int64_t now, Period *period,
+                        GError **error)
+{
+    *period = (Period){ parameters_get(parameters, from) || parameters_get(parameters, to), INT64_MIN, INT64_MAX };
+    return parameters_parse_time(parameters, from, now, &period->from, error) &&
+           parameters_parse_time(parameters, to, now, &period->to, error) &&
+           (period->from < period->to || fail(error, "%s must be before %s", from, to));
+}
+
+static bool parse_periods(Query *query, const GArray *parameters, int64_t now, GError **error)
+{
+    int scaling = SCALE_BY_TIME;
+    if (!parse_range(parameters, "from", "to", now, &query->range, error) ||
+        !parse_range(parameters, "base_from", "base_to", now, &query->base, error) ||
+        !parameters_parse_seconds(parameters, LONGEST_DURATION, &query->duration, error) ||
+        !parameters_parse_choice(parameters, "scale", CHOICES("time", "total"), &scaling, error))
+        return false;
+    query->scaling = (Scaling)scaling;
+    if (query->duration && query->range.given)
+        return fail(error, "seconds asks for the future, and from and to for the past; give one or the other");
+    if (query->collection && (query->duration || query->range.given))
+        return fail(error, "a collection has its own time; leave out seconds, from and to");
+    if (!query->duration && !query->range.given &&
+        !(profile_type_events(query->type) & (EVENTS_CUMULATIVE | EVENTS_SNAPSHOT)))
+        query->duration = USUAL_DURATION;
+    return true;
+}
+
+static bool parse_states(const GArray *parameters, uint32_t *states, GError **error)
+{
+    const char *names[THREAD_WAITING + 1] = { NULL };
+    for (ThreadState state = THREAD_RUNNABLE; state <= THREAD_WAITING; state++)
+        names[state - THREAD_RUNNABLE] = thread_state_name(state);
+    g_auto(GStrv) patterns = parameters_get_all(parameters, "state");
+    for (char **pattern = patterns; pattern && *pattern; pattern++) {
+        g_autofree char *lower = g_ascii_strdown(*pattern, -1);
+        uint32_t matched = 0;
+        for (ThreadState state = THREAD_RUNNABLE; state <= THREAD_WAITING; state++)
+            matched |= (uint32_t)text_matches(lower, thread_state_name(state)) << state;
+        g_autofree char *all = text_join(names);
+        if (!matched)
+            return fail(error, "unknown state \"%s\"; choose from: %s", *pattern, all);
+        *states |= matched;
+    }
+    return true;
+}
+
+static bool parse_options(ProfileOptions *options, const GArray *parameters, GError **error)
+{
+    Shaping *shaping = &options->shaping;
+    shaping->include = parameters_get_all(parameters, "include");
+    shaping->exclude = parameters_get_all(parameters, "exclude");
+    options->threads = parameters_get_all(parameters, "thread");
+    int grouping = GROUP_METHOD, mode = MODE_ALL;
+    int64_t depth = 0;
+    bool native = true;
+    bool parsed =
+        parameters_parse_switch(parameters, "threads", &options->exact_threads, error) &&
+        parameters_parse_switch(parameters, "annotate", &shaping->annotate, error) &&
+        parameters_parse_switch(parameters, "simple", &shaping->simple_names, error) &&
+        parameters_parse_switch(parameters, "signatures", &shaping->signatures, error) &&
+        parameters_parse_switch(parameters, "native", &native, error) &&
+        parameters_parse_choice(parameters, "group", CHOICES("method", "class", "package"), &grouping, error) &&
+        parameters_parse_choice(parameters, "mode", CHOICES("all", "user", "kernel"), &mode, error) &&
+        parameters_parse_count(parameters, "depth", 1, DEEPEST, &depth, error) &&
+        parse_states(parameters, &options->states, error);
+    shaping->grouping = (Grouping)grouping;
+    shaping->mode = (Mode)mode;
+    shaping->no_native = !native;
+    shaping->max_depth = depth ? (uint32_t)depth + 1 : 0;
+    return parsed;
+}
+
+static bool parse_render_options(RenderOptions *looks, const GArray *parameters, GError **error)
+{
+    const char *least_width = parameters_get(parameters, "minwidth");
+    int64_t billionths = 0;
+    if (least_width && !units_parse_seconds(least_width, &billionths))
+        return fail(error, "minwidth=\"%s\" is not a number of pixels, such as 0.5", least_width);
+    looks->least_width = least_width ? in_seconds(MAX(billionths, 1)) : 0;
+    looks->title = parameters_get(parameters, "title");
+    return parameters_parse_switch(parameters, "reverse", &looks->reverse, error) &&
+           parameters_parse_count(parameters, "limit", 0, INT32_MAX, &looks->limit, error) &&
+           parameters_parse_count(parameters, "width", NARROWEST, WIDEST, &looks->width, error) &&
+           parameters_parse_count(parameters, "height", LOWEST_FRAME, HIGHEST_FRAME, &looks->frame_height, error);
+}
+
+static bool parse_output(ProfileRequest *request, const GArray *parameters, GError **error)
+{
+    Query *query = &request->query;
+    const char *values[COLUMN_LIMIT + 1] = { NULL };
+    for (int i = 0; i < query->type->column_count; i++)
+        values[i] = query->type->columns[i].value.type;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const Format *format = formats; format->name; format++)
+        g_ptr_array_add(names, (void *)(uintptr_t)format->name);
+    g_ptr_array_add(names, NULL);
+    int format = 0;
+    if (!parameters_parse_choice(parameters, "format", (const char *const *)names->pdata, &format, error) ||
+        !parameters_parse_choice(parameters, "value", values, &query->column, error))
+        return false;
+    request->format = &formats[format];
+    query->options.timed_rows = request->format->needs_timed_rows;
+    query->options.finest_period = request->format->needs_finest_period;
+    query->options.exact_threads |= request->format->needs_timed_rows;
+    if (query->options.states &&
+        !(profile_type_events(query->type) & (EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_THREADS))))
+        return fail(error, "only the wall and goroutine profiles have a state");
+    return !query->base.given || request->format->compares ||
+           fail(error, "%s cannot hold a comparison; ask for html, flat or pprof", request->format->name);
+}
+
+bool profile_request_parse(ProfileRequest *request, const ProfileType *type, const GArray *parameters, int64_t now,
+                           GError **error)
+{
+    const char *target = parameters_get(parameters, "target");
+    *request = (ProfileRequest){ .query = { .type = type,
+                                            .column = type->default_column,
+                                            .target = target ? target : parameters_get(parameters, "pid"),
+                                            .collection = parameters_get(parameters, "collection") } };
+    return parameters_check_names(parameters, known_names, error) &&
+           parse_periods(&request->query, parameters, whole_milliseconds(now), error) &&
+           parse_options(&request->query.options, parameters, error) &&
+           parse_render_options(&request->looks, parameters, error) && parse_output(request, parameters, error);
+}
+
+void profile_request_clear(ProfileRequest *request)
+{
+    ProfileOptions *options = &request->query.options;
+    g_strfreev(options->shaping.include);
+    g_strfreev(options->shaping.exclude);
+    g_strfreev(options->threads);
+}
+
+void profile_request_write(const ProfileRequest *request, Profile *profile, Body *body)
+{
+    profile->looks = request->looks;
+    if (profile->options.shaping.mode == MODE_KERNEL && profile->rows->len == 0)
+        profile_comment(profile, "no stack has a kernel frame; those come with cpu.engine: perf and with perf events");
+    if (body_has_room(body))
+        request->format->encode(profile, body);
+}
+
+GBytes *profile_request_encode(const ProfileRequest *request, Profile *profile, GError **error)
+{
+    g_autoptr(Body) body = body_create(NULL);
+    profile_request_write(request, profile, body);
+    Content content = body_finish(body);
+    g_autoptr(GBytes) bytes = content.bytes;
+    if (!bytes)
+        fail(error, "as %s this is more than %d MiB; " SMALLER_REPORT, request->format->name, TEXT_LIMIT >> 20);
+    return bytes ? content_expand(content) : NULL;
+}

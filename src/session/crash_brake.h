@@ -1,0 +1,11 @@
+/* crash_brake.h: stops attaching to a program that has crashed twice in a row soon after attach. Threads: any. */
+#pragma once
+#include <stdbool.h>
+
+typedef struct CrashBrake CrashBrake;
+
+CrashBrake *crash_brake_create(void);
+void crash_brake_destroy(CrashBrake *brake);
+void crash_brake_note_end(CrashBrake *brake, const char *program, bool crashed_soon);
+bool crash_brake_holds(CrashBrake *brake, const char *program);
+void crash_brake_lift(CrashBrake *brake, const char *program);

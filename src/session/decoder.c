@@ -1,0 +1,288 @@
+#include "session/decoder.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hotspot/names.h"
+#include "session/event_plan.h"
+#include "session/live_heap.h"
+
+enum { CLASS_FRAME_LIMIT = 4096, OS_THREAD_MONITOR_WAIT = 3, OS_THREAD_SLEEPING = 7 };
+
+static void add_sample(void *context, int64_t since, int64_t time, const Sample *sample)
+{
+    Decoder *decoder = context;
+    if (!events_hold(decoder->wanted, sample->event))
+        return;
+    decoder->counts->samples[sample->event] += sample->taken;
+    if (events_hold(EVENTS_LOCK, sample->event))
+        histogram_add(&decoder->counts->lock_waits, (uint64_t)sample->count, in_seconds(sample->weight));
+    recording_add(decoder->recording, since, time, sample);
+}
+
+void decoder_start(Decoder *decoder)
+{
+    static const double wait_bounds[] = { 0.0001, 0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1, 5, 30 };
+    decoder->counts->lock_waits.bounds = wait_bounds;
+    decoder->counts->lock_waits.bound_count = G_N_ELEMENTS(wait_bounds);
+    decoder->wall = wall_clock_create(add_sample, decoder);
+    decoder->live = live_heap_create();
+    decoder->class_frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, frame_release_element);
+}
+
+void decoder_finish(Decoder *decoder)
+{
+    if (!decoder->wall)
+        return;
+    wall_clock_destroy(decoder->wall);
+    live_heap_destroy(decoder->live);
+    g_hash_table_unref(decoder->class_frames);
+    for (int i = 0; i < KNOWN_THREADS; i++)
+        stack_release(decoder->known_threads[i]);
+}
+
+void decoder_forget_live(Decoder *decoder)
+{
+    live_heap_destroy(decoder->live);
+    decoder->live = live_heap_create();
+    decoder->live_since = clock_now();
+    recording_set_snapshot(decoder->recording, SNAPSHOT_LIVE, NULL);
+}
+
+static int64_t amount(uint64_t untrusted)
+{
+    return (int64_t)MIN(untrusted, (uint64_t)INT64_MAX);
+}
+
+static Frame *class_frame(Decoder *decoder, const char *bytes, size_t length)
+{
+    g_autofree char *signature = g_strndup(bytes, length);
+    Frame *frame = g_hash_table_lookup(decoder->class_frames, signature);
+    if (frame)
+        return frame;
+    if (g_hash_table_size(decoder->class_frames) >= CLASS_FRAME_LIMIT)
+        g_hash_table_remove_all(decoder->class_frames);
+    g_autofree char *name = class_name_from_signature(signature, strlen(signature));
+    frame = frame_intern(*name ? name : "[unknown class]", "", 0, FRAME_CLASS);
+    g_hash_table_insert(decoder->class_frames, g_steal_pointer(&signature), frame);
+    return frame;
+}
+
+typedef struct {
+    SampleRecord fixed;
+    Capture capture;
+    const char *thread_name, *class_name;
+} ParsedSample;
+
+static bool parse_sample(const Decoder *decoder, const Record *record, ParsedSample *parsed)
+{
+    const SampleRecord *fixed = &parsed->fixed;
+    record_copy_fixed(record, &parsed->fixed, sizeof *fixed);
+    uint64_t room = record->header.variable_bytes, kernel_bytes = fixed->kernel_frames * sizeof(uint64_t);
+    if (fixed->segments[0].bytes > room || fixed->segments[1].bytes > room ||
+        fixed->thread_name_bytes > THREAD_NAME_LIMIT || fixed->class_name_bytes > CLASS_NAME_LIMIT ||
+        kernel_bytes + fixed->segments[0].bytes + fixed->segments[1].bytes + fixed->thread_name_bytes +
+                fixed->class_name_bytes >
+            room)
+        return false;
+    Capture *capture = &parsed->capture;
+    *capture = (Capture){
+        .has_registers = fixed->flags & SAMPLE_HAS_REGISTERS,
+        .in_java = fixed->thread_state == decoder->layout->state_in_java,
+        .only_sp_and_pc = fixed->flags & SAMPLE_ONLY_SP_AND_PC,
+        .cut = fixed->flags & SAMPLE_STACK_CUT,
+        .anchor = fixed->anchor,
+        .kernel_frames = record->variable,
+        .kernel_frame_count = decoder->kernel_frames ? fixed->kernel_frames : 0,
+    };
+    memcpy(capture->registers, fixed->registers, sizeof capture->registers);
+    const uint8_t *next = record->variable + kernel_bytes;
+    for (int i = 0; i < SEGMENT_COUNT; next += fixed->segments[i++].bytes)
+        capture->segments[i] = (CopiedSegment){ fixed->segments[i].address, fixed->segments[i].bytes, next };
+    parsed->thread_name = (const char *)next;
+    parsed->class_name = parsed->thread_name + fixed->thread_name_bytes;
+    return true;
+}
+
+/* The decoder holds the result. */
+static StackId thread_label(Decoder *decoder, const ParsedSample *parsed)
+{
+    char copy[THREAD_NAME_LIMIT + 1] = "";
+    size_t bytes = parsed->fixed.thread_name_bytes;
+    memcpy(copy, parsed->thread_name, bytes);
+    StackId *known = &decoder->known_threads[thread_key_slot(parsed->fixed.thread_key) % KNOWN_THREADS];
+    if (strlen(copy) != bytes || strcmp(stack_label(*known), copy) != 0) {
+        g_autofree char *name = text_from_java(copy, bytes);
+        stack_release(*known);
+        *known = stack_of_label(name);
+    }
+    return *known;
+}
+
+static ThreadState thread_state(const Decoder *decoder, const SampleRecord *fixed)
+{
+    if (fixed->flags & SAMPLE_IN_JAVA)
+        return THREAD_RUNNABLE;
+    if (fixed->thread_state == decoder->layout->state_in_native)
+        return THREAD_NATIVE;
+    if (fixed->thread_state != decoder->layout->state_blocked)
+        return THREAD_RUNNABLE;
+    if (fixed->os_thread_state == OS_THREAD_MONITOR_WAIT)
+        return THREAD_BLOCKED;
+    /* What remains is a thread that a safepoint holds up. */
+    return fixed->os_thread_state > OS_THREAD_MONITOR_WAIT && fixed->os_thread_state <= OS_THREAD_SLEEPING
+               ? THREAD_WAITING
+               : THREAD_RUNNABLE;
+}
+
+static StackId without_probe_frames(StackId held)
+{
+    StackId stack = held;
+    while (stack_caller(stack) != NO_STACK && g_str_has_prefix(stack_leaf(stack)->name, PROBE_FRAME_PREFIX))
+        stack = stack_caller(stack);
+    stack_replace(&held, stack);
+    return held;
+}
+
+static StackId find_stack(Decoder *decoder, const ParsedSample *parsed, Event event, int64_t time)
+{
+    const SampleRecord *fixed = &parsed->fixed;
+    if (fixed->flags & SAMPLE_UNSAMPLED)
+        return stack_of_mark(MARK_UNSAMPLED);
+    if (event == EVENT_WALL && (fixed->flags & SAMPLE_IN_JAVA))
+        return NO_STACK;
+    Frame *leaf = fixed->class_name_bytes ? class_frame(decoder, parsed->class_name, fixed->class_name_bytes) : NULL;
+    WalkResult result = walker_walk(decoder->walker, &parsed->capture, leaf);
+    decoder->counts->stacks[result.outcome]++;
+    if (event == EVENT_CPU && result.in_compiled_code && events_hold(decoder->wanted, EVENT_CPU))
+        recording_add_precision(decoder->recording, time, (Precision){ 1, result.in_older_code });
+    return event == EVENT_CALLS ? without_probe_frames(result.stack) : result.stack;
+}
+
+static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
+{
+    ParsedSample parsed;
+    const SampleRecord *fixed = &parsed.fixed;
+    Event event;
+    if (!parse_sample(decoder, record, &parsed) || !event_of_source(fixed->source, &event))
+        return EVENT_THREADS;
+    bool tracked = event == EVENT_ALLOC && events_hold(decoder->wanted, EVENT_LIVE);
+    parsed.capture.time = time;
+    bool in_java = event == EVENT_CPU && parsed.capture.in_java;
+    if (!events_hold(decoder->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
+        return event;
+    Sample sample = { find_stack(decoder, &parsed, event, time),
+                      thread_label(decoder, &parsed),
+                      (uint8_t)event,
+                      THREAD_STATE_NONE,
+                      amount(fixed->count),
+                      amount(fixed->weight) };
+    if (event == EVENT_WALL) {
+        sample.state = (uint8_t)thread_state(decoder, fixed);
+        wall_clock_note_place(decoder->wall, fixed->thread_key, time, &sample);
+    } else {
+        sample.state = events_hold(EVENTS_LOCK, event) ? wait_class(sample.count, sample.weight) : 0;
+        sample_reckon_error(&sample);
+        add_sample(decoder, time, time, &sample);
+    }
+    if (event == EVENT_ALLOC)
+        live_heap_note_allocation(decoder->live, fixed->object_id, &sample);
+    if (in_java)
+        wall_clock_note_java_stack(decoder->wall, fixed->thread_key, time, sample.stack);
+    stack_release(sample.stack);
+    return event;
+}
+
+static void decode_tick(Decoder *decoder, const Record *record, int64_t time)
+{
+    TickRecord tick;
+    record_copy_fixed(record, &tick, sizeof tick);
+    if (wall_clock_tick(decoder->wall,
+                        &(Tick){ time, decoder->cpu_interval, record->variable, record->header.variable_bytes }))
+        recording_add_tick(decoder->recording, time);
+    if (tick.census)
+        decoder->census = tick.census;
+}
+
+static void decode_call(Decoder *decoder, const Record *record, int64_t time)
+{
+    CallRecord fixed;
+    record_copy_fixed(record, &fixed, sizeof fixed);
+    char copy[THREAD_NAME_LIMIT];
+    size_t bytes = MIN(record->header.variable_bytes, sizeof copy);
+    g_autofree char *thread = text_from_java(memcpy(copy, record->variable, bytes), bytes);
+    /* The start is on the JVM's clock, as the record's own time was. */
+    int64_t start = time - (int64_t)MIN(fixed.header.time - fixed.start, (uint64_t)time),
+            duration = MIN(amount(fixed.duration), time - start);
+    if (decoder->prober)
+        prober_note_call(decoder->prober, fixed.probe,
+                         (ProbedCall){ NULL, thread, fixed.thread_id, start, duration, fixed.threw != 0 });
+}
+
+static void decode_live_objects(Decoder *decoder, const Record *record)
+{
+    g_autoptr(SampleSet) survivors =
+        events_hold(decoder->wanted, EVENT_LIVE) ? live_heap_read_report(decoder->live, record) : NULL;
+    decoder->heap_reports += survivors != NULL;
+    if (survivors)
+        recording_set_snapshot(decoder->recording, SNAPSHOT_LIVE, survivors);
+}
+
+Event decode_record(Decoder *decoder, const Record *record, int64_t time)
+{
+    switch (record->header.type) {
+    case RECORD_SAMPLE:
+        return decode_sample(decoder, record, time);
+    case RECORD_TICK:
+        decode_tick(decoder, record, time);
+        return EVENT_WALL;
+    case RECORD_CALL:
+        decode_call(decoder, record, time);
+        return EVENT_CALLS;
+    case RECORD_LIVE_OBJECTS:
+        decode_live_objects(decoder, record);
+        return EVENT_LIVE;
+    default:
+        return EVENT_THREADS;
+    }
+}
+
+static bool take_drops(Decoder *decoder, const FrameBufferControl *control, Source source, Sample *sample)
+{
+    DropCounter *booked = &decoder->dropped[source];
+    uint64_t count = control->dropped[source].count - booked->count,
+             weight = control->dropped[source].weight - booked->weight;
+    Event event;
+    if ((count == 0 && weight == 0) || !event_of_source(source, &event))
+        return false;
+    uint64_t records = control->dropped_records[source] - decoder->dropped_records[source];
+    decoder->dropped_records[source] += records;
+    booked->count += count;
+    booked->weight += weight;
+    /* The count of an allocation or a wait is scaled up, and so is not the number of samples. */
+    int64_t *counted = &decoder->counts->dropped[event];
+    if (events_hold(decoder->wanted, event))
+        *counted = add_saturating(*counted, amount(events_hold(EVENTS_CUMULATIVE, event) ? records : count));
+    *sample = (Sample){ NO_STACK, NO_STACK, (uint8_t)event, THREAD_STATE_NONE, amount(count), amount(weight) };
+    return true;
+}
+
+void decoder_lost_ticks(Decoder *decoder, const FrameBufferControl *control)
+{
+    if (take_drops(decoder, control, SOURCE_WALL, &(Sample){ 0 }))
+        wall_clock_note_loss(decoder->wall, clock_now());
+}
+
+void decoder_drops(Decoder *decoder, const FrameBufferControl *control, int64_t time)
+{
+    for (Source source = 0; source < SOURCE_LIMIT; source++) {
+        Sample sample;
+        if (source == SOURCE_WALL || !take_drops(decoder, control, source, &sample))
+            continue;
+        sample.stack = stack_of_mark(MARK_DROPPED);
+        sample_reckon_error(&sample);
+        add_sample(decoder, time, time, &sample);
+        if (sample.event == EVENT_ALLOC)
+            live_heap_note_allocation(decoder->live, 0, &sample);
+        stack_release(sample.stack);
+    }
+}

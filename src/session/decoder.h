@@ -1,0 +1,48 @@
+/* decoder.h: turns the agent's records into samples of a recording. Threads: one. */
+#pragma once
+#include "model/metrics.h"
+#include "probes/prober.h"
+#include "session/ring.h"
+#include "session/wall_clock.h"
+#include "store/recording.h"
+#include "unwind/walker.h"
+
+typedef struct {
+    int64_t samples[EVENT_LIMIT], dropped[EVENT_LIMIT], stacks[WALK_OUTCOMES];
+    Histogram lock_waits;
+} SampleCounts;
+
+typedef struct LiveHeap LiveHeap;
+
+enum { KNOWN_THREADS = 256 };
+
+typedef struct {
+    /* Set by the owner: */
+    Walker *walker;
+    const Layout *layout;
+    Recording *recording;
+    SampleCounts *counts;
+    Prober *prober;  /* or NULL */
+    EventSet wanted; /* the agent also samples for the sake of other events */
+    bool kernel_frames;
+    int64_t cpu_interval;
+
+    WallClock *wall;
+    uint32_t census; /* the last that the agent answered */
+    LiveHeap *live;
+    int64_t live_since, heap_reports;
+    GHashTable *class_frames;
+    StackId known_threads[KNOWN_THREADS];
+    DropCounter dropped[SOURCE_LIMIT];
+    uint64_t dropped_records[SOURCE_LIMIT];
+} Decoder;
+
+void decoder_start(Decoder *decoder);
+void decoder_finish(Decoder *decoder);
+/* Returns the event that it was for, or EVENT_THREADS for none. */
+Event decode_record(Decoder *decoder, const Record *record, int64_t time);
+/* Before a batch, notes whether ticks found no room in the buffer; after it, books the other weight that found none. */
+void decoder_lost_ticks(Decoder *decoder, const FrameBufferControl *control);
+void decoder_drops(Decoder *decoder, const FrameBufferControl *control, int64_t time);
+/* For when the agent has let go of its objects. */
+void decoder_forget_live(Decoder *decoder);

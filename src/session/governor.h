@@ -1,0 +1,37 @@
+/* governor.h: keeps the cost of profiling one JVM within its budget. Each level of a knob doubles an interval, and so
+ * halves what that knob costs; the weights of the samples follow. It is a pure function of the measured costs. Threads:
+ * one. */
+#pragma once
+
+#include "model/event.h"
+
+typedef enum {
+    KNOB_CPU,
+    KNOB_WALL,
+    KNOB_ALLOC,
+    KNOB_LOCK,
+    KNOB_WAIT_STRIDE, /* the share of the time in which waits are timed at all */
+    KNOB_FIRST_COUNTER,
+    KNOB_LIMIT = KNOB_FIRST_COUNTER + EVENT_COUNTER_LIMIT,
+    NO_KNOB = KNOB_LIMIT,
+} Knob;
+
+/* Nanoseconds since the last cost. */
+typedef struct {
+    int64_t elapsed, allowed;
+    int64_t tick_interval;         /* of wall samples */
+    int64_t spent[KNOB_LIMIT + 1]; /* the last is what no knob changes */
+    uint32_t held;                 /* a bit for each knob whose rate somebody has asked for; its cost is theirs */
+} MeasuredCost;
+
+/* Starts as all zeros. */
+typedef struct {
+    uint8_t levels[KNOB_LIMIT];
+    double rates[KNOB_LIMIT + 1]; /* smoothed, in cores */
+    double debt;                  /* seconds' worth of the budget */
+    bool retiming;                /* the open cost has the cost of setting every thread's timer, which is no rate */
+    double cpu_rest;              /* seconds until the CPU knob may be turned back */
+} Governor;
+
+Knob knob_of_event(Event event);
+void governor_settle(Governor *governor, const MeasuredCost *cost);

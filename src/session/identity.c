@@ -1,0 +1,96 @@
+#include "session/identity.h"
+
+#include "base/attributes.h"
+#include "base/descriptor.h"
+#include "base/text.h"
+#include "hotspot/vm_facts.h"
+#include "metrics/container_metrics.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SERVICE_NAME "service.name"
+#define INSTANCE_ID "service.instance.id"
+#ifdef __aarch64__
+#define HOST_ARCHITECTURE "arm64"
+#else
+#define HOST_ARCHITECTURE "amd64"
+#endif
+
+char *identity_of_process(const Process *process)
+{
+    g_autoptr(GString) boot = descriptor_read_file(AT_FDCWD, "/proc/sys/kernel/random/boot_id", 64);
+    uint64_t hash = text_hash(process->start_ticks, g_get_host_name(), strlen(g_get_host_name()));
+    return g_strdup_printf("%d-%012" G_GINT64_MODIFIER "x", process->pid,
+                           text_hash(hash, boot ? boot->str : "", boot ? boot->len : 0) >> 16);
+}
+
+static void add_surroundings(GArray *attributes)
+{
+    attributes_set(attributes, "host.name", g_get_host_name());
+    attributes_set(attributes, "host.arch", HOST_ARCHITECTURE);
+    attributes_set(attributes, "os.type", "linux");
+    container_describe_pod(attributes);
+}
+
+/* In the order of rank that OpenTelemetry's Java SDK gives them. */
+static void add_own_attributes(GArray *attributes, const Welcome *welcome, Memory *memory, const Layout *layout)
+{
+    g_autofree char *listed = vm_property(memory, layout, "otel.resource.attributes");
+    g_autofree char *name = vm_property(memory, layout, "otel.service.name");
+    attributes_parse(attributes, listed ? listed : welcome->otel_resource_attributes, true, NULL);
+    attributes_set(attributes, SERVICE_NAME, welcome->otel_service_name);
+    attributes_set(attributes, SERVICE_NAME, name);
+}
+
+Resource *identity_describe(const Settings *settings, const Process *process, const Launch *launch,
+                            const Connection *connection, Memory *memory, const Layout *layout)
+{
+    Resource *resource = resource_create();
+    resource->id = identity_of_process(process);
+    resource->pid = process->pid;
+    resource->name = g_strdup(launch->name);
+    resource->java_version = layout ? vm_java_version(memory, layout) : NULL;
+
+    GArray *attributes = resource->attributes;
+    g_autofree char *stem = g_strndup(launch->name, launch->is_jar ? (size_t)(strrchr(launch->name, '.') - launch->name)
+                                                                   : strlen(launch->name));
+    attributes_set(attributes, SERVICE_NAME, *stem ? stem : launch->name);
+    add_surroundings(attributes);
+    attributes_set(attributes, "process.runtime.version", resource->java_version);
+    attributes_set(attributes, SERVICE_NAME, g_getenv("K8S_APP_NAME"));
+    attributes_set(attributes, "service.version", g_getenv("K8S_APP_VERSION"));
+    if (connection) {
+        int proc = connection->descriptors[WELCOME_PROC];
+        g_autoptr(GString) executable = descriptor_read_file(proc, "comm", 64);
+        attributes_set(attributes, "process.executable.name", executable ? g_strchomp(executable->str) : NULL);
+        attributes_set(attributes, "process.runtime.name", "HotSpot");
+        container_describe(proc, attributes);
+        add_own_attributes(attributes, &connection->welcome, memory, layout);
+    }
+    attributes_set_all(attributes, settings->otel_attributes);
+    attributes_set_all(attributes, settings->labels);
+    attributes_set(attributes, SERVICE_NAME, settings->service_name);
+    attributes_set(attributes, "service.version", settings->service_version);
+    attributes_set(attributes, "service.namespace", settings->service_namespace);
+    attributes_set(attributes, INSTANCE_ID, resource->id);
+    resource->service_name = g_strdup(attributes_get(attributes, SERVICE_NAME));
+    return resource;
+}
+
+GArray *identity_of_sidecar(const Settings *settings)
+{
+    GArray *attributes = attributes_create();
+    add_surroundings(attributes);
+    attributes_set_all(attributes, settings->otel_attributes);
+    attributes_set_all(attributes, settings->labels);
+    attributes_set(attributes, SERVICE_NAME, "sidelight");
+    attributes_set(attributes, "service.version", SIDELIGHT_VERSION);
+    Process self = { .pid = getpid(), .directory = -1 };
+    process_open(&self, self.pid);
+    g_autofree char *id = identity_of_process(&self);
+    process_close(&self);
+    attributes_set(attributes, INSTANCE_ID, id);
+    return attributes;
+}

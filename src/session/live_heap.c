@@ -1,0 +1,127 @@
+#include "session/live_heap.h"
+
+#include <string.h>
+
+enum { OBJECT_LIMIT = 1 << 15, CLASS_LIMIT = 4096 };
+
+typedef struct {
+    StackId stack, thread;
+    uint32_t report; /* the last that listed it */
+} Origin;
+
+struct LiveHeap {
+    GHashTable *origins; /* by object id */
+    uint32_t report;
+    uint64_t last_id;
+    Tally allocated, fates; /* by class; the second as of the last report */
+};
+
+static void origin_destroy(void *data)
+{
+    Origin *origin = data;
+    stack_release(origin->stack);
+    stack_release(origin->thread);
+    g_free(origin);
+}
+
+LiveHeap *live_heap_create(void)
+{
+    LiveHeap *heap = g_new0(LiveHeap, 1);
+    heap->origins = g_hash_table_new_full(NULL, NULL, NULL, origin_destroy);
+    return heap;
+}
+
+void live_heap_destroy(LiveHeap *heap)
+{
+    g_hash_table_unref(heap->origins);
+    tally_clear(&heap->allocated);
+    tally_clear(&heap->fates);
+    g_free(heap);
+}
+
+static void add_to_class(const LiveHeap *heap, Tally *tally, Sample sample, ClassFate fate)
+{
+    Frame *class = (Frame *)(uintptr_t)stack_leaf(sample.stack);
+    Sample row = { stack_intern(&class, 1), NO_STACK, EVENT_ALLOC, CLASS_ALLOCATED, sample.count, sample.weight };
+    if (heap->allocated.length >= CLASS_LIMIT && !tally_find(&heap->allocated, &row)) {
+        stack_release(row.stack);
+        row.stack = stack_of_mark(MARK_OTHER);
+    }
+    row.state = (uint8_t)fate;
+    tally_add(tally, &row);
+    stack_release(row.stack);
+}
+
+/* What is no longer watched has been collected. Both are estimates, so the difference can come out below zero. */
+static void reckon_fates(LiveHeap *heap, const Tally *survivors, const Tally *young)
+{
+    Tally watched = { 0 };
+    tally_clear(&heap->fates);
+    for (uint32_t i = 0; i < survivors->length; i++) {
+        add_to_class(heap, &heap->fates, survivors->samples[i], CLASS_LIVE);
+        add_to_class(heap, &watched, survivors->samples[i], CLASS_ALLOCATED);
+    }
+    for (uint32_t i = 0; i < young->length; i++)
+        add_to_class(heap, &watched, young->samples[i], CLASS_ALLOCATED);
+    for (uint32_t i = 0; i < heap->allocated.length; i++) {
+        Sample row = heap->allocated.samples[i];
+        const Sample *kept = tally_find(&watched, &row);
+        row.state = CLASS_COLLECTED;
+        row.count = MAX(row.count - (kept ? kept->count : 0), 0);
+        row.weight = MAX(row.weight - (kept ? kept->weight : 0), 0);
+        tally_add(&heap->fates, &row);
+    }
+    tally_clear(&watched);
+}
+
+SampleSet *live_heap_classes(const LiveHeap *heap)
+{
+    Tally all = { 0 };
+    for (uint32_t i = 0; i < heap->allocated.length; i++)
+        tally_add(&all, &heap->allocated.samples[i]);
+    for (uint32_t i = 0; i < heap->fates.length; i++)
+        tally_add(&all, &heap->fates.samples[i]);
+    return tally_take(&all);
+}
+
+void live_heap_note_allocation(LiveHeap *heap, uint64_t object_id, const Sample *sample)
+{
+    add_to_class(heap, &heap->allocated, *sample, CLASS_ALLOCATED);
+    if (object_id == 0 || g_hash_table_size(heap->origins) >= OBJECT_LIMIT)
+        return;
+    Origin origin = { stack_hold(sample->stack), stack_hold(sample->thread), heap->report };
+    g_hash_table_insert(heap->origins, GSIZE_TO_POINTER(object_id), g_memdup2(&origin, sizeof origin));
+}
+
+static gboolean has_gone(void *id, void *origin, void *context)
+{
+    const LiveHeap *heap = context;
+    return GPOINTER_TO_SIZE(id) <= heap->last_id && ((const Origin *)origin)->report != heap->report;
+}
+
+SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record)
+{
+    LiveObjectsRecord report;
+    record_copy_fixed(record, &report, sizeof report);
+    if (report.object_bytes < sizeof(LiveObject))
+        return NULL;
+    heap->report++;
+    heap->last_id = report.last_id;
+    Tally survivors = { 0 }, young = { 0 };
+    Origin lost = { stack_of_mark(MARK_DROPPED), NO_STACK, 0 };
+    for (size_t i = 0; i < record->header.variable_bytes / report.object_bytes; i++) {
+        LiveObject object;
+        memcpy(&object, record->variable + i * report.object_bytes, sizeof object);
+        Origin *origin = g_hash_table_lookup(heap->origins, GSIZE_TO_POINTER(object.id));
+        origin = origin ? origin : &lost;
+        origin->report = heap->report;
+        tally_add(object.id < report.collected_id ? &survivors : &young,
+                  &(Sample){ origin->stack, origin->thread, EVENT_LIVE, THREAD_STATE_NONE,
+                             (int64_t)(object.count & INT64_MAX), (int64_t)(object.weight & INT64_MAX) });
+    }
+    reckon_fates(heap, &survivors, &young);
+    tally_clear(&young);
+    stack_release(lost.stack);
+    g_hash_table_foreach_remove(heap->origins, has_gone, heap);
+    return tally_take(&survivors);
+}

@@ -1,0 +1,19 @@
+/* live_heap.h: the stacks of the allocations whose objects the agent is watching. Threads: one. */
+#pragma once
+#include "model/tally.h"
+#include "session/ring.h"
+
+typedef struct LiveHeap LiveHeap;
+
+LiveHeap *live_heap_create(void);
+void live_heap_destroy(LiveHeap *heap);
+/* For every allocation. object_id is 0 for one that is not watched. */
+void live_heap_note_allocation(LiveHeap *heap, uint64_t object_id, const Sample *sample);
+/* Forgets the objects that have gone, and returns those that have survived a collection. NULL if the record is bad. */
+SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record);
+
+/* The state of a row of live_heap_classes(). What is neither live nor collected has not met a collection yet. */
+typedef enum { CLASS_ALLOCATED, CLASS_LIVE, CLASS_COLLECTED, CLASS_FATES } ClassFate;
+
+/* Objects and bytes, with a class as each row's only frame. */
+SampleSet *live_heap_classes(const LiveHeap *heap);

@@ -1,0 +1,34 @@
+/* meter.h: measures what profiling one JVM costs, on both sides, and makes the governor's measured costs. Threads: one.
+ */
+#pragma once
+
+#include "agent/protocol.h"
+#include "attach/usage.h"
+#include "session/governor.h"
+
+/* Measured CPU time since the attach. */
+typedef struct {
+    int64_t agent, agent_by_event[EVENT_LIMIT];
+} AgentCost;
+
+typedef struct {
+    MeasuredCost cost;
+    Usage usage;
+    int64_t since, thread_cpu, pushing_cpu;
+    int64_t reading[KNOB_LIMIT + 1]; /* by the wall clock, which is cheap to read */
+} Meter;
+
+void meter_start(Meter *meter, int64_t pushing_cpu);
+/* Books a record of that event, which took so long to decoder. */
+void meter_note_record(Meter *meter, Event event, int64_t duration);
+void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *totals);
+
+typedef struct {
+    int64_t share; /* in WHOLE_SHARE */
+    int proc;
+    bool needs_usage; /* or else one core is enough, which saves reading it */
+    int64_t pushing_cpu;
+    int sharers; /* of the pushing */
+} Budget;
+
+MeasuredCost meter_take_cost(Meter *meter, int64_t now, Budget budget);

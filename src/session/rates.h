@@ -1,0 +1,24 @@
+/* rates.h: the intervals in force for one JVM: those of the settings, lengthened by the governor, unless a request
+ * wants finer ones. Threads: one. */
+#pragma once
+
+#include "session/context.h"
+#include "session/meter.h"
+#include "store/recording.h"
+
+typedef struct {
+    const SessionContext *services;
+    int pid, proc;
+    Meter meter;
+    Governor governor;
+    uint32_t held;
+    int64_t quiet_until;
+    bool started; /* the first bill has the cost of the attach, which is no rate */
+} Rates;
+
+void rates_start(Rates *rates, const SessionContext *services, int pid, int proc);
+/* Lets the governor look at the cost, if it is time. A pause tells nothing of that, so the rates stay. */
+void rates_govern(Rates *rates, int64_t now, bool paused);
+bool rates_are_coarse(const Rates *rates);
+/* usual are the events that would be sampled without any request. Returns the stride for waits. */
+uint32_t rates_choose(Rates *rates, EventSet usual, const RequestedRates *requested, int64_t periods[EVENT_LIMIT]);

@@ -1,0 +1,11 @@
+/* session.h: samples one JVM for as long as its agent is ours: drains the buffer, rotates the windows,
+ * and keeps the agent told of what is wanted. */
+#pragma once
+#include "attach/connection.h"
+#include "attach/launch.h"
+#include "session/context.h"
+#include "session/target.h"
+
+/* Returns when the agent has hung up, or the target is to be let go. Fails, with a Refusal, only at its start. */
+bool session_run(const SessionContext *services, Target *target, const Launch *launch, const Connection *connection,
+                 GError **error);

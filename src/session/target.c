@@ -1,0 +1,222 @@
+#include "session/target.h"
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/lock.h"
+#include "base/log.h"
+
+#include <string.h>
+#include <sys/eventfd.h>
+
+Target *target_create(Process process, Resource *resource)
+{
+    Target *target = g_atomic_rc_box_new0(Target);
+    target->process = process;
+    target->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    target->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    g_mutex_init(&target->mutex);
+    target->status = (TargetStatus){ .resource = resource,
+                                     .started_at = clock_now() - process_age(&process),
+                                     .found_at = clock_now() };
+    return target;
+}
+
+Target *target_hold(Target *target)
+{
+    return g_atomic_rc_box_acquire(target);
+}
+
+static void close_descriptors(Target *target)
+{
+    descriptor_close(&target->wake_fd);
+    descriptor_close(&target->stop_fd);
+    process_close(&target->process);
+}
+
+static void clear_target(void *data)
+{
+    Target *target = data;
+    close_descriptors(target);
+    recording_destroy(target->status.recording);
+    target_status_clear(&target->status);
+    g_mutex_clear(&target->mutex);
+}
+
+void target_release(Target *target)
+{
+    g_atomic_rc_box_release_full(target, clear_target);
+}
+
+static void release_element(void *target)
+{
+    target_release(target);
+}
+
+GPtrArray *target_list_create(void)
+{
+    return g_ptr_array_new_with_free_func(release_element);
+}
+
+TargetStatus target_status(Target *target)
+{
+    LOCK_SCOPE(&target->mutex);
+    resource_hold(target->status.resource);
+    jvm_metrics_hold(target->status.jvm_metrics);
+    agent_requests_hold(target->status.agent_requests);
+    prober_hold(target->status.prober);
+    sample_set_hold(target->status.classes);
+    return target->status;
+}
+
+void target_status_clear(TargetStatus *status)
+{
+    resource_release(status->resource);
+    jvm_metrics_release(status->jvm_metrics);
+    agent_requests_release(status->agent_requests);
+    prober_release(status->prober);
+    sample_set_release(status->classes);
+}
+
+const char *target_state_name(TargetState state)
+{
+    static const char *const names[] = { "attaching", "profiling", "paused", "refused", "exited" };
+    return names[state];
+}
+
+void target_wake(Target *target)
+{
+    LOCK_SCOPE(&target->mutex);
+    descriptor_signal(target->wake_fd);
+    if (target->wish == DESIRED_STOPPED)
+        descriptor_signal(target->stop_fd);
+}
+
+void target_wish(Target *target, DesiredState wish)
+{
+    for (DesiredState was = target->wish;
+         was != DESIRED_STOPPED && !atomic_compare_exchange_weak(&target->wish, &was, wish);)
+        continue;
+    target->resumes += wish == DESIRED_PROFILING;
+    target_wake(target);
+}
+
+uint32_t target_request_census(Target *target)
+{
+    uint32_t census = ++target->census_wanted;
+    target_wake(target);
+    return census;
+}
+
+uint32_t target_request_flush(Target *target)
+{
+    uint32_t flush = ++target->flush_wanted;
+    target_wake(target);
+    return flush;
+}
+
+void target_set_state(Target *target, TargetState state, Refusal reason, const char *message)
+{
+    g_auto(TargetStatus) before = target_status(target);
+    g_mutex_lock(&target->mutex);
+    TargetStatus *status = &target->status;
+    status->state = state;
+    status->reason = reason;
+    g_strlcpy(status->message, message ? message : "", sizeof status->message);
+    const char *valid_end;
+    g_utf8_validate(status->message, -1, &valid_end);
+    status->message[valid_end - status->message] = '\0';
+    if (state != TARGET_PROFILING)
+        status->progress.on = 0;
+    if (state == TARGET_EXITED) {
+        status->exited_at = clock_now();
+        close_descriptors(target);
+    }
+    g_mutex_unlock(&target->mutex);
+    if (state != before.state || reason != before.reason)
+        log_write(state == TARGET_REFUSED     ? LOG_WARN
+                  : state == TARGET_ATTACHING ? LOG_DEBUG
+                                              : LOG_INFO,
+                  "JVM %d (%s): %s%s%s", before.resource->pid, before.resource->name, target_state_name(state),
+                  message ? ": " : "", message ? message : "");
+}
+
+void target_set_resource(Target *target, Resource *resource, Recording *recording)
+{
+    LOCK_SCOPE(&target->mutex);
+    resource_release(target->status.resource);
+    target->status.resource = resource;
+    target->status.recording = recording;
+}
+
+void target_set_agent_requests(Target *target, AgentRequests *agent_requests, Prober *prober)
+{
+    LOCK_SCOPE(&target->mutex);
+    agent_requests_release(target->status.agent_requests);
+    prober_release(target->status.prober);
+    target->status.agent_requests = agent_requests_hold(agent_requests);
+    target->status.prober = prober_hold(prober);
+}
+
+void target_set_classes(Target *target, SampleSet *classes)
+{
+    LOCK_SCOPE(&target->mutex);
+    sample_set_replace(&target->status.classes, classes);
+}
+
+void target_set_jvm_metrics(Target *target, JvmMetrics *jvm_metrics)
+{
+    LOCK_SCOPE(&target->mutex);
+    jvm_metrics_release(target->status.jvm_metrics);
+    target->status.jvm_metrics = jvm_metrics;
+}
+
+void target_set_progress(Target *target, const TargetProgress *progress)
+{
+    LOCK_SCOPE(&target->mutex);
+    target->status.progress = *progress;
+}
+
+const char *target_event_state(const TargetStatus *status, EventSet chosen, EventSet events, char **problem)
+{
+    const uint32_t *states = status->progress.source_states;
+    *problem = NULL;
+    if (!(events & (chosen | EVENT_BIT(EVENT_THREADS)))) {
+        *problem = g_strdup("it is not in the events setting");
+        return "off";
+    }
+    bool usable = false, whole = true;
+    for (Event event = 0; event < EVENT_LIMIT; event++) {
+        Source source = source_of_event(event);
+        g_autofree char *found = events_hold(events, event) ? source_problem(source, states[source]) : NULL;
+        usable = usable || (events_hold(events, event) && !found);
+        whole = whole && !found;
+        if (!*problem)
+            *problem = g_steal_pointer(&found);
+    }
+    g_autofree char *no_perf = source_problem(SOURCE_PERF_CLOCK, states[SOURCE_PERF_CLOCK]);
+    if (!*problem && no_perf && events_hold(events, EVENT_CPU))
+        *problem = g_strconcat("timers stand in for cpu.engine: perf, so there are no kernel frames: ", no_perf, NULL);
+    if (!*problem && status->progress.untimed_threads > 0 && events_hold(events, EVENT_CPU))
+        *problem = g_strdup("the kernel refused timers for some threads, whose time is under [unsampled]; raise the "
+                            "JVM's RLIMIT_SIGPENDING");
+    if (!usable)
+        return "unavailable";
+    if (status->state != TARGET_PROFILING)
+        return "inactive";
+    /* Until the agent has answered, nothing shows that the event works. */
+    if (!(events & status->progress.on & status->progress.answered))
+        return "resting";
+    return whole ? "active" : "partial";
+}
+
+char *target_precision_advice(Precision precision, bool switched_off)
+{
+    if (precision.in_older_code == 0)
+        return NULL;
+    return g_strdup_printf(
+        "%.1f%% of the CPU samples in compiled code are in code that was compiled %s, and may lack their innermost "
+        "inlined frames and their line; to cure that, start the JVM with -XX:+UnlockDiagnosticVMOptions "
+        "-XX:+DebugNonSafepoints",
+        100.0 * (double)precision.in_older_code / (double)precision.in_compiled_code,
+        switched_off ? "with -XX:-DebugNonSafepoints" : "before the attach");
+}

@@ -1,0 +1,36 @@
+/* wall_clock.h: where each thread is, and for how long. A thread stays in the place where a tick saw it until a tick
+ * sees it elsewhere, so its stays fill its time exactly, wherever the ticks fall. The agent tells a place only when it
+ * changes. A thread in Java code has none: it takes the stack of its nearest CPU sample.
+ * Threads: one. Memory: an entry for each of the agent's thread slots. */
+#pragma once
+#include "model/tally.h"
+
+typedef struct WallClock WallClock;
+/* The sample stands for the milliseconds from since to time, both included. */
+typedef void SampleSink(void *context, int64_t since, int64_t time, const Sample *sample);
+
+typedef struct {
+    int64_t time;
+    int64_t cpu_interval; /* a CPU sample that is no older than this is near enough */
+    const uint8_t *marks;
+    uint32_t mark_count;
+} Tick;
+
+WallClock *wall_clock_create(SampleSink *sink, void *context);
+void wall_clock_destroy(WallClock *wall);
+/* With an interval of 0, time is not counted from then on. */
+void wall_clock_set_interval(WallClock *wall, int64_t time, int64_t interval);
+/* place.stack is NO_STACK for a thread in Java code. */
+void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *place);
+void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack);
+/* Returns whether it counts: ticks in one millisecond count once. */
+bool wall_clock_tick(WallClock *wall, const Tick *tick);
+/* Before that time, some ticks found no room in the frame buffer. The time that they would have told is [dropped]. */
+void wall_clock_note_loss(WallClock *wall, int64_t time);
+/* Hands over all time before that. */
+void wall_clock_flush(WallClock *wall, int64_t time);
+/* Hands over that of the threads that have waited for their next CPU sample since before that time. */
+void wall_clock_give_up_waiting(WallClock *wall, int64_t before);
+bool wall_clock_awaits_stacks(const WallClock *wall);
+/* Each thread's place at the last tick. */
+SampleSet *wall_clock_snapshot(const WallClock *wall);

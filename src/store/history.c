@@ -1,0 +1,262 @@
+#include "store/history.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "store/thinning.h"
+
+#define OLD_HEAP_KEEPING (7 * 24 * HOUR)
+
+enum {
+    WINDOW_BYTES = sizeof(Window) + 128,
+    /* TimedSamples give way to detail until they have this fraction of the memory. */
+    TIMED_FRACTION = 8,
+    FEWEST_ROWS = 160,
+    RECENT_PRIVILEGE = 4,
+    OLD_HEAP_ROWS = 128,
+    OLD_HEAP_BYTES = 16 << 10, /* with its stacks, roughly */
+    OLD_HEAPS_FRACTION = 4,
+};
+
+typedef struct {
+    int64_t age, span;
+} Tier;
+
+static const Tier tiers[] = { { 10 * MINUTE, MINUTE }, { HOUR, 10 * MINUTE } };
+static const Tier tiers_of_need[] = { { HOUR, HOUR }, { 10 * MINUTE, 10 * MINUTE }, { MINUTE, MINUTE } };
+
+struct History {
+    GMutex mutex;
+    GPtrArray *windows; /* in the order in which they ended */
+    GPtrArray *old_heaps;
+    _Atomic size_t window_count;
+    int64_t duration;
+    size_t memory;
+};
+
+static Window *keep(Window *window)
+{
+    sample_set_keep(window->samples);
+    timed_samples_keep(window->timed);
+    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+        sample_set_keep(window->snapshots[kind]);
+    return window;
+}
+
+static void let_go(void *kept)
+{
+    Window *window = kept;
+    sample_set_unkeep(window->samples);
+    timed_samples_unkeep(window->timed);
+    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+        sample_set_unkeep(window->snapshots[kind]);
+    window_release(window);
+}
+
+History *history_create(int64_t duration, size_t memory)
+{
+    History *history = g_new0(History, 1);
+    g_mutex_init(&history->mutex);
+    history->windows = g_ptr_array_new_with_free_func(let_go);
+    history->old_heaps = g_ptr_array_new_with_free_func(let_go);
+    history->duration = duration;
+    history->memory = memory;
+    return history;
+}
+
+void history_destroy(History *history)
+{
+    g_ptr_array_unref(history->windows);
+    g_ptr_array_unref(history->old_heaps);
+    g_mutex_clear(&history->mutex);
+    g_free(history);
+}
+
+void history_add(History *history, Window *window)
+{
+    LOCK_SCOPE(&history->mutex);
+    g_ptr_array_add(history->windows, keep(window_hold(window)));
+    history->window_count = history->windows->len;
+}
+
+/* Merges the window at first with the later ones of its JVM that start in the same span. */
+static bool merge_span(GPtrArray *windows, guint first, int64_t span)
+{
+    const Window *leader = windows->pdata[first];
+    int64_t span_end = (leader->start / span + 1) * span;
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+    guint last = first;
+    for (guint i = first; i < windows->len; i++) {
+        const Window *window = windows->pdata[i];
+        if (window->resource != leader->resource)
+            continue;
+        if (window->start >= span_end)
+            break;
+        g_ptr_array_add(members, windows->pdata[last = i]);
+    }
+    if (members->len < 2)
+        return false;
+    g_ptr_array_insert(windows, (gint)last + 1, keep(window_merge((Window *const *)members->pdata, members->len)));
+    for (guint i = 0; i < members->len; i++)
+        g_ptr_array_remove(windows, members->pdata[i]);
+    return true;
+}
+
+static void merge_tier(GPtrArray *windows, const Tier *tier, int64_t now)
+{
+    for (guint i = 0; i < windows->len;) {
+        const Window *window = windows->pdata[i];
+        bool due = (window->start / tier->span + 1) * tier->span <= now - tier->age;
+        if (!due || !merge_span(windows, i, tier->span))
+            i++;
+    }
+}
+
+static size_t memory_used(const History *history)
+{
+    return samples_kept_memory() + history->window_count * WINDOW_BYTES;
+}
+
+static Window *window_at(const GPtrArray *windows, guint index)
+{
+    return windows->pdata[index];
+}
+
+static void replace_window(GPtrArray *windows, guint index, Window *window)
+{
+    keep(window);
+    let_go(windows->pdata[index]);
+    windows->pdata[index] = window;
+}
+
+static void keep_heap(History *history, const Window *leaving)
+{
+    GPtrArray *heaps = history->old_heaps;
+    if (!leaving->snapshots[SNAPSHOT_LIVE] || history->duration < HOUR)
+        return;
+    for (guint i = heaps->len; i-- > 0 && window_at(heaps, i)->end / HOUR >= leaving->end / HOUR;)
+        if (window_at(heaps, i)->resource == leaving->resource)
+            return;
+    Window *heap = window_create(leaving->resource, leaving->end - MILLISECOND);
+    g_autoptr(SampleSet) folded = sample_set_fold_threads(leaving->snapshots[SNAPSHOT_LIVE]);
+    heap->end = leaving->end;
+    heap->sampled[EVENT_LIVE] = MILLISECOND;
+    heap->intervals[EVENT_ALLOC] = heap->intervals[EVENT_LIVE] = leaving->intervals[EVENT_LIVE];
+    heap->detail = folded->length > OLD_HEAP_ROWS ? DETAIL_THINNED : MAX(leaving->detail, DETAIL_FOLDED);
+    heap->snapshots[SNAPSHOT_LIVE] = sample_set_thin(folded, OLD_HEAP_ROWS);
+    g_ptr_array_add(heaps, keep(heap));
+}
+
+static void drop_oldest(History *history)
+{
+    keep_heap(history, window_at(history->windows, 0));
+    g_ptr_array_remove_index(history->windows, 0);
+    history->window_count = history->windows->len;
+}
+
+static bool drop_oldest_timed_samples(GPtrArray *windows)
+{
+    for (guint i = 0; i < windows->len; i++) {
+        if (window_at(windows, i)->timed) {
+            replace_window(windows, i, window_without_timed_samples(window_at(windows, i)));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Windows that still have their timed samples are left whole. */
+static bool coarsen_largest(GPtrArray *windows, int64_t now)
+{
+    guint largest = 0;
+    size_t highest = 0;
+    for (guint i = 0; i + 1 < windows->len; i++) {
+        const Window *window = window_at(windows, i);
+        size_t rows = window_rows(window), score = rows * (now - window->end > tiers[0].age ? RECENT_PRIVILEGE : 1);
+        if (!window->timed && rows > FEWEST_ROWS && score > highest) {
+            largest = i;
+            highest = score;
+        }
+    }
+    if (highest == 0)
+        return false;
+    const Window *window = window_at(windows, largest);
+    Window *coarse = window_coarsen(window);
+    bool gained = coarse->detail != window->detail || window_rows(coarse) < window_rows(window);
+    replace_window(windows, largest, coarse);
+    return gained;
+}
+
+static bool merge_early(History *history, int64_t now)
+{
+    guint before = history->windows->len;
+    for (size_t i = 0; i < G_N_ELEMENTS(tiers_of_need) && history->windows->len == before; i++)
+        merge_tier(history->windows, &tiers_of_need[i], now);
+    history->window_count = history->windows->len;
+    return history->windows->len < before;
+}
+
+static bool make_room(History *history, int64_t now)
+{
+    GPtrArray *windows = history->windows;
+    if ((timed_samples_kept_memory() > history->memory / TIMED_FRACTION && drop_oldest_timed_samples(windows)) ||
+        coarsen_largest(windows, now) || drop_oldest_timed_samples(windows) || merge_early(history, now))
+        return true;
+    if (windows->len > 1)
+        drop_oldest(history);
+    else if (history->old_heaps->len > 0)
+        g_ptr_array_remove_index(history->old_heaps, 0);
+    else
+        return false;
+    return true;
+}
+
+void history_trim(History *history, int64_t now)
+{
+    LOCK_SCOPE(&history->mutex);
+    GPtrArray *windows = history->windows, *heaps = history->old_heaps;
+    for (size_t i = 0; i < G_N_ELEMENTS(tiers); i++)
+        merge_tier(windows, &tiers[i], now);
+    history->window_count = windows->len;
+    while (windows->len > 0 && window_at(windows, 0)->end < now - history->duration)
+        drop_oldest(history);
+    while (memory_used(history) > history->memory && make_room(history, now))
+        continue;
+    while (heaps->len > 0 && (window_at(heaps, 0)->end < now - OLD_HEAP_KEEPING ||
+                              heaps->len > history->memory / OLD_HEAPS_FRACTION / OLD_HEAP_BYTES))
+        g_ptr_array_remove_index(heaps, 0);
+}
+
+static GPtrArray *select_from(const GPtrArray *windows, int64_t from, int64_t to)
+{
+    GPtrArray *selected = window_list_create();
+    for (guint i = 0; i < windows->len; i++)
+        if (window_at(windows, i)->end > from && window_at(windows, i)->start < to)
+            g_ptr_array_add(selected, window_hold(window_at(windows, i)));
+    return selected;
+}
+
+GPtrArray *history_select(History *history, int64_t from, int64_t to)
+{
+    LOCK_SCOPE(&history->mutex);
+    return select_from(history->windows, from, to);
+}
+
+GPtrArray *history_select_old_heaps(History *history, int64_t from, int64_t to)
+{
+    LOCK_SCOPE(&history->mutex);
+    return select_from(history->old_heaps, from, to);
+}
+
+bool history_holds(History *history, const Resource *resource)
+{
+    LOCK_SCOPE(&history->mutex);
+    for (guint i = 0; i < history->windows->len; i++)
+        if (((const Window *)history->windows->pdata[i])->resource == resource)
+            return true;
+    return false;
+}
+
+double history_usage(const History *history)
+{
+    return (double)memory_used(history) / (double)history->memory;
+}

@@ -1,0 +1,3 @@
+sources += files(
+  'cutting.c', 'history.c', 'open_window.c', 'recording.c', 'thinning.c',
+)

@@ -1,0 +1,154 @@
+#include "store/open_window.h"
+
+#include "base/clock.h"
+#include "model/shaping.h"
+#include "store/thinning.h"
+
+enum { TIMED_FRACTION = 8, BYTES_FOR_A_ROW = 384, LEAST_ROW_LIMIT = 1 << 15, FEWEST_ROWS = 1 << 10 };
+
+static _Atomic size_t reader_windows;
+
+OpenWindow *open_window_create(Resource *resource, const RequestedRates *requested, int64_t start, int64_t end,
+                               size_t history_memory, bool kept)
+{
+    OpenWindow open = { window_create(resource, start),
+                        .tally.kept = kept,
+                        .timed.kept = kept,
+                        .stays = g_hash_table_new(NULL, NULL),
+                        .requested = *requested,
+                        .end = end,
+                        .memory = history_memory };
+    reader_windows += !kept;
+    return g_memdup2(&open, sizeof open);
+}
+
+Window *open_window_copy(const OpenWindow *open)
+{
+    Window *copy = window_without_timed_samples(open->window);
+    copy->samples = tally_copy(&open->tally);
+    copy->timed = timed_log_copy(&open->timed);
+    return copy;
+}
+
+Window *open_window_finish(OpenWindow *open)
+{
+    Window *window = open->window;
+    reader_windows -= !open->tally.kept;
+    window->samples = tally_take(&open->tally);
+    window->timed = timed_log_copy(&open->timed);
+    timed_log_give_up(&open->timed);
+    g_hash_table_unref(open->stays);
+    g_free(open);
+    return window;
+}
+
+bool open_window_covers(const OpenWindow *open, int64_t time)
+{
+    return !open->done && time >= open->window->start && time < open->end;
+}
+
+/* For its timed samples, and as much for its rows. */
+static size_t share_of_memory(const OpenWindow *open)
+{
+    return open->memory / (open->tally.kept ? TIMED_FRACTION : MAX(TIMED_FRACTION, 2 * reader_windows));
+}
+
+static int64_t milliseconds_into(const OpenWindow *open, int64_t time)
+{
+    return MAX(time - open->window->start, 0) / MILLISECOND;
+}
+
+static void log_timed_sample(OpenWindow *open, TimedSample entry, int64_t time)
+{
+    if (milliseconds_into(open, time) + entry.span >= UINT32_MAX)
+        timed_log_give_up(&open->timed);
+    entry.after_start = (uint32_t)milliseconds_into(open, time);
+    timed_log_add(&open->timed, entry, share_of_memory(open));
+}
+
+static bool is_too_large(const OpenWindow *open)
+{
+    if (open->tally.kept)
+        return open->tally.length >= MAX(open->memory / BYTES_FOR_A_ROW, LEAST_ROW_LIMIT);
+    /* Stacks cost nothing while history has them too. */
+    int64_t own_stacks = (int64_t)stacks_memory() - (int64_t)stacks_kept_memory() - (int64_t)shapers_memory();
+    return open->tally.length >= FEWEST_ROWS &&
+           (open->tally.length * sizeof(Sample) > share_of_memory(open) || own_stacks > (int64_t)(open->memory / 2));
+}
+
+static void thin(OpenWindow *open)
+{
+    g_autoptr(SampleSet) whole = tally_take(&open->tally);
+    g_autoptr(SampleSet) thinned = sample_set_thin(whole, whole->length / 2);
+    tally_add_set(&open->tally, thinned);
+    timed_log_give_up(&open->timed);
+    open->window->detail = DETAIL_THINNED;
+}
+
+/* Each reader has the threads' stays handed over so far. Joining the pieces again leaves no trace of that. */
+static bool extend_stay(OpenWindow *open, int64_t since, uint32_t length, const Sample *sample)
+{
+    Sample *row = sample->variance == 0 && !open->timed.given_up ? tally_find(&open->tally, sample) : NULL;
+    void *position;
+    if (!row ||
+        !g_hash_table_lookup_extended(open->stays, GSIZE_TO_POINTER(row - open->tally.samples), NULL, &position))
+        return false;
+    TimedSample *stay = &open->timed.list[GPOINTER_TO_SIZE(position)];
+    int64_t end = (int64_t)stay->after_start + stay->span + 1;
+    if (end != milliseconds_into(open, since) || end + length >= UINT32_MAX)
+        return false;
+    stay->span += length;
+    stay->count += (uint32_t)sample->count;
+    stay->weight += sample->weight;
+    tally_add(&open->tally, sample);
+    return true;
+}
+
+void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample *sample)
+{
+    if (!events_hold(open->requested.events, sample->event))
+        return;
+    int64_t span = (time - MIN(MAX(since, open->window->start), time)) / MILLISECOND;
+    Sample part = *sample;
+    if (since < open->window->start)
+        part.weight = share_of(sample->weight, span + 1, (time - since) / MILLISECOND + 1);
+    if (span >= UINT32_MAX || sample->count > UINT32_MAX)
+        timed_log_give_up(&open->timed);
+    bool is_stay = sample->event == EVENT_WALL;
+    if (is_stay && extend_stay(open, since, (uint32_t)span + 1, &part))
+        return;
+    uint32_t row = tally_add(&open->tally, &part);
+    if (is_stay && !open->timed.given_up)
+        g_hash_table_insert(open->stays, GUINT_TO_POINTER(row), GSIZE_TO_POINTER(open->timed.length));
+    log_timed_sample(open,
+                     (TimedSample){ row & TIMED_ROW_MASK, TIMED_SAMPLE, .span = (uint32_t)span,
+                                    .count = (uint32_t)part.count, .weight = part.weight },
+                     since);
+    if (is_too_large(open))
+        thin(open);
+}
+
+void open_window_add_tick(OpenWindow *open, int64_t time)
+{
+    if (events_hold(open->requested.events, EVENT_WALL))
+        log_timed_sample(open, (TimedSample){ .kind = TIMED_TICK }, time);
+}
+
+void open_window_advance(OpenWindow *open, int64_t now, ActiveRates active)
+{
+    Window *window = open->window;
+    int64_t passed = MIN(now, open->end) - window->end;
+    if (open->done || passed <= 0)
+        return;
+    window->buffer_usage = MAX(window->buffer_usage, active.buffer_usage);
+    for (Event event = 0; event < EVENT_LIMIT; event++) {
+        int64_t interval = events_hold(active.on & open->requested.events, event) ? MAX(active.periods[event], 1) : 0;
+        if (interval != open->intervals[event])
+            log_timed_sample(open, (TimedSample){ event & TIMED_ROW_MASK, TIMED_INTERVAL, .weight = interval },
+                             window->end);
+        open->intervals[event] = interval;
+        window->sampled[event] += interval ? passed : 0;
+        window->intervals[event] = intervals_join(window->intervals[event], (Intervals){ interval, interval });
+    }
+    window->end += passed;
+}

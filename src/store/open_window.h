@@ -1,0 +1,43 @@
+/* open_window.h: a window that is still being written: a JVM's open window, its totals, or one that covers what a
+ * reader asked for. Its recording locks it. Memory: it gives up its timed samples, and then thins its rows, to stay
+ * within its share. */
+#pragma once
+#include "model/window.h"
+
+/* What a open wants sampled. */
+typedef struct {
+    EventSet events;
+    bool insists;                 /* even on events that the settings leave out */
+    int64_t periods[EVENT_LIMIT]; /* 0 for whatever is in force */
+} RequestedRates;
+
+/* What has been in force since the last advance. */
+typedef struct {
+    EventSet on;
+    const int64_t *periods;
+    double buffer_usage;
+} ActiveRates;
+
+typedef struct {
+    Window *window;
+    Tally tally;
+    TimedLog timed;
+    GHashTable *stays;              /* for a row of wall time, its last moment */
+    int64_t intervals[EVENT_LIMIT]; /* as last logged */
+    RequestedRates requested;
+    int64_t end;
+    size_t memory;
+    bool done;
+} OpenWindow;
+
+/* A open that is kept counts as history's memory. Those of readers share another amount of that size. */
+OpenWindow *open_window_create(Resource *resource, const RequestedRates *requested, int64_t start, int64_t end,
+                               size_t history_memory, bool kept);
+Window *open_window_copy(const OpenWindow *open);
+Window *open_window_finish(OpenWindow *open); /* frees it */
+
+bool open_window_covers(const OpenWindow *open, int64_t time);
+/* The sample stands for the milliseconds from since to time, both included. */
+void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample *sample);
+void open_window_add_tick(OpenWindow *open, int64_t time);
+void open_window_advance(OpenWindow *open, int64_t now, ActiveRates active);
