@@ -74,16 +74,16 @@ def test_resume_keeps_what_was_collected_and_start_does_not(lab, busy):
     assert stop() < first
 
 
-def has_stand_in(jvm):
+def has_temporary_sidecar(jvm):
     return f"@sidelight.stand-in.{jvm.pid}." in Path("/proc/net/unix").read_text()
 
 
 def test_what_stop_has_reported_goes_with_the_jvm(lab, busy):
     sidelight(lab, "start", busy.pid)
     sidelight(lab, "stop", busy.pid)
-    assert has_stand_in(busy)
+    assert has_temporary_sidecar(busy)
     busy.stop(signal.SIGKILL)
-    eventually(lambda: not has_stand_in(busy), "the stand-in to exit")
+    eventually(lambda: not has_temporary_sidecar(busy), "the temporary sidecar to exit")
 
 
 def test_what_start_collected_outlives_the_jvm_until_stop(lab, busy):
@@ -92,7 +92,7 @@ def test_what_start_collected_outlives_the_jvm_until_stop(lab, busy):
     busy.stop(signal.SIGKILL)
     time.sleep(1)
     assert collapsed_total(sidelight(lab, "stop", "-o", "collapsed", busy.pid).stdout, "Truth.spin") > 0
-    eventually(lambda: not has_stand_in(busy), "the stand-in to exit")
+    eventually(lambda: not has_temporary_sidecar(busy), "the temporary sidecar to exit")
     assert "there is no process" in sidelight(lab, "stop", busy.pid, status=1).stderr
 
 

@@ -266,12 +266,12 @@ def test_pyroscope_gets_every_window_after_its_writers_were_down(lab):
     eventually(lambda: {profile.time // 10**6 for _, profile, _ in backend.pushes()} >= starts(windows), "the windows")
 
 
-def spool_one_request(lab, backend, lane):
+def spool_one_request(lab, backend, queue):
     """Returns the file, and the flags of a sidecar that sends it and nothing else."""
-    path = lab.directory / f"spool/{1:020}-{0 if lane == 'otlp' else 2}.request"
+    path = lab.directory / f"spool/{1:020}-{0 if queue == 'otlp' else 2}.request"
     path.parent.mkdir()
     path.write_bytes(spool_file(gzip.compress(b"profile"), time.time_ns()))
-    destination = "--otlp-endpoint" if lane == "otlp" else "--pyroscope-url"
+    destination = "--otlp-endpoint" if queue == "otlp" else "--pyroscope-url"
     return path, [*NO_JVM, "--otlp-signals", "profiles", "--spool-dir", path.parent, destination, backend.url]
 
 
@@ -292,7 +292,7 @@ EITHER = {
     "later fields": ((200, PROTOBUF, b"\x10\x01"), "sent"),
     "gzipped": ((200, PROTOBUF | {"Content-Encoding": "gzip"}, gzip.compress(b"")), "sent"),
 }
-FATES = {
+OUTCOMES = {
     "otlp": EITHER | {
         "JSON": ((200, JSON, b'{"partialSuccess": {}}'), "sent"),
         "JSON that rejects": ((200, JSON, b'{"partialSuccess": {"rejectedProfiles": "1"}}'), "rejected"),
@@ -302,15 +302,15 @@ FATES = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize(("lane", "case"), [(lane, case) for lane, cases in FATES.items() for case in cases])
-def test_fate_of_a_request_by_its_answer(lab, lane, case):
-    backend, (answer, expected) = HttpBackend(lab), FATES[lane][case]
+@pytest.mark.parametrize(("queue", "case"), [(queue, case) for queue, cases in OUTCOMES.items() for case in cases])
+def test_outcome_of_a_request_by_its_answer(lab, queue, case):
+    backend, (answer, expected) = HttpBackend(lab), OUTCOMES[queue][case]
     backend.answer = lambda _: answer
-    path, flags = spool_one_request(lab, backend, lane)
+    path, flags = spool_one_request(lab, backend, queue)
     sidecar = lab.sidecar(*flags)
-    eventually(lambda: sidecar.metric("export_retries_total") or sidecar.metric("exports_total"), "the verdict")
-    fates = [fate for fate in ("sent", "rejected") if sidecar.metric("exports_total", outcome=fate)]
-    assert fates + ["kept"] * path.exists() == [expected]
+    eventually(lambda: sidecar.metric("export_retries_total") or sidecar.metric("exports_total"), "the outcome")
+    outcomes = [outcome for outcome in ("sent", "rejected") if sidecar.metric("exports_total", outcome=outcome)]
+    assert outcomes + ["kept"] * path.exists() == [expected]
 
 
 @pytest.fixture

@@ -26,13 +26,13 @@ static void set_url(Destination *destination, const char *base, PathRule rule, c
 
 static const OtlpSettings *otlp_settings(const Destination *destination)
 {
-    return &destination->settings->otlp[destination->lane == LANE_OTLP_METRICS ? SIGNAL_METRICS : SIGNAL_PROFILES];
+    return &destination->settings->otlp[destination->queue == QUEUE_OTLP_METRICS ? SIGNAL_METRICS : SIGNAL_PROFILES];
 }
 
 static bool describe_otlp(Destination *destination)
 {
     const OtlpSettings *otlp = otlp_settings(destination);
-    bool metrics = destination->lane == LANE_OTLP_METRICS;
+    bool metrics = destination->queue == QUEUE_OTLP_METRICS;
     const char *base = otlp->own_endpoint ? otlp->own_endpoint : otlp->endpoint;
     if (!base || !choice_is_set(destination->settings->otlp_signals, metrics ? SIGNAL_METRICS : SIGNAL_PROFILES))
         return false;
@@ -64,10 +64,10 @@ static bool describe_pyroscope(Destination *destination)
     return true;
 }
 
-Destination *destination_create(const Settings *settings, Lane lane)
+Destination *destination_create(const Settings *settings, ExportQueue queue)
 {
-    Destination destination = { .lane = lane, .settings = settings };
-    bool used = lane == LANE_PYROSCOPE ? describe_pyroscope(&destination) : describe_otlp(&destination);
+    Destination destination = { .queue = queue, .settings = settings };
+    bool used = queue == QUEUE_PYROSCOPE ? describe_pyroscope(&destination) : describe_otlp(&destination);
     return used ? g_memdup2(&destination, sizeof destination) : NULL;
 }
 
@@ -113,8 +113,8 @@ static bool add_otlp_headers(const OtlpSettings *otlp, GArray *headers, GError *
 GArray *destination_headers(const Destination *destination, GError **error)
 {
     g_autoptr(GArray) headers = attributes_create();
-    bool read = destination->lane == LANE_PYROSCOPE ? add_pyroscope_headers(destination->settings, headers, error)
-                                                    : add_otlp_headers(otlp_settings(destination), headers, error);
+    bool read = destination->queue == QUEUE_PYROSCOPE ? add_pyroscope_headers(destination->settings, headers, error)
+                                                      : add_otlp_headers(otlp_settings(destination), headers, error);
     return read ? g_steal_pointer(&headers) : NULL;
 }
 

@@ -1,11 +1,11 @@
-/* destination.h: where a lane's requests go, and with which credentials. */
+/* destination.h: where a queue's requests go, and with which credentials. */
 #pragma once
 #include "config/settings.h"
-#include "exporters/push/lane.h"
-#include "exporters/push/verdict.h"
+#include "exporters/push/answer.h"
+#include "exporters/push/export_queue.h"
 
 typedef struct {
-    Lane lane;
+    ExportQueue queue;
     AnswerKind kind;
     char *url, *shown_url; /* the second has no credentials and no query */
     bool compress;
@@ -15,7 +15,7 @@ typedef struct {
 } Destination;
 
 /* NULL if the settings send nothing there. */
-Destination *destination_create(const Settings *settings, Lane lane);
+Destination *destination_create(const Settings *settings, ExportQueue queue);
 void destination_destroy(Destination *destination);
 /* The users' headers, as Attributes. Files are read on each call, so a rotated secret is picked up. */
 GArray *destination_headers(const Destination *destination, GError **error);

@@ -1,3 +1,3 @@
 sources += files(
-  'courier.c', 'destination.c', 'outbox.c', 'pusher.c', 'pyroscope.c', 'spool.c', 'verdict.c', 'window_requests.c',
+  'answer.c', 'destination.c', 'outbox.c', 'pusher.c', 'pyroscope.c', 'sender.c', 'spool.c', 'window_requests.c',
 )

@@ -10,9 +10,9 @@
 #include <inttypes.h>
 
 #define WARNING_PERIOD MINUTE
-#define CLOSED_RETRY (250 * MILLISECOND)
+#define RETRY_DELAY_WHEN_CLOSED (250 * MILLISECOND)
 
-typedef enum { IN_MEMORY, ON_DISK, PLACE_COUNT } Place;
+typedef enum { IN_MEMORY, ON_DISK, MEDIUM_COUNT } Medium;
 
 typedef struct {
     SpoolEntry entry;
@@ -24,31 +24,31 @@ struct Outbox {
     int spool;
     GMutex mutex;
     GCond changed;
-    GQueue waiting[LANE_COUNT];
-    Item *in_flight[LANE_COUNT];
-    LaneCounts counts[LANE_COUNT];
-    size_t used[PLACE_COUNT];
+    GQueue waiting[QUEUE_COUNT];
+    Item *in_flight[QUEUE_COUNT];
+    QueueCounts counts[QUEUE_COUNT];
+    size_t used[MEDIUM_COUNT];
     uint64_t last_number;
     int64_t quiet_until;
     bool closed, disk_is_full;
 };
 
-static Place place_of(const Item *item)
+static Medium medium_of(const Item *item)
 {
     return item->body ? IN_MEMORY : ON_DISK;
 }
 
-static size_t cost_of(const SpoolEntry *entry, Place place)
+static size_t cost_of(const SpoolEntry *entry, Medium medium)
 {
-    return place == ON_DISK ? spool_disk_bytes(entry) : entry->bytes + sizeof(Item) + sizeof(GList);
+    return medium == ON_DISK ? spool_disk_bytes(entry) : entry->bytes + sizeof(Item) + sizeof(GList);
 }
 
 static void enqueue(Outbox *outbox, SpoolEntry entry, GBytes *body)
 {
     Item item = { entry, body ? g_bytes_ref(body) : NULL };
-    outbox->used[place_of(&item)] += cost_of(&entry, place_of(&item));
-    outbox->counts[entry.lane].waiting_bytes += (int64_t)entry.bytes;
-    g_queue_push_tail(&outbox->waiting[entry.lane], g_memdup2(&item, sizeof item));
+    outbox->used[medium_of(&item)] += cost_of(&entry, medium_of(&item));
+    outbox->counts[entry.queue].waiting_bytes += (int64_t)entry.bytes;
+    g_queue_push_tail(&outbox->waiting[entry.queue], g_memdup2(&item, sizeof item));
     g_cond_broadcast(&outbox->changed);
 }
 
@@ -60,13 +60,13 @@ static void item_destroy(void *data)
     g_free(item);
 }
 
-static void settle(Outbox *outbox, Item *item, Fate fate)
+static void settle(Outbox *outbox, Item *item, ExportOutcome outcome)
 {
-    LaneCounts *counts = &outbox->counts[item->entry.lane];
-    counts->fates[fate]++;
+    QueueCounts *counts = &outbox->counts[item->entry.queue];
+    counts->outcomes[outcome]++;
     counts->waiting_bytes -= (int64_t)item->entry.bytes;
-    outbox->used[place_of(item)] -= cost_of(&item->entry, place_of(item));
-    if (place_of(item) == ON_DISK)
+    outbox->used[medium_of(item)] -= cost_of(&item->entry, medium_of(item));
+    if (medium_of(item) == ON_DISK)
         spool_remove(outbox->spool, &item->entry);
     item_destroy(item);
 }
@@ -79,12 +79,12 @@ static void warn_now_and_then(Outbox *outbox, const char *what, const char *deta
     log_write(LOG_WARN, "%s%s", what, detail);
 }
 
-static bool drop_oldest(Outbox *outbox, Place place)
+static bool drop_oldest(Outbox *outbox, Medium medium)
 {
     GList *oldest = NULL;
-    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-        GList *link = outbox->waiting[lane].head;
-        while (link && place_of(link->data) != place)
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++) {
+        GList *link = outbox->waiting[queue].head;
+        while (link && medium_of(link->data) != medium)
             link = link->next;
         if (link && (!oldest || ((Item *)link->data)->entry.number < ((Item *)oldest->data)->entry.number))
             oldest = link;
@@ -92,40 +92,40 @@ static bool drop_oldest(Outbox *outbox, Place place)
     if (!oldest)
         return false;
     Item *item = oldest->data;
-    g_queue_delete_link(&outbox->waiting[item->entry.lane], oldest);
-    settle(outbox, item, FATE_DROPPED);
+    g_queue_delete_link(&outbox->waiting[item->entry.queue], oldest);
+    settle(outbox, item, OUTCOME_DROPPED);
     warn_now_and_then(outbox, "the oldest requests are being dropped; to keep more, raise ",
-                      place == ON_DISK ? "spool.size, or free some of its disk" : "queue.memory or set spool.dir");
+                      medium == ON_DISK ? "spool.size, or free some of its disk" : "queue.memory or set spool.dir");
     return true;
 }
 
-static bool make_room(Outbox *outbox, Place place, size_t cost)
+static bool make_room(Outbox *outbox, Medium medium, size_t cost)
 {
-    size_t limit = (size_t)(place == ON_DISK ? outbox->settings->spool_size : outbox->settings->queue_memory);
-    while (cost <= limit && outbox->used[place] + cost > limit && drop_oldest(outbox, place))
+    size_t limit = (size_t)(medium == ON_DISK ? outbox->settings->spool_size : outbox->settings->queue_memory);
+    while (cost <= limit && outbox->used[medium] + cost > limit && drop_oldest(outbox, medium))
         continue;
-    return outbox->used[place] + cost <= limit;
+    return outbox->used[medium] + cost <= limit;
 }
 
 static void expire(Outbox *outbox)
 {
     int64_t too_old = clock_now() - outbox->settings->spool_max_age;
-    for (GQueue *queue = outbox->waiting; queue < outbox->waiting + LANE_COUNT; queue++)
-        while (queue->head && ((Item *)queue->head->data)->entry.made_at < too_old)
-            settle(outbox, g_queue_pop_head(queue), FATE_EXPIRED);
+    for (GQueue *items = outbox->waiting; items < outbox->waiting + QUEUE_COUNT; items++)
+        while (items->head && ((Item *)items->head->data)->entry.made_at < too_old)
+            settle(outbox, g_queue_pop_head(items), OUTCOME_EXPIRED);
 }
 
 static void adopt_spool(Outbox *outbox)
 {
-    int64_t damaged[LANE_COUNT] = { 0 };
+    int64_t damaged[QUEUE_COUNT] = { 0 };
     g_autoptr(GArray) entries = spool_list(outbox->spool, damaged, &outbox->last_number);
     for (guint i = 0; i < entries->len; i++)
         enqueue(outbox, g_array_index(entries, SpoolEntry, i), NULL);
-    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-        outbox->counts[lane].fates[FATE_DROPPED] += damaged[lane];
-        if (damaged[lane])
-            log_write(LOG_WARN, "%" PRId64 " damaged files of %s were removed from the spool", damaged[lane],
-                      lane_signal(lane));
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++) {
+        outbox->counts[queue].outcomes[OUTCOME_DROPPED] += damaged[queue];
+        if (damaged[queue])
+            log_write(LOG_WARN, "%" PRId64 " damaged files of %s were removed from the spool", damaged[queue],
+                      export_queue_signal(queue));
     }
     if (entries->len > 0)
         log_write(LOG_INFO, "%u requests wait in the spool", entries->len);
@@ -150,8 +150,8 @@ Outbox *outbox_create(const Settings *settings, GError **error)
 
 void outbox_destroy(Outbox *outbox)
 {
-    for (Lane lane = 0; lane < LANE_COUNT; lane++)
-        g_queue_clear_full(&outbox->waiting[lane], item_destroy);
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++)
+        g_queue_clear_full(&outbox->waiting[queue], item_destroy);
     descriptor_close(&outbox->spool);
     g_cond_clear(&outbox->changed);
     g_mutex_clear(&outbox->mutex);
@@ -173,10 +173,10 @@ static bool write_to_spool(Outbox *outbox, const SpoolEntry *entry, GBytes *body
     return written;
 }
 
-void outbox_add(Outbox *outbox, Lane lane, GBytes *body)
+void outbox_add(Outbox *outbox, ExportQueue queue, GBytes *body)
 {
     LOCK_SCOPE(&outbox->mutex);
-    SpoolEntry entry = { ++outbox->last_number, lane, clock_now(), g_bytes_get_size(body) };
+    SpoolEntry entry = { ++outbox->last_number, queue, clock_now(), g_bytes_get_size(body) };
     expire(outbox);
     bool written = write_to_spool(outbox, &entry, body);
     /* With both the disk and the memory full, the oldest is on the disk. */
@@ -189,29 +189,29 @@ void outbox_add(Outbox *outbox, Lane lane, GBytes *body)
     } else if (make_room(outbox, IN_MEMORY, cost_of(&entry, IN_MEMORY))) {
         enqueue(outbox, entry, body);
     } else {
-        outbox->counts[lane].fates[FATE_DROPPED]++;
+        outbox->counts[queue].outcomes[OUTCOME_DROPPED]++;
         warn_now_and_then(outbox, "a request does not fit into queue.memory and was dropped; raise that", "");
     }
 }
 
-void outbox_count_drop(Outbox *outbox, Lane lane)
+void outbox_count_drop(Outbox *outbox, ExportQueue queue)
 {
     LOCK_SCOPE(&outbox->mutex);
-    outbox->counts[lane].fates[FATE_DROPPED]++;
+    outbox->counts[queue].outcomes[OUTCOME_DROPPED]++;
 }
 
-LaneCounts outbox_counts(Outbox *outbox, Lane lane)
+QueueCounts outbox_counts(Outbox *outbox, ExportQueue queue)
 {
     LOCK_SCOPE(&outbox->mutex);
-    return outbox->counts[lane];
+    return outbox->counts[queue];
 }
 
-GBytes *outbox_take(Outbox *outbox, Lane lane)
+GBytes *outbox_take(Outbox *outbox, ExportQueue queue)
 {
     LOCK_SCOPE(&outbox->mutex);
     for (;;) {
         expire(outbox);
-        Item *item = outbox->in_flight[lane] = g_queue_pop_head(&outbox->waiting[lane]);
+        Item *item = outbox->in_flight[queue] = g_queue_pop_head(&outbox->waiting[queue]);
         if (!item && outbox->closed)
             return NULL;
         if (!item) {
@@ -224,35 +224,35 @@ GBytes *outbox_take(Outbox *outbox, Lane lane)
         if (body)
             return body;
         warn_now_and_then(outbox, "a file of the spool is damaged or gone, and was dropped", "");
-        settle(outbox, item, FATE_DROPPED);
+        settle(outbox, item, OUTCOME_DROPPED);
     }
 }
 
-void outbox_settle(Outbox *outbox, Lane lane, Fate fate)
+void outbox_settle(Outbox *outbox, ExportQueue queue, ExportOutcome outcome)
 {
     LOCK_SCOPE(&outbox->mutex);
-    settle(outbox, g_steal_pointer(&outbox->in_flight[lane]), fate);
-    if (fate == FATE_SENT)
-        outbox->counts[lane].last_success = clock_now();
+    settle(outbox, g_steal_pointer(&outbox->in_flight[queue]), outcome);
+    if (outcome == OUTCOME_SENT)
+        outbox->counts[queue].last_success = clock_now();
 }
 
-static bool waits_in_memory(const Outbox *outbox, Lane lane)
+static bool waits_in_memory(const Outbox *outbox, ExportQueue queue)
 {
-    for (const GList *link = outbox->waiting[lane].head; link; link = link->next)
-        if (place_of(link->data) == IN_MEMORY)
+    for (const GList *link = outbox->waiting[queue].head; link; link = link->next)
+        if (medium_of(link->data) == IN_MEMORY)
             return true;
     return false;
 }
 
-bool outbox_retry_later(Outbox *outbox, Lane lane, int64_t delay, bool asked_by_backend)
+bool outbox_retry_later(Outbox *outbox, ExportQueue queue, int64_t delay, bool asked_by_backend)
 {
     LOCK_SCOPE(&outbox->mutex);
-    g_queue_push_head(&outbox->waiting[lane], g_steal_pointer(&outbox->in_flight[lane]));
-    outbox->counts[lane].retries++;
+    g_queue_push_head(&outbox->waiting[queue], g_steal_pointer(&outbox->in_flight[queue]));
+    outbox->counts[queue].retries++;
     for (int64_t began = clock_now();;) {
-        if (outbox->closed && !waits_in_memory(outbox, lane))
+        if (outbox->closed && !waits_in_memory(outbox, queue))
             return false;
-        int64_t until = began + (outbox->closed && !asked_by_backend ? MIN(delay, CLOSED_RETRY) : delay);
+        int64_t until = began + (outbox->closed && !asked_by_backend ? MIN(delay, RETRY_DELAY_WHEN_CLOSED) : delay);
         if (clock_now() >= until)
             return true;
         g_cond_wait_until(&outbox->changed, &outbox->mutex, until / MICROSECOND + 1);
@@ -280,8 +280,8 @@ bool outbox_is_all_on_disk(Outbox *outbox)
 void outbox_close(Outbox *outbox)
 {
     LOCK_SCOPE(&outbox->mutex);
-    for (Lane lane = 0; lane < LANE_COUNT && outbox->spool >= 0; lane++)
-        for (const GList *link = outbox->waiting[lane].head; link; link = link->next)
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT && outbox->spool >= 0; queue++)
+        for (const GList *link = outbox->waiting[queue].head; link; link = link->next)
             move_to_spool(outbox, link->data);
     outbox->closed = true;
     g_cond_broadcast(&outbox->changed);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "exporters/formats/gzip.h"
-#include "exporters/push/courier.h"
+#include "exporters/push/sender.h"
 #include "exporters/push/window_requests.h"
 
 #include <curl/curl.h>
@@ -14,22 +14,22 @@ enum { UNENCODED_LIMIT = 512, RESOURCE_LIMIT = 256 };
 typedef struct {
     Window *window;
     Metrics *metrics; /* with neither, it is the last */
-} Job;
+} EncoderJob;
 
 typedef struct {
     Pusher *pusher;
     Destination *destination;
     GThread *thread;
-} LaneThread;
+} SenderThread;
 
 struct Pusher {
     const GArray *types, *own_attributes;
     Outbox *outbox;
-    LaneThread lanes[LANE_COUNT];
+    SenderThread senders[QUEUE_COUNT];
     GAsyncQueue *jobs;
     GThread *encoder;
-    GHashTable *series;                       /* a PushedSeries for each JVM, by its id */
-    _Atomic clockid_t clocks[LANE_COUNT + 1]; /* of the lanes and the encoder, or 0 */
+    GHashTable *series;                        /* a PushedSeries for each JVM, by its id */
+    _Atomic clockid_t clocks[QUEUE_COUNT + 1]; /* of the senders and the encoder, or 0 */
     _Atomic int running;
     int64_t started;
 };
@@ -51,16 +51,16 @@ static PushedSeries *series_of(Pusher *pusher, const Resource *resource)
     return series;
 }
 
-static bool takes_windows(const Pusher *pusher, Lane lane)
+static bool takes_windows(const Pusher *pusher, ExportQueue queue)
 {
-    return lane != LANE_OTLP_METRICS && pusher->lanes[lane].destination;
+    return queue != QUEUE_OTLP_METRICS && pusher->senders[queue].destination;
 }
 
 static void encode_window(Pusher *pusher, Window *window)
 {
-    for (Lane lane = 0; lane < LANE_COUNT; lane++)
-        for (guint i = 0; takes_windows(pusher, lane) && i < pusher->types->len; i++)
-            window_requests_add(pusher->outbox, lane, window, &g_array_index(pusher->types, ProfileType, i),
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++)
+        for (guint i = 0; takes_windows(pusher, queue) && i < pusher->types->len; i++)
+            window_requests_add(pusher->outbox, queue, window, &g_array_index(pusher->types, ProfileType, i),
                                 series_of(pusher, window->resource));
 }
 
@@ -84,9 +84,9 @@ int64_t pusher_cpu_time(Pusher *pusher)
 static void *run_encoder(void *context)
 {
     Pusher *pusher = context;
-    pusher->clocks[LANE_COUNT] = own_clock();
+    pusher->clocks[QUEUE_COUNT] = own_clock();
     for (bool last = false; !last;) {
-        g_autofree Job *job = g_async_queue_pop(pusher->jobs);
+        g_autofree EncoderJob *job = g_async_queue_pop(pusher->jobs);
         g_autoptr(Window) window = job->window;
         g_autoptr(Metrics) metrics = job->metrics;
         last = !window && !metrics;
@@ -95,7 +95,7 @@ static void *run_encoder(void *context)
         if (metrics) {
             g_autoptr(GBytes) plain = otlp_metrics_encode(metrics, pusher->own_attributes, pusher->started);
             g_autoptr(GBytes) body = gzip_compress(plain);
-            outbox_add(pusher->outbox, LANE_OTLP_METRICS, body);
+            outbox_add(pusher->outbox, QUEUE_OTLP_METRICS, body);
         }
     }
     outbox_close(pusher->outbox);
@@ -103,20 +103,20 @@ static void *run_encoder(void *context)
     return NULL;
 }
 
-static void *run_lane(void *context)
+static void *run_sender(void *context)
 {
-    LaneThread *lane = context;
-    lane->pusher->clocks[lane->destination->lane] = own_clock();
-    courier_run(lane->destination, lane->pusher->outbox);
-    lane->pusher->running--;
+    SenderThread *sender = context;
+    sender->pusher->clocks[sender->destination->queue] = own_clock();
+    sender_run(sender->destination, sender->pusher->outbox);
+    sender->pusher->running--;
     return NULL;
 }
 
 bool pusher_check(const Settings *settings, GError **error)
 {
     bool fine = true;
-    for (Lane lane = 0; lane < LANE_COUNT && fine; lane++) {
-        Destination *destination = destination_create(settings, lane);
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT && fine; queue++) {
+        Destination *destination = destination_create(settings, queue);
         g_autoptr(GArray) headers = destination ? destination_headers(destination, error) : NULL;
         fine = !destination || headers;
         destination_destroy(destination);
@@ -136,25 +136,25 @@ Pusher *pusher_create(const Settings *settings, const GArray *types, const GArra
                         .jobs = g_async_queue_new(),
                         .started = clock_now(),
                         .series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_series) };
-    for (Lane index = 0; index < LANE_COUNT; index++) {
-        LaneThread *lane = &pusher->lanes[index];
-        *lane = (LaneThread){ pusher, destination_create(settings, index), NULL };
-        if (!lane->destination)
+    for (ExportQueue index = 0; index < QUEUE_COUNT; index++) {
+        SenderThread *sender = &pusher->senders[index];
+        *sender = (SenderThread){ pusher, destination_create(settings, index), NULL };
+        if (!sender->destination)
             continue;
         if (!pusher->encoder) {
             curl_global_init(CURL_GLOBAL_DEFAULT);
             pusher->running++;
             pusher->encoder = g_thread_new("encoder", run_encoder, pusher);
         }
-        log_write(LOG_INFO, "pushing %s to %s (%s)", lane_signal(index), lane->destination->shown_url,
-                  lane_backend(index));
+        log_write(LOG_INFO, "pushing %s to %s (%s)", export_queue_signal(index), sender->destination->shown_url,
+                  export_queue_backend(index));
         pusher->running++;
-        lane->thread = g_thread_new("courier", run_lane, lane);
+        sender->thread = g_thread_new("sender", run_sender, sender);
     }
     return pusher;
 }
 
-static void add_job(Pusher *pusher, Job job)
+static void add_job(Pusher *pusher, EncoderJob job)
 {
     g_async_queue_push(pusher->jobs, g_memdup2(&job, sizeof job));
 }
@@ -168,42 +168,44 @@ static bool is_behind(Pusher *pusher)
 void pusher_add_window(Pusher *pusher, Window *window)
 {
     bool wanted = false, behind = is_behind(pusher);
-    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-        wanted = wanted || takes_windows(pusher, lane);
-        if (behind && takes_windows(pusher, lane))
-            outbox_count_drop(pusher->outbox, lane);
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++) {
+        wanted = wanted || takes_windows(pusher, queue);
+        if (behind && takes_windows(pusher, queue))
+            outbox_count_drop(pusher->outbox, queue);
     }
     if (wanted && !behind)
-        add_job(pusher, (Job){ .window = window_hold(window) });
+        add_job(pusher, (EncoderJob){ .window = window_hold(window) });
 }
 
 bool pusher_wants_metrics(const Pusher *pusher)
 {
-    return pusher->lanes[LANE_OTLP_METRICS].destination != NULL;
+    return pusher->senders[QUEUE_OTLP_METRICS].destination != NULL;
 }
 
 void pusher_add_metrics(Pusher *pusher, Metrics *metrics)
 {
     if (is_behind(pusher)) {
-        outbox_count_drop(pusher->outbox, LANE_OTLP_METRICS);
+        outbox_count_drop(pusher->outbox, QUEUE_OTLP_METRICS);
         metrics_destroy(metrics);
     } else {
-        add_job(pusher, (Job){ .metrics = metrics });
+        add_job(pusher, (EncoderJob){ .metrics = metrics });
     }
 }
 
 void pusher_measure(Pusher *pusher, Metrics *metrics)
 {
-    static const char *const fates[FATE_COUNT] = { "sent", "rejected", "dropped", "expired" };
-    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-        if (!pusher->lanes[lane].destination)
+    static const char *const outcomes[OUTCOME_COUNT] = { "sent", "rejected", "dropped", "expired" };
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++) {
+        if (!pusher->senders[queue].destination)
             continue;
-        LaneCounts counts = outbox_counts(pusher->outbox, lane);
-        const char *const *labels = LABELS("backend", lane_backend(lane), "signal", lane_signal(lane));
-        for (Fate fate = 0; fate < FATE_COUNT; fate++)
+        QueueCounts counts = outbox_counts(pusher->outbox, queue);
+        const char *const *labels =
+            LABELS("backend", export_queue_backend(queue), "signal", export_queue_signal(queue));
+        for (ExportOutcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
             metrics_add(metrics, COUNTER("exports", "{request}", "Requests to a backend, by what became of them."),
-                        (double)counts.fates[fate],
-                        LABELS("backend", lane_backend(lane), "signal", lane_signal(lane), "outcome", fates[fate]));
+                        (double)counts.outcomes[outcome],
+                        LABELS("backend", export_queue_backend(queue), "signal", export_queue_signal(queue), "outcome",
+                               outcomes[outcome]));
         metrics_add(metrics, COUNTER("export_retries", "{attempt}", "Attempts that failed in a way that is retried."),
                     (double)counts.retries, labels);
         metrics_add(metrics, GAUGE("export_queue", "By", "What waits for a backend, in memory and in the spool."),
@@ -217,7 +219,7 @@ void pusher_measure(Pusher *pusher, Metrics *metrics)
 bool pusher_finish(Pusher *pusher, int64_t deadline)
 {
     if (pusher->encoder)
-        add_job(pusher, (Job){ 0 });
+        add_job(pusher, (EncoderJob){ 0 });
     while (pusher->running > 0 && clock_now() < deadline)
         g_usleep(2000);
     if (pusher->running > 0) {
@@ -229,10 +231,10 @@ bool pusher_finish(Pusher *pusher, int64_t deadline)
     }
     if (pusher->encoder)
         g_thread_join(pusher->encoder);
-    for (Lane lane = 0; lane < LANE_COUNT; lane++) {
-        if (pusher->lanes[lane].thread)
-            g_thread_join(pusher->lanes[lane].thread);
-        destination_destroy(pusher->lanes[lane].destination);
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++) {
+        if (pusher->senders[queue].thread)
+            g_thread_join(pusher->senders[queue].thread);
+        destination_destroy(pusher->senders[queue].destination);
     }
     outbox_destroy(pusher->outbox);
     g_async_queue_unref(pusher->jobs);

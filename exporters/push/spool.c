@@ -63,17 +63,17 @@ static int64_t time_of_making(const Header *header)
 
 static void name_of(const SpoolEntry *entry, char name[NAME_BYTES])
 {
-    g_snprintf(name, NAME_BYTES, "%0*" PRIu64 "-%d.request", NUMBER_DIGITS, entry->number, (int)entry->lane);
+    g_snprintf(name, NAME_BYTES, "%0*" PRIu64 "-%d.request", NUMBER_DIGITS, entry->number, (int)entry->queue);
 }
 
 static bool parse_name(const char *name, SpoolEntry *entry)
 {
     char *rest, expected[NAME_BYTES];
     entry->number = g_ascii_strtoull(name, &rest, 10);
-    guint64 lane = *rest ? g_ascii_strtoull(rest + 1, NULL, 10) : LANE_COUNT;
-    entry->lane = (Lane)MIN(lane, LANE_COUNT);
+    guint64 queue = *rest ? g_ascii_strtoull(rest + 1, NULL, 10) : QUEUE_COUNT;
+    entry->queue = (ExportQueue)MIN(queue, QUEUE_COUNT);
     name_of(entry, expected);
-    return entry->lane < LANE_COUNT && entry->number <= INT64_MAX && strcmp(name, expected) == 0;
+    return entry->queue < QUEUE_COUNT && entry->number <= INT64_MAX && strcmp(name, expected) == 0;
 }
 
 static uint32_t checksum(const Header *header, const uint8_t *body, size_t length)
@@ -134,7 +134,7 @@ static int compare_numbers(const void *left, const void *right)
     return (a->number > b->number) - (a->number < b->number);
 }
 
-GArray *spool_list(int directory, int64_t damaged[LANE_COUNT], uint64_t *last_number)
+GArray *spool_list(int directory, int64_t damaged[QUEUE_COUNT], uint64_t *last_number)
 {
     GArray *entries = g_array_new(FALSE, FALSE, sizeof(SpoolEntry));
     int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -150,7 +150,7 @@ GArray *spool_list(int directory, int64_t damaged[LANE_COUNT], uint64_t *last_nu
             g_array_append_val(entries, entry);
         } else if (state == SPOOL_FILE_DAMAGED) {
             spool_remove(directory, &entry);
-            damaged[entry.lane]++;
+            damaged[entry.queue]++;
         }
     }
     if (listing)

@@ -1,7 +1,7 @@
 /* spool.h: requests on disk, one a file. docs/delivery.md gives the format. A file is written under
  * another name and renamed, and has a checksum, so that a kill or a full disk leaves nothing half there. */
 #pragma once
-#include "exporters/push/lane.h"
+#include "exporters/push/export_queue.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 
 typedef struct {
     uint64_t number;
-    Lane lane;
+    ExportQueue queue;
     int64_t made_at; /* by clock_now(), so that a step of the wall clock ages nothing */
     size_t bytes;    /* of the body */
 } SpoolEntry;
@@ -17,7 +17,7 @@ typedef struct {
 /* Makes the directory if need be, and locks it. Returns its descriptor, or -1. */
 int spool_open(const char *path, GError **error);
 /* The entries, oldest first. Damaged files are removed, and counted. A later release's files are left alone. */
-GArray *spool_list(int directory, int64_t damaged[LANE_COUNT], uint64_t *last_number);
+GArray *spool_list(int directory, int64_t damaged[QUEUE_COUNT], uint64_t *last_number);
 bool spool_write(int directory, const SpoolEntry *entry, GBytes *body); /* sets errno */
 GBytes *spool_read(int directory, const SpoolEntry *entry);             /* NULL if it is damaged */
 void spool_remove(int directory, const SpoolEntry *entry);

@@ -13,12 +13,12 @@ enum { ROW_LIMIT = 8000, DEPTH_LIMIT = 1000, BYTE_LIMIT = 1 << 20 };
 
 struct PushedSeries {
     GHashTable *admitted_threads; /* as in ProfileOptions */
-    GHashTable *free_times;       /* by lane, type and column: the first time that no request has had */
+    GHashTable *free_times;       /* by queue, type and column: the first time that no request has had */
 };
 
 typedef struct {
     Outbox *outbox;
-    Lane lane;
+    ExportQueue queue;
     const Profile *profile;
     int column;
     int64_t *free_time;
@@ -38,9 +38,9 @@ void pushed_series_destroy(PushedSeries *series)
     g_free(series);
 }
 
-static int64_t *free_time_of(PushedSeries *series, Lane lane, const ProfileType *type, int column)
+static int64_t *free_time_of(PushedSeries *series, ExportQueue queue, const ProfileType *type, int column)
 {
-    g_autofree char *key = g_strdup_printf("%d %s %d", (int)lane, type->name, column);
+    g_autofree char *key = g_strdup_printf("%d %s %d", (int)queue, type->name, column);
     if (!g_hash_table_contains(series->free_times, key))
         g_hash_table_insert(series->free_times, g_strdup(key), g_new0(int64_t, 1));
     return g_hash_table_lookup(series->free_times, key);
@@ -51,7 +51,7 @@ static bool add_if_it_fits(const Job *job, guint first, guint count)
 {
     if (count > ROW_LIMIT)
         return false;
-    bool pprof = job->lane == LANE_PYROSCOPE;
+    bool pprof = job->queue == QUEUE_PYROSCOPE;
     /* Pyroscope keeps one profile for each series and millisecond, so a part moves on to the first that is free. */
     Profile part = *job->profile;
     int64_t time = pprof && part.cumulative ? part.covered.end : part.covered.start,
@@ -65,7 +65,7 @@ static bool add_if_it_fits(const Job *job, guint first, guint count)
     if (g_bytes_get_size(plain) > BYTE_LIMIT && count > 1)
         return false;
     g_autoptr(GBytes) body = pprof ? pyroscope_wrap(&part, plain) : gzip_compress(plain);
-    outbox_add(job->outbox, job->lane, body);
+    outbox_add(job->outbox, job->queue, body);
     *job->free_time = whole_milliseconds(time + shift) + MILLISECOND;
     return true;
 }
@@ -78,10 +78,10 @@ static void add_rows(const Job *job, guint first, guint count)
     add_rows(job, first + count / 2, count - count / 2);
 }
 
-static bool is_pushed(Lane lane, const ProfileType *type)
+static bool is_pushed(ExportQueue queue, const ProfileType *type)
 {
     static const char *const not_in_otlp[] = { "heap", "mutex", "block", "goroutine", NULL };
-    return lane == LANE_PYROSCOPE ? pyroscope_profile_name(type) != NULL : !g_strv_contains(not_in_otlp, type->name);
+    return queue == QUEUE_PYROSCOPE ? pyroscope_profile_name(type) != NULL : !g_strv_contains(not_in_otlp, type->name);
 }
 
 static bool has_any(const Window *window, EventSet events)
@@ -92,19 +92,20 @@ static bool has_any(const Window *window, EventSet events)
     return (events & EVENTS_SNAPSHOT) != 0;
 }
 
-void window_requests_add(Outbox *outbox, Lane lane, Window *window, const ProfileType *type, PushedSeries *series)
+void window_requests_add(Outbox *outbox, ExportQueue queue, Window *window, const ProfileType *type,
+                         PushedSeries *series)
 {
-    if (!is_pushed(lane, type) || !has_any(window, profile_type_events(type)))
+    if (!is_pushed(queue, type) || !has_any(window, profile_type_events(type)))
         return;
     g_autoptr(GPtrArray) windows = window_list_create();
     g_ptr_array_add(windows, window_hold(window));
     g_autoptr(Profile) profile = profile_build(type, windows,
                                                (ProfileOptions){ .shaping.max_depth = DEPTH_LIMIT,
                                                                  .admitted_threads = series->admitted_threads,
-                                                                 .finest_period = lane != LANE_PYROSCOPE });
+                                                                 .finest_period = queue != QUEUE_PYROSCOPE });
     profile->cumulative = !(profile_type_events(type) & ~EVENTS_SNAPSHOT);
     for (int column = 0; column < type->column_count; column++)
-        if (lane == LANE_PYROSCOPE ? column == 0 : otlp_has_column(type, column))
-            add_rows(&(Job){ outbox, lane, profile, column, free_time_of(series, lane, type, column) }, 0,
+        if (queue == QUEUE_PYROSCOPE ? column == 0 : otlp_has_column(type, column))
+            add_rows(&(Job){ outbox, queue, profile, column, free_time_of(series, queue, type, column) }, 0,
                      profile->rows->len);
 }

@@ -10,4 +10,5 @@ typedef struct PushedSeries PushedSeries;
 PushedSeries *pushed_series_create(void);
 void pushed_series_destroy(PushedSeries *series);
 
-void window_requests_add(Outbox *outbox, Lane lane, Window *window, const ProfileType *type, PushedSeries *series);
+void window_requests_add(Outbox *outbox, ExportQueue queue, Window *window, const ProfileType *type,
+                         PushedSeries *series);

@@ -14,61 +14,61 @@
 #include <stdio.h>
 #include <string.h>
 
-#define USUAL_DURATION MINUTE
+#define DEFAULT_DURATION MINUTE
 
 typedef struct {
     const Options *options;
-    const CollectOptions *wishes;
+    const CollectOptions *wanted;
     const char *target;
     int64_t duration;
-    Owner *owner;
+    JvmClient *client;
     char *name, *path; /* of the collection */
     GArray *period;    /* parameters that choose what is reported */
-} Job;
+} CollectJob;
 
-typedef bool Action(Job *job, GError **error);
+typedef bool Action(CollectJob *job, GError **error);
 
 /* The collection that `start` makes has a fixed name, so that later commands find it. */
-static bool open_owner(Job *job, bool samples, bool shared, GError **error)
+static bool open_client(CollectJob *job, bool samples, bool shared, GError **error)
 {
-    job->owner = owner_open(job->target, job->options, (Need){ samples, job->wishes->flags }, error);
-    if (!job->owner)
+    job->client = jvm_client_open(job->target, job->options, (ClientNeeds){ samples, job->wanted->flags }, error);
+    if (!job->client)
         return false;
-    job->name = shared ? g_strconcat("start-", job->owner->id, NULL) : g_strdup_printf("collect-%08x", g_random_int());
+    job->name = shared ? g_strconcat("start-", job->client->id, NULL) : g_strdup_printf("collect-%08x", g_random_int());
     job->path = g_strconcat("/api/v1/collections/", job->name, NULL);
-    if (samples && !job->owner->is_new &&
+    if (samples && !job->client->is_new &&
         (options_get(job->options, "framebuf") || options_get(job->options, "budget")))
         command_warn("-b and --budget are left out: the sidecar at %s has its own settings",
-                     remote_url(job->owner->remote));
+                     remote_url(job->client->remote));
     return true;
 }
 
-static json_t *change(const Job *job, const char *action, const GArray *order, GError **error)
+static json_t *change(const CollectJob *job, const char *action, const GArray *request, GError **error)
 {
     g_autofree char *path = g_strconcat(job->path, "/", action, NULL);
-    g_autoptr(GArray) parameters = owner_parameters(job->owner, order);
-    return remote_call_json(job->owner->remote, "POST", path, parameters, error);
+    g_autoptr(GArray) parameters = jvm_client_parameters(job->client, request);
+    return remote_call_json(job->client->remote, "POST", path, parameters, error);
 }
 
-static void forget(const Job *job)
+static void delete_collection(const CollectJob *job)
 {
-    json_decref(remote_call_json(job->owner->remote, "DELETE", job->path, NULL, NULL));
+    json_decref(remote_call_json(job->client->remote, "DELETE", job->path, NULL, NULL));
 }
 
-static void tell_of_probes(const Job *job)
+static void warn_of_probe_notes(const CollectJob *job)
 {
     g_autofree char *path = g_strconcat("/api/v1/probes/" PROBES_PREFIX, job->name, NULL);
-    json_auto_t *probes = remote_call_json(job->owner->remote, "GET", path, NULL, NULL);
+    json_auto_t *probes = remote_call_json(job->client->remote, "GET", path, NULL, NULL);
     command_warn_of_notes(probes);
 }
 
 /* Fails if none of the events can be sampled, or if any cannot and all must. */
-static bool check_events(const Job *job, bool all_must, GError **error)
+static bool check_events(const CollectJob *job, bool all_must, GError **error)
 {
-    json_auto_t *status = waiting_for_answer(job->owner, job->path, error);
+    json_auto_t *status = waiting_for_answer(job->client, job->path, error);
     if (all_must && json_is_true(json_object_get(status, "pending")))
         return fail(error, "the JVM does not say what it can sample; it may be stopped, or in a long pause");
-    g_autoptr(GArray) topics = collect_options_topics(json_text(status, "events"));
+    g_autoptr(GArray) reported = collect_options_reported_events(json_text(status, "events"));
     const char *event;
     const json_t *problem;
     guint unavailable = 0;
@@ -76,7 +76,7 @@ static bool check_events(const Job *job, bool all_must, GError **error)
     {
         bool lost = strcmp(json_text(problem, "state"), "unavailable") == 0;
         unavailable += lost;
-        if (lost && (all_must || unavailable == topics->len))
+        if (lost && (all_must || unavailable == reported->len))
             return fail(error, "%s cannot be sampled: %s", event, json_text(problem, "message"));
         if (lost || all_must)
             command_warn("%s: %s", event, json_text(problem, "message"));
@@ -91,59 +91,59 @@ static bool check_events(const Job *job, bool all_must, GError **error)
     return status != NULL;
 }
 
-static GBytes *fetch_report(const Topic *topic, const GArray *parameters, void *context, GError **error)
+static GBytes *fetch_report(const ReportedEvent *event, const GArray *parameters, void *context, GError **error)
 {
-    const Job *job = context;
-    g_autofree char *path = g_strconcat("/debug/pprof/", topic->type->name, NULL);
+    const CollectJob *job = context;
+    g_autofree char *path = g_strconcat("/debug/pprof/", event->type->name, NULL);
     g_autoptr(GArray) all = attributes_create();
     parameters_add_all(all, job->period);
     parameters_add_all(all, parameters);
-    return remote_call(job->owner->remote, "GET", path, all, error);
+    return remote_call(job->client->remote, "GET", path, all, error);
 }
 
-static bool write_reports(Job *job, const GArray *topics, GError **error)
+static bool write_reports(CollectJob *job, const GArray *reported, GError **error)
 {
-    return reports_write(job->options, topics, job->owner->pid, fetch_report, job, error);
+    return reports_write(job->options, reported, job->client->pid, fetch_report, job, error);
 }
 
-static bool write_collection(Job *job, const GArray *topics, GError **error)
+static bool write_collection(CollectJob *job, const GArray *reported, GError **error)
 {
     parameters_add(job->period, "collection", job->name);
-    return write_reports(job, topics, error);
+    return write_reports(job, reported, error);
 }
 
 /* A sidecar that lets us change nothing still has its history. */
-static bool collect_from_history(Job *job, GError **error)
+static bool collect_from_history(CollectJob *job, GError **error)
 {
-    const GArray *order = job->wishes->order;
-    if (order->len > 1 || strpbrk(parameters_get(order, "events"), "./"))
+    const GArray *request = job->wanted->request;
+    if (request->len > 1 || strpbrk(parameters_get(request, "events"), "./"))
         return false;
     g_clear_error(error);
     int64_t start = clock_now();
-    waiting_run(job->owner, NULL, job->duration);
+    waiting_run(job->client, NULL, job->duration);
     g_autofree char *from = g_strdup_printf("-%" PRId64 "ms", (clock_now() - start) / MILLISECOND + 1);
-    parameters_add(job->period, "target", job->owner->id);
+    parameters_add(job->period, "target", job->client->id);
     parameters_add(job->period, "from", from);
-    return write_reports(job, job->wishes->topics, error);
+    return write_reports(job, job->wanted->reported, error);
 }
 
-static bool start_timed(const Job *job, GError **error)
+static bool start_timed(const CollectJob *job, GError **error)
 {
-    g_autoptr(GArray) order = attributes_create();
-    parameters_add_all(order, job->wishes->order);
-    waiting_add_seconds(order, job->duration);
-    json_auto_t *started = change(job, "start", order, error);
+    g_autoptr(GArray) request = attributes_create();
+    parameters_add_all(request, job->wanted->request);
+    waiting_add_seconds(request, job->duration);
+    json_auto_t *started = change(job, "start", request, error);
     return started != NULL;
 }
 
-static bool collect(Job *job, GError **error)
+static bool collect(CollectJob *job, GError **error)
 {
     bool of_the_past = parameters_get(job->options->report, "from") || parameters_get(job->options->report, "to");
-    if (!open_owner(job, !of_the_past, false, error) || !reports_check_output(job->options, job->owner->pid, error))
+    if (!open_client(job, !of_the_past, false, error) || !reports_check_output(job->options, job->client->pid, error))
         return false;
     if (of_the_past) {
-        parameters_add(job->period, "target", job->owner->id);
-        return write_reports(job, job->wishes->topics, error);
+        parameters_add(job->period, "target", job->client->id);
+        return write_reports(job, job->wanted->reported, error);
     }
     waiting_catch_signals();
     if (!start_timed(job, error))
@@ -151,42 +151,43 @@ static bool collect(Job *job, GError **error)
     int64_t start = clock_now();
     bool done = check_events(job, false, error);
     if (done) {
-        waiting_run(job->owner, job->path, MAX(job->duration - (clock_now() - start), 0) + MILLISECOND);
-        tell_of_probes(job);
+        waiting_run(job->client, job->path, MAX(job->duration - (clock_now() - start), 0) + MILLISECOND);
+        warn_of_probe_notes(job);
         json_auto_t *stopped = change(job, "stop", NULL, error);
-        done = stopped && write_collection(job, job->wishes->topics, error);
+        done = stopped && write_collection(job, job->wanted->reported, error);
     }
-    forget(job);
+    delete_collection(job);
     return done;
 }
 
 /* Without events or an interval, it goes on as it was started. */
-static GArray *order_to_resume(const Job *job)
+static GArray *request_to_resume(const CollectJob *job)
 {
     json_auto_t *status =
-        job->wishes->is_given ? NULL : remote_call_json(job->owner->remote, "GET", job->path, NULL, NULL);
-    GArray *order = attributes_create();
+        job->wanted->is_given ? NULL : remote_call_json(job->client->remote, "GET", job->path, NULL, NULL);
+    GArray *request = attributes_create();
     GUriParamsIter each;
     g_uri_params_iter_init(&each, json_text(status, "request"), -1, "&", G_URI_PARAMS_NONE);
     for (Attribute pair; g_uri_params_iter_next(&each, &pair.key, &pair.value, NULL);)
-        g_array_append_val(order, pair);
-    parameters_add_all(order, status ? NULL : job->wishes->order);
-    return order;
+        g_array_append_val(request, pair);
+    parameters_add_all(request, status ? NULL : job->wanted->request);
+    return request;
 }
 
-static bool begin(Job *job, const char *action, GError **error)
+static bool begin(CollectJob *job, const char *action, GError **error)
 {
-    if (!open_owner(job, true, true, error))
+    if (!open_client(job, true, true, error))
         return false;
-    g_autoptr(GArray) order = strcmp(action, "resume") == 0 ? order_to_resume(job) : g_array_ref(job->wishes->order);
-    json_auto_t *started = change(job, action, order, error);
+    g_autoptr(GArray) request =
+        strcmp(action, "resume") == 0 ? request_to_resume(job) : g_array_ref(job->wanted->request);
+    json_auto_t *started = change(job, action, request, error);
     if (!started)
         return false;
     if (!check_events(job, false, error)) {
-        forget(job);
+        delete_collection(job);
         return false;
     }
-    tell_of_probes(job);
+    warn_of_probe_notes(job);
     if (options_get(job->options, "file") || options_get(job->options, "output") ||
         options_get(job->options, "duration"))
         command_warn("it runs until `sidelight stop`, and that takes -f and -o; -d is for collect");
@@ -194,41 +195,41 @@ static bool begin(Job *job, const char *action, GError **error)
     return true;
 }
 
-static bool start(Job *job, GError **error)
+static bool start(CollectJob *job, GError **error)
 {
     return begin(job, "start", error);
 }
 
-static bool resume(Job *job, GError **error)
+static bool resume(CollectJob *job, GError **error)
 {
     return begin(job, "resume", error);
 }
 
 /* NULL with no error if nothing has been started. */
-static json_t *find_started(Job *job, GError **error)
+static json_t *find_started(CollectJob *job, GError **error)
 {
-    json_t *status = open_owner(job, false, true, error)
-                         ? remote_call_json(job->owner->remote, "GET", job->path, NULL, error)
+    json_t *status = open_client(job, false, true, error)
+                         ? remote_call_json(job->client->remote, "GET", job->path, NULL, error)
                          : NULL;
-    if (!status && (*error)->code == (job->owner ? HTTP_NOT_FOUND : OWNER_NONE))
+    if (!status && (*error)->code == (job->client ? HTTP_NOT_FOUND : JVM_CLIENT_NO_SIDECAR))
         g_clear_error(error);
     return status;
 }
 
-static bool stop(Job *job, GError **error)
+static bool stop(CollectJob *job, GError **error)
 {
     json_auto_t *status = find_started(job, error);
     if (!status)
         return !*error && fail(error, "nothing has been started for that JVM; see `sidelight start`");
-    g_autoptr(GArray) topics = collect_options_topics(json_text(status, "events"));
-    if (!reports_check_options(job->options, topics, error) ||
-        !reports_check_output(job->options, job->owner->pid, error))
+    g_autoptr(GArray) reported = collect_options_reported_events(json_text(status, "events"));
+    if (!reports_check_options(job->options, reported, error) ||
+        !reports_check_output(job->options, job->client->pid, error))
         return false;
     json_auto_t *stopped = change(job, "stop", NULL, error);
-    return stopped && write_collection(job, topics, error);
+    return stopped && write_collection(job, reported, error);
 }
 
-static bool status(Job *job, GError **error)
+static bool status(CollectJob *job, GError **error)
 {
     json_auto_t *started = find_started(job, error);
     double seconds = json_number_value(json_object_get(started, "seconds"));
@@ -241,12 +242,12 @@ static bool status(Job *job, GError **error)
                json_text(started, "events"));
     else
         puts("Profiler is not active");
-    if (job->owner && job->owner->sidecar_url)
-        printf("JVM %d has the sidecar at %s\n", job->owner->pid, job->owner->sidecar_url);
+    if (job->client && job->client->sidecar_url)
+        printf("JVM %d has the sidecar at %s\n", job->client->pid, job->client->sidecar_url);
     return true;
 }
 
-static bool list(Job *job, GError **error)
+static bool list(CollectJob *job, GError **error)
 {
     Process process = { .directory = -1 };
     if (job->target && !target_name_is_url(job->target) && !target_name_open(job->target, &process, error))
@@ -260,14 +261,14 @@ static bool list(Job *job, GError **error)
     return true;
 }
 
-static bool check(Job *job, GError **error)
+static bool check(CollectJob *job, GError **error)
 {
-    job->duration = USUAL_DURATION; /* longer than the wait for the JVM's answer */
-    if (!open_owner(job, true, false, error) || !start_timed(job, error))
+    job->duration = DEFAULT_DURATION; /* longer than the wait for the JVM's answer */
+    if (!open_client(job, true, false, error) || !start_timed(job, error))
         return false;
     bool fine = check_events(job, true, error);
-    tell_of_probes(job);
-    forget(job);
+    warn_of_probe_notes(job);
+    delete_collection(job);
     if (fine)
         puts("OK");
     return fine;
@@ -277,17 +278,17 @@ static int run(Action *action, char **arguments)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Options) options = options_parse(arguments, FOR_COLLECT, &error);
-    g_autoptr(CollectOptions) wishes = options ? collect_options_parse(options, &error) : NULL;
+    g_autoptr(CollectOptions) wanted = options ? collect_options_parse(options, &error) : NULL;
     g_autoptr(GArray) period = attributes_create();
-    Job job = { options, wishes, .duration = USUAL_DURATION, .period = period };
-    if (!wishes || !waiting_parse_duration(options, &job.duration, &error) ||
-        (action == collect && !reports_check_options(options, wishes->topics, &error)))
+    CollectJob job = { options, wanted, .duration = DEFAULT_DURATION, .period = period };
+    if (!wanted || !waiting_parse_duration(options, &job.duration, &error) ||
+        (action == collect && !reports_check_options(options, wanted->reported, &error)))
         return command_fail(EXIT_USAGE, error->message);
     if (options->operands->len > 1 || (options->operands->len == 0 && action != list))
         return command_fail_on_operands(options->operands);
     job.target = options->operands->len ? options->operands->pdata[0] : NULL;
     bool done = action(&job, &error);
-    g_clear_pointer(&job.owner, owner_close);
+    g_clear_pointer(&job.client, jvm_client_close);
     g_free(job.name);
     g_free(job.path);
     return command_end(done, &error);

@@ -32,20 +32,20 @@ static const ProfileType *type_of(const char *event)
     return type;
 }
 
-/* All methods are one topic. */
-GArray *collect_options_topics(const char *events)
+/* All methods are reported as one event. */
+GArray *collect_options_reported_events(const char *events)
 {
-    GArray *topics = g_array_new(FALSE, FALSE, sizeof(Topic));
+    GArray *reported = g_array_new(FALSE, FALSE, sizeof(ReportedEvent));
     g_auto(GStrv) names = g_strsplit(events, ",", -1);
     for (char **name = names; *name; name++) {
-        Topic topic = { is_method(*name) ? "calls" : g_intern_string(*name), type_of(*name) };
+        ReportedEvent event = { is_method(*name) ? "calls" : g_intern_string(*name), type_of(*name) };
         bool known = false;
-        for (guint i = 0; i < topics->len; i++)
-            known = known || g_array_index(topics, Topic, i).type == topic.type;
+        for (guint i = 0; i < reported->len; i++)
+            known = known || g_array_index(reported, ReportedEvent, i).type == event.type;
         if (!known)
-            g_array_append_val(topics, topic);
+            g_array_append_val(reported, event);
     }
-    return topics;
+    return reported;
 }
 
 /* Returns a value for the setting. One below its range is raised, as other profilers' users are used to finer ones. */
@@ -83,7 +83,7 @@ static bool add_interval(CollectOptions *wanted, const char *option, const char 
     const char *key = choice < CHOICE_FIRST_COUNTER ? keys[choice] : "perf.period";
     g_autofree char *value = parse_amount(option, text, key, error);
     if (value)
-        parameters_add(wanted->order, key, value);
+        parameters_add(wanted->request, key, value);
     return value != NULL;
 }
 
@@ -132,7 +132,7 @@ CollectOptions *collect_options_parse(const Options *options, GError **error)
     g_autoptr(CollectOptions) wanted = g_new0(CollectOptions, 1);
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
     bool timers = false;
-    wanted->order = attributes_create();
+    wanted->request = attributes_create();
     if (!list_events(options, events, &timers, error))
         return NULL;
     wanted->is_given = events->len > 0 || options_get(options, "interval");
@@ -140,10 +140,10 @@ CollectOptions *collect_options_parse(const Options *options, GError **error)
         g_ptr_array_add(events, g_strdup("cpu"));
     g_ptr_array_add(events, NULL);
     g_autofree char *joined = g_strjoinv(",", (char **)events->pdata);
-    parameters_add(wanted->order, "events", joined);
-    parameters_add_all(wanted->order, options->order);
-    wanted->topics = collect_options_topics(joined);
-    bool parsed = parameters_parse_duration(options->order, "threshold", &(int64_t){ 0 }, error) &&
+    parameters_add(wanted->request, "events", joined);
+    parameters_add_all(wanted->request, options->request);
+    wanted->reported = collect_options_reported_events(joined);
+    bool parsed = parameters_parse_duration(options->request, "threshold", &(int64_t){ 0 }, error) &&
                   add_interval(wanted, "-i", options_get(options, "interval"), events->pdata[0], error) &&
                   add_interval(wanted, "--alloc", options_get(options, "alloc"), "alloc", error) &&
                   add_interval(wanted, "--lock", options_get(options, "lock"), "lock", error) &&
@@ -154,8 +154,8 @@ CollectOptions *collect_options_parse(const Options *options, GError **error)
 
 void collect_options_destroy(CollectOptions *wanted)
 {
-    g_array_unref(wanted->order);
-    g_clear_pointer(&wanted->topics, g_array_unref);
+    g_array_unref(wanted->request);
+    g_clear_pointer(&wanted->reported, g_array_unref);
     g_strfreev(wanted->flags);
     g_free(wanted);
 }

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define USUAL_DURATION (10 * SECOND)
+#define DEFAULT_DURATION (10 * SECOND)
 #define TABLE_ROWS "40"
 
 static void append_amount(GString *out, const json_t *row, const char *fate)
@@ -81,45 +81,45 @@ static GString *make_table(const json_t *heap)
     return out;
 }
 
-static json_t *ask(const Options *options, Owner *owner, bool exact, GError **error)
+static json_t *ask(const Options *options, JvmClient *client, bool exact, GError **error)
 {
-    g_autoptr(GArray) parameters = owner_parameters(owner, options->report);
-    if (!exact && options->order->len == 0)
-        return remote_call_json(owner->remote, "GET", "/api/v1/classes", parameters, error);
-    g_autofree char *path = g_strdup_printf("/api/v1/targets/%s/heap", owner->id);
+    g_autoptr(GArray) parameters = jvm_client_parameters(client, options->report);
+    if (!exact && options->request->len == 0)
+        return remote_call_json(client->remote, "GET", "/api/v1/classes", parameters, error);
+    g_autofree char *path = g_strdup_printf("/api/v1/targets/%s/heap", client->id);
     g_array_remove_index(parameters, 0);
-    parameters_add_all(parameters, options->order);
+    parameters_add_all(parameters, options->request);
     parameters_add(parameters, "exact", exact ? "true" : "false");
-    return remote_call_json(owner->remote, "POST", path, parameters, error);
+    return remote_call_json(client->remote, "POST", path, parameters, error);
 }
 
-static bool has_estimates(Owner *owner, GError **error)
+static bool has_estimates(JvmClient *client, GError **error)
 {
-    g_autoptr(GArray) parameters = owner_parameters(owner, NULL);
+    g_autoptr(GArray) parameters = jvm_client_parameters(client, NULL);
     parameters_add(parameters, "limit", "1");
-    json_auto_t *estimates = remote_call_json(owner->remote, "GET", "/api/v1/classes", parameters, error);
+    json_auto_t *estimates = remote_call_json(client->remote, "GET", "/api/v1/classes", parameters, error);
     return estimates != NULL;
 }
 
 /* Where nothing samples the heap, that is done for a while first. */
-static json_t *sample_and_ask(const Options *options, Owner *owner, int64_t duration, GError **error)
+static json_t *sample_and_ask(const Options *options, JvmClient *client, int64_t duration, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/api/v1/collections/heap-%08x", g_random_int());
     g_autofree char *start = g_strconcat(path, "/start", NULL);
-    g_autoptr(GArray) order = owner_parameters(owner, NULL);
+    g_autoptr(GArray) order = jvm_client_parameters(client, NULL);
     parameters_add(order, "events", "alloc,live");
     waiting_add_seconds(order, duration + MINUTE);
     waiting_catch_signals();
-    json_auto_t *started = remote_call_json(owner->remote, "POST", start, order, error);
+    json_auto_t *started = remote_call_json(client->remote, "POST", start, order, error);
     if (!started)
         return NULL;
-    json_decref(waiting_for_answer(owner, path, NULL));
+    json_decref(waiting_for_answer(client, path, NULL));
     json_t *heap = NULL;
-    if (has_estimates(owner, error)) {
-        waiting_run(owner, path, duration);
-        heap = ask(options, owner, false, error);
+    if (has_estimates(client, error)) {
+        waiting_run(client, path, duration);
+        heap = ask(options, client, false, error);
     }
-    json_decref(remote_call_json(owner->remote, "DELETE", path, NULL, NULL));
+    json_decref(remote_call_json(client->remote, "DELETE", path, NULL, NULL));
     return heap;
 }
 
@@ -127,7 +127,7 @@ int command_heap(char **arguments)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Options) options = options_parse(arguments, FOR_HEAP, &error);
-    int64_t duration = USUAL_DURATION;
+    int64_t duration = DEFAULT_DURATION;
     const char *file = options ? options_get(options, "file") : NULL;
     int as_json = file && g_str_has_suffix(file, ".json");
     if (!options || !waiting_parse_duration(options, &duration, &error) ||
@@ -137,16 +137,17 @@ int command_heap(char **arguments)
         return command_fail(EXIT_USAGE, error->message);
     if (options->operands->len != 1)
         return command_fail_on_operands(options->operands);
-    bool exact = options_get(options, "exact") || parameters_get(options->order, "references");
+    bool exact = options_get(options, "exact") || parameters_get(options->request, "references");
     if (!parameters_get(options->report, "limit"))
         parameters_add(options->report, "limit", exact || as_json ? "2147483647" : TABLE_ROWS);
 
-    g_autoptr(Owner) owner = owner_open(options->operands->pdata[0], options, (Need){ .samples = true }, &error);
-    if (!owner || !output_check(options, owner->pid, false, &error))
+    g_autoptr(JvmClient) client =
+        jvm_client_open(options->operands->pdata[0], options, (ClientNeeds){ .samples = true }, &error);
+    if (!client || !output_check(options, client->pid, false, &error))
         return command_fail(EXIT_FAILURE, error->message);
-    json_auto_t *heap = exact || has_estimates(owner, NULL) ? ask(options, owner, exact, &error)
-                                                            : sample_and_ask(options, owner, duration, &error);
+    json_auto_t *heap = exact || has_estimates(client, NULL) ? ask(options, client, exact, &error)
+                                                             : sample_and_ask(options, client, duration, &error);
     return command_end(
-        heap && output_write_text(options, owner->pid, as_json ? command_json_text(heap) : make_table(heap), &error),
+        heap && output_write_text(options, client->pid, as_json ? command_json_text(heap) : make_table(heap), &error),
         &error);
 }

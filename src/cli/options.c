@@ -9,7 +9,7 @@
 
 enum { PROFILES = FOR_COLLECT | FOR_REPORT, REMOTE = FOR_COLLECT | FOR_TRACE | FOR_HEAP, ALL = REMOTE | FOR_REPORT };
 
-typedef enum { OWN, REPORT, ORDER } List;
+typedef enum { OWN, REPORT, REQUEST } List;
 
 typedef struct {
     char letter;
@@ -33,7 +33,7 @@ static const Option table[] = {
     { 0, "alloc", "BYTES", FOR_COLLECT, OWN, .help = "also sample allocations, at that interval" },
     { 0, "lock", "N", FOR_COLLECT, OWN, .help = "also sample locks, at that interval" },
     { 0, "wall", "N", FOR_COLLECT, OWN, .help = "also sample wall time, at that interval" },
-    { 0, "threshold", "TIME", FOR_COLLECT | FOR_TRACE, ORDER, .help = "leave shorter calls of a method out of stacks and flows" },
+    { 0, "threshold", "TIME", FOR_COLLECT | FOR_TRACE, REQUEST, .help = "leave shorter calls of a method out of stacks and flows" },
     { 'j', "jstackdepth", "N", PROFILES, REPORT, "depth", .help = "keep that many frames of a stack" },
     { 'b', "framebuf", "BYTES", FOR_COLLECT, OWN, .help = "the frame buffer's size, where no sidecar runs" },
     { 't', "threads", NULL, PROFILES, REPORT, .help = "show each thread apart" },
@@ -42,7 +42,7 @@ static const Option table[] = {
     { 'a', "annotate", NULL, PROFILES, REPORT, .help = "mark how each frame ran, such as _[j] for compiled" },
     { 'I', "include", "PATTERN", PROFILES, REPORT, .help = "keep the stacks that have such a frame" },
     { 'X', "exclude", "PATTERN", PROFILES, REPORT, .help = "drop the stacks that have such a frame" },
-    { 'X', "exclude", "PATTERN", FOR_TRACE, ORDER, .help = "do not probe such methods" },
+    { 'X', "exclude", "PATTERN", FOR_TRACE, REQUEST, .help = "do not probe such methods" },
     { 'I', "include", "PATTERN", FOR_HEAP, REPORT, .help = "show only such classes" },
     { 0, "thread", "PATTERN", PROFILES, REPORT, .help = "keep the threads of that name" },
     { 0, "state", "STATE", PROFILES, REPORT, .help = "keep runnable, native, blocked or waiting threads" },
@@ -63,11 +63,11 @@ static const Option table[] = {
     { 0, "base-to", "TIME", FOR_COLLECT, REPORT, "base_to", .help = "and up to that time" },
     { 0, "base", "FILE", FOR_REPORT, OWN, .help = "compare with that profile" },
     { 0, "scale", "BY", PROFILES, REPORT, .help = "scale the base to the same time, or to the same total" },
-    { 0, "wait", NULL, FOR_TRACE, ORDER, .help = "accept a pattern whose class is not loaded yet" },
+    { 0, "wait", NULL, FOR_TRACE, REQUEST, .help = "accept a pattern whose class is not loaded yet" },
     { 0, "budget", "SHARE", FOR_COLLECT | FOR_TRACE, OWN, .help = "probes.budget, where no sidecar runs" },
     { 0, "exact", NULL, FOR_HEAP, OWN, .help = "count every object; this pauses the JVM" },
-    { 0, "gc", NULL, FOR_HEAP, ORDER, .help = "collect the garbage first; this pauses the JVM" },
-    { 0, "references", NULL, FOR_HEAP, ORDER, .help = "count which classes refer to which; this pauses the JVM" },
+    { 0, "gc", NULL, FOR_HEAP, REQUEST, .help = "collect the garbage first; this pauses the JVM" },
+    { 0, "references", NULL, FOR_HEAP, REQUEST, .help = "count which classes refer to which; this pauses the JVM" },
     { 0, "limit", "N", FOR_HEAP, REPORT, .help = "rows to show" },
     { 0, "target", "ID", REMOTE, OWN, .help = "which of a sidecar's JVMs, by its id or pid" },
     { 0, "token-file", "FILE", REMOTE, OWN, .help = "holds the sidecar's token; or SIDELIGHT_HTTP_TOKEN_FILE" },
@@ -109,7 +109,7 @@ static bool take_option(Options *options, char ***arguments, int command, GError
         return fail(error, "--%s takes no value", option->name);
     if (!value && option->argument && !(value = *++*arguments))
         return fail(error, "%s needs a value: %s", word, option->argument);
-    GArray *lists[] = { [OWN] = options->own, [REPORT] = options->report, [ORDER] = options->order };
+    GArray *lists[] = { [OWN] = options->own, [REPORT] = options->report, [REQUEST] = options->request };
     parameters_add(lists[option->list], option->parameter ? option->parameter : option->name,
                    value           ? value
                    : option->value ? option->value
@@ -136,7 +136,7 @@ void options_destroy(Options *options)
 {
     g_ptr_array_unref(options->operands);
     g_array_unref(options->report);
-    g_array_unref(options->order);
+    g_array_unref(options->request);
     g_array_unref(options->own);
     g_free(options);
 }

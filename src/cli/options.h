@@ -8,9 +8,9 @@ enum { FOR_COLLECT = 1, FOR_REPORT = 2, FOR_TRACE = 4, FOR_HEAP = 8 };
 
 typedef struct {
     GPtrArray *operands;
-    GArray *report; /* parameters for a report, as HTTP takes them */
-    GArray *order;  /* parameters for what is started or asked of the JVM */
-    GArray *own;    /* the rest, by the option's long name */
+    GArray *report;  /* parameters for a report, as HTTP takes them */
+    GArray *request; /* parameters for what is started or asked of the JVM */
+    GArray *own;     /* the rest, by the option's long name */
 } Options;
 
 Options *options_parse(char **arguments, int command, GError **error);

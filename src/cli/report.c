@@ -32,13 +32,13 @@ static bool read_files(SavedProfiles *saved, char **paths, GError **error)
     return true;
 }
 
-static GBytes *make_report(const Topic *topic, const GArray *parameters, void *context, GError **error)
+static GBytes *make_report(const ReportedEvent *event, const GArray *parameters, void *context, GError **error)
 {
     const Saved *saved = context;
     g_auto(ProfileRequest) request = { 0 };
-    if (!profile_request_parse(&request, topic->type, parameters, clock_now(), error))
+    if (!profile_request_parse(&request, event->type, parameters, clock_now(), error))
         return NULL;
-    g_autoptr(Profile) profile = profile_build(topic->type, saved->profiles->windows, request.query.options);
+    g_autoptr(Profile) profile = profile_build(event->type, saved->profiles->windows, request.query.options);
     profile->shown_column = request.query.column;
     profile->cumulative = profile->covered.duration == 0;
     for (guint i = 0; i < saved->profiles->comments->len; i++)
@@ -65,11 +65,11 @@ int command_report(char **arguments)
     base->type = profiles->type;
     if (!read || !read_files(base, base_paths, &error))
         return command_fail(EXIT_FAILURE, error->message);
-    g_autoptr(GArray) topics = g_array_new(FALSE, FALSE, sizeof(Topic));
-    g_array_append_vals(topics, &(Topic){ profiles->type->name, profiles->type }, 1);
-    if (!reports_check_options(options, topics, &error))
+    g_autoptr(GArray) reported = g_array_new(FALSE, FALSE, sizeof(ReportedEvent));
+    g_array_append_vals(reported, &(ReportedEvent){ profiles->type->name, profiles->type }, 1);
+    if (!reports_check_options(options, reported, &error))
         return command_fail(EXIT_USAGE, error->message);
     return command_end(reports_check_output(options, 0, &error) &&
-                           reports_write(options, topics, 0, make_report, &(Saved){ profiles, base }, &error),
+                           reports_write(options, reported, 0, make_report, &(Saved){ profiles, base }, &error),
                        &error);
 }

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#define USUAL_OUTPUT "summary,traces=200,flat=200"
+#define DEFAULT_OUTPUT "summary,traces=200,flat=200"
 
 static const char *output_by_extension(const char *path)
 {
@@ -31,7 +31,7 @@ static const char *output_by_extension(const char *path)
     for (size_t i = 0; i < G_N_ELEMENTS(extensions); i++)
         if (g_str_has_suffix(lower, extensions[i][0]))
             return extensions[i][1];
-    return USUAL_OUTPUT;
+    return DEFAULT_OUTPUT;
 }
 
 /* Each is a format, with =N for a limit. */
@@ -58,7 +58,7 @@ static bool is_prose(const char *output)
     return is_one_of(output, (const char *const[]){ "summary", "flat", "traces", NULL });
 }
 
-static GArray *parameters_for(const Options *options, const Topic *topic, const char *output)
+static GArray *parameters_for(const Options *options, const ReportedEvent *event, const char *output)
 {
     GArray *parameters = attributes_create();
     g_autofree char *format = format_of(output);
@@ -66,9 +66,9 @@ static GArray *parameters_for(const Options *options, const Topic *topic, const 
     if (strchr(output, '='))
         parameters_add(parameters, "limit", strchr(output, '=') + 1);
     /* Samples of allocations are in proportion to bytes, so for those the weight is always shown. */
-    if (!(profile_type_events(topic->type) & (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_THREADS))) &&
+    if (!(profile_type_events(event->type) & (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_THREADS))) &&
         strcmp(format, "pprof") != 0)
-        parameters_add(parameters, "value", topic->type->columns[options_get(options, "total") != NULL].value.type);
+        parameters_add(parameters, "value", event->type->columns[options_get(options, "total") != NULL].value.type);
     if (g_strcmp0(options_get(options, "cstack"), "no") == 0)
         parameters_add(parameters, "native", "false");
     parameters_add_all(parameters, options->report);
@@ -86,22 +86,23 @@ static bool check_cstack(const char *mode, GError **error)
 }
 
 /* A flight recording has one event type for CPU and wall samples, so its readers would add them up. */
-static bool shares_one_file(const char *output, const GArray *topics)
+static bool shares_one_file(const char *output, const GArray *reported)
 {
     int periodic = 0;
-    for (guint i = 0; i < topics->len; i++)
-        periodic += (profile_type_events(g_array_index(topics, Topic, i).type) & EVENTS_PERIODIC) != 0;
+    for (guint i = 0; i < reported->len; i++)
+        periodic += (profile_type_events(g_array_index(reported, ReportedEvent, i).type) & EVENTS_PERIODIC) != 0;
     return is_prose(output) || (is_one_of(output, (const char *const[]){ "jfr", NULL }) && periodic < 2);
 }
 
-bool reports_check_options(const Options *options, const GArray *topics, GError **error)
+bool reports_check_options(const Options *options, const GArray *reported, GError **error)
 {
     g_auto(GStrv) outputs = list_outputs(options);
     for (char **output = outputs; *output; output++) {
-        for (guint i = 0; i < topics->len; i++) {
-            g_autoptr(GArray) parameters = parameters_for(options, &g_array_index(topics, Topic, i), *output);
+        for (guint i = 0; i < reported->len; i++) {
+            g_autoptr(GArray) parameters = parameters_for(options, &g_array_index(reported, ReportedEvent, i), *output);
             g_auto(ProfileRequest) request = { 0 };
-            if (!profile_request_parse(&request, g_array_index(topics, Topic, i).type, parameters, clock_now(), error))
+            if (!profile_request_parse(&request, g_array_index(reported, ReportedEvent, i).type, parameters,
+                                       clock_now(), error))
                 return false;
         }
         if (outputs[1] && !is_prose(*output))
@@ -109,7 +110,7 @@ bool reports_check_options(const Options *options, const GArray *topics, GError 
                                "with `sidelight report`");
     }
     g_autofree char *path = output_path(options, 0, NULL);
-    if (topics->len > 1 && !shares_one_file(*outputs, topics) && !path)
+    if (reported->len > 1 && !shares_one_file(*outputs, reported) && !path)
         return fail(
             error, "each event needs a file of its own in that format; name one with -f, and the event is added to it");
     return check_cstack(options_get(options, "cstack"), error);
@@ -123,13 +124,13 @@ bool reports_check_output(const Options *options, int pid, GError **error)
 }
 
 /* The reports after the first lose the heading that they all have. */
-static bool append_topic(GString *out, const Options *options, const Topic *topic, ReportMaker *make, void *context,
-                         GError **error)
+static bool append_event(GString *out, const Options *options, const ReportedEvent *event, ReportMaker *make,
+                         void *context, GError **error)
 {
     g_auto(GStrv) outputs = list_outputs(options);
     for (char **output = outputs; *output; output++) {
-        g_autoptr(GArray) parameters = parameters_for(options, topic, *output);
-        g_autoptr(GBytes) report = make(topic, parameters, context, error);
+        g_autoptr(GArray) parameters = parameters_for(options, event, *output);
+        g_autoptr(GBytes) report = make(event, parameters, context, error);
         if (!report)
             return false;
         gsize length;
@@ -142,21 +143,21 @@ static bool append_topic(GString *out, const Options *options, const Topic *topi
     return true;
 }
 
-bool reports_write(const Options *options, const GArray *topics, int pid, ReportMaker *make, void *context,
+bool reports_write(const Options *options, const GArray *reported, int pid, ReportMaker *make, void *context,
                    GError **error)
 {
     g_auto(GStrv) outputs = list_outputs(options);
-    bool apart = topics->len > 1 && !shares_one_file(*outputs, topics);
+    bool apart = reported->len > 1 && !shares_one_file(*outputs, reported);
     g_autoptr(GString) out = g_string_new(NULL);
-    for (guint i = 0; i < topics->len; i++) {
-        const Topic *topic = &g_array_index(topics, Topic, i);
+    for (guint i = 0; i < reported->len; i++) {
+        const ReportedEvent *event = &g_array_index(reported, ReportedEvent, i);
         g_string_append(out, out->len && is_prose(*outputs) ? "\n" : "");
-        if (!append_topic(out, options, topic, make, context, error))
+        if (!append_event(out, options, event, make, context, error))
             return false;
-        if (!apart && i + 1 < topics->len)
+        if (!apart && i + 1 < reported->len)
             continue;
         g_autoptr(GBytes) bytes = g_bytes_new_static(out->str, out->len);
-        g_autofree char *path = output_path(options, pid, apart ? topic->event : NULL);
+        g_autofree char *path = output_path(options, pid, apart ? event->name : NULL);
         if (!output_write(path, bytes, error))
             return false;
         g_string_truncate(out, 0);

@@ -5,16 +5,16 @@
 #include "model/profile_type.h"
 
 typedef struct {
-    const char *event; /* as the user named it */
+    const char *name; /* as the user gave it */
     const ProfileType *type;
-} Topic;
+} ReportedEvent;
 
 /* Makes one report, from parameters such as HTTP takes. */
-typedef GBytes *ReportMaker(const Topic *topic, const GArray *parameters, void *context, GError **error);
+typedef GBytes *ReportMaker(const ReportedEvent *event, const GArray *parameters, void *context, GError **error);
 
 /* Checks all that can be checked beforehand. The first error is one of usage. */
-bool reports_check_options(const Options *options, const GArray *topics, GError **error);
+bool reports_check_options(const Options *options, const GArray *reported, GError **error);
 bool reports_check_output(const Options *options, int pid, GError **error);
-/* Text and jfr for several topics go into one file, and other formats into one for each. */
-bool reports_write(const Options *options, const GArray *topics, int pid, ReportMaker *make, void *context,
+/* Text and jfr for several events go into one file, and other formats into one for each. */
+bool reports_write(const Options *options, const GArray *reported, int pid, ReportMaker *make, void *context,
                    GError **error);

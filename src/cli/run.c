@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* For the sidecar to read its settings, and to exit once its shutdown-timeout is over. */
-#define SIDECAR_PATIENCE (3 * SECOND)
+#define SIDECAR_TIMEOUT (3 * SECOND)
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_BY_SIGNAL = 128, POLL_MICROSECONDS = 2000 };
 
 G_GNUC_NORETURN static void become_application(char **command, const sigset_t *original_mask)
@@ -63,12 +63,12 @@ static int await_application(pid_t application, pid_t *sidecar, const sigset_t *
 static void stop_sidecar(pid_t sidecar, Wrapper *wrapper)
 {
     wrapper->command_has_ended = true;
-    int64_t deadline = clock_now() + SIDECAR_PATIENCE;
+    int64_t deadline = clock_now() + SIDECAR_TIMEOUT;
     for (bool asked = false; waitpid(sidecar, NULL, WNOHANG) == 0; g_usleep(POLL_MICROSECONDS)) {
         if (!asked && wrapper->settings_are_read) {
             asked = true;
             kill(sidecar, SIGTERM);
-            deadline = clock_now() + wrapper->shutdown_timeout + SIDECAR_PATIENCE;
+            deadline = clock_now() + wrapper->shutdown_timeout + SIDECAR_TIMEOUT;
         }
         if (clock_now() > deadline) {
             kill(-sidecar, SIGKILL);

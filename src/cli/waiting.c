@@ -10,9 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LOOK_PERIOD (250 * MILLISECOND)
+#define STATUS_PERIOD (250 * MILLISECOND)
 #define ANSWER_PERIOD (10 * MILLISECOND)
-#define ANSWER_PATIENCE (5 * SECOND)
+#define ANSWER_TIMEOUT (5 * SECOND)
 #define LONGEST (7 * 24 * HOUR)
 
 enum { BAR_WIDTH = 30 };
@@ -42,24 +42,24 @@ static void draw(int64_t passed, int64_t duration)
                   in_seconds(duration));
 }
 
-static bool is_running(Owner *owner, const char *path)
+static bool is_running(JvmClient *client, const char *path)
 {
-    g_autoptr(GArray) parameters = owner_parameters(owner, NULL);
+    g_autoptr(GArray) parameters = jvm_client_parameters(client, NULL);
     g_autoptr(GError) error = NULL;
-    json_auto_t *status = remote_call_json(owner->remote, "GET", path, parameters, &error);
+    json_auto_t *status = remote_call_json(client->remote, "GET", path, parameters, &error);
     /* A tunnel may be down for a entry. */
-    return status ? strcmp(json_text(status, "state"), "running") == 0 : error->code == 0 && !owner->stands_in;
+    return status ? strcmp(json_text(status, "state"), "running") == 0 : error->code == 0 && !client->is_temporary;
 }
 
-void waiting_run(Owner *owner, const char *path, int64_t duration)
+void waiting_run(JvmClient *client, const char *path, int64_t duration)
 {
     sigset_t signals = endings();
     bool shown = isatty(STDERR_FILENO);
     for (int64_t start = clock_now(), passed; (passed = clock_now() - start) < duration;) {
         if (shown)
             draw(passed, duration);
-        struct timespec pause = { .tv_nsec = MIN(duration - passed, LOOK_PERIOD) };
-        if (sigtimedwait(&signals, NULL, &pause) > 0 || (path && !is_running(owner, path)))
+        struct timespec pause = { .tv_nsec = MIN(duration - passed, STATUS_PERIOD) };
+        if (sigtimedwait(&signals, NULL, &pause) > 0 || (path && !is_running(client, path)))
             break;
     }
     if (shown)
@@ -68,10 +68,10 @@ void waiting_run(Owner *owner, const char *path, int64_t duration)
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
 }
 
-json_t *waiting_for_answer(Owner *owner, const char *path, GError **error)
+json_t *waiting_for_answer(JvmClient *client, const char *path, GError **error)
 {
-    for (int64_t deadline = clock_now() + ANSWER_PATIENCE;; g_usleep(ANSWER_PERIOD / MICROSECOND)) {
-        json_t *status = remote_call_json(owner->remote, "GET", path, NULL, error);
+    for (int64_t deadline = clock_now() + ANSWER_TIMEOUT;; g_usleep(ANSWER_PERIOD / MICROSECOND)) {
+        json_t *status = remote_call_json(client->remote, "GET", path, NULL, error);
         if (!json_is_true(json_object_get(status, "pending")) || clock_now() > deadline)
             return status;
         json_decref(status);

@@ -131,11 +131,11 @@ bool collections_start(Collections *collections, const char *name, Target *targe
 {
     g_auto(TargetStatus) status = target_status(target);
     g_autofree char *probes = g_strconcat(PROBES_PREFIX, name, NULL);
-    ProbeOrder probe_order = { order->methods, .stacks = true, .threshold = order->threshold,
-                               .duration = order->duration };
+    ProbeSpec probe_spec = { order->methods, .stacks = true, .threshold = order->threshold,
+                             .duration = order->duration };
     if (order->methods && status.state != TARGET_PROFILING)
         return query_fail_as_not_sampling(&status, error);
-    if (order->methods && !prober_add(status.prober, probes, &probe_order, error))
+    if (order->methods && !prober_add(status.prober, probes, &probe_spec, error))
         return query_fail_as_probe(error);
     bool opened = open_reader_window(collections, name, target, order, resume, error);
     if (!opened && order->methods)

@@ -241,7 +241,7 @@ bool query_fail_as_not_sampling(const TargetStatus *status, GError **error)
 
 bool query_fail_as_probe(GError **error)
 {
-    static const QueryProblem problems[] = { [PROBE_BAD_ORDER] = QUERY_BAD,
+    static const QueryProblem problems[] = { [PROBE_BAD_SPEC] = QUERY_BAD,
                                              [PROBE_NO_MATCH] = QUERY_NOT_FOUND,
                                              [PROBE_CONFLICT] = QUERY_CONFLICT,
                                              [PROBE_NO_AGENT] = QUERY_NO_JVM };

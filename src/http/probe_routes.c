@@ -31,7 +31,7 @@ static json_t *describe_set(const ProbeSet *set, const Resource *resource)
     add_rows(rows, set, resource);
     for (guint i = 0; i < set->notes->len; i++)
         json_array_append_new(notes, json_string(set->notes->pdata[i]));
-    for (char **pattern = set->order.patterns; *pattern; pattern++)
+    for (char **pattern = set->spec.patterns; *pattern; pattern++)
         json_array_append_new(patterns, json_string(*pattern));
     return json_pack("{ss ss ss sf so so so}", "name", set->name, "target", resource->id, "state",
                      set->active ? "running" : "stopped", "seconds",
@@ -47,7 +47,7 @@ typedef struct {
 
 static Reply report_set(Body *body, const ProbeSet *set, const Resource *resource, int format)
 {
-    if (format >= AS_TIMELINE && !set->order.flow)
+    if (format >= AS_TIMELINE && !set->spec.flow)
         return reply_error(HTTP_BAD_REQUEST, "the probes \"%s\" only count; add them with flow=true for that",
                            set->name);
     if (format == AS_JSON) {
@@ -148,22 +148,22 @@ Reply route_add_probes(const Request *request, G_GNUC_UNUSED const char *rest)
     const GArray *parameters = request->parameters;
     g_auto(GStrv) patterns = parse_patterns(parameters);
     g_autofree char *name = name_of_set(parameters, patterns);
-    ProbeOrder order = { .patterns = patterns };
+    ProbeSpec spec = { .patterns = patterns };
     g_autoptr(GError) error = NULL;
     g_autoptr(Target) target = NULL;
     if (!parameters_check_names(parameters,
                                 NAMES("methods", "exclude", "name", "target", "seconds", "flow", "threshold", "wait"),
                                 &error) ||
         !parameters_check_handle(name, &error) ||
-        !parameters_parse_seconds(parameters, LONGEST_PROBING, &order.duration, &error) ||
-        !parameters_parse_duration(parameters, "threshold", &order.threshold, &error) ||
-        !parameters_parse_switch(parameters, "flow", &order.flow, &error) ||
-        !parameters_parse_switch(parameters, "wait", &order.patient, &error) ||
+        !parameters_parse_seconds(parameters, LONGEST_PROBING, &spec.duration, &error) ||
+        !parameters_parse_duration(parameters, "threshold", &spec.threshold, &error) ||
+        !parameters_parse_switch(parameters, "flow", &spec.flow, &error) ||
+        !parameters_parse_switch(parameters, "wait", &spec.waits_for_class, &error) ||
         !(target = query_find_one_target(request->registry, parameters_get(parameters, "target"), &error)))
         return reply_query_error(error);
     g_auto(TargetStatus) status = target_status(target);
     if (!(status.state == TARGET_PROFILING
-              ? prober_add(status.prober, name, &order, &error) || query_fail_as_probe(&error)
+              ? prober_add(status.prober, name, &spec, &error) || query_fail_as_probe(&error)
               : query_fail_as_not_sampling(&status, &error)))
         return reply_query_error(error);
     g_autoptr(GPtrArray) targets = g_ptr_array_new();

@@ -15,10 +15,10 @@ static void result_destroy(void *result)
     g_free(result);
 }
 
-ProbeSet *probe_set_create(const char *name, const ProbeOrder *order)
+ProbeSet *probe_set_create(const char *name, const ProbeSpec *spec)
 {
     ProbeSet set = { g_strdup(name),
-                     *order,
+                     *spec,
                      true,
                      clock_now(),
                      INT64_MAX,
@@ -27,13 +27,13 @@ ProbeSet *probe_set_create(const char *name, const ProbeOrder *order)
                      g_hash_table_new(g_str_hash, g_str_equal),
                      g_array_new(FALSE, FALSE, sizeof(ProbedCall)),
                      g_string_chunk_new(256) };
-    set.order.patterns = g_strdupv(order->patterns);
+    set.spec.patterns = g_strdupv(spec->patterns);
     return g_memdup2(&set, sizeof set);
 }
 
 ProbeSet *probe_set_copy(const ProbeSet *set, bool with_flow)
 {
-    ProbeSet *copy = probe_set_create(set->name, &set->order);
+    ProbeSet *copy = probe_set_create(set->name, &set->spec);
     copy->active = set->active;
     copy->start = set->start;
     copy->end = set->end;
@@ -58,7 +58,7 @@ void probe_set_destroy(void *set)
 {
     ProbeSet *own = set;
     g_free(own->name);
-    g_strfreev(own->order.patterns);
+    g_strfreev(own->spec.patterns);
     g_hash_table_unref(own->by_method);
     g_ptr_array_unref(own->results);
     g_ptr_array_unref(own->notes);
@@ -76,6 +76,12 @@ ProbeResult *probe_set_add_method(ProbeSet *set, const char *method, size_t clas
         g_hash_table_insert(set->by_method, result->method, result);
     }
     return result;
+}
+
+ProbeResult *probe_set_active_result(const ProbeSet *set, const char *method)
+{
+    ProbeResult *result = set->active ? g_hash_table_lookup(set->by_method, method) : NULL;
+    return result && !result->removal ? result : NULL;
 }
 
 bool probe_set_note(ProbeSet *set, const char *format, ...)

@@ -28,17 +28,17 @@ typedef struct {
 } ProbedCall;
 
 typedef struct {
-    GStrv patterns;    /* one that starts with ! excludes */
-    bool stacks;       /* for EVENT_CALLS */
-    bool flow;         /* each call is kept */
-    bool patient;      /* a pattern may match nothing yet */
-    int64_t threshold; /* for stacks and the flow */
-    int64_t duration;  /* 0 for no end */
-} ProbeOrder;
+    GStrv patterns;       /* one that starts with ! excludes */
+    bool stacks;          /* for EVENT_CALLS */
+    bool flow;            /* each call is kept */
+    bool waits_for_class; /* a pattern may match nothing yet */
+    int64_t threshold;    /* for stacks and the flow */
+    int64_t duration;     /* 0 for no end */
+} ProbeSpec;
 
 typedef struct {
     char *name;
-    ProbeOrder order;
+    ProbeSpec spec;
     bool active;
     int64_t start, end;
     GPtrArray *results, *notes;
@@ -48,12 +48,14 @@ typedef struct {
     bool forgotten; /* it is about to be taken away */
 } ProbeSet;
 
-ProbeSet *probe_set_create(const char *name, const ProbeOrder *order);
+ProbeSet *probe_set_create(const char *name, const ProbeSpec *spec);
 ProbeSet *probe_set_copy(const ProbeSet *set, bool with_flow);
 void probe_set_destroy(void *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeSet, probe_set_destroy)
 void probe_result_clear(void *result);
 ProbeResult *probe_set_add_method(ProbeSet *set, const char *method, size_t class_length); /* or finds it */
+/* The result to which a method's calls are added now. NULL if the set has ended, or does not probe the method. */
+ProbeResult *probe_set_active_result(const ProbeSet *set, const char *method);
 /* Returns whether it is new. */
 bool probe_set_note(ProbeSet *set, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void call_counts_add(CallCounts *sum, const CallCounts *more);

@@ -26,9 +26,9 @@ typedef struct {
 
 struct Classes {
     AgentRequests *agent_requests;
-    Board *board;
+    ProbeRegistry *registry;
     GHashTable *by_id;
-    bool crowded;
+    bool over_limit;
 };
 
 static void forget_file(Class *class)
@@ -47,10 +47,11 @@ static void class_destroy(void *data)
     g_free(class);
 }
 
-Classes *classes_create(AgentRequests *agent_requests, Board *board)
+Classes *classes_create(AgentRequests *agent_requests, ProbeRegistry *registry)
 {
-    return g_memdup2(&(Classes){ agent_requests, board, g_hash_table_new_full(NULL, NULL, NULL, class_destroy), false },
-                     sizeof(Classes));
+    return g_memdup2(
+        &(Classes){ agent_requests, registry, g_hash_table_new_full(NULL, NULL, NULL, class_destroy), false },
+        sizeof(Classes));
 }
 
 void classes_destroy(Classes *classes)
@@ -67,14 +68,14 @@ void classes_invalidate(Classes *classes)
 }
 
 /* Another agent's new code has no probes until the class has been fetched again. */
-static void note_gap(Board *board, const Class *class)
+static void note_gap(ProbeRegistry *registry, const Class *class)
 {
-    LOCK_SCOPE(&board->mutex);
+    LOCK_SCOPE(&registry->mutex);
     for (guint i = 0; i < class->keys->len; i++) {
-        const char *method = board->probes[g_array_index(class->keys, uint32_t, i) % PROBE_SLOTS].method;
-        for (guint s = 0; method && s < board->sets->len; s++)
-            if (board_share(board->sets->pdata[s], method))
-                probe_set_note(board->sets->pdata[s], "another agent has changed %s, so some calls may be missing",
+        const char *method = registry->probes[g_array_index(class->keys, uint32_t, i) % PROBE_SLOTS].method;
+        for (guint s = 0; method && s < registry->sets->len; s++)
+            if (probe_set_active_result(registry->sets->pdata[s], method))
+                probe_set_note(registry->sets->pdata[s], "another agent has changed %s, so some calls may be missing",
                                class->name);
     }
 }
@@ -88,14 +89,14 @@ static void note_refusal(ProbeSet *set, const char *resource, const char *why)
         probe_set_note(set, "further methods or classes cannot be probed");
 }
 
-static void note_class(Board *board, const Class *class, const char *why)
+static void note_class(ProbeRegistry *registry, const Class *class, const char *why)
 {
-    LOCK_SCOPE(&board->mutex);
-    for (guint i = 0; i < board->sets->len; i++) {
-        ProbeSet *set = board->sets->pdata[i];
+    LOCK_SCOPE(&registry->mutex);
+    for (guint i = 0; i < registry->sets->len; i++) {
+        ProbeSet *set = registry->sets->pdata[i];
         g_autoptr(GString) patterns = g_string_new(NULL);
         g_autofree char *signature = g_strconcat("L", class->internal_name, ";", NULL);
-        patterns_append_classes(patterns, set->order.patterns);
+        patterns_append_classes(patterns, set->spec.patterns);
         for (size_t at = 0; set->active && at < patterns->len; at += strlen(patterns->str + at) + 1)
             if (text_matches(patterns->str + at, signature))
                 note_refusal(set, class->name, why);
@@ -113,13 +114,13 @@ static bool stage(Classes *classes, const Class *class, GBytes *file, GError **e
 static void give_up(Classes *classes, Class *class, const char *why)
 {
     stage(classes, class, NULL, NULL);
-    note_class(classes->board, class, why);
-    Board *board = classes->board;
-    LOCK_SCOPE(&board->mutex);
+    note_class(classes->registry, class, why);
+    ProbeRegistry *registry = classes->registry;
+    LOCK_SCOPE(&registry->mutex);
     for (guint i = 0; i < class->keys->len; i++) {
-        const char *method = board->probes[g_array_index(class->keys, uint32_t, i) % PROBE_SLOTS].method;
-        for (guint s = 0; s < board->sets->len; s++) {
-            ProbeResult *result = board_share(board->sets->pdata[s], method);
+        const char *method = registry->probes[g_array_index(class->keys, uint32_t, i) % PROBE_SLOTS].method;
+        for (guint s = 0; s < registry->sets->len; s++) {
+            ProbeResult *result = probe_set_active_result(registry->sets->pdata[s], method);
             if (result)
                 result->removal = g_strdup(why);
         }
@@ -134,7 +135,7 @@ static void forget_stale(Classes *classes, Class *class)
     int64_t now = clock_now();
     class->quick_changes = now - class->stale_at < QUICK_CHANGE ? class->quick_changes + 1 : 0;
     class->stale_at = now;
-    note_gap(classes->board, class);
+    note_gap(classes->registry, class);
     if (class->quick_changes >= QUICK_CHANGE_LIMIT && class->keys->len > 0)
         give_up(classes, class, "another agent keeps changing its class");
     forget_file(class);
@@ -167,19 +168,19 @@ static gboolean has_gone(G_GNUC_UNUSED void *id, void *data, G_GNUC_UNUSED void 
     return !listed;
 }
 
-static GString *class_patterns(Board *board)
+static GString *class_patterns(ProbeRegistry *registry)
 {
-    LOCK_SCOPE(&board->mutex);
+    LOCK_SCOPE(&registry->mutex);
     GString *patterns = g_string_new(NULL);
-    for (guint i = 0; i < board->sets->len; i++)
-        if (((const ProbeSet *)board->sets->pdata[i])->active)
-            patterns_append_classes(patterns, ((const ProbeSet *)board->sets->pdata[i])->order.patterns);
+    for (guint i = 0; i < registry->sets->len; i++)
+        if (((const ProbeSet *)registry->sets->pdata[i])->active)
+            patterns_append_classes(patterns, ((const ProbeSet *)registry->sets->pdata[i])->spec.patterns);
     return patterns;
 }
 
 bool classes_list(Classes *classes, bool *overflowed, GError **error)
 {
-    g_autoptr(GString) patterns = class_patterns(classes->board);
+    g_autoptr(GString) patterns = class_patterns(classes->registry);
     uint64_t left_out = 0;
     g_autoptr(GBytes) reply =
         agent_request(classes->agent_requests, ERRAND_LIST_CLASSES, &left_out, patterns->str, patterns->len, error);
@@ -195,12 +196,12 @@ bool classes_list(Classes *classes, bool *overflowed, GError **error)
 }
 
 /* A wildcard takes in hundreds of these, and a note on each would crowd out those that matter. */
-static void note_dependency(Board *board, const Class *class)
+static void note_dependency(ProbeRegistry *registry, const Class *class)
 {
-    LOCK_SCOPE(&board->mutex);
-    for (guint i = 0; i < board->sets->len; i++) {
-        ProbeSet *set = board->sets->pdata[i];
-        for (char **pattern = set->order.patterns; set->active && *pattern; pattern++) {
+    LOCK_SCOPE(&registry->mutex);
+    for (guint i = 0; i < registry->sets->len; i++) {
+        ProbeSet *set = registry->sets->pdata[i];
+        for (char **pattern = set->spec.patterns; set->active && *pattern; pattern++) {
             if (!patterns_name_class(*pattern, class->name))
                 continue;
             if (strcspn(*pattern, "*") > strlen(class->name))
@@ -214,7 +215,7 @@ static void note_dependency(Board *board, const Class *class)
 static bool fetch(Classes *classes, Class *class)
 {
     if (probe_class_depends_on(class->internal_name)) {
-        note_dependency(classes->board, class);
+        note_dependency(classes->registry, class);
         return false;
     }
     g_autoptr(GError) error = NULL;
@@ -224,7 +225,7 @@ static bool fetch(Classes *classes, Class *class)
     if (class->file)
         intrinsics_mark(class->file, class->name);
     else
-        note_class(classes->board, class, error->message);
+        note_class(classes->registry, class, error->message);
     return class->file != NULL;
 }
 
@@ -239,7 +240,8 @@ static bool is_overloaded(const ClassFile *file, const ClassMethod *method)
 }
 
 /* Adds the sets that want a method. Returns its name, with its parameters if others have that name too, or NULL. */
-static char *find_interest(const Board *board, const Class *class, const ClassMethod *method, GPtrArray *sets)
+static char *find_sets_for_method(const ProbeRegistry *registry, const Class *class, const ClassMethod *method,
+                                  GPtrArray *sets)
 {
     /* A bridge only passes a call on, and an initialiser has run. */
     if ((method->access & ACCESS_BRIDGE) || strcmp(method->name, "<clinit>") == 0)
@@ -247,9 +249,9 @@ static char *find_interest(const Board *board, const Class *class, const ClassMe
     g_autofree char *own_name = text_from_java(method->name, strlen(method->name));
     g_autofree char *plain = g_strconcat(class->name, ".", own_name, NULL);
     g_autoptr(GString) name = NULL;
-    for (guint i = 0; i < board->sets->len; i++) {
-        ProbeSet *set = board->sets->pdata[i];
-        if (!set->active || !patterns_choose(set->order.patterns, plain))
+    for (guint i = 0; i < registry->sets->len; i++) {
+        ProbeSet *set = registry->sets->pdata[i];
+        if (!set->active || !patterns_choose(set->spec.patterns, plain))
             continue;
         if (!name) {
             g_autofree char *descriptor = text_from_java(method->descriptor, strlen(method->descriptor));
@@ -265,21 +267,21 @@ static char *find_interest(const Board *board, const Class *class, const ClassMe
 
 static void choose_keys(Classes *classes, const Class *class, uint32_t *keys)
 {
-    Board *board = classes->board;
+    ProbeRegistry *registry = classes->registry;
     for (guint i = 0; i < class->file->methods->len; i++) {
         g_autoptr(GPtrArray) sets = g_ptr_array_new();
-        g_autofree char *name = find_interest(board, class, class_file_method(class->file, i), sets);
+        g_autofree char *name = find_sets_for_method(registry, class, class_file_method(class->file, i), sets);
         bool has_code = class_file_method(class->file, i)->code.at != NULL;
-        bool room = name && (g_hash_table_size(board->by_method) < PROBED_METHOD_LIMIT ||
-                             g_hash_table_contains(board->by_method, name));
-        keys[i] = name && !has_code ? UINT32_MAX : room ? board_key_for(board, name) : 0;
-        classes->crowded |= name && !keys[i];
+        bool room = name && (g_hash_table_size(registry->by_method) < PROBED_METHOD_LIMIT ||
+                             g_hash_table_contains(registry->by_method, name));
+        keys[i] = name && !has_code ? UINT32_MAX : room ? probe_registry_key_for(registry, name) : 0;
+        classes->over_limit |= name && !keys[i];
     }
 }
 
 static void rewrite(Classes *classes, Class *class)
 {
-    LOCK_SCOPE(&classes->board->mutex);
+    LOCK_SCOPE(&classes->registry->mutex);
     guint count = class->file->methods->len;
     g_autofree uint32_t *keys = g_new0(uint32_t, count + 1);
     g_autofree const char **refusals = g_new0(const char *, count + 1);
@@ -288,7 +290,7 @@ static void rewrite(Classes *classes, Class *class)
     for (guint i = 0; i < count; i++) {
         g_autoptr(GPtrArray) sets = g_ptr_array_new();
         g_autofree char *name =
-            keys[i] ? find_interest(classes->board, class, class_file_method(class->file, i), sets) : NULL;
+            keys[i] ? find_sets_for_method(classes->registry, class, class_file_method(class->file, i), sets) : NULL;
         for (guint s = 0; s < sets->len; s++) {
             if (refusals[i])
                 note_refusal(sets->pdata[s], name, refusals[i]);
@@ -302,11 +304,11 @@ static void rewrite(Classes *classes, Class *class)
 
 bool classes_plan(Classes *classes)
 {
-    classes->crowded = false;
+    classes->over_limit = false;
     g_autoptr(GList) all = g_hash_table_get_values(classes->by_id);
     for (const GList *link = all; link; link = link->next) {
         Class *class = link->data;
-        if (class->examined || (classes->crowded && !class->file))
+        if (class->examined || (classes->over_limit && !class->file))
             continue;
         class->examined = true;
         g_array_set_size(class->keys, 0);
@@ -317,7 +319,7 @@ bool classes_plan(Classes *classes)
         if (!class->plan || class->plan == class->applied)
             g_clear_pointer(&class->planned, g_bytes_unref);
     }
-    return !classes->crowded;
+    return !classes->over_limit;
 }
 
 /* One pause changes them all. If the JVM refuses, the halves are tried, to find the class that it objects to. */
@@ -343,25 +345,25 @@ static bool change(Classes *classes, Class **changed, guint count, GError **erro
     return true;
 }
 
-static void sweep(Board *board, const GList *all)
+static void sweep(ProbeRegistry *registry, const GList *all)
 {
-    LOCK_SCOPE(&board->mutex);
-    board_drain(board);
+    LOCK_SCOPE(&registry->mutex);
+    probe_registry_drain(registry);
     for (int slot = 0; slot < PROBE_SLOTS; slot++)
-        board->probes[slot].in_use = false;
+        registry->probes[slot].in_use = false;
     for (; all; all = all->next) {
         const GArray *keys = ((const Class *)all->data)->keys;
         for (guint i = 0; i < keys->len; i++)
-            board->probes[g_array_index(keys, uint32_t, i) % PROBE_SLOTS].in_use = true;
+            registry->probes[g_array_index(keys, uint32_t, i) % PROBE_SLOTS].in_use = true;
     }
-    board_sweep(board);
+    probe_registry_sweep(registry);
 }
 
 bool classes_apply(Classes *classes, GError **error)
 {
     g_autoptr(GList) all = g_hash_table_get_values(classes->by_id);
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
-    sweep(classes->board, all);
+    sweep(classes->registry, all);
     for (const GList *link = all; link; link = link->next) {
         Class *class = link->data;
         g_autoptr(GBytes) file = g_steal_pointer(&class->planned);

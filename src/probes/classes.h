@@ -1,9 +1,9 @@
-/* classes.h: brings the classes of a JVM in line with the sets on its board. Threads: one at a time, which must not
- * hold the board's mutex. */
+/* classes.h: brings the classes of a JVM in line with the sets in its probe registry. Threads: one at a time, which
+ * must not hold the registry's mutex. */
 #pragma once
 
 #include "attach/agent_requests.h"
-#include "probes/board.h"
+#include "probes/probe_registry.h"
 
 #define REFUSED " cannot be probed: " /* in a note, between a method or a class and the reason */
 
@@ -11,7 +11,7 @@ enum { PROBED_METHOD_LIMIT = 1000 };
 
 typedef struct Classes Classes;
 
-Classes *classes_create(AgentRequests *agent_requests, Board *board);
+Classes *classes_create(AgentRequests *agent_requests, ProbeRegistry *registry);
 void classes_destroy(Classes *classes);
 
 /* Says that the sets have changed, so that every class is looked at again. */

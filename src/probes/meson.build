@@ -1,3 +1,3 @@
 sources += files(
-  'board.c', 'classes.c', 'intrinsics.c', 'patterns.c', 'prober.c',
+  'classes.c', 'intrinsics.c', 'patterns.c', 'probe_registry.c', 'prober.c',
 )

@@ -12,9 +12,9 @@
 
 #include <string.h>
 
-#define TENDING_PERIOD (100 * MILLISECOND)
-#define BILLING_PERIOD SECOND
-#define ENDED_KEEPING MINUTE
+#define DRAIN_PERIOD (100 * MILLISECOND)
+#define BUDGET_PERIOD SECOND
+#define ENDED_SET_RETENTION MINUTE
 #define DEOPTIMISATION_WARNING \
     "before JDK 25, the first probe makes a JVM discard nearly all compiled code, which slows it for some seconds; " \
     "the agent's load option `probes` prevents that"
@@ -27,46 +27,46 @@ struct Prober {
     int pid, proc;
     bool modular;
     const char *archiving_flag;
-    Board board;
-    bool owes_removal; /* under the board's mutex */
+    ProbeRegistry registry;
+    bool needs_removal; /* under the registry's mutex */
 
-    GMutex work; /* taken before the board's mutex; it guards all below */
+    GMutex work; /* taken before the registry's mutex; it guards all below */
     GCond changed;
     Classes *classes;
     GThread *thread;
     Usage usage;
-    int64_t billed_at, announcements, list_at;
-    bool closed, owes_warning;
+    int64_t budget_checked_at, announcements, list_at;
+    bool closed, needs_warning;
 };
 
-typedef Board LockedBoard;
+typedef ProbeRegistry LockedRegistry;
 
-/* Returns the board, up to date and locked. */
-static LockedBoard *prober_lock(Prober *prober)
+/* Returns the registry, up to date and locked. */
+static LockedRegistry *prober_lock(Prober *prober)
 {
-    g_mutex_lock(&prober->board.mutex);
-    board_drain(&prober->board);
-    return &prober->board;
+    g_mutex_lock(&prober->registry.mutex);
+    probe_registry_drain(&prober->registry);
+    return &prober->registry;
 }
 
-static void board_unlock(LockedBoard *board)
+static void unlock_registry(LockedRegistry *registry)
 {
-    g_mutex_unlock(&board->mutex);
+    g_mutex_unlock(&registry->mutex);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LockedBoard, board_unlock)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LockedRegistry, unlock_registry)
 
 static bool start(Prober *prober, GError **error)
 {
-    if (prober->board.slots)
+    if (prober->registry.slots)
         return true;
     g_autoptr(GBytes) file = probe_class_file(prober->modular);
     g_autoptr(GString) request = g_string_new_len(PROBE_CLASS, sizeof PROBE_CLASS);
     g_string_append_len(request, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
     g_autoptr(GBytes) reply =
         agent_request(prober->agent_requests, ERRAND_START_PROBES, &(uint64_t){ 0 }, request->str, request->len, error);
-    LOCK_SCOPE(&prober->board.mutex);
+    LOCK_SCOPE(&prober->registry.mutex);
     if (reply)
-        board_start(&prober->board, agent_requests_counters(prober->agent_requests));
+        probe_registry_start(&prober->registry, agent_requests_counters(prober->agent_requests));
     return reply != NULL;
 }
 
@@ -74,7 +74,7 @@ static bool start(Prober *prober, GError **error)
 static bool list(Prober *prober, bool *overflowed, GError **error)
 {
     int64_t began = clock_now();
-    prober->announcements = prober->board.slots[0].key;
+    prober->announcements = prober->registry.slots[0].key;
     bool listed = classes_list(prober->classes, overflowed, error);
     prober->list_at = began + MIN((clock_now() - began) * LISTING_FRACTION, 10 * SECOND);
     return listed;
@@ -82,19 +82,19 @@ static bool list(Prober *prober, bool *overflowed, GError **error)
 
 static void warn_of_first_change(Prober *prober)
 {
-    LOCK_SCOPE(&prober->board.mutex);
-    if (!prober->owes_warning || g_hash_table_size(prober->board.by_method) == 0)
+    LOCK_SCOPE(&prober->registry.mutex);
+    if (!prober->needs_warning || g_hash_table_size(prober->registry.by_method) == 0)
         return;
-    prober->owes_warning = false;
+    prober->needs_warning = false;
     log_write(LOG_WARN, "JVM %d: " DEOPTIMISATION_WARNING, prober->pid);
-    for (guint i = 0; i < prober->board.sets->len; i++)
-        probe_set_note(prober->board.sets->pdata[i], DEOPTIMISATION_WARNING);
+    for (guint i = 0; i < prober->registry.sets->len; i++)
+        probe_set_note(prober->registry.sets->pdata[i], DEOPTIMISATION_WARNING);
 }
 
 /* For when sets have lost methods or have gone. The code is restored before the agent forgets its classes. */
 static void shrink(Prober *prober)
 {
-    if (prober->closed || !prober->board.slots)
+    if (prober->closed || !prober->registry.slots)
         return;
     classes_invalidate(prober->classes);
     classes_plan(prober->classes);
@@ -128,15 +128,15 @@ static const char *find_refusal(const ProbeSet *set, const char *pattern)
 
 static bool check_matches(Prober *prober, ProbeSet *set, GError **error)
 {
-    LOCK_SCOPE(&prober->board.mutex);
-    for (char **pattern = set->order.patterns; *pattern; pattern++) {
+    LOCK_SCOPE(&prober->registry.mutex);
+    for (char **pattern = set->spec.patterns; *pattern; pattern++) {
         if (**pattern == '!' || is_matched(set, *pattern))
             continue;
         const char *refusal = find_refusal(set, *pattern);
-        if (set->order.patient)
+        if (set->spec.waits_for_class)
             probe_set_note(set, "\"%s\" matches no method yet; classes that are loaded later will be probed", *pattern);
         else if (refusal)
-            return fail_with_code(error, PROBE_BAD_ORDER, "\"%s\" matches no method that can be probed; %s", *pattern,
+            return fail_with_code(error, PROBE_BAD_SPEC, "\"%s\" matches no method that can be probed; %s", *pattern,
                                   refusal);
         else
             return fail_with_code(
@@ -153,10 +153,10 @@ static bool install(Prober *prober, ProbeSet *set, GError **error)
     if (!list(prober, &overflowed, error))
         return false;
     if (overflowed)
-        return fail_with_code(error, PROBE_BAD_ORDER, "that matches more than %d classes; name a package or a class",
+        return fail_with_code(error, PROBE_BAD_SPEC, "that matches more than %d classes; name a package or a class",
                               CHANGED_CLASS_LIMIT);
     if (!classes_plan(prober->classes))
-        return fail_with_code(error, PROBE_BAD_ORDER,
+        return fail_with_code(error, PROBE_BAD_SPEC,
                               "that would make more than %d probed methods; narrow it, or exclude some",
                               PROBED_METHOD_LIMIT);
     if (!check_matches(prober, set, error))
@@ -165,13 +165,13 @@ static bool install(Prober *prober, ProbeSet *set, GError **error)
     return classes_apply(prober->classes, error);
 }
 
-static ProbeSet *admit(Board *board, const char *name, const ProbeOrder *order, GError **error)
+static ProbeSet *admit(ProbeRegistry *registry, const char *name, const ProbeSpec *spec, GError **error)
 {
-    LOCK_SCOPE(&board->mutex);
-    for (guint i = board->sets->len; i-- > 0;) {
-        const ProbeSet *set = board->sets->pdata[i];
+    LOCK_SCOPE(&registry->mutex);
+    for (guint i = registry->sets->len; i-- > 0;) {
+        const ProbeSet *set = registry->sets->pdata[i];
         bool same = strcmp(set->name, name) == 0;
-        if (set->active && (same || (set->order.stacks && order->stacks))) {
+        if (set->active && (same || (set->spec.stacks && spec->stacks))) {
             fail_with_code(error, PROBE_CONFLICT,
                            same ? "the probes \"%s\" are there already"
                                 : "\"%s\" is already collecting the stacks of methods",
@@ -179,27 +179,27 @@ static ProbeSet *admit(Board *board, const char *name, const ProbeOrder *order, 
             return NULL;
         }
         if (same)
-            g_ptr_array_remove_index(board->sets, i);
+            g_ptr_array_remove_index(registry->sets, i);
     }
-    if (board->sets->len >= SET_LIMIT) {
+    if (registry->sets->len >= SET_LIMIT) {
         fail_with_code(error, PROBE_CONFLICT, "there are %d sets of probes, which is the limit; delete one", SET_LIMIT);
         return NULL;
     }
-    board_drain(board);
-    g_ptr_array_add(board->sets, probe_set_create(name, order));
-    return board->sets->pdata[board->sets->len - 1];
+    probe_registry_drain(registry);
+    g_ptr_array_add(registry->sets, probe_set_create(name, spec));
+    return registry->sets->pdata[registry->sets->len - 1];
 }
 
-static bool take_off_board(Board *board, const char *name)
+static bool remove_set(ProbeRegistry *registry, const char *name)
 {
-    LOCK_SCOPE(&board->mutex);
-    return g_ptr_array_remove(board->sets, board_find_set(board, name));
+    LOCK_SCOPE(&registry->mutex);
+    return g_ptr_array_remove(registry->sets, probe_registry_find_set(registry, name));
 }
 
 static void begin(Prober *prober, ProbeSet *set)
 {
-    LOCK_SCOPE(&prober->board.mutex);
-    set->end = set->order.duration ? clock_now() + set->order.duration : INT64_MAX;
+    LOCK_SCOPE(&prober->registry.mutex);
+    set->end = set->spec.duration ? clock_now() + set->spec.duration : INT64_MAX;
     log_write(LOG_INFO, "JVM %d: %u %s probed for \"%s\"", prober->pid, set->results->len,
               set->results->len == 1 ? "method is" : "methods are", set->name);
     for (guint i = 0; i < set->notes->len; i++)
@@ -207,7 +207,7 @@ static void begin(Prober *prober, ProbeSet *set)
             log_write(LOG_INFO, "JVM %d: %s", prober->pid, (const char *)set->notes->pdata[i]);
 }
 
-static bool add(Prober *prober, const char *name, const ProbeOrder *order, GError **error)
+static bool add(Prober *prober, const char *name, const ProbeSpec *spec, GError **error)
 {
     if (prober->closed)
         return fail_with_code(error, PROBE_NO_AGENT, "the JVM is not attached");
@@ -217,7 +217,7 @@ static bool add(Prober *prober, const char *name, const ProbeOrder *order, GErro
                               "it records its classes for a CDS archive or an AOT cache (-XX:%s), which probes would "
                               "spoil; probe a run that does not",
                               prober->archiving_flag);
-    ProbeSet *set = admit(&prober->board, name, order, error);
+    ProbeSet *set = admit(&prober->registry, name, spec, error);
     if (!set)
         return false;
     if (start(prober, error) && install(prober, set, error)) {
@@ -225,33 +225,33 @@ static bool add(Prober *prober, const char *name, const ProbeOrder *order, GErro
         return true;
     }
     (*error)->code = (*error)->code == 0 || (*error)->code > PROBE_NO_AGENT ? PROBE_NO_AGENT : (*error)->code;
-    take_off_board(&prober->board, name);
+    remove_set(&prober->registry, name);
     shrink(prober);
     return false;
 }
 
 /* Returns whether any set has ended or lost a probe. */
-static bool watch_board(Prober *prober, int64_t now, int64_t *wake_at)
+static bool check_sets(Prober *prober, int64_t now, int64_t *wake_at)
 {
-    Board *board = &prober->board;
-    LOCK_SCOPE(&board->mutex);
-    bool shrunk = prober->owes_removal;
-    prober->owes_removal = false;
-    board_drain(board);
-    for (guint i = board->sets->len; i-- > 0;) {
-        ProbeSet *set = board->sets->pdata[i];
+    ProbeRegistry *registry = &prober->registry;
+    LOCK_SCOPE(&registry->mutex);
+    bool shrunk = prober->needs_removal;
+    prober->needs_removal = false;
+    probe_registry_drain(registry);
+    for (guint i = registry->sets->len; i-- > 0;) {
+        ProbeSet *set = registry->sets->pdata[i];
         shrunk = shrunk || (set->active && now >= set->end);
         set->active = set->active && now < set->end;
-        *wake_at = MIN(*wake_at, set->active ? MIN(set->end, now + TENDING_PERIOD) : now + ENDED_KEEPING);
-        if (set->forgotten || (!set->active && now - set->end > ENDED_KEEPING))
-            g_ptr_array_remove_index(board->sets, i);
+        *wake_at = MIN(*wake_at, set->active ? MIN(set->end, now + DRAIN_PERIOD) : now + ENDED_SET_RETENTION);
+        if (set->forgotten || (!set->active && now - set->end > ENDED_SET_RETENTION))
+            g_ptr_array_remove_index(registry->sets, i);
     }
-    int64_t elapsed = now - prober->billed_at, budget = prober->settings->probe_budget;
-    if (elapsed < BILLING_PERIOD || !budget)
+    int64_t elapsed = now - prober->budget_checked_at, budget = prober->settings->probe_budget;
+    if (elapsed < BUDGET_PERIOD || !budget)
         return shrunk;
-    prober->billed_at = now;
+    prober->budget_checked_at = now;
     double allowed = usage_in_cores(&prober->usage, prober->proc) * (double)share_of(elapsed, budget, WHOLE_SHARE);
-    for (char *why; (why = board_enforce_budget(board, elapsed, (int64_t)allowed)); g_free(why)) {
+    for (char *why; (why = probe_registry_enforce_budget(registry, elapsed, (int64_t)allowed)); g_free(why)) {
         log_write(LOG_WARN, "JVM %d: %s", prober->pid, why);
         shrunk = true;
     }
@@ -266,32 +266,32 @@ static void probe_new_classes(Prober *prober)
     bool whole = classes_plan(prober->classes) && !overflowed;
     warn_of_first_change(prober);
     classes_apply(prober->classes, NULL);
-    LOCK_SCOPE(&prober->board.mutex);
-    for (guint i = 0; i < prober->board.sets->len && !whole; i++)
-        if (probe_set_note(prober->board.sets->pdata[i],
+    LOCK_SCOPE(&prober->registry.mutex);
+    for (guint i = 0; i < prober->registry.sets->len && !whole; i++)
+        if (probe_set_note(prober->registry.sets->pdata[i],
                            "classes that were loaded later may not be probed: there are too many"))
             log_write(LOG_WARN, "JVM %d: too many classes or methods match; later ones are not probed", prober->pid);
 }
 
-static void add_those_of_the_settings(Prober *prober)
+static void add_configured_probes(Prober *prober)
 {
     LOCK_SCOPE(&prober->work);
     g_autoptr(GError) error = NULL;
-    ProbeOrder order = { .patterns = prober->settings->probe_methods, .patient = true };
-    if (order.patterns && !add(prober, SETTINGS_PROBES, &order, &error) && !prober->closed)
+    ProbeSpec spec = { .patterns = prober->settings->probe_methods, .waits_for_class = true };
+    if (spec.patterns && !add(prober, SETTINGS_PROBES, &spec, &error) && !prober->closed)
         log_write(LOG_WARN, "JVM %d: probes.methods: %s", prober->pid, error->message);
 }
 
-static void *tend(void *context)
+static void *run_prober(void *context)
 {
     Prober *prober = context;
-    add_those_of_the_settings(prober);
+    add_configured_probes(prober);
     LOCK_SCOPE(&prober->work);
     while (!prober->closed) {
         int64_t now = clock_now(), wake_at = now + HOUR;
-        if (watch_board(prober, now, &wake_at))
+        if (check_sets(prober, now, &wake_at))
             shrink(prober);
-        if (prober->board.slots && prober->board.slots[0].key != prober->announcements && now >= prober->list_at)
+        if (prober->registry.slots && prober->registry.slots[0].key != prober->announcements && now >= prober->list_at)
             probe_new_classes(prober);
         g_cond_wait_until(&prober->changed, &prober->work, wake_at / MICROSECOND + 1);
     }
@@ -305,19 +305,19 @@ Prober *prober_create(const Settings *settings, AgentRequests *agent_requests, c
     gint64 release = g_ascii_strtoll(java_version ? java_version : "", NULL, 10);
     *prober =
         (Prober){ .settings = settings,
-                  .billed_at = clock_now(),
+                  .budget_checked_at = clock_now(),
                   .agent_requests = agent_requests_hold(agent_requests),
                   .pid = pid,
                   .proc = connection->descriptors[WELCOME_PROC],
                   .modular = release != 1,
                   .archiving_flag = archiving_flag,
-                  .owes_warning = release < FIRST_JDK_WITH_DEPENDENCIES && !connection->welcome.prepared_for_probes };
-    board_init(&prober->board);
+                  .needs_warning = release < FIRST_JDK_WITH_DEPENDENCIES && !connection->welcome.prepared_for_probes };
+    probe_registry_init(&prober->registry);
     g_mutex_init(&prober->work);
     g_cond_init(&prober->changed);
-    prober->classes = classes_create(agent_requests, &prober->board);
+    prober->classes = classes_create(agent_requests, &prober->registry);
     if (settings->probe_methods)
-        prober->thread = g_thread_try_new("prober", tend, prober, NULL);
+        prober->thread = g_thread_try_new("prober", run_prober, prober, NULL);
     return prober;
 }
 
@@ -330,13 +330,13 @@ void prober_close(Prober *prober)
     if (prober->thread)
         g_thread_join(prober->thread);
     g_clear_pointer(&prober->classes, classes_destroy);
-    g_autoptr(LockedBoard) board = prober_lock(prober);
-    for (guint i = 0; i < board->sets->len; i++) {
-        ProbeSet *set = board->sets->pdata[i];
+    g_autoptr(LockedRegistry) registry = prober_lock(prober);
+    for (guint i = 0; i < registry->sets->len; i++) {
+        ProbeSet *set = registry->sets->pdata[i];
         set->active = false;
         set->end = MIN(set->end, clock_now());
     }
-    board->slots = NULL;
+    registry->slots = NULL;
     g_clear_pointer(&prober->agent_requests, agent_requests_release);
 }
 
@@ -348,7 +348,7 @@ Prober *prober_hold(Prober *prober)
 static void clear_prober(void *data)
 {
     Prober *prober = data;
-    board_clear(&prober->board);
+    probe_registry_clear(&prober->registry);
     g_cond_clear(&prober->changed);
     g_mutex_clear(&prober->work);
 }
@@ -359,26 +359,26 @@ void prober_release(Prober *prober)
         g_atomic_rc_box_release_full(prober, clear_prober);
 }
 
-bool prober_add(Prober *prober, const char *name, const ProbeOrder *order, GError **error)
+bool prober_add(Prober *prober, const char *name, const ProbeSpec *spec, GError **error)
 {
-    if (!patterns_check(order->patterns, error)) {
-        (*error)->code = PROBE_BAD_ORDER;
+    if (!patterns_check(spec->patterns, error)) {
+        (*error)->code = PROBE_BAD_SPEC;
         return false;
     }
     LOCK_SCOPE(&prober->work);
-    if (!prober->closed && !prober->thread && !(prober->thread = g_thread_try_new("prober", tend, prober, NULL)))
+    if (!prober->closed && !prober->thread && !(prober->thread = g_thread_try_new("prober", run_prober, prober, NULL)))
         return fail_with_code(error, PROBE_NO_AGENT, "the sidecar cannot start a thread; raise its limit on processes");
-    /* The thread sleeps while there are no probes, and that time is no part of the next bill. */
-    if (clock_now() - prober->billed_at > 2 * BILLING_PERIOD)
-        prober->billed_at = clock_now() - BILLING_PERIOD / 2;
+    /* The thread sleeps while there are no probes, and that time is no part of the next check of the budget. */
+    if (clock_now() - prober->budget_checked_at > 2 * BUDGET_PERIOD)
+        prober->budget_checked_at = clock_now() - BUDGET_PERIOD / 2;
     g_cond_signal(&prober->changed);
-    return add(prober, name, order, error);
+    return add(prober, name, spec, error);
 }
 
 bool prober_remove(Prober *prober, const char *name)
 {
     LOCK_SCOPE(&prober->work);
-    bool found = take_off_board(&prober->board, name);
+    bool found = remove_set(&prober->registry, name);
     if (found)
         shrink(prober);
     return found;
@@ -386,38 +386,38 @@ bool prober_remove(Prober *prober, const char *name)
 
 void prober_remove_soon(Prober *prober, const char *name)
 {
-    g_autoptr(LockedBoard) board = prober_lock(prober);
-    ProbeSet *set = board_find_set(board, name);
+    g_autoptr(LockedRegistry) registry = prober_lock(prober);
+    ProbeSet *set = probe_registry_find_set(registry, name);
     if (!set || !set->active)
         return;
     /* The prober's thread looks several times a second while a set is active. */
     set->active = false;
     set->forgotten = true;
-    prober->owes_removal = true;
+    prober->needs_removal = true;
 }
 
 ProbeSet *prober_copy_set(Prober *prober, const char *name)
 {
-    g_autoptr(LockedBoard) board = prober_lock(prober);
-    const ProbeSet *set = board_find_set(board, name);
+    g_autoptr(LockedRegistry) registry = prober_lock(prober);
+    const ProbeSet *set = probe_registry_find_set(registry, name);
     return set ? probe_set_copy(set, true) : NULL;
 }
 
 GPtrArray *prober_copy_counts(Prober *prober)
 {
-    g_autoptr(LockedBoard) board = prober_lock(prober);
+    g_autoptr(LockedRegistry) registry = prober_lock(prober);
     GPtrArray *sets = g_ptr_array_new_with_free_func(probe_set_destroy);
-    for (guint i = 0; i < board->sets->len; i++)
-        g_ptr_array_add(sets, probe_set_copy(board->sets->pdata[i], false));
+    for (guint i = 0; i < registry->sets->len; i++)
+        g_ptr_array_add(sets, probe_set_copy(registry->sets->pdata[i], false));
     return sets;
 }
 
 GArray *prober_copy_probes(Prober *prober)
 {
-    g_autoptr(LockedBoard) board = prober_lock(prober);
+    g_autoptr(LockedRegistry) registry = prober_lock(prober);
     GArray *results = g_array_new(FALSE, FALSE, sizeof(ProbeResult));
     g_array_set_clear_func(results, probe_result_clear);
-    for (const Probe *probe = board->probes; probe && probe < board->probes + PROBE_SLOTS; probe++)
+    for (const Probe *probe = registry->probes; probe && probe < registry->probes + PROBE_SLOTS; probe++)
         if (probe->method && probe->in_use)
             g_array_append_vals(results, &(ProbeResult){ g_strdup(probe->method), .counts = probe->counts }, 1);
     return results;
@@ -425,6 +425,6 @@ GArray *prober_copy_probes(Prober *prober)
 
 void prober_note_call(Prober *prober, uint32_t key, ProbedCall call)
 {
-    LOCK_SCOPE(&prober->board.mutex);
-    board_note_call(&prober->board, key, call);
+    LOCK_SCOPE(&prober->registry.mutex);
+    probe_registry_note_call(&prober->registry, key, call);
 }

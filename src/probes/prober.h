@@ -5,14 +5,14 @@
 
 #include "attach/agent_requests.h"
 #include "config/settings.h"
-#include "probes/board.h"
+#include "probes/probe_registry.h"
 
 #define SETTINGS_PROBES "settings" /* the name of the set that probes.methods makes */
 
 typedef struct Prober Prober;
 
 /* The codes of this module's errors. */
-typedef enum { PROBE_BAD_ORDER = 1, PROBE_NO_MATCH, PROBE_CONFLICT, PROBE_NO_AGENT } ProbeProblem;
+typedef enum { PROBE_BAD_SPEC = 1, PROBE_NO_MATCH, PROBE_CONFLICT, PROBE_NO_AGENT } ProbeProblem;
 
 Prober *prober_create(const Settings *settings, AgentRequests *agent_requests, const Connection *connection, int pid,
                       const char *java_version, const char *archiving_flag);
@@ -23,7 +23,7 @@ void prober_release(Prober *prober);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_release)
 
 /* On failure nothing has changed. A set of that name that has ended is replaced. */
-bool prober_add(Prober *prober, const char *name, const ProbeOrder *order, GError **error);
+bool prober_add(Prober *prober, const char *name, const ProbeSpec *spec, GError **error);
 /* Restores the code, and forgets the set. Returns whether there was one. */
 bool prober_remove(Prober *prober, const char *name);
 /* The same, left to the prober's thread, for a caller that must not wait for the JVM. */

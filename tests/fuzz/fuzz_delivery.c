@@ -1,7 +1,7 @@
 /* The input is a file of the spool, a gzip stream, and a backend's answer: header lines, a zero byte, the body. */
 #include "exporters/formats/gzip.h"
+#include "exporters/push/answer.h"
 #include "exporters/push/spool.h"
-#include "exporters/push/verdict.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -20,10 +20,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (answer.kind = 0; answer.kind <= ANSWER_PYROSCOPE; answer.kind++) {
         for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
             answer.status = statuses[i];
-            Verdict verdict = verdict_of(&answer);
-            g_assert_true(verdict.delay >= 0 && verdict.delay <= LONGEST_RETRY_DELAY &&
-                          (verdict.words || verdict.kind == VERDICT_ACCEPTED));
-            g_free(verdict.words);
+            ExportResult result = answer_interpret(&answer);
+            g_assert_true(result.delay >= 0 && result.delay <= LONGEST_RETRY_DELAY &&
+                          (result.message || result.status == EXPORT_ACCEPTED));
+            g_free(result.message);
         }
     }
     return 0;

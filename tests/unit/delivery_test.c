@@ -1,14 +1,14 @@
-#include "exporters/push/verdict.h"
+#include "exporters/push/answer.h"
 
 static int64_t delay_after(AnswerKind kind, int64_t retry_after, const char *grpc_details)
 {
     g_auto(Answer) answer = {
         kind, 429, retry_after, g_byte_array_new(), .grpc_status = g_strdup("8"), .grpc_details = g_strdup(grpc_details)
     };
-    Verdict verdict = verdict_of(&answer);
-    g_free(verdict.words);
-    g_assert_cmpint(verdict.kind, ==, VERDICT_RETRY);
-    return verdict.delay;
+    ExportResult result = answer_interpret(&answer);
+    g_free(result.message);
+    g_assert_cmpint(result.status, ==, EXPORT_RETRY);
+    return result.delay;
 }
 
 static void test_delay_that_a_backend_asks_for_is_capped(void)

@@ -1,54 +1,54 @@
-#include "cli/owner.h"
+#include "cli/jvm_client.h"
 
 #include "attach/connection.h"
 #include "base/attributes.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "cli/stand_in.h"
 #include "cli/target_name.h"
+#include "cli/temporary_sidecar.h"
 #include "query/parameters.h"
 
 #include <string.h>
 
-#define ATTACH_PATIENCE (45 * SECOND)
+#define ATTACH_TIMEOUT (45 * SECOND)
 
 enum { ATTEMPTS = 3, POLL_MICROSECONDS = 5000, TAKEN_MEANWHILE = 2 };
 
-void owner_close(Owner *owner)
+void jvm_client_close(JvmClient *client)
 {
-    if (owner->remote)
-        remote_destroy(owner->remote);
-    descriptor_close(&owner->lease);
-    g_free(owner->id);
-    g_free(owner->sidecar_url);
-    g_free(owner);
+    if (client->remote)
+        remote_destroy(client->remote);
+    descriptor_close(&client->lease);
+    g_free(client->id);
+    g_free(client->sidecar_url);
+    g_free(client);
 }
 
-GArray *owner_parameters(const Owner *owner, const GArray *others)
+GArray *jvm_client_parameters(const JvmClient *client, const GArray *others)
 {
     GArray *parameters = attributes_create();
-    parameters_add(parameters, "target", owner->id);
+    parameters_add(parameters, "target", client->id);
     parameters_add_all(parameters, others);
     return parameters;
 }
 
-static bool connect_to(Owner *owner, const char *url, bool local, const Options *options, GError **error)
+static bool connect_to(JvmClient *client, const char *url, bool local, const Options *options, GError **error)
 {
     const char *path =
         options_get(options, "token-file") ? options_get(options, "token-file") : g_getenv("SIDELIGHT_HTTP_TOKEN_FILE");
-    bool has_token = path && *path && !owner->stands_in;
+    bool has_token = path && *path && !client->is_temporary;
     g_autofree char *token = has_token ? descriptor_read_line(path, error) : NULL;
     if (has_token && !token) {
         g_prefix_error(error, "the token: ");
         return false;
     }
-    owner->remote = remote_create(url, local, token, options_get(options, "ca-file"));
+    client->remote = remote_create(url, local, token, options_get(options, "ca-file"));
     return true;
 }
 
 /* A sidecar that listens everywhere gives the host's name, but lets only loopback clients change anything. */
-static char *url_of_agents_owner(const Process *process)
+static char *url_from_agent(const Process *process)
 {
     g_autofree char *name = connection_ask_owner(process);
     const char *start = name ? strstr(name, "http") : NULL;
@@ -63,28 +63,29 @@ static char *url_of_agents_owner(const Process *process)
                       "", NULL, NULL);
 }
 
-static bool find_local(Owner *owner, const Process *process, const Options *options, Need need, GError **error)
+static bool find_local(JvmClient *client, const Process *process, const Options *options, ClientNeeds needs,
+                       GError **error)
 {
     /* This also moves us into the JVM's network namespace, if that is another. */
-    g_autofree char *named = url_of_agents_owner(process);
+    g_autofree char *named = url_from_agent(process);
     g_autofree char *url = NULL;
-    owner->lease = stand_in_find(process, &url);
-    /* The owner may have been a stand-in that has left since. */
-    if (named && owner->lease < 0) {
+    client->lease = temporary_sidecar_find(process, &url);
+    /* The sidecar that the agent named may have been a temporary sidecar that has left since. */
+    if (named && client->lease < 0) {
         g_free(named);
-        named = url_of_agents_owner(process);
+        named = url_from_agent(process);
     }
-    owner->sidecar_url = g_strcmp0(named, url) != 0 ? g_strdup(named) : NULL;
-    if (owner->sidecar_url && need.samples)
-        descriptor_close(&owner->lease);
-    if (!named && owner->lease < 0 && !need.samples)
-        return fail_with_code(error, OWNER_NONE, "nothing is profiling JVM %d", process->pid);
-    owner->is_new = !named && owner->lease < 0;
-    if (owner->is_new &&
-        (owner->lease = stand_in_start(process, need.flags ? need.flags : (char *[]){ NULL }, &url, error)) < 0)
+    client->sidecar_url = g_strcmp0(named, url) != 0 ? g_strdup(named) : NULL;
+    if (client->sidecar_url && needs.samples)
+        descriptor_close(&client->lease);
+    if (!named && client->lease < 0 && !needs.samples)
+        return fail_with_code(error, JVM_CLIENT_NO_SIDECAR, "nothing is profiling JVM %d", process->pid);
+    client->is_new = !named && client->lease < 0;
+    if (client->is_new && (client->lease = temporary_sidecar_start(
+                               process, needs.flags ? needs.flags : (char *[]){ NULL }, &url, error)) < 0)
         return false;
-    owner->stands_in = owner->lease >= 0;
-    return connect_to(owner, owner->stands_in ? url : named, true, options, error);
+    client->is_temporary = client->lease >= 0;
+    return connect_to(client, client->is_temporary ? url : named, true, options, error);
 }
 
 /* The sidecar may know the JVM by the pid of another namespace. A JVM that runs goes before one that has exited. */
@@ -113,37 +114,37 @@ static const json_t *choose_target(const json_t *targets, const char *wanted, bo
 
 typedef enum { NOT_YET, READY, FAILED } Readiness;
 
-static Readiness judge_target(Owner *owner, const json_t *target, Need need, GError **error)
+static Readiness check_target(JvmClient *client, const json_t *target, ClientNeeds needs, GError **error)
 {
     const char *state = json_text(target, "state"), *reason = json_text(target, "reason");
-    g_free(owner->id);
-    owner->id = g_strdup(json_text(target, "id"));
-    owner->pid = (int)json_whole(target, "pid");
-    if (strcmp(state, "refused") == 0 && (need.samples || owner->pid == 0)) {
+    g_free(client->id);
+    client->id = g_strdup(json_text(target, "id"));
+    client->pid = (int)json_whole(target, "pid");
+    if (strcmp(state, "refused") == 0 && (needs.samples || client->pid == 0)) {
         fail_with_code(error, strcmp(reason, "owned") == 0 ? TAKEN_MEANWHILE : 0, "JVM %d cannot be profiled: %s",
-                       owner->pid, json_text(target, "message"));
+                       client->pid, json_text(target, "message"));
         return FAILED;
     }
-    if (need.samples && owner->stands_in && strcmp(reason, "detached") == 0) {
-        g_autofree char *path = g_strdup_printf("/api/v1/targets/%s/resume", owner->id);
-        g_autoptr(GBytes) reply = remote_call(owner->remote, "POST", path, NULL, error);
+    if (needs.samples && client->is_temporary && strcmp(reason, "detached") == 0) {
+        g_autofree char *path = g_strdup_printf("/api/v1/targets/%s/resume", client->id);
+        g_autoptr(GBytes) reply = remote_call(client->remote, "POST", path, NULL, error);
         return reply ? NOT_YET : FAILED;
     }
-    return need.samples && strcmp(state, "attaching") == 0 ? NOT_YET : READY;
+    return needs.samples && strcmp(state, "attaching") == 0 ? NOT_YET : READY;
 }
 
-static bool await_target(Owner *owner, const char *wanted, bool exactly, Need need, GError **error)
+static bool await_target(JvmClient *client, const char *wanted, bool exactly, ClientNeeds needs, GError **error)
 {
-    for (int64_t deadline = clock_now() + ATTACH_PATIENCE;; g_usleep(POLL_MICROSECONDS)) {
-        json_auto_t *targets = remote_call_json(owner->remote, "GET", "/api/v1/targets", NULL, error);
+    for (int64_t deadline = clock_now() + ATTACH_TIMEOUT;; g_usleep(POLL_MICROSECONDS)) {
+        json_auto_t *targets = remote_call_json(client->remote, "GET", "/api/v1/targets", NULL, error);
         g_autoptr(GString) listing = g_string_new(NULL);
         const json_t *target = choose_target(targets, wanted, exactly, listing);
         if (!targets)
             return false;
-        if (!target && !owner->is_new)
-            return fail(error, "the sidecar at %s has %s%s", remote_url(owner->remote),
+        if (!target && !client->is_new)
+            return fail(error, "the sidecar at %s has %s%s", remote_url(client->remote),
                         listing->len ? "these JVMs; choose one with --target: " : "no JVM", listing->str);
-        Readiness readiness = target ? judge_target(owner, target, need, error) : NOT_YET;
+        Readiness readiness = target ? check_target(client, target, needs, error) : NOT_YET;
         if (readiness != NOT_YET)
             return readiness == READY;
         if (clock_now() > deadline)
@@ -153,57 +154,58 @@ static bool await_target(Owner *owner, const char *wanted, bool exactly, Need ne
 }
 
 /* What `start` collected outlives its JVM. Leaves the error as it is if there is nothing. */
-static bool find_remains(Owner *owner, const char *target, const Options *options, GError **error)
+static bool find_after_exit(JvmClient *client, const char *target, const Options *options, GError **error)
 {
     gint64 pid;
     g_autofree char *url = NULL;
     if (g_ascii_string_to_signed(target, 10, 1, INT32_MAX, &pid, NULL))
-        owner->lease = stand_in_find(&(Process){ .pid = (int)pid, .directory = -1 }, &url);
-    owner->stands_in = owner->lease >= 0;
-    if (!owner->stands_in)
+        client->lease = temporary_sidecar_find(&(Process){ .pid = (int)pid, .directory = -1 }, &url);
+    client->is_temporary = client->lease >= 0;
+    if (!client->is_temporary)
         return false;
     g_clear_error(error);
-    return connect_to(owner, url, true, options, error) && await_target(owner, NULL, false, (Need){ 0 }, error);
+    return connect_to(client, url, true, options, error) &&
+           await_target(client, NULL, false, (ClientNeeds){ 0 }, error);
 }
 
-static Owner *try_to_open(const char *target, const Options *options, Need need, GError **error)
+static JvmClient *try_to_open(const char *target, const Options *options, ClientNeeds needs, GError **error)
 {
-    g_autoptr(Owner) owner = g_memdup2(&(Owner){ .lease = -1 }, sizeof(Owner));
+    g_autoptr(JvmClient) client = g_memdup2(&(JvmClient){ .lease = -1 }, sizeof(JvmClient));
     const char *chosen = options_get(options, "target");
     if (target_name_is_url(target)) {
-        owner->sidecar_url = g_strdup(target);
-        return connect_to(owner, target, false, options, error) &&
-                       await_target(owner, chosen, chosen != NULL, need, error)
-                   ? g_steal_pointer(&owner)
+        client->sidecar_url = g_strdup(target);
+        return connect_to(client, target, false, options, error) &&
+                       await_target(client, chosen, chosen != NULL, needs, error)
+                   ? g_steal_pointer(&client)
                    : NULL;
     }
     Process process;
     if (!target_name_open(target, &process, error))
-        return !need.samples && find_remains(owner, target, options, error) ? g_steal_pointer(&owner) : NULL;
+        return !needs.samples && find_after_exit(client, target, options, error) ? g_steal_pointer(&client) : NULL;
     ProcessStatus status = { .own_pid = process.pid };
     process_read_status(&process, &status);
-    bool found = find_local(owner, &process, options, need, error);
+    bool found = find_local(client, &process, options, needs, error);
     g_autofree char *pid = g_strdup_printf("%d", process.pid);
     g_autofree char *own_pid = g_strdup_printf("%d", status.own_pid);
     process_close(&process);
-    bool by_own_pid = found && status.own_pid != process.pid && !owner->stands_in &&
-                      !await_target(owner, pid, true, (Need){ 0 }, NULL);
-    return found && await_target(owner,
+    bool by_own_pid = found && status.own_pid != process.pid && !client->is_temporary &&
+                      !await_target(client, pid, true, (ClientNeeds){ 0 }, NULL);
+    return found && await_target(client,
                                  chosen       ? chosen
                                  : by_own_pid ? own_pid
                                               : pid,
-                                 true, need, error)
-               ? g_steal_pointer(&owner)
+                                 true, needs, error)
+               ? g_steal_pointer(&client)
                : NULL;
 }
 
-Owner *owner_open(const char *target, const Options *options, Need need, GError **error)
+JvmClient *jvm_client_open(const char *target, const Options *options, ClientNeeds needs, GError **error)
 {
     for (int attempt = 1;; attempt++) {
-        Owner *owner = try_to_open(target, options, need, error);
-        if (owner || attempt == ATTEMPTS || (*error)->code != TAKEN_MEANWHILE || target_name_is_url(target))
-            return owner;
+        JvmClient *client = try_to_open(target, options, needs, error);
+        if (client || attempt == ATTEMPTS || (*error)->code != TAKEN_MEANWHILE || target_name_is_url(target))
+            return client;
         g_clear_error(error);
-        g_usleep(G_USEC_PER_SEC / 2); /* for our own stand-in to leave */
+        g_usleep(G_USEC_PER_SEC / 2); /* for our own temporary sidecar to leave */
     }
 }

@@ -1,4 +1,4 @@
-#include "exporters/push/verdict.h"
+#include "exporters/push/answer.h"
 
 #include "exporters/formats/gzip.h"
 #include "otlp_common.pb-c.h"
@@ -7,7 +7,7 @@
 #include <jansson.h>
 #include <string.h>
 
-enum { WORDS_LIMIT = 2000, GRPC_PREFIX_BYTES = 5, GRPC_RESOURCE_EXHAUSTED = 8 };
+enum { MESSAGE_LIMIT = 2000, GRPC_PREFIX_BYTES = 5, GRPC_RESOURCE_EXHAUSTED = 8 };
 /* Cancelled, deadline exceeded, aborted, out of range, unavailable, data loss. */
 enum { GRPC_RETRIED = 1 << 1 | 1 << 4 | 1 << 10 | 1 << 11 | 1 << 14 | 1 << 15 };
 
@@ -44,29 +44,31 @@ void answer_clear(Answer *answer)
 }
 
 /* A partial success is never retried. With nothing rejected, its message is a warning. */
-static Verdict judge_partial_success(int64_t rejected, const char *message)
+static ExportResult interpret_partial_success(int64_t rejected, const char *message)
 {
     if (rejected > 0)
-        return (Verdict){ VERDICT_REJECTED, 0,
-                          g_strdup_printf("%" PRId64 " items were rejected: %.*s", rejected, WORDS_LIMIT, message) };
-    return (Verdict){ VERDICT_ACCEPTED, 0, *message ? g_strndup(message, WORDS_LIMIT) : NULL };
+        return (
+            ExportResult){ EXPORT_REJECTED, 0,
+                           g_strdup_printf("%" PRId64 " items were rejected: %.*s", rejected, MESSAGE_LIMIT, message) };
+    return (ExportResult){ EXPORT_ACCEPTED, 0, *message ? g_strndup(message, MESSAGE_LIMIT) : NULL };
 }
 
 /* Returns whether it is an export's response. Some text parses as unknown fields, so those need a declared type. */
-static bool read_response(const uint8_t *body, size_t length, bool declared, Verdict *verdict)
+static bool read_response(const uint8_t *body, size_t length, bool declared, ExportResult *result)
 {
     Otlp__ExportResponse *response = length ? otlp__export_response__unpack(NULL, length, body) : NULL;
     if (!response)
         return length == 0;
     bool known = declared || response->base.n_unknown_fields == 0;
     if (known && response->partial_success)
-        *verdict = judge_partial_success(response->partial_success->rejected, response->partial_success->error_message);
+        *result =
+            interpret_partial_success(response->partial_success->rejected, response->partial_success->error_message);
     otlp__export_response__free_unpacked(response, NULL);
     return known;
 }
 
 /* OTLP has this encoding too, and a receiver may answer in it. It writes large numbers as text. */
-static bool read_json_response(const GByteArray *body, Verdict *verdict)
+static bool read_json_response(const GByteArray *body, ExportResult *result)
 {
     json_auto_t *response = json_loadb((const char *)body->data, body->len, 0, NULL);
     json_t *partial = json_object_get(response, "partialSuccess"), *value;
@@ -80,7 +82,7 @@ static bool read_json_response(const GByteArray *body, Verdict *verdict)
             rejected =
                 json_is_string(value) ? g_ascii_strtoll(json_string_value(value), NULL, 10) : json_integer_value(value);
     }
-    *verdict = judge_partial_success(rejected, message ? message : "");
+    *result = interpret_partial_success(rejected, message ? message : "");
     return true;
 }
 
@@ -90,24 +92,25 @@ static bool has_type(const Answer *answer, const char *word)
 }
 
 /* The backend has probably never seen the request, so it is kept. */
-static Verdict judge_stranger(const Answer *answer)
+static ExportResult interpret_foreign_answer(const Answer *answer)
 {
-    return (Verdict){ VERDICT_RETRY, answer->retry_after,
-                      g_strdup_printf("HTTP %ld (%.100s) is not an answer of this protocol; does the URL lead to a "
-                                      "sign-in page, a redirect or another service?",
-                                      answer->status, answer->content_type ? answer->content_type : "no type") };
+    return (
+        ExportResult){ EXPORT_RETRY, answer->retry_after,
+                       g_strdup_printf("HTTP %ld (%.100s) is not an answer of this protocol; does the URL lead to a "
+                                       "sign-in page, a redirect or another service?",
+                                       answer->status, answer->content_type ? answer->content_type : "no type") };
 }
 
-static Verdict judge_http_success(const Answer *answer)
+static ExportResult interpret_http_success(const Answer *answer)
 {
-    Verdict verdict = { VERDICT_ACCEPTED };
+    ExportResult result = { EXPORT_ACCEPTED };
     bool declared = has_type(answer, "proto");
     if (answer->is_cut && declared)
-        return (Verdict){ VERDICT_REJECTED, 0, g_strdup("the answer is too large to be read") };
+        return (ExportResult){ EXPORT_REJECTED, 0, g_strdup("the answer is too large to be read") };
     bool understood =
-        !answer->is_cut && (read_response(answer->body->data, answer->body->len, declared, &verdict) ||
-                            (answer->kind == ANSWER_OTLP_HTTP && read_json_response(answer->body, &verdict)));
-    return understood ? verdict : judge_stranger(answer);
+        !answer->is_cut && (read_response(answer->body->data, answer->body->len, declared, &result) ||
+                            (answer->kind == ANSWER_OTLP_HTTP && read_json_response(answer->body, &result)));
+    return understood ? result : interpret_foreign_answer(answer);
 }
 
 /* Pyroscope's own API answers 500 while its writers are down. OTLP forbids retrying that. */
@@ -118,24 +121,25 @@ static bool is_retried(AnswerKind kind, long status)
     return status == 429 || status == 502 || status == 503 || status == 504;
 }
 
-static Verdict judge_http(const Answer *answer)
+static ExportResult interpret_http(const Answer *answer)
 {
     const GByteArray *body = answer->body;
     long status = answer->status;
     bool retry = is_retried(answer->kind, status);
     /* A page is a gateway's. But one that refuses this very request would do so again, and hold up the others. */
     if (status / 100 == 3 || (has_type(answer, "html") && !retry && status != 400 && status != 413))
-        return judge_stranger(answer);
+        return interpret_foreign_answer(answer);
     if (status / 100 == 2)
-        return judge_http_success(answer);
+        return interpret_http_success(answer);
     bool as_status = body->len > 0 && (body->data[0] == 0x08 || body->data[0] == 0x12);
     Otlp__Status *parsed = as_status ? otlp__status__unpack(NULL, body->len, body->data) : NULL;
-    g_autofree char *said = parsed ? g_strndup(parsed->message, WORDS_LIMIT)
-                                   : g_strndup(body->len ? (const char *)body->data : "", MIN(body->len, WORDS_LIMIT));
+    g_autofree char *said = parsed
+                                ? g_strndup(parsed->message, MESSAGE_LIMIT)
+                                : g_strndup(body->len ? (const char *)body->data : "", MIN(body->len, MESSAGE_LIMIT));
     if (parsed)
         otlp__status__free_unpacked(parsed, NULL);
-    return (Verdict){ retry ? VERDICT_RETRY : VERDICT_REJECTED, retry ? answer->retry_after : 0,
-                      g_strdup_printf("HTTP %ld%s%s", status, *g_strstrip(said) ? ": " : "", said) };
+    return (ExportResult){ retry ? EXPORT_RETRY : EXPORT_REJECTED, retry ? answer->retry_after : 0,
+                           g_strdup_printf("HTTP %ld%s%s", status, *g_strstrip(said) ? ": " : "", said) };
 }
 
 /* The delay of a RetryInfo among the details, or -1. */
@@ -165,38 +169,38 @@ static int64_t grpc_retry_delay(const char *details)
 }
 
 /* Go's servers answer in the encoding of the request. */
-static Verdict judge_grpc_success(const GByteArray *frame)
+static ExportResult interpret_grpc_success(const GByteArray *frame)
 {
     if (frame->len <= GRPC_PREFIX_BYTES)
-        return (Verdict){ VERDICT_ACCEPTED };
+        return (ExportResult){ EXPORT_ACCEPTED };
     g_autoptr(GBytes) sent = g_bytes_new_static(frame->data + GRPC_PREFIX_BYTES, frame->len - GRPC_PREFIX_BYTES);
     g_autoptr(GBytes) message = frame->data[0] ? gzip_expand(sent) : g_bytes_ref(sent);
-    Verdict verdict = { VERDICT_ACCEPTED };
+    ExportResult result = { EXPORT_ACCEPTED };
     if (message)
-        read_response(g_bytes_get_data(message, NULL), g_bytes_get_size(message), true, &verdict);
-    return verdict;
+        read_response(g_bytes_get_data(message, NULL), g_bytes_get_size(message), true, &result);
+    return result;
 }
 
-static Verdict judge_grpc(const Answer *answer)
+static ExportResult interpret_grpc(const Answer *answer)
 {
     guint64 code;
     if (!answer->grpc_status || !g_ascii_string_to_unsigned(answer->grpc_status, 10, 0, 30, &code, NULL))
         return answer->status / 100 == 2
-                   ? (Verdict){ VERDICT_RETRY, 0, g_strdup("the answer has no gRPC status; is that a gRPC port?") }
-                   : judge_http(answer);
+                   ? (ExportResult){ EXPORT_RETRY, 0, g_strdup("the answer has no gRPC status; is that a gRPC port?") }
+                   : interpret_http(answer);
     if (code == 0)
-        return judge_grpc_success(answer->body);
+        return interpret_grpc_success(answer->body);
     int64_t delay = grpc_retry_delay(answer->grpc_details);
     bool retry = (GRPC_RETRIED >> code & 1) || (code == GRPC_RESOURCE_EXHAUSTED && delay >= 0);
     const char *sent = answer->grpc_message ? answer->grpc_message : "";
     g_autofree char *said = g_uri_unescape_string(sent, NULL);
-    return (Verdict){ retry ? VERDICT_RETRY : VERDICT_REJECTED, MAX(delay, 0),
-                      g_strdup_printf("gRPC status %" PRIu64 ": %.*s", code, WORDS_LIMIT, said ? said : sent) };
+    return (ExportResult){ retry ? EXPORT_RETRY : EXPORT_REJECTED, MAX(delay, 0),
+                           g_strdup_printf("gRPC status %" PRIu64 ": %.*s", code, MESSAGE_LIMIT, said ? said : sent) };
 }
 
-Verdict verdict_of(const Answer *answer)
+ExportResult answer_interpret(const Answer *answer)
 {
-    Verdict verdict = answer->kind == ANSWER_OTLP_GRPC ? judge_grpc(answer) : judge_http(answer);
-    verdict.delay = CLAMP(verdict.delay, 0, LONGEST_RETRY_DELAY);
-    return verdict;
+    ExportResult result = answer->kind == ANSWER_OTLP_GRPC ? interpret_grpc(answer) : interpret_http(answer);
+    result.delay = CLAMP(result.delay, 0, LONGEST_RETRY_DELAY);
+    return result;
 }

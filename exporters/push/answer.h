@@ -1,4 +1,4 @@
-/* verdict.h: what a backend's answer means, by the rules of its protocol. */
+/* answer.h: what a backend's answer means, by the rules of its protocol. */
 #pragma once
 #include "base/clock.h"
 
@@ -20,15 +20,15 @@ typedef struct {
     char *content_type, *grpc_status, *grpc_message, *grpc_details; /* as sent, or NULL */
 } Answer;
 
-typedef enum { VERDICT_ACCEPTED, VERDICT_REJECTED, VERDICT_RETRY } VerdictKind;
+typedef enum { EXPORT_ACCEPTED, EXPORT_REJECTED, EXPORT_RETRY } ExportStatus;
 
 typedef struct {
-    VerdictKind kind;
+    ExportStatus status;
     int64_t delay; /* that the backend asked for, or 0 */
-    char *words;   /* for the log, or NULL; the caller frees them */
-} Verdict;
+    char *message; /* for the log, or NULL; the caller frees it */
+} ExportResult;
 
 void answer_take_header(Answer *answer, const char *line, size_t length);
 void answer_clear(Answer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)
-Verdict verdict_of(const Answer *answer);
+ExportResult answer_interpret(const Answer *answer);

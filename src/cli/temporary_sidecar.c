@@ -1,4 +1,4 @@
-#include "cli/stand_in.h"
+#include "cli/temporary_sidecar.h"
 
 #include "base/abstract_socket.h"
 #include "base/descriptor.h"
@@ -15,13 +15,13 @@
 
 #define LOOPBACK "http://127.0.0.1:"
 
-enum { LEASE_PATIENCE_MS = 2000, LEASE_LIMIT = 64 };
+enum { LEASE_TIMEOUT_MS = 2000, LEASE_LIMIT = 64 };
 
 typedef struct {
     int socket;
     GArray *leases;
     Process jvm;
-} Office;
+} TemporarySidecar;
 
 /* The whole name has the pid, the start time and the port. */
 static char *socket_prefix(const Process *process)
@@ -36,7 +36,7 @@ static bool is_trusted(const struct ucred *peer)
     return peer->uid == geteuid() || peer->uid == 0;
 }
 
-int stand_in_find(const Process *process, char **url)
+int temporary_sidecar_find(const Process *process, char **url)
 {
     g_autofree char *prefix = socket_prefix(process);
     g_auto(GStrv) names = abstract_socket_list(prefix);
@@ -47,7 +47,7 @@ int stand_in_find(const Process *process, char **url)
         auto_fd lease = abstract_socket_connect(*name, &peer);
         /* One that is on its way out grants nothing, and hangs up once it has let go of the JVM. */
         if (lease >= 0 && is_trusted(&peer) && !port[strspn(port, G_CSET_DIGITS)] &&
-            poll(&(struct pollfd){ lease, POLLIN, 0 }, 1, LEASE_PATIENCE_MS) > 0 && read(lease, &granted, 1) == 1) {
+            poll(&(struct pollfd){ lease, POLLIN, 0 }, 1, LEASE_TIMEOUT_MS) > 0 && read(lease, &granted, 1) == 1) {
             *url = g_strconcat(LOOPBACK, port, NULL);
             return descriptor_steal(&lease);
         }
@@ -55,32 +55,32 @@ int stand_in_find(const Process *process, char **url)
     return -1;
 }
 
-static void tend_leases(Office *office)
+static void update_leases(TemporarySidecar *sidecar)
 {
-    for (int lease; (lease = accept4(office->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;) {
+    for (int lease; (lease = accept4(sidecar->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;) {
         struct ucred peer;
-        if (office->leases->len < LEASE_LIMIT &&
+        if (sidecar->leases->len < LEASE_LIMIT &&
             getsockopt(lease, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) == 0 && is_trusted(&peer) &&
             write(lease, "", 1) == 1)
-            g_array_append_val(office->leases, lease);
+            g_array_append_val(sidecar->leases, lease);
         else
             close(lease);
     }
-    for (guint i = office->leases->len; i-- > 0;) {
-        if (poll(&(struct pollfd){ g_array_index(office->leases, int, i), POLLRDHUP, 0 }, 1, 0) > 0) {
-            close(g_array_index(office->leases, int, i));
-            g_array_remove_index(office->leases, i);
+    for (guint i = sidecar->leases->len; i-- > 0;) {
+        if (poll(&(struct pollfd){ g_array_index(sidecar->leases, int, i), POLLRDHUP, 0 }, 1, 0) > 0) {
+            close(g_array_index(sidecar->leases, int, i));
+            g_array_remove_index(sidecar->leases, i);
         }
     }
 }
 
 static bool is_done(Registry *registry, void *context)
 {
-    Office *office = context;
-    tend_leases(office);
-    if (office->leases->len > 0)
+    TemporarySidecar *sidecar = context;
+    update_leases(sidecar);
+    if (sidecar->leases->len > 0)
         return false;
-    bool jvm_runs = process_is_alive(&office->jvm);
+    bool jvm_runs = process_is_alive(&sidecar->jvm);
     g_autoptr(GArray) collections = collections_list(registry_services(registry)->collections);
     Target *kept = NULL;
     for (guint i = 0; i < collections->len; i++) {
@@ -113,19 +113,20 @@ static void close_others(int first, int second)
     }
 }
 
-static void become_stand_in(const Settings *settings, Listener listener, int socket, int pid)
+static void become_temporary_sidecar(const Settings *settings, Listener listener, int socket, int pid)
 {
     setsid();
     if (fork() != 0 || chdir("/") != 0)
         _exit(0);
     close_others(listener.socket, socket);
-    Office office = { socket, g_array_new(FALSE, FALSE, sizeof(int)), { .directory = -1 } };
-    process_open(&office.jvm, pid);
-    sidecar_run(&(Sidecar){ .settings = settings, .listener = listener, .is_done = is_done, .context = &office }, NULL);
+    TemporarySidecar sidecar = { socket, g_array_new(FALSE, FALSE, sizeof(int)), { .directory = -1 } };
+    process_open(&sidecar.jvm, pid);
+    sidecar_run(&(Sidecar){ .settings = settings, .listener = listener, .is_done = is_done, .context = &sidecar },
+                NULL);
     _exit(0);
 }
 
-int stand_in_start(const Process *process, char **flags, char **url, GError **error)
+int temporary_sidecar_start(const Process *process, char **flags, char **url, GError **error)
 {
     g_autofree char *pid = g_strdup_printf("--pid=%d", process->pid);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -145,7 +146,7 @@ int stand_in_start(const Process *process, char **flags, char **url, GError **er
     auto_fd lease = listen(socket, LEASE_LIMIT) == 0 ? abstract_socket_connect(name, &(struct ucred){ 0 }) : -1;
     pid_t child = lease < 0 ? -1 : fork();
     if (child == 0)
-        become_stand_in(settings, listener, socket, process->pid);
+        become_temporary_sidecar(settings, listener, socket, process->pid);
     if (child < 0)
         fail(error, "cannot start a sidecar for it: %s", g_strerror(errno));
     close(listener.socket);

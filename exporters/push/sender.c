@@ -1,4 +1,4 @@
-#include "exporters/push/courier.h"
+#include "exporters/push/sender.h"
 
 #include "base/attributes.h"
 #include "base/clock.h"
@@ -17,9 +17,9 @@ typedef struct {
     const Destination *destination;
     CURL *curl;
     int64_t backoff, quiet_until;
-    VerdictKind last_kind;
-    char *last_words;
-} Courier;
+    ExportStatus last_status;
+    char *last_message;
+} Sender;
 
 static size_t on_body(const char *data, size_t size, size_t count, void *context)
 {
@@ -112,11 +112,11 @@ static GBytes *wire_body(const Destination *destination, GBytes *stored)
     return g_byte_array_free_to_bytes(g_byte_array_append(frame, g_bytes_get_data(message, NULL), length));
 }
 
-static Verdict post(const Courier *courier, GBytes *body, const GArray *headers)
+static ExportResult post(const Sender *sender, GBytes *body, const GArray *headers)
 {
-    CURL *curl = courier->curl;
-    g_auto(Answer) answer = { .kind = courier->destination->kind, .body = g_byte_array_new() };
-    struct curl_slist *lines = header_lines(courier->destination, headers);
+    CURL *curl = sender->curl;
+    g_auto(Answer) answer = { .kind = sender->destination->kind, .body = g_byte_array_new() };
+    struct curl_slist *lines = header_lines(sender->destination, headers);
     char problem[CURL_ERROR_SIZE] = "";
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, lines);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)g_bytes_get_size(body));
@@ -124,7 +124,7 @@ static Verdict post(const Courier *courier, GBytes *body, const GArray *headers)
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, &answer);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, problem);
-    CURLcode result = curl_easy_perform(curl);
+    CURLcode code = curl_easy_perform(curl);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
     curl_slist_free_all(lines);
     curl_off_t retry_after = 0;
@@ -132,76 +132,77 @@ static Verdict post(const Courier *courier, GBytes *body, const GArray *headers)
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
     answer.retry_after = CLAMP(retry_after, 0, INT32_MAX) * SECOND;
     /* A server that has given its status may reset the stream before it has read the request. */
-    if (result != CURLE_OK && !answer.is_cut && !answer.grpc_status && answer.status < 300)
-        return (Verdict){ VERDICT_RETRY, 0, g_strdup(*problem ? problem : curl_easy_strerror(result)) };
-    return verdict_of(&answer);
+    if (code != CURLE_OK && !answer.is_cut && !answer.grpc_status && answer.status < 300)
+        return (ExportResult){ EXPORT_RETRY, 0, g_strdup(*problem ? problem : curl_easy_strerror(code)) };
+    return answer_interpret(&answer);
 }
 
-static Verdict deliver(const Courier *courier, GBytes *stored)
+static ExportResult deliver(const Sender *sender, GBytes *stored)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) headers = destination_headers(courier->destination, &error);
+    g_autoptr(GArray) headers = destination_headers(sender->destination, &error);
     if (!headers)
-        return (Verdict){ VERDICT_RETRY, 0, g_strdup(error->message) };
-    g_autoptr(GBytes) body = wire_body(courier->destination, stored);
+        return (ExportResult){ EXPORT_RETRY, 0, g_strdup(error->message) };
+    g_autoptr(GBytes) body = wire_body(sender->destination, stored);
     if (!body)
-        return (Verdict){ VERDICT_REJECTED, 0, g_strdup("the stored request is damaged") };
-    Verdict verdict = post(courier, body, headers);
-    g_autofree char *words = verdict.words;
-    verdict.words = words ? destination_redact(courier->destination, headers, words) : NULL;
-    return verdict;
+        return (ExportResult){ EXPORT_REJECTED, 0, g_strdup("the stored request is damaged") };
+    ExportResult result = post(sender, body, headers);
+    g_autofree char *message = result.message;
+    result.message = message ? destination_redact(sender->destination, headers, message) : NULL;
+    return result;
 }
 
 /* A change is logged at once, and more of the same once a minute. */
-static void report(Courier *courier, const Verdict *verdict)
+static void report(Sender *sender, const ExportResult *result)
 {
-    const Destination *destination = courier->destination;
-    const char *signal = lane_signal(destination->lane);
-    bool changed = verdict->kind != courier->last_kind;
-    bool news = changed || (verdict->kind == VERDICT_REJECTED && g_strcmp0(verdict->words, courier->last_words) != 0);
-    if (verdict->words && (news || clock_now() >= courier->quiet_until)) {
-        static const char *const outcomes[] = { "were accepted with a warning", "were rejected",
-                                                "cannot be delivered, and will be retried" };
-        log_write(verdict->kind == VERDICT_REJECTED ? LOG_ERROR : LOG_WARN, "%s for %s %s: %s", signal,
-                  destination->shown_url, outcomes[verdict->kind], verdict->words);
-        courier->quiet_until = clock_now() + REPEAT_PERIOD;
-        g_free(courier->last_words);
-        courier->last_words = g_strdup(verdict->words);
-    } else if (courier->last_kind == VERDICT_RETRY && changed) {
+    const Destination *destination = sender->destination;
+    const char *signal = export_queue_signal(destination->queue);
+    bool changed = result->status != sender->last_status;
+    bool news = changed || (result->status == EXPORT_REJECTED && g_strcmp0(result->message, sender->last_message) != 0);
+    if (result->message && (news || clock_now() >= sender->quiet_until)) {
+        static const char *const phrases[] = { "were accepted with a warning", "were rejected",
+                                               "cannot be delivered, and will be retried" };
+        log_write(result->status == EXPORT_REJECTED ? LOG_ERROR : LOG_WARN, "%s for %s %s: %s", signal,
+                  destination->shown_url, phrases[result->status], result->message);
+        sender->quiet_until = clock_now() + REPEAT_PERIOD;
+        g_free(sender->last_message);
+        sender->last_message = g_strdup(result->message);
+    } else if (sender->last_status == EXPORT_RETRY && changed) {
         log_write(LOG_INFO, "%s reach %s again", signal, destination->shown_url);
     }
     /* A backend that takes one type of profile and refuses another must not fill the log. */
-    if (verdict->kind != VERDICT_ACCEPTED || courier->last_kind == VERDICT_RETRY)
-        courier->last_kind = verdict->kind;
+    if (result->status != EXPORT_ACCEPTED || sender->last_status == EXPORT_RETRY)
+        sender->last_status = result->status;
 }
 
-static int64_t next_backoff(Courier *courier)
+static int64_t next_backoff(Sender *sender)
 {
-    courier->backoff = CLAMP(courier->backoff * 2, FIRST_BACKOFF, LONGEST_RETRY_DELAY);
-    return (int64_t)((double)courier->backoff * g_random_double_range(0.5, 1));
+    sender->backoff = CLAMP(sender->backoff * 2, FIRST_BACKOFF, LONGEST_RETRY_DELAY);
+    return (int64_t)((double)sender->backoff * g_random_double_range(0.5, 1));
 }
 
-void courier_run(const Destination *destination, Outbox *outbox)
+void sender_run(const Destination *destination, Outbox *outbox)
 {
-    Courier courier = { .destination = destination, .curl = curl_easy_init() };
-    set_up(courier.curl, destination);
+    Sender sender = { .destination = destination, .curl = curl_easy_init() };
+    set_up(sender.curl, destination);
     for (bool going = true; going;) {
-        GBytes *stored = outbox_take(outbox, destination->lane);
+        GBytes *stored = outbox_take(outbox, destination->queue);
         if (!stored)
             break;
-        Verdict verdict = deliver(&courier, stored);
+        ExportResult result = deliver(&sender, stored);
         g_bytes_unref(stored);
-        report(&courier, &verdict);
-        g_free(verdict.words);
-        if (verdict.kind == VERDICT_RETRY) {
-            int64_t backoff = next_backoff(&courier);
-            going = outbox_retry_later(outbox, destination->lane, verdict.delay > 0 ? verdict.delay : backoff,
-                                       verdict.delay > 0);
+        report(&sender, &result);
+        g_free(result.message);
+        if (result.status == EXPORT_RETRY) {
+            int64_t backoff = next_backoff(&sender);
+            going = outbox_retry_later(outbox, destination->queue, result.delay > 0 ? result.delay : backoff,
+                                       result.delay > 0);
         } else {
-            courier.backoff = 0;
-            outbox_settle(outbox, destination->lane, verdict.kind == VERDICT_ACCEPTED ? FATE_SENT : FATE_REJECTED);
+            sender.backoff = 0;
+            outbox_settle(outbox, destination->queue,
+                          result.status == EXPORT_ACCEPTED ? OUTCOME_SENT : OUTCOME_REJECTED);
         }
     }
-    g_free(courier.last_words);
-    curl_easy_cleanup(courier.curl);
+    g_free(sender.last_message);
+    curl_easy_cleanup(sender.curl);
 }
