@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "base/text.h"
+#include "config/flags.h"
 #include "config/otel_variables.h"
 #include "config/table.h"
 #include "config/yaml_file.h"
@@ -22,39 +22,6 @@ static bool apply_at(const char *place, const Setting *setting, Settings *settin
         return true;
     g_prefix_error(error, "%s: ", place);
     return false;
-}
-
-/* Fills given with the text for each setting, and finds --config. No error repeats a value, which may be a secret. */
-static bool read_flags(char **arguments, GHashTable *given, const char **file, GError **error)
-{
-    for (const char *previous = NULL; *arguments; arguments++) {
-        const char *argument = *arguments, *equals = strchr(argument, '=');
-        if (!g_str_has_prefix(argument, "--"))
-            return fail(
-                error,
-                "there is a stray argument after %s; settings look like --pid 42, and a value with spaces needs quotes",
-                previous ? previous : "serve");
-        g_autofree char *name = g_strndup(argument + 2, strcspn(argument + 2, "= "));
-        if (argument[2 + strlen(name)] == ' ')
-            return fail(error, "--%s and its value must be two arguments, or be joined by =", name);
-        const Setting *setting = setting_find(name);
-        if (!setting && strcmp(name, "config") != 0) {
-            g_autofree char *nearest = setting_as_flag(setting_nearest(name));
-            return fail(error, "unknown flag --%s; did you mean %s?", name, nearest);
-        }
-        bool bare = !equals && (!arguments[1] || g_str_has_prefix(arguments[1], "--"));
-        if (bare && !(setting && setting->kind == KIND_SWITCH))
-            return fail(error, "--%s needs a value", name);
-        previous = setting ? setting->key : "--config";
-        const char *value = equals ? equals + 1 : bare ? "true" : *++arguments;
-        const char *earlier = setting && setting_is_list(setting) ? g_hash_table_lookup(given, setting) : NULL;
-        if (setting)
-            g_hash_table_insert(given, (void *)(uintptr_t)setting,
-                                earlier ? g_strconcat(earlier, ",", value, NULL) : g_strdup(value));
-        else
-            *file = value;
-    }
-    return true;
 }
 
 static bool apply_flags(Settings *settings, GHashTable *given, GError **error)
@@ -135,39 +102,17 @@ Settings *settings_load(char **arguments, char **environment, GPtrArray *warning
     for (const Setting *setting = setting_table; setting->key; setting++)
         if (setting->initial && !apply_at(setting->key, setting, settings, setting->initial, error))
             return NULL;
-    g_autoptr(GHashTable) flags = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    const char *file = variable(environment, VARIABLE_PREFIX "CONFIG");
-    bool loaded = read_flags(arguments, flags, &file, error) && (!file || apply_file(settings, file, error)) &&
+    g_auto(Flags) flags = flags_read(arguments);
+    if (flags.error) {
+        g_propagate_error(error, g_steal_pointer(&flags.error));
+        return NULL;
+    }
+    const char *file = flags.file ? flags.file : variable(environment, VARIABLE_PREFIX "CONFIG");
+    bool loaded = (!file || apply_file(settings, file, error)) &&
                   otel_variables_apply(settings, environment, warnings, error) &&
-                  apply_own_variables(settings, environment, warnings, error) && apply_flags(settings, flags, error) &&
-                  check_together(settings, error);
+                  apply_own_variables(settings, environment, warnings, error) &&
+                  apply_flags(settings, flags.texts, error) && check_together(settings, error);
     return loaded ? g_steal_pointer(&settings) : NULL;
-}
-
-/* A plain line at the top level. It is found even if the rest is not YAML. */
-static char *salvage_from_file(const Setting *setting, const char *path)
-{
-    g_autoptr(GString) text = path ? descriptor_read_file(AT_FDCWD, path, FILE_LIMIT) : NULL;
-    g_auto(GStrv) lines = g_strsplit(text ? text_after_byte_order_mark(text->str) : "", "\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) parts = g_strsplit(*line, ":", 2);
-        if (g_strv_length(parts) == 2 && setting_find(g_strchomp(parts[0])) == setting)
-            return g_strndup(g_strdelimit(parts[1], "\"'", ' '), strcspn(parts[1], "#"));
-    }
-    return NULL;
-}
-
-static const char *salvage_flag(char **arguments, const char *flag)
-{
-    const char *value = NULL;
-    for (; *arguments; arguments++) {
-        const char *rest = g_str_has_prefix(*arguments, flag) ? *arguments + strlen(flag) : "?";
-        if (*rest == '=')
-            value = rest + 1;
-        else if (!*rest)
-            value = arguments[1] && !g_str_has_prefix(arguments[1], "--") ? arguments[1] : "true";
-    }
-    return value;
 }
 
 Settings *settings_salvage(char **arguments, char **environment)
@@ -175,15 +120,15 @@ Settings *settings_salvage(char **arguments, char **environment)
     static const char *const keys[] = { "listen", "keep-alive", "log.format" };
     char *nothing[] = { NULL };
     Settings *settings = settings_load(nothing, nothing, NULL, NULL);
-    const char *file = salvage_flag(arguments, "--config");
+    g_auto(Flags) flags = flags_read(arguments);
+    const char *path = flags.file ? flags.file : variable(environment, VARIABLE_PREFIX "CONFIG");
+    g_autoptr(GString) file = path ? descriptor_read_file(AT_FDCWD, path, FILE_LIMIT) : NULL;
+    g_autoptr(GHashTable) in_file = yaml_salvage(file ? file->str : "", file ? file->len : 0);
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         const Setting *setting = setting_find(keys[i]);
-        g_autofree char *flag = setting_as_flag(setting);
         g_autofree char *name = setting_as_variable(setting);
-        g_autofree char *in_file =
-            salvage_from_file(setting, file ? file : variable(environment, VARIABLE_PREFIX "CONFIG"));
-        const char *by_rank[] = { salvage_flag(arguments, flag), variable(environment, name), in_file,
-                                  setting->initial };
+        const char *by_rank[] = { g_hash_table_lookup(flags.texts, setting), variable(environment, name),
+                                  g_hash_table_lookup(in_file, setting), setting->initial };
         for (size_t rank = 0; !by_rank[rank] || !setting_apply_text(setting, settings, by_rank[rank], NULL);)
             rank++;
     }

@@ -8,6 +8,7 @@
 
 typedef struct {
     Settings *settings;
+    GHashTable *salvaged; /* if not NULL, values go here as text instead, and unknown keys are skipped */
     yaml_document_t document;
     GHashTable *lines; /* on which each setting was given */
     const char *text;
@@ -88,6 +89,13 @@ static bool apply_setting(Reader *reader, const char *key, const yaml_node_t *va
     return false;
 }
 
+static void salvage_setting(Reader *reader, const char *key, const yaml_node_t *value)
+{
+    const Setting *setting = setting_find(key);
+    if (setting && scalar_text(value) && !is_null(value) && !g_hash_table_contains(reader->salvaged, setting))
+        g_hash_table_insert(reader->salvaged, (void *)(uintptr_t)setting, g_strdup(scalar_text(value)));
+}
+
 /* Only a known group is entered, so an alias that refers to itself comes to an end. */
 static bool apply_group(Reader *reader, const char *prefix, const yaml_node_t *group, GError **error)
 {
@@ -102,7 +110,9 @@ static bool apply_group(Reader *reader, const char *prefix, const yaml_node_t *g
             return fail(error, "a key must be plain text");
         g_autofree char *key = g_strconcat(prefix, *prefix ? "." : "", scalar_text(name), NULL);
         bool nested = setting_is_group(key) && (value->type == YAML_MAPPING_NODE || is_null(value));
-        if (!(nested ? apply_group(reader, key, value, error) : apply_setting(reader, key, value, error)))
+        if (!nested && reader->salvaged)
+            salvage_setting(reader, key, value);
+        else if (!(nested ? apply_group(reader, key, value, error) : apply_setting(reader, key, value, error)))
             return false;
     }
     return true;
@@ -145,16 +155,36 @@ static bool apply_documents(Reader *reader, yaml_parser_t *parser, GError **erro
     return true;
 }
 
+static bool read_text(Reader *reader, GError **error)
+{
+    yaml_parser_t parser;
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)reader->text, reader->length);
+    bool applied = apply_documents(reader, &parser, error);
+    yaml_parser_delete(&parser);
+    return applied;
+}
+
 bool yaml_apply(Settings *settings, const char *file_name, const char *text, size_t length, GError **error)
 {
     g_autoptr(GHashTable) lines = g_hash_table_new(NULL, NULL);
     Reader reader = { .settings = settings, .lines = lines, .text = text, .length = length };
-    yaml_parser_t parser;
-    yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
-    bool applied = apply_documents(&reader, &parser, error);
-    yaml_parser_delete(&parser);
-    if (!applied)
-        g_prefix_error(error, "%s:%zu: ", file_name, reader.line);
-    return applied;
+    if (read_text(&reader, error))
+        return true;
+    g_prefix_error(error, "%s:%zu: ", file_name, reader.line);
+    return false;
+}
+
+GHashTable *yaml_salvage(const char *text, size_t length)
+{
+    GHashTable *salvaged = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (read_text(&(Reader){ .salvaged = salvaged, .text = text, .length = length }, NULL))
+        return salvaged;
+    /* A syntax error hides all that follows it, so each line of the top level is read as a document of its own. */
+    g_autofree char *terminated = g_strndup(text, length);
+    g_auto(GStrv) lines = g_strsplit(terminated, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (**line && !g_ascii_isspace(**line))
+            read_text(&(Reader){ .salvaged = salvaged, .text = *line, .length = strlen(*line) }, NULL);
+    return salvaged;
 }

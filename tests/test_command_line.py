@@ -171,6 +171,13 @@ def test_check_waits_for_a_jvm_that_is_slow_to_answer(lab):
         (["-d", "soon"], "soon"),
         (["-i", "fast"], "fast"),
         (["--widht", "5"], "--width"),
+        (["--rev"], "unknown option --rev;"),
+        (["-total"], "did you mean --total?"),
+        (["-reverse"], "did you mean --reverse?"),
+        (["--threads=3"], "--threads takes no value"),
+        (["--title two"], "two arguments"),
+        (["-z"], "unknown option -z;"),
+        (["-ealoc"], 'unknown event "aloc"'),
     ],
 )
 def test_a_wrong_option_is_named_before_anything_is_attached(lab, arguments, words):

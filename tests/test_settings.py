@@ -58,6 +58,10 @@ def test_wrong_file_is_refused_with_its_line(tmp_path, text, line, words):
     [
         (["--otlp-endpont", "x"], {}, "did you mean --otlp-endpoint"),
         (["--window"], {}, "--window needs a value"),
+        (["--window", "--pid=1"], {}, "--window needs a value"),
+        (["--windo", "5s"], {}, "unknown flag --windo; did you mean --window?"),
+        (["--otlp-header=a=hunter2"], {}, "did you mean --otlp-headers"),
+        (["--window=5s", "-hunter2"], {}, "after window"),
         (["--pid", ""], {}, "--pid: no process id"),
         (["1234"], {}, "--pid 42"),
         (["--config", "/no/such.yaml"], {}, "No such file"),

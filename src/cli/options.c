@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/arguments.h"
 #include "base/attributes.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -75,58 +76,70 @@ static const Option table[] = {
 };
 /* clang-format on */
 
-static const Option *find(const char *word, int command, GError **error)
+/* The rows that apply to any of the commands, as an array of Option. Parsing and the help both start from it. */
+static GArray *list_options(int commands)
 {
-    bool is_long = word[1] == '-';
-    g_autofree char *name = is_long ? g_strndup(word + 2, strcspn(word + 2, "=")) : g_strdup(word + 1);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
-        if (!(option->commands & command))
-            continue;
-        if (is_long ? strcmp(option->name, name) == 0 : option->letter == word[1] && (option->argument || !word[2]))
-            return option;
-        g_ptr_array_add(names, (void *)(uintptr_t)option->name);
-    }
-    g_ptr_array_add(names, NULL);
-    if (strlen(name) > 1)
-        fail(error, "unknown option %s%s; did you mean --%s?", is_long ? "--" : "-", name,
-             text_nearest(name, (const char *const *)names->pdata));
-    else
-        fail(error, "unknown option %s; `sidelight --help` lists them", word);
-    return NULL;
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(Option));
+    for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++)
+        if (option->commands & commands)
+            g_array_append_vals(rows, option, 1);
+    return rows;
 }
 
-static bool take_option(Options *options, char ***arguments, int command, GError **error)
+static GArray *list_specs(const GArray *rows)
 {
-    const char *word = **arguments;
-    const Option *option = find(word, command, error);
-    if (!option)
-        return false;
-    const char *equals = strchr(word, '='), *value = word[1] == '-' ? (equals ? equals + 1 : NULL)
-                                                     : word[2]      ? word + 2
-                                                                    : NULL;
-    if (value && !option->argument)
+    GArray *specs = g_array_new(FALSE, FALSE, sizeof(OptionSpec));
+    for (guint i = 0; i < rows->len; i++) {
+        const Option *option = &g_array_index(rows, Option, i);
+        OptionSpec spec = { option->name, option->letter, option->argument ? NEXT_WORD_ALWAYS : NEXT_WORD_NEVER,
+                            option };
+        g_array_append_val(specs, spec);
+    }
+    return specs;
+}
+
+static bool fail_as_unknown(const Argument *argument, const GArray *rows, GError **error)
+{
+    g_autofree char *name = argument_name(argument);
+    const char *dashes = argument->word[1] == '-' ? "--" : "-";
+    if (strlen(name) <= 1)
+        return fail(error, "unknown option %s%s; `sidelight --help` lists them", dashes, name);
+    g_autofree const char **names = g_new0(const char *, rows->len + 1);
+    for (guint i = 0; i < rows->len; i++)
+        names[i] = g_array_index(rows, Option, i).name;
+    const char *nearest = text_nearest(name, names);
+    if (argument->word[1] == '-' && strcmp(name, nearest) == 0)
+        return fail(error, "--%s and its value must be two arguments, or be joined by =", name);
+    return fail(error, "unknown option %s%s; did you mean --%s?", dashes, name, nearest);
+}
+
+static bool add_option(Options *options, const Argument *argument, GError **error)
+{
+    const Option *option = argument->option->row;
+    if (argument->value && !option->argument)
         return fail(error, "--%s takes no value", option->name);
-    if (!value && option->argument && !(value = *++*arguments))
-        return fail(error, "%s needs a value: %s", word, option->argument);
+    if (!argument->value && option->argument)
+        return fail(error, "%s needs a value: %s", argument->word, option->argument);
     GArray *lists[] = { [OWN] = options->own, [REPORT] = options->report, [REQUEST] = options->request };
+    const char *implied = option->value ? option->value : "true";
     parameters_add(lists[option->list], option->parameter ? option->parameter : option->name,
-                   value           ? value
-                   : option->value ? option->value
-                                   : "true");
+                   argument->value ? argument->value : implied);
     return true;
 }
 
-Options *options_parse(char **arguments, int command, GError **error)
+Options *options_parse(char **words, int command, GError **error)
 {
+    g_autoptr(GArray) rows = list_options(command);
+    g_autoptr(GArray) specs = list_specs(rows);
+    g_autoptr(GArray) arguments = arguments_parse(words, specs);
     g_autoptr(Options) options = g_new(Options, 1);
     *options = (Options){ g_ptr_array_new(), attributes_create(), attributes_create(), attributes_create() };
-    for (bool only_operands = false; *arguments; arguments++) {
-        if (only_operands || **arguments != '-' || !(*arguments)[1])
-            g_ptr_array_add(options->operands, *arguments);
-        else if (strcmp(*arguments, "--") == 0)
-            only_operands = true;
-        else if (!take_option(options, &arguments, command, error))
+    for (guint i = 0; i < arguments->len; i++) {
+        const Argument *argument = &g_array_index(arguments, Argument, i);
+        if (argument->kind == ARGUMENT_OPERAND)
+            g_ptr_array_add(options->operands, argument->word);
+        else if (argument->kind == ARGUMENT_UNKNOWN ? !fail_as_unknown(argument, rows, error)
+                                                    : !add_option(options, argument, error))
             return NULL;
     }
     return g_steal_pointer(&options);
@@ -155,11 +168,12 @@ GStrv options_get_list(const Options *options, const char *name)
 
 void options_append_help(GString *out, int commands)
 {
-    for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
+    g_autoptr(GArray) rows = list_options(commands);
+    for (guint i = 0; i < rows->len; i++) {
+        const Option *option = &g_array_index(rows, Option, i);
         g_autofree char *spelling = g_strdup_printf("--%s %s", option->name, option->argument ? option->argument : "");
-        if (option->commands & commands)
-            g_string_append_printf(out, "  %c%c%c %-22s%s\n", option->letter ? '-' : ' ',
-                                   option->letter ? option->letter : ' ', option->letter ? ',' : ' ', spelling,
-                                   option->help);
+        g_string_append_printf(out, "  %c%c%c %-22s%s\n", option->letter ? '-' : ' ',
+                               option->letter ? option->letter : ' ', option->letter ? ',' : ' ', spelling,
+                               option->help);
     }
 }

@@ -13,7 +13,7 @@ typedef struct {
     GArray *own;     /* the rest, by the option's long name */
 } Options;
 
-Options *options_parse(char **arguments, int command, GError **error);
+Options *options_parse(char **words, int command, GError **error);
 void options_destroy(Options *options);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_destroy)
 

@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *nothing[] = { NULL };
     g_autoptr(Settings) settings = settings_load(nothing, nothing, warnings, NULL);
     g_assert_true(yaml_apply(settings, "file", (const char *)data, size, &error) == (error == NULL));
+    g_hash_table_unref(yaml_salvage((const char *)data, size));
     settings_parse_headers(settings->otel_attributes, text, true, NULL);
 
     g_autofree char *lower = g_ascii_strdown(text, -1);

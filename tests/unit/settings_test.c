@@ -1,14 +1,21 @@
 #include "base/attributes.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "config/settings.h"
 
 #include <glib/gstdio.h>
 
+static char *write_file(const char *text, gssize length)
+{
+    char *path = NULL;
+    g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
+    g_assert_true(g_file_set_contents(path, text, length, NULL));
+    return path;
+}
+
 static Settings *load(const char *file, gssize length, const char *variables, const char *flags)
 {
-    g_autofree char *path = NULL;
-    g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
-    g_assert_true(g_file_set_contents(path, file, length, NULL));
+    g_autofree char *path = write_file(file, length);
     g_autofree char *command = g_strconcat("--config ", path, *flags ? " " : "", flags, NULL);
     g_auto(GStrv) arguments = g_strsplit(command, " ", -1);
     g_auto(GStrv) environment = g_strsplit(variables, " ", -1);
@@ -113,6 +120,41 @@ static void test_headers_with_any_line_ending(void)
     }
 }
 
+static void test_spellings_of_flags(void)
+{
+    g_autoptr(Settings) settings =
+        load("keep-alive: true", -1, "",
+             "--Max_Depth 100 --service.name=--A_b.c --service-version -1 --exit-with-jvm --keep-alive false");
+    g_assert_cmpint(settings->max_depth, ==, 100);
+    g_assert_cmpstr(settings->service_name, ==, "--A_b.c");
+    g_assert_cmpstr(settings->service_version, ==, "-1");
+    g_assert_true(settings->exit_with_jvm);
+    g_assert_false(settings->keep_alive);
+}
+
+static void test_salvage(void)
+{
+    static const char *const cases[][2] = {
+        { "windw: 1s\nlisten: ':1234'\nlog:\n  format: json\nkeep-alive: yes", "" },
+        { "{listen: ':1234', log.format: json, keep-alive: true, window: soon}", "" },
+        { "\xef\xbb\xbflisten: \":1234\"\r\nwindow: [\r\n  keep-alive: no\r\nlog.format: json # so\r\nkeep-alive: "
+          "on\r\n",
+          "" },
+        { "listen: ':1'", " --win stray -xy --window --listen :1234 --keep-alive --log-format=json" },
+        { "listen: ':1234'\nlog.format: json", " --listen nowhere --keep-alive=1" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *path = write_file(cases[i][0], -1);
+        g_autofree char *command = g_strconcat("--config ", path, cases[i][1], NULL);
+        g_auto(GStrv) arguments = g_strsplit(command, " ", -1);
+        g_autoptr(Settings) settings = settings_salvage(arguments, (char *[]){ NULL });
+        g_unlink(path);
+        g_assert_cmpint(settings->listen.port, ==, 1234);
+        g_assert_cmpint(settings->log_format, ==, LOG_AS_JSON);
+        g_assert_true(settings->keep_alive);
+    }
+}
+
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
@@ -122,5 +164,7 @@ int main(int count, char **arguments)
     g_test_add_func("/settings/one-signal-over-grpc", test_one_signal_over_grpc);
     g_test_add_func("/settings/files-as-people-save-them", test_files_as_people_save_them);
     g_test_add_func("/settings/headers-with-any-line-ending", test_headers_with_any_line_ending);
+    g_test_add_func("/settings/spellings-of-flags", test_spellings_of_flags);
+    g_test_add_func("/settings/salvage", test_salvage);
     return g_test_run();
 }
