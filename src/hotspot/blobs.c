@@ -212,6 +212,16 @@ static void read_method_fields(const Blobs *blobs, Blob *blob)
         read_debug_sections(blobs, blob);
 }
 
+/* JDK 21 does not export the field, which is the last of the header. */
+static uint64_t read_saved_anchor(const Blobs *blobs, uint64_t address)
+{
+    const Layout *layout = blobs->layout;
+    if (present(layout->upcall_frame_data.offset))
+        return field_value(blobs->memory, address, layout->upcall_frame_data);
+    uint64_t header_end = address + field_value(blobs->memory, address, layout->blob_header_size);
+    return (uint64_t)memory_int(blobs->memory, header_end - sizeof(uint64_t));
+}
+
 /* Makes room for a new blob. While an old one is so recent that a sample may mean either, the place is
  * contested. Fails if nothing could tell the two apart. */
 static bool clear_range(Blobs *blobs, Range range, uint32_t *contested_until)
@@ -265,6 +275,8 @@ static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
     blob->sites = g_hash_table_new_full(NULL, NULL, NULL, site_destroy);
     if (blob_is_java(blob))
         read_method_fields(blobs, blob);
+    if (blob->kind == BLOB_UPCALL)
+        blob->saved_anchor = read_saved_anchor(blobs, address);
     g_tree_insert(blobs->by_address, &blob->range, blob);
     blobs->entries += BLOB_ENTRIES;
     return blob;

@@ -30,6 +30,7 @@ typedef struct {
     int64_t found_at;
     uint64_t identity, frame_bytes, frame_complete;
     char *name;
+    uint64_t saved_anchor; /* of an upcall stub: its offset in the frame */
     /* Of compiled methods and wrappers: */
     int32_t compile_id;
     uint64_t method, call_stubs, deopt_handlers[2], original_pc_offset, scopes, metadata;

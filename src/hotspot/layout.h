@@ -81,6 +81,7 @@
     NEEDED(block_length, "HeapBlock::Header::_length") \
     NEEDED(block_used, "HeapBlock::Header::_used") \
     NEEDED(blob_size, "CodeBlob::_size") \
+    OPTIONAL(blob_header_size, "CodeBlob::_header_size") \
     NEEDED(blob_frame_size, "CodeBlob::_frame_size") \
     NEEDED(blob_frame_complete, "CodeBlob::_frame_complete_offset") \
     OPTIONAL(blob_code_offset, "CodeBlob::_code_offset") \

@@ -44,6 +44,10 @@ static Frame *frame_named(Stubs *stubs, const char *name)
     if (g_hash_table_size(stubs->frames) >= STUB_LIMIT + BLOB_NAME_LIMIT)
         return frame_mark(MARK_UNKNOWN_NATIVE);
     g_autofree char *valid = text_from_java(name, strlen(name));
+    /* From JDK 26 on. Without it, a routine has the name that it always had. */
+    char *suffix = strstr(valid, "_stub (stub gen)");
+    if (suffix)
+        *suffix = '\0';
     frame = frame_intern(*valid ? valid : "stub", "", 0, FRAME_STUB);
     g_hash_table_insert(stubs->frames, g_strdup(name), frame);
     return frame;

@@ -2,8 +2,10 @@
  * checked all the same, since a wrong guess at the top must not get to the bottom. */
 #include "hotspot/sites.h"
 #include "unwind/architecture.h"
+#include "unwind/native.h"
 
 #define CONTINUATION_ENTRY "jdk.internal.vm.Continuation.enterSpecial"
+#define DOWNCALL_STUB "nep_invoker_blob"
 
 typedef enum {
     STEP_COMPLETE = WALK_COMPLETE,
@@ -70,33 +72,97 @@ static Cursor cursor_of_anchor(const Walk *walk, FrameAnchor anchor)
 }
 
 /* Native code that enters Java saves the anchor of the Java frames that are already on the stack. */
-static Step step_to_saved_anchor(const Walk *walk, Cursor *cursor, uint64_t saved)
+static Step read_saved_anchor(const Walk *walk, uint64_t saved, FrameAnchor *anchor)
 {
     const Layout *layout = &walk->vm->layout;
-    FrameAnchor anchor;
-    if (!capture_word(walk->capture, saved + layout->anchor_sp, &anchor.sp) ||
-        !capture_word(walk->capture, saved + layout->anchor_pc, &anchor.pc) ||
-        !capture_word(walk->capture, saved + layout->anchor_fp, &anchor.fp))
-        return missing(walk, saved + sizeof anchor);
+    if (!capture_word(walk->capture, saved + layout->anchor_sp, &anchor->sp) ||
+        !capture_word(walk->capture, saved + layout->anchor_pc, &anchor->pc) ||
+        !capture_word(walk->capture, saved + layout->anchor_fp, &anchor->fp))
+        return missing(walk, saved + sizeof *anchor);
+    return anchor->sp == 0 || anchor->sp > saved ? STEP_ON : STEP_FAILED;
+}
+
+static Step step_to_anchor(const Walk *walk, Cursor *cursor, FrameAnchor anchor)
+{
     if (anchor.sp == 0)
         return STEP_COMPLETE;
-    if (anchor.sp <= saved)
-        return STEP_FAILED;
     *cursor = cursor_of_anchor(walk, anchor);
     return cursor->pc ? STEP_ON : missing(walk, anchor.sp);
 }
 
-static Step step_entry(const Walk *walk, Cursor *cursor)
+/* The frames of native code that has called back. They stand only if they lead to the anchor, or are lost on the way,
+ * which is marked. Returns false if they lead elsewhere. */
+static bool push_native_callers(Walk *walk, Cursor caller, FrameAnchor anchor)
+{
+    uint32_t depth = walk->depth;
+    Cursor reached;
+    NativeEnd end = native_walk_from(walk->native, walk, caller, &reached);
+    bool arrives = end == NATIVE_REACHED_JAVA ? anchor.sp && (reached.sp == anchor.sp || reached.fp == anchor.fp)
+                                              : end == NATIVE_REACHED_BOTTOM && !anchor.sp;
+    if (arrives)
+        return true;
+    bool lost = end == NATIVE_LOST || end == NATIVE_RAN_OUT;
+    if (!lost)
+        walk->depth = depth;
+    walk_push(walk, frame_mark(MARK_UNKNOWN_NATIVE));
+    return lost;
+}
+
+static Cursor caller_by_fp(const Walk *walk, uint64_t fp)
+{
+    Cursor caller = { 0 };
+    return_to(walk, &caller, sp_above_fp(fp));
+    return caller;
+}
+
+/* Otherwise it is the JVM or the JDK that calls Java, to load a class or for reflection. As in a Java stack trace,
+ * their own frames are left out. */
+static bool calls_foreign_code(const Walk *walk, Cursor frame)
+{
+    Hotspot *vm = walk->vm;
+    bool interpreted = range_holds(vm->interpreter, frame.pc);
+    const Blob *blob = interpreted ? NULL : blobs_find(vm->blobs, frame.pc);
+    if (!interpreted && (!blob || blob->kind != BLOB_NATIVE_WRAPPER))
+        return blob && strcmp(blob->name, DOWNCALL_STUB) == 0;
+    const Method *method = methods_find(
+        vm->methods,
+        blob ? blob->method : capture_word_or_zero(walk->capture, interpreter_slot(frame.fp, INTERPRETER_METHOD)));
+    if (!method || method_bytecodes(method).begin != method_bytecodes(method).end)
+        return false;
+    const char *name = method_name(method);
+    return !g_str_has_prefix(name, "java.") && !g_str_has_prefix(name, "jdk.") && !g_str_has_prefix(name, "sun.");
+}
+
+static Step step_entry(Walk *walk, Cursor *cursor)
 {
     const Layout *layout = &walk->vm->layout;
     uint64_t wrapper,
+        fp = cursor->fp,
         slot = present(layout->call_wrapper_slot) ? layout->call_wrapper_slot : (uint64_t)ENTRY_CALL_WRAPPER;
-    if (cursor->fp < cursor->sp)
+    if (fp < cursor->sp)
         return STEP_FAILED;
-    if (!capture_word(walk->capture, cursor->fp + slot * WORD, &wrapper))
-        return missing(walk, cursor->fp);
-    return wrapper > cursor->fp ? step_to_saved_anchor(walk, cursor, wrapper + layout->call_wrapper_anchor)
-                                : STEP_FAILED;
+    if (!capture_word(walk->capture, fp + slot * WORD, &wrapper))
+        return missing(walk, fp);
+    FrameAnchor anchor;
+    Step step = wrapper > fp ? read_saved_anchor(walk, wrapper + layout->call_wrapper_anchor, &anchor) : STEP_FAILED;
+    if (step == STEP_ON)
+        step = step_to_anchor(walk, cursor, anchor);
+    if (step == STEP_ON && calls_foreign_code(walk, *cursor))
+        push_native_callers(walk, caller_by_fp(walk, fp), anchor);
+    return step;
+}
+
+/* While the stub itself runs, the thread may not have saved its anchor yet, or may have it back. */
+static Step step_upcall(Walk *walk, Cursor *cursor, const Blob *stub, Cursor caller)
+{
+    FrameAnchor anchor = walk->capture->anchor;
+    uint64_t saved = cursor->sp + stub->saved_anchor;
+    if (anchor.sp <= cursor->sp) {
+        Step step = read_saved_anchor(walk, saved, &anchor);
+        if (step != STEP_ON || saved >= caller.sp)
+            return step == STEP_ON ? STEP_FAILED : step;
+    }
+    return push_native_callers(walk, caller, anchor) ? step_to_anchor(walk, cursor, anchor) : STEP_FAILED;
 }
 
 static Step step_compiled(Walk *walk, Cursor *cursor, Blob *blob, CallKind call)
@@ -125,9 +191,8 @@ static bool is_return_barrier(Stub stub, uint64_t pc)
 static Step step_stub(Walk *walk, Cursor *cursor, const Blob *blob, CallKind call)
 {
     Hotspot *vm = walk->vm;
-    if (blob->kind == BLOB_UPCALL && present(vm->layout.upcall_frame_data.offset))
-        return step_to_saved_anchor(
-            walk, cursor, cursor->sp + field_value(vm->memory, blob->range.begin, vm->layout.upcall_frame_data));
+    if (blob->kind == BLOB_UPCALL)
+        return step_upcall(walk, cursor, blob, caller_by_fp(walk, cursor->fp));
     Stub stub = stubs_find(vm->stubs, blob, cursor->pc);
     if (is_return_barrier(stub, cursor->pc))
         return STEP_TRUNCATED;
@@ -167,6 +232,13 @@ WalkOutcome walk_callers(Walk *walk, Cursor cursor, CallKind call)
             return (WalkOutcome)result;
     }
     return WALK_TRUNCATED;
+}
+
+WalkOutcome walk_from_upcall(Walk *walk, const Blob *stub, uint64_t sp, Cursor caller)
+{
+    Cursor cursor = { .sp = sp };
+    Step result = step_upcall(walk, &cursor, stub, caller);
+    return result == STEP_ON ? walk_callers(walk, cursor, CALLED_LEAF) : (WalkOutcome)result;
 }
 
 WalkOutcome walk_from_anchor(Walk *walk, FrameAnchor anchor)

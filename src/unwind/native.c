@@ -168,20 +168,19 @@ static int step_without_guessing(Native *native, unw_cursor_t *unwinder)
     return guessed ? -UNW_EINVAL : stepped;
 }
 
-NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reached)
+/* Starts from native->registers. preserved may be NULL. */
+static NativeEnd unwind(Native *native, Walk *walk, bool from_caller, Cursor *reached, uint64_t *preserved)
 {
-    native->capture = walk->capture;
-    memcpy(native->registers, walk->capture->registers, sizeof native->registers);
     native->module = NULL;
     native->ran_out = false;
     unw_cursor_t unwinder;
-    if ((from_caller && !return_from_leaf(native)) || unw_init_remote(&unwinder, native->space, native) != 0)
+    if (unw_init_remote(&unwinder, native->space, native) != 0)
         return NATIVE_LOST;
     for (uint32_t depth = 0; depth < NATIVE_DEPTH_LIMIT && walk->depth < walk->capacity; depth++) {
         *reached = read_cursor(&unwinder);
         if (code_heaps_hold(&walk->vm->heaps, reached->pc)) {
-            for (int i = 0; i < PRESERVED_COUNT; i++)
-                unw_get_reg(&unwinder, REGISTER_PRESERVED + i, &walk->preserved_registers[i]);
+            for (int i = 0; preserved && i < PRESERVED_COUNT; i++)
+                unw_get_reg(&unwinder, REGISTER_PRESERVED + i, &preserved[i]);
             return NATIVE_REACHED_JAVA;
         }
         /* A return address may be the first byte of the next function. */
@@ -199,4 +198,23 @@ NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reac
             return native->ran_out ? NATIVE_RAN_OUT : NATIVE_LOST;
     }
     return NATIVE_RAN_OUT;
+}
+
+NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reached)
+{
+    native->capture = walk->capture;
+    memcpy(native->registers, walk->capture->registers, sizeof native->registers);
+    if (from_caller && !return_from_leaf(native))
+        return NATIVE_LOST;
+    return unwind(native, walk, from_caller, reached, walk->preserved_registers);
+}
+
+NativeEnd native_walk_from(Native *native, Walk *walk, Cursor frame, Cursor *reached)
+{
+    native->capture = walk->capture;
+    memset(native->registers, 0, sizeof native->registers);
+    native->registers[REGISTER_PC] = frame.pc;
+    native->registers[REGISTER_SP] = frame.sp;
+    native->registers[REGISTER_FP] = frame.fp;
+    return follows_call(native->memory, frame.pc) ? unwind(native, walk, true, reached, NULL) : NATIVE_LOST;
 }

@@ -2,8 +2,6 @@
 #pragma once
 #include "unwind/walk.h"
 
-typedef struct Native Native;
-
 typedef enum {
     NATIVE_REACHED_BOTTOM,
     NATIVE_REACHED_JAVA, /* generated code; the cursor is its frame */
@@ -17,3 +15,5 @@ void native_destroy(Native *native);
 void native_start_batch(Native *native);
 /* With from_caller, the running code is taken to have no frame, and the walk begins at its caller. */
 NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reached);
+/* From a frame that has made a call, further down the stack. Only its pc, sp and fp are known. */
+NativeEnd native_walk_from(Native *native, Walk *walk, Cursor frame, Cursor *reached);

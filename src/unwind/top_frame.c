@@ -1,6 +1,7 @@
 #include "unwind/top_frame.h"
 
 #include "hotspot/sites.h"
+#include "unwind/native.h"
 
 enum { NESTED_STUB_LIMIT = 2 };
 
@@ -37,6 +38,30 @@ bool from_entry_frame(Top *top)
     return try_caller(top, (Cursor){ top->walk->vm->call_stub_return, top->at.sp, top->at.fp }, CALLED_JAVA);
 }
 
+static bool from_upcall(Top *top, const Blob *blob)
+{
+    uint32_t depth = top->walk->depth;
+    top->outcome = walk_from_upcall(top->walk, blob, top->at.sp, caller_of_entry_stub(top));
+    if (top->outcome == WALK_FAILED)
+        top->walk->depth = depth;
+    return top->outcome != WALK_FAILED;
+}
+
+/* Until the JVM's call stub has built its frame, and once that is gone, fp leads to no saved anchor. The JVM's own
+ * frames lead to the same place. */
+static bool from_call_stub(Top *top)
+{
+    Walk *walk = top->walk;
+    Cursor caller = caller_of_entry_stub(top), reached;
+    uint32_t depth = walk->depth;
+    NativeEnd end = native_walk_from(walk->native, walk, caller, &reached);
+    top->outcome = WALK_COMPLETE;
+    if (end == NATIVE_REACHED_BOTTOM || (end == NATIVE_REACHED_JAVA && try_caller(top, reached, CALLED_LEAF)))
+        return true;
+    walk->depth = depth;
+    return caller.sp == sp_above_fp(top->at.fp) && from_entry_frame(top);
+}
+
 static bool from_blob(Top *top, Blob *blob)
 {
     Hotspot *vm = top->walk->vm;
@@ -51,7 +76,9 @@ static bool from_blob(Top *top, Blob *blob)
         return false;
     Stub stub = stubs_find(vm->stubs, blob, top->at.pc);
     walk_push(top->walk, stub.frame);
-    return range_holds(stub.code, vm->call_stub_return) ? from_entry_frame(top) : from_stub(top, blob, stub.code);
+    if (blob->kind == BLOB_UPCALL)
+        return from_upcall(top, blob);
+    return range_holds(stub.code, vm->call_stub_return) ? from_call_stub(top) : from_stub(top, blob, stub.code);
 }
 
 bool try_stub_caller(Top *top, Cursor caller)

@@ -19,6 +19,8 @@ typedef struct {
 bool from_interpreter(Top *top);
 bool from_compiled(Top *top, const Blob *blob, Site *site);
 bool from_stub(Top *top, Blob *blob, Range routine);
+/* A stub by which native code enters Java keeps a frame pointer, except at its very ends. */
+Cursor caller_of_entry_stub(const Top *top);
 
 static inline uint64_t stack_word(const Top *top, uint64_t address)
 {

@@ -121,6 +121,17 @@ static bool from_adapter(Top *top, Exit ahead)
     return from_transit(top, caller);
 }
 
+Cursor caller_of_entry_stub(const Top *top)
+{
+    const uint32_t push_fp = 0xa9bf7bfd, set_fp = 0x910003fd, ret = 0xd65f03c0;
+    const Hotspot *vm = top->walk->vm;
+    uint32_t now = instruction_at(vm, top->at.pc), next = instruction_at(vm, top->at.pc + INSTRUCTION_BYTES);
+    bool signs = (now & 0xfffff01f) == 0xd503201f && (next == push_fp || next == ret);
+    if (top->registers && (now == push_fp || now == ret || signs))
+        return (Cursor){ link_register(top), top->at.sp, top->at.fp };
+    return caller_of_frame(top, sp_above_fp(top->registers && now == set_fp ? top->at.sp : top->at.fp));
+}
+
 bool from_stub(Top *top, Blob *blob, Range routine)
 {
     Exit ahead;

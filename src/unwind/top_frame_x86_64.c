@@ -287,6 +287,15 @@ static bool from_safepoint_stub(Top *top, Blob *blob)
     return lookahead_find_stubs_caller(top, blob, &caller) && try_caller(top, caller, CALLED_JAVA);
 }
 
+Cursor caller_of_entry_stub(const Top *top)
+{
+    Code code = read_code(top->walk, top->at.pc);
+    if (top->registers && (STARTS(&code, RET) || STARTS(&code, PUSH_RBP MOV_RBP_RSP)))
+        return caller_before_frame(top);
+    bool sets_fp = top->registers && FOLLOWS(&code, PUSH_RBP) && STARTS(&code, MOV_RBP_RSP);
+    return caller_of_frame(top, sp_above_fp(sets_fp ? top->at.sp : top->at.fp));
+}
+
 bool from_stub(Top *top, Blob *blob, Range routine)
 {
     if (blob->kind == BLOB_ADAPTER)

@@ -14,8 +14,11 @@ typedef struct {
     uint64_t pc, sp, fp;
 } Cursor;
 
+typedef struct Native Native;
+
 typedef struct {
     Hotspot *vm;
+    Native *native;
     const Capture *capture;
     Frame **frames; /* leaf first; borrowed from the caches */
     uint32_t depth, capacity;
@@ -44,6 +47,8 @@ typedef enum {
 
 /* Walks from a finished frame to the bottom of the stack. On failure it leaves the frames that it found. */
 WalkOutcome walk_callers(Walk *walk, Cursor cursor, CallKind call);
+/* Walks on from an upcall stub whose frame is, or will be, at sp. caller is the native code that has called it. */
+WalkOutcome walk_from_upcall(Walk *walk, const Blob *stub, uint64_t sp, Cursor caller);
 WalkOutcome walk_from_anchor(Walk *walk, FrameAnchor anchor);
 /* Pushes the method of the interpreted frame at fp. If that is the running one, a bytecode pointer
  * from a register may be newer than the frame's own. */

@@ -51,7 +51,10 @@ static WalkOutcome walk_generated_code(Walk *walk, Cursor cursor, const uint64_t
 {
     /* An anchor with no pc is finished only by the call that follows, and may be stale until then. */
     const FrameAnchor *anchor = &walk->capture->anchor;
-    bool anchor_first = !registers || (!walk->capture->in_java && anchor->pc);
+    /* Native frames lie between an upcall stub and the anchor. */
+    const Blob *blob = anchor->sp ? blobs_find(walk->vm->blobs, cursor.pc) : NULL;
+    bool in_upcall = blob && blob->kind == BLOB_UPCALL;
+    bool anchor_first = !in_upcall && (!registers || (!walk->capture->in_java && anchor->pc));
     WalkOutcome outcome = anchor_first ? try_anchor(walk) : WALK_FAILED;
     if (outcome != WALK_FAILED)
         return outcome;
@@ -60,6 +63,8 @@ static WalkOutcome walk_generated_code(Walk *walk, Cursor cursor, const uint64_t
     if (outcome != WALK_FAILED || anchor_first || !anchor->sp)
         return outcome;
     walk->depth = depth;
+    if (in_upcall)
+        walk_push(walk, frame_mark(MARK_UNKNOWN_NATIVE));
     return try_anchor(walk);
 }
 
@@ -119,7 +124,11 @@ static WalkOutcome walk_waiting(Walker *walker, Walk *walk)
 
 WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf)
 {
-    Walk walk = { .vm = walker->vm, .capture = capture, .frames = walker->frames, .capacity = walker->capacity };
+    Walk walk = { .vm = walker->vm,
+                  .native = walker->native,
+                  .capture = capture,
+                  .frames = walker->frames,
+                  .capacity = walker->capacity };
     walker->vm->unloading.sample_time = capture->time;
     if (leaf)
         walk_push(&walk, leaf);

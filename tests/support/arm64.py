@@ -1,5 +1,6 @@
 """The aarch64 build, and JVMs and sidecars that run it under qemu-user."""
 
+import fcntl
 import functools
 import shlex
 import subprocess
@@ -26,12 +27,14 @@ def run(*command):
 def build(target):
     """Cross-builds a file, and returns its path."""
     places.program("aarch64-linux-gnu-g++")
-    if not (BUILD / "build.ninja").exists():
-        BUILD.mkdir(parents=True, exist_ok=True)
-        (BUILD / "sysroot.ini").write_text(f"[constants]\nsysroot = '{root()}'\n")
-        files = ["--cross-file", BUILD / "sysroot.ini", "--cross-file", places.ROOT / "tests/arm64/cross.ini"]
-        run("meson", "setup", BUILD, places.ROOT, *files, "-Dtests=true", f"-Djdk_home={places.java_home(17)}")
-    run("ninja", "-C", BUILD, target)
+    BUILD.mkdir(parents=True, exist_ok=True)
+    with open(BUILD / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests run two at a time
+        if not (BUILD / "build.ninja").exists():
+            (BUILD / "sysroot.ini").write_text(f"[constants]\nsysroot = '{root()}'\n")
+            files = ["--cross-file", BUILD / "sysroot.ini", "--cross-file", places.ROOT / "tests/arm64/cross.ini"]
+            run("meson", "setup", BUILD, places.ROOT, *files, "-Dtests=true", f"-Djdk_home={places.java_home(17)}")
+        run("ninja", "-C", BUILD, target)
     return BUILD / target
 
 
