@@ -207,5 +207,4 @@ def test_jdk8_says_why_it_has_no_allocations(lab):
         "cpu": "active", "wall": "active", "lock": "active", "alloc": "unavailable", "live": "unavailable",
     }  # fmt: skip
     assert not heap.samples
-    assert len(heap.comments) == 2
-    assert all("JDK 11" in comment for comment in heap.comments)
+    assert [comment.split()[0] for comment in heap.comments if "JDK 11" in comment] == ["alloc", "live"]
