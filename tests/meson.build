@@ -2,6 +2,8 @@ shared_module('guest', 'native/guest.c', override_options: ['b_sanitize=none'], 
 shared_module('turnstile', 'native/turnstile.c', dependencies: dependency('threads'),
               override_options: ['b_sanitize=none'])
 shared_module('stepped_clock', 'native/stepped_clock.c', override_options: ['b_sanitize=none'])
+shared_module('caller', 'native/caller.c', dependencies: dependency('threads'), c_args: jdk_includes,
+              override_options: ['b_sanitize=none'])
 executable('rewrite_classes', 'native/rewrite_classes.c', dependencies: sidelight)
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
