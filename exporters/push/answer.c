@@ -11,29 +11,6 @@ enum { MESSAGE_LIMIT = 2000, GRPC_PREFIX_BYTES = 5, GRPC_RESOURCE_EXHAUSTED = 8 
 /* Cancelled, deadline exceeded, aborted, out of range, unavailable, data loss. */
 enum { GRPC_RETRIED = 1 << 1 | 1 << 4 | 1 << 10 | 1 << 11 | 1 << 14 | 1 << 15 };
 
-void answer_take_header(Answer *answer, const char *line, size_t length)
-{
-    /* A proxy's answer to CONNECT comes first, with headers of its own. */
-    if (length >= strlen("HTTP/") && memcmp(line, "HTTP/", strlen("HTTP/")) == 0)
-        g_clear_pointer(&answer->content_type, g_free);
-    const struct {
-        const char *start;
-        char **value;
-    } wanted[] = {
-        { "content-type:", &answer->content_type },
-        { "grpc-status:", &answer->grpc_status },
-        { "grpc-message:", &answer->grpc_message },
-        { "grpc-status-details-bin:", &answer->grpc_details },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++) {
-        size_t skipped = strlen(wanted[i].start);
-        if (length >= skipped && g_ascii_strncasecmp(line, wanted[i].start, skipped) == 0) {
-            g_free(*wanted[i].value);
-            *wanted[i].value = g_strstrip(g_strndup(line + skipped, length - skipped));
-        }
-    }
-}
-
 void answer_clear(Answer *answer)
 {
     g_byte_array_unref(answer->body);

@@ -28,7 +28,6 @@ typedef struct {
     char *message; /* for the log, or NULL; the caller frees it */
 } ExportResult;
 
-void answer_take_header(Answer *answer, const char *line, size_t length);
 void answer_clear(Answer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)
 ExportResult answer_interpret(const Answer *answer);

@@ -1,6 +1,7 @@
 #include "exporters/push/pusher.h"
 
 #include "base/clock.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "exporters/formats/gzip.h"
 #include "exporters/push/sender.h"
@@ -30,8 +31,11 @@ struct Pusher {
     GThread *encoder;
     GHashTable *series;                        /* a PushedSeries for each JVM, by its id */
     _Atomic clockid_t clocks[QUEUE_COUNT + 1]; /* of the senders and the encoder, or 0 */
-    _Atomic int running;
     int64_t started;
+
+    GMutex mutex;
+    GCond thread_ended;
+    int running_threads; /* under the mutex */
 };
 
 static void destroy_series(void *series)
@@ -81,6 +85,30 @@ int64_t pusher_cpu_time(Pusher *pusher)
     return total;
 }
 
+static GThread *start_thread(Pusher *pusher, const char *name, GThreadFunc run, void *context)
+{
+    LOCK_SCOPE(&pusher->mutex);
+    pusher->running_threads++;
+    return g_thread_new(name, run, context);
+}
+
+static void note_thread_end(Pusher *pusher)
+{
+    LOCK_SCOPE(&pusher->mutex);
+    pusher->running_threads--;
+    g_cond_signal(&pusher->thread_ended);
+}
+
+/* Returns whether all have ended. */
+static bool wait_for_threads(Pusher *pusher, int64_t deadline)
+{
+    LOCK_SCOPE(&pusher->mutex);
+    while (pusher->running_threads > 0 &&
+           g_cond_wait_until(&pusher->thread_ended, &pusher->mutex, deadline / MICROSECOND))
+        continue;
+    return pusher->running_threads == 0;
+}
+
 static void *run_encoder(void *context)
 {
     Pusher *pusher = context;
@@ -99,7 +127,7 @@ static void *run_encoder(void *context)
         }
     }
     outbox_close(pusher->outbox);
-    pusher->running--;
+    note_thread_end(pusher);
     return NULL;
 }
 
@@ -108,7 +136,7 @@ static void *run_sender(void *context)
     SenderThread *sender = context;
     sender->pusher->clocks[sender->destination->queue] = own_clock();
     sender_run(sender->destination, sender->pusher->outbox);
-    sender->pusher->running--;
+    note_thread_end(sender->pusher);
     return NULL;
 }
 
@@ -136,6 +164,8 @@ Pusher *pusher_create(const Settings *settings, const GArray *types, const GArra
                         .jobs = g_async_queue_new(),
                         .started = clock_now(),
                         .series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_series) };
+    g_mutex_init(&pusher->mutex);
+    g_cond_init(&pusher->thread_ended);
     for (ExportQueue index = 0; index < QUEUE_COUNT; index++) {
         SenderThread *sender = &pusher->senders[index];
         *sender = (SenderThread){ pusher, destination_create(settings, index), NULL };
@@ -143,13 +173,11 @@ Pusher *pusher_create(const Settings *settings, const GArray *types, const GArra
             continue;
         if (!pusher->encoder) {
             curl_global_init(CURL_GLOBAL_DEFAULT);
-            pusher->running++;
-            pusher->encoder = g_thread_new("encoder", run_encoder, pusher);
+            pusher->encoder = start_thread(pusher, "encoder", run_encoder, pusher);
         }
         log_write(LOG_INFO, "pushing %s to %s (%s)", export_queue_signal(index), sender->destination->shown_url,
                   export_queue_backend(index));
-        pusher->running++;
-        sender->thread = g_thread_new("sender", run_sender, sender);
+        sender->thread = start_thread(pusher, "sender", run_sender, sender);
     }
     return pusher;
 }
@@ -220,9 +248,7 @@ bool pusher_finish(Pusher *pusher, int64_t deadline)
 {
     if (pusher->encoder)
         add_job(pusher, (EncoderJob){ 0 });
-    while (pusher->running > 0 && clock_now() < deadline)
-        g_usleep(2000);
-    if (pusher->running > 0) {
+    if (!wait_for_threads(pusher, deadline)) {
         log_write(LOG_WARN, "a backend has not taken everything within shutdown-timeout; %s",
                   outbox_is_all_on_disk(pusher->outbox)
                       ? "the rest stays in the spool"
@@ -239,6 +265,8 @@ bool pusher_finish(Pusher *pusher, int64_t deadline)
     outbox_destroy(pusher->outbox);
     g_async_queue_unref(pusher->jobs);
     g_hash_table_unref(pusher->series);
+    g_cond_clear(&pusher->thread_ended);
+    g_mutex_clear(&pusher->mutex);
     g_free(pusher);
     return true;
 }

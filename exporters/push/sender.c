@@ -31,10 +31,26 @@ static size_t on_body(const char *data, size_t size, size_t count, void *context
     return size * count;
 }
 
-static size_t on_header(const char *line, size_t size, size_t count, void *answer)
+/* The last of that name, or NULL. gRPC sends its status as a trailer. A proxy's answer to CONNECT is left out. */
+static char *copy_header(CURL *curl, const char *name)
 {
-    answer_take_header(answer, line, size * count);
-    return size * count;
+    const unsigned origins = CURLH_HEADER | CURLH_TRAILER;
+    struct curl_header *header;
+    bool found = curl_easy_header(curl, name, 0, origins, -1, &header) == CURLHE_OK &&
+                 curl_easy_header(curl, name, header->amount - 1, origins, -1, &header) == CURLHE_OK;
+    return found ? g_strdup(header->value) : NULL;
+}
+
+static void read_headers(CURL *curl, Answer *answer)
+{
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer->status);
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
+    answer->retry_after = CLAMP(retry_after, 0, INT32_MAX) * SECOND;
+    answer->content_type = copy_header(curl, "content-type");
+    answer->grpc_status = copy_header(curl, "grpc-status");
+    answer->grpc_message = copy_header(curl, "grpc-message");
+    answer->grpc_details = copy_header(curl, "grpc-status-details-bin");
 }
 
 /* Rounded up, since 0 is none. */
@@ -53,7 +69,6 @@ static void set_up(CURL *curl, const Destination *destination)
     /* With no timeout, only this finds a peer that has vanished. */
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, destination->cert_file);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, destination->key_file);
     if (destination->ca_file) {
@@ -122,15 +137,11 @@ static ExportResult post(const Sender *sender, GBytes *body, const GArray *heade
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)g_bytes_get_size(body));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, g_bytes_get_data(body, NULL));
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
-    curl_easy_setopt(curl, CURLOPT_HEADERDATA, &answer);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, problem);
     CURLcode code = curl_easy_perform(curl);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
     curl_slist_free_all(lines);
-    curl_off_t retry_after = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer.status);
-    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
-    answer.retry_after = CLAMP(retry_after, 0, INT32_MAX) * SECOND;
+    read_headers(curl, &answer);
     /* A server that has given its status may reset the stream before it has read the request. */
     if (code != CURLE_OK && !answer.is_cut && !answer.grpc_status && answer.status < 300)
         return (ExportResult){ EXPORT_RETRY, 0, g_strdup(*problem ? problem : curl_easy_strerror(code)) };

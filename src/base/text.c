@@ -104,22 +104,18 @@ void text_append_markup(GString *out, const char *text)
     g_string_append(out, escaped);
 }
 
+/* For GLib's matcher, which needs valid UTF-8. It has no way to quote a question mark, so a control character takes
+ * the place of that in both the pattern and the text. */
+static char *for_matching(const char *text)
+{
+    return g_strdelimit(g_strdelimit(g_utf8_make_valid(text, -1), "/", '.'), "?", '\x1f');
+}
+
 bool text_matches(const char *pattern, const char *text)
 {
-    for (const char *after_star = NULL, *resume = NULL; *text || *pattern == '*';) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            resume = text;
-        } else if (*pattern == *text || (*pattern && strchr("./", *pattern) && strchr("./", *text))) {
-            pattern++, text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++resume;
-        } else {
-            return false;
-        }
-    }
-    return !*pattern;
+    g_autofree char *glob = for_matching(pattern);
+    g_autofree char *subject = for_matching(text);
+    return g_pattern_match_simple(glob, subject);
 }
 
 bool text_matches_any(char *const *patterns, const char *text)
@@ -132,12 +128,10 @@ bool text_matches_any(char *const *patterns, const char *text)
 
 char *text_from_unix_time(int64_t nanoseconds)
 {
-    time_t seconds = nanoseconds / SECOND;
-    struct tm parts;
-    char text[32] = "";
-    if (gmtime_r(&seconds, &parts))
-        (void)strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
-    return g_strdup_printf("%s.%03dZ", text, (int)(nanoseconds % SECOND / MILLISECOND));
+    g_autoptr(GDateTime) epoch = g_date_time_new_from_unix_utc(0);
+    g_autoptr(GDateTime) time = g_date_time_add(epoch, nanoseconds / MICROSECOND);
+    g_autofree char *to_the_second = g_date_time_format(time, "%FT%T");
+    return g_strdup_printf("%s.%03dZ", to_the_second, g_date_time_get_microsecond(time) / 1000);
 }
 
 static size_t edit_distance(const char *a, const char *b)

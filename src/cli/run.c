@@ -17,7 +17,7 @@
 
 /* For the sidecar to read its settings, and to exit once its shutdown-timeout is over. */
 #define SIDECAR_TIMEOUT (3 * SECOND)
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_BY_SIGNAL = 128, POLL_MICROSECONDS = 2000 };
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_BY_SIGNAL = 128 };
 
 G_GNUC_NORETURN static void become_application(char **command, const sigset_t *original_mask)
 {
@@ -59,23 +59,36 @@ static int await_application(pid_t application, pid_t *sidecar, const sigset_t *
     }
 }
 
+/* Returns whether the child has ended. SIGCHLD is blocked, so it waits here even if it comes early. */
+static bool wait_for_child(pid_t child, int64_t deadline)
+{
+    sigset_t child_ended;
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    while (waitpid(child, NULL, WNOHANG) == 0) {
+        int64_t left = deadline - clock_now();
+        if (left <= 0)
+            return false;
+        sigtimedwait(&child_ended, NULL, &(struct timespec){ left / SECOND, left % SECOND });
+    }
+    return true;
+}
+
 /* A sidecar that hangs, as on a file or a disk, must not keep the command's status from its caller. */
 static void stop_sidecar(pid_t sidecar, Wrapper *wrapper)
 {
+    /* Each side sets its own flag before it reads the other's. So a sidecar that is still reading its settings will
+     * see that the command has ended, and exit by itself. */
     wrapper->command_has_ended = true;
     int64_t deadline = clock_now() + SIDECAR_TIMEOUT;
-    for (bool asked = false; waitpid(sidecar, NULL, WNOHANG) == 0; g_usleep(POLL_MICROSECONDS)) {
-        if (!asked && wrapper->settings_are_read) {
-            asked = true;
-            kill(sidecar, SIGTERM);
-            deadline = clock_now() + wrapper->shutdown_timeout + SIDECAR_TIMEOUT;
-        }
-        if (clock_now() > deadline) {
-            kill(-sidecar, SIGKILL);
-            command_warn("the sidecar has not stopped in time, and was killed");
-            return;
-        }
+    if (wrapper->settings_are_read) {
+        kill(sidecar, SIGTERM);
+        deadline += wrapper->shutdown_timeout;
     }
+    if (wait_for_child(sidecar, deadline))
+        return;
+    kill(-sidecar, SIGKILL);
+    command_warn("the sidecar has not stopped in time, and was killed");
 }
 
 static void warn_of_no_sidecar(void)

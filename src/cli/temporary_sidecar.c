@@ -23,7 +23,8 @@ typedef struct {
     Process jvm;
 } TemporarySidecar;
 
-/* The whole name has the pid, the start time and the port. */
+/* The whole name has the pid, the start time and the port. It is the same in every release, so that `stop` finds
+ * what was started before an upgrade. */
 static char *socket_prefix(const Process *process)
 {
     if (process->directory < 0)
@@ -95,22 +96,17 @@ static bool is_done(Registry *registry, void *context)
 }
 
 /* Whoever reads the command's output must not wait for this process, so it keeps none of the command's descriptors. */
-static void close_others(int first, int second)
+static void close_others(int *first, int *second)
 {
+    enum { FIRST_KEPT = STDERR_FILENO + 1, SECOND_KEPT, FIRST_CLOSED };
+    /* Either may have a number that is about to be overwritten. */
+    int first_copy = fcntl(*first, F_DUPFD, FIRST_CLOSED), second_copy = fcntl(*second, F_DUPFD, FIRST_CLOSED);
     int nothing = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fd != first && fd != second)
-            dup2(nothing, fd);
-    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
-    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(int));
-    for (const char *name; listing && (name = g_dir_read_name(listing));)
-        g_array_append_vals(others, &(int){ (int)g_ascii_strtoll(name, NULL, 10) }, 1);
-    g_clear_pointer(&listing, g_dir_close);
-    for (guint i = 0; i < others->len; i++) {
-        int fd = g_array_index(others, int, i);
-        if (fd > STDERR_FILENO && fd != first && fd != second)
-            close(fd);
-    }
+        dup2(nothing, fd);
+    *first = dup3(first_copy, FIRST_KEPT, O_CLOEXEC);
+    *second = dup3(second_copy, SECOND_KEPT, O_CLOEXEC);
+    closefrom(FIRST_CLOSED);
 }
 
 static void become_temporary_sidecar(const Settings *settings, Listener listener, int socket, int pid)
@@ -118,7 +114,7 @@ static void become_temporary_sidecar(const Settings *settings, Listener listener
     setsid();
     if (fork() != 0 || chdir("/") != 0)
         _exit(0);
-    close_others(listener.socket, socket);
+    close_others(&listener.socket, &socket);
     TemporarySidecar sidecar = { socket, g_array_new(FALSE, FALSE, sizeof(int)), { .directory = -1 } };
     process_open(&sidecar.jvm, pid);
     sidecar_run(&(Sidecar){ .settings = settings, .listener = listener, .is_done = is_done, .context = &sidecar },

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "model/tally.h"
 
+#include <string.h>
+
 void probe_result_clear(void *result)
 {
     g_free(((ProbeResult *)result)->method);
@@ -15,18 +17,25 @@ static void result_destroy(void *result)
     g_free(result);
 }
 
+static void refusal_clear(void *refusal)
+{
+    g_free(((ProbeRefusal *)refusal)->name);
+}
+
 ProbeSet *probe_set_create(const char *name, const ProbeSpec *spec)
 {
-    ProbeSet set = { g_strdup(name),
-                     *spec,
-                     true,
-                     clock_now(),
-                     INT64_MAX,
-                     g_ptr_array_new_with_free_func(result_destroy),
-                     g_ptr_array_new_with_free_func(g_free),
-                     g_hash_table_new(g_str_hash, g_str_equal),
-                     g_array_new(FALSE, FALSE, sizeof(ProbedCall)),
-                     g_string_chunk_new(256) };
+    ProbeSet set = { .name = g_strdup(name),
+                     .spec = *spec,
+                     .active = true,
+                     .start = clock_now(),
+                     .end = INT64_MAX,
+                     .results = g_ptr_array_new_with_free_func(result_destroy),
+                     .notes = g_ptr_array_new_with_free_func(g_free),
+                     .refusals = g_array_new(FALSE, FALSE, sizeof(ProbeRefusal)),
+                     .by_method = g_hash_table_new(g_str_hash, g_str_equal),
+                     .calls = g_array_new(FALSE, FALSE, sizeof(ProbedCall)),
+                     .threads = g_string_chunk_new(256) };
+    g_array_set_clear_func(set.refusals, refusal_clear);
     set.spec.patterns = g_strdupv(spec->patterns);
     return g_memdup2(&set, sizeof set);
 }
@@ -62,6 +71,7 @@ void probe_set_destroy(void *set)
     g_hash_table_unref(own->by_method);
     g_ptr_array_unref(own->results);
     g_ptr_array_unref(own->notes);
+    g_array_unref(own->refusals);
     g_array_unref(own->calls);
     g_string_chunk_free(own->threads);
     g_free(own);
@@ -94,6 +104,14 @@ bool probe_set_note(ProbeSet *set, const char *format, ...)
         return false;
     g_ptr_array_add(set->notes, g_steal_pointer(&note));
     return true;
+}
+
+void probe_set_note_refusal(ProbeSet *set, const char *name, const char *why)
+{
+    if (!probe_set_note(set, "%s cannot be probed: %s", name, why))
+        return;
+    ProbeRefusal refusal = { g_strndup(name, strcspn(name, "(")), set->notes->pdata[set->notes->len - 1] };
+    g_array_append_val(set->refusals, refusal);
 }
 
 void call_counts_add(CallCounts *sum, const CallCounts *more)

@@ -37,11 +37,19 @@ typedef struct {
 } ProbeSpec;
 
 typedef struct {
+    char *name;       /* of the class, or of the method without its parameters */
+    const char *note; /* one of the set's */
+} ProbeRefusal;
+
+typedef struct {
     char *name;
     ProbeSpec spec;
     bool active;
     int64_t start, end;
-    GPtrArray *results, *notes;
+    GPtrArray *results; /* of ProbeResult */
+    GPtrArray *notes;   /* sentences for the user */
+    guint logged_notes; /* how many of them have been logged */
+    GArray *refusals;   /* of ProbeRefusal; a copy has none */
     GHashTable *by_method;
     GArray *calls;
     GStringChunk *threads;
@@ -58,6 +66,8 @@ ProbeResult *probe_set_add_method(ProbeSet *set, const char *method, size_t clas
 ProbeResult *probe_set_active_result(const ProbeSet *set, const char *method);
 /* Returns whether it is new. */
 bool probe_set_note(ProbeSet *set, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Records that a class or a method cannot be probed, with a note that says why. */
+void probe_set_note_refusal(ProbeSet *set, const char *name, const char *why);
 void call_counts_add(CallCounts *sum, const CallCounts *more);
 
 static inline int64_t call_counts_self(const CallCounts *counts)

@@ -81,10 +81,10 @@ static void note_gap(ProbeRegistry *registry, const Class *class)
 }
 
 /* Only these notes are limited, so that they cannot crowd out a warning. */
-static void note_refusal(ProbeSet *set, const char *resource, const char *why)
+static void note_refusal(ProbeSet *set, const char *name, const char *why)
 {
     if (set->notes->len < NOTE_LIMIT)
-        probe_set_note(set, "%s" REFUSED "%s", resource, why);
+        probe_set_note_refusal(set, name, why);
     else
         probe_set_note(set, "further methods or classes cannot be probed");
 }

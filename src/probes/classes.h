@@ -5,8 +5,6 @@
 #include "attach/agent_requests.h"
 #include "probes/probe_registry.h"
 
-#define REFUSED " cannot be probed: " /* in a note, between a method or a class and the reason */
-
 enum { PROBED_METHOD_LIMIT = 1000 };
 
 typedef struct Classes Classes;

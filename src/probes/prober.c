@@ -28,10 +28,10 @@ struct Prober {
     bool modular;
     const char *archiving_flag;
     ProbeRegistry registry;
-    bool needs_removal; /* under the registry's mutex */
+    GCond wakeup; /* with the registry's mutex, which also guards these: */
+    bool is_woken, needs_removal;
 
     GMutex work; /* taken before the registry's mutex; it guards all below */
-    GCond changed;
     Classes *classes;
     GThread *thread;
     Usage usage;
@@ -80,6 +80,13 @@ static bool list(Prober *prober, bool *overflowed, GError **error)
     return listed;
 }
 
+static void log_new_notes(const Prober *prober, ProbeSet *set)
+{
+    for (; set->logged_notes < set->notes->len; set->logged_notes++)
+        log_write(LOG_INFO, "JVM %d: %s", prober->pid, (const char *)set->notes->pdata[set->logged_notes]);
+}
+
+/* Every set gets the warning as a note, and the log gets it once. */
 static void warn_of_first_change(Prober *prober)
 {
     LOCK_SCOPE(&prober->registry.mutex);
@@ -87,8 +94,11 @@ static void warn_of_first_change(Prober *prober)
         return;
     prober->needs_warning = false;
     log_write(LOG_WARN, "JVM %d: " DEOPTIMISATION_WARNING, prober->pid);
-    for (guint i = 0; i < prober->registry.sets->len; i++)
-        probe_set_note(prober->registry.sets->pdata[i], DEOPTIMISATION_WARNING);
+    for (guint i = 0; i < prober->registry.sets->len; i++) {
+        ProbeSet *set = prober->registry.sets->pdata[i];
+        log_new_notes(prober, set);
+        set->logged_notes += probe_set_note(set, DEOPTIMISATION_WARNING);
+    }
 }
 
 /* For when sets have lost methods or have gone. The code is restored before the agent forgets its classes. */
@@ -117,11 +127,10 @@ static bool is_matched(const ProbeSet *set, const char *pattern)
 /* The note that says why a method or the class of a pattern cannot be probed, or NULL. */
 static const char *find_refusal(const ProbeSet *set, const char *pattern)
 {
-    for (guint i = 0; i < set->notes->len; i++) {
-        const char *note = set->notes->pdata[i];
-        g_autofree char *resource = g_strndup(note, strcspn(note, "( "));
-        if (strstr(note, REFUSED) && (text_matches(pattern, resource) || patterns_name_class(pattern, resource)))
-            return note;
+    for (guint i = 0; i < set->refusals->len; i++) {
+        const ProbeRefusal *refusal = &g_array_index(set->refusals, ProbeRefusal, i);
+        if (text_matches(pattern, refusal->name) || patterns_name_class(pattern, refusal->name))
+            return refusal->note;
     }
     return NULL;
 }
@@ -202,9 +211,7 @@ static void begin(Prober *prober, ProbeSet *set)
     set->end = set->spec.duration ? clock_now() + set->spec.duration : INT64_MAX;
     log_write(LOG_INFO, "JVM %d: %u %s probed for \"%s\"", prober->pid, set->results->len,
               set->results->len == 1 ? "method is" : "methods are", set->name);
-    for (guint i = 0; i < set->notes->len; i++)
-        if (strcmp(set->notes->pdata[i], DEOPTIMISATION_WARNING) != 0)
-            log_write(LOG_INFO, "JVM %d: %s", prober->pid, (const char *)set->notes->pdata[i]);
+    log_new_notes(prober, set);
 }
 
 static bool add(Prober *prober, const char *name, const ProbeSpec *spec, GError **error)
@@ -282,19 +289,42 @@ static void add_configured_probes(Prober *prober)
         log_write(LOG_WARN, "JVM %d: probes.methods: %s", prober->pid, error->message);
 }
 
+/* Returns false once the prober is closed. */
+static bool do_periodic_work(Prober *prober, int64_t *wake_at)
+{
+    LOCK_SCOPE(&prober->work);
+    if (prober->closed)
+        return false;
+    int64_t now = clock_now();
+    *wake_at = now + HOUR;
+    if (check_sets(prober, now, wake_at))
+        shrink(prober);
+    if (prober->registry.slots && prober->registry.slots[0].key != prober->announcements && now >= prober->list_at)
+        probe_new_classes(prober);
+    return true;
+}
+
+static void wake_thread(Prober *prober)
+{
+    LOCK_SCOPE(&prober->registry.mutex);
+    prober->is_woken = true;
+    g_cond_signal(&prober->wakeup);
+}
+
+static void wait_until_woken(Prober *prober, int64_t deadline)
+{
+    LOCK_SCOPE(&prober->registry.mutex);
+    while (!prober->is_woken && g_cond_wait_until(&prober->wakeup, &prober->registry.mutex, deadline / MICROSECOND + 1))
+        continue;
+    prober->is_woken = false;
+}
+
 static void *run_prober(void *context)
 {
     Prober *prober = context;
     add_configured_probes(prober);
-    LOCK_SCOPE(&prober->work);
-    while (!prober->closed) {
-        int64_t now = clock_now(), wake_at = now + HOUR;
-        if (check_sets(prober, now, &wake_at))
-            shrink(prober);
-        if (prober->registry.slots && prober->registry.slots[0].key != prober->announcements && now >= prober->list_at)
-            probe_new_classes(prober);
-        g_cond_wait_until(&prober->changed, &prober->work, wake_at / MICROSECOND + 1);
-    }
+    for (int64_t wake_at; do_periodic_work(prober, &wake_at);)
+        wait_until_woken(prober, wake_at);
     return NULL;
 }
 
@@ -314,7 +344,7 @@ Prober *prober_create(const Settings *settings, AgentRequests *agent_requests, c
                   .needs_warning = release < FIRST_JDK_WITH_DEPENDENCIES && !connection->welcome.prepared_for_probes };
     probe_registry_init(&prober->registry);
     g_mutex_init(&prober->work);
-    g_cond_init(&prober->changed);
+    g_cond_init(&prober->wakeup);
     prober->classes = classes_create(agent_requests, &prober->registry);
     if (settings->probe_methods)
         prober->thread = g_thread_try_new("prober", run_prober, prober, NULL);
@@ -325,7 +355,7 @@ void prober_close(Prober *prober)
 {
     g_mutex_lock(&prober->work);
     prober->closed = true;
-    g_cond_signal(&prober->changed);
+    wake_thread(prober);
     g_mutex_unlock(&prober->work);
     if (prober->thread)
         g_thread_join(prober->thread);
@@ -349,7 +379,7 @@ static void clear_prober(void *data)
 {
     Prober *prober = data;
     probe_registry_clear(&prober->registry);
-    g_cond_clear(&prober->changed);
+    g_cond_clear(&prober->wakeup);
     g_mutex_clear(&prober->work);
 }
 
@@ -371,7 +401,7 @@ bool prober_add(Prober *prober, const char *name, const ProbeSpec *spec, GError 
     /* The thread sleeps while there are no probes, and that time is no part of the next check of the budget. */
     if (clock_now() - prober->budget_checked_at > 2 * BUDGET_PERIOD)
         prober->budget_checked_at = clock_now() - BUDGET_PERIOD / 2;
-    g_cond_signal(&prober->changed);
+    wake_thread(prober);
     return add(prober, name, spec, error);
 }
 
@@ -384,16 +414,21 @@ bool prober_remove(Prober *prober, const char *name)
     return found;
 }
 
-void prober_remove_soon(Prober *prober, const char *name)
+static void mark_for_removal(Prober *prober, const char *name)
 {
     g_autoptr(LockedRegistry) registry = prober_lock(prober);
     ProbeSet *set = probe_registry_find_set(registry, name);
     if (!set || !set->active)
         return;
-    /* The prober's thread looks several times a second while a set is active. */
     set->active = false;
     set->forgotten = true;
     prober->needs_removal = true;
+}
+
+void prober_remove_soon(Prober *prober, const char *name)
+{
+    mark_for_removal(prober, name);
+    wake_thread(prober);
 }
 
 ProbeSet *prober_copy_set(Prober *prober, const char *name)

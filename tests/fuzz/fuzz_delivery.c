@@ -1,4 +1,5 @@
-/* The input is a file of the spool, a gzip stream, and a backend's answer: header lines, a zero byte, the body. */
+/* The input is a file of the spool, a gzip stream, and a backend's answer: the values of four headers on a line
+ * each, a zero byte, the body. */
 #include "exporters/formats/gzip.h"
 #include "exporters/push/answer.h"
 #include "exporters/push/spool.h"
@@ -15,8 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_auto(GStrv) lines = g_strsplit(headers, "\n", -1);
     size_t body = MIN(size, strlen(headers) + 1);
     g_auto(Answer) answer = { .body = g_byte_array_append(g_byte_array_new(), data + body, (guint)(size - body)) };
-    for (char **line = lines; *line; line++)
-        answer_take_header(&answer, *line, strlen(*line));
+    char **values[] = { &answer.grpc_status, &answer.grpc_message, &answer.grpc_details, &answer.content_type };
+    for (size_t i = 0; i < G_N_ELEMENTS(values) && lines[i]; i++)
+        *values[i] = *lines[i] ? g_strdup(lines[i]) : NULL;
     for (answer.kind = 0; answer.kind <= ANSWER_PYROSCOPE; answer.kind++) {
         for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++) {
             answer.status = statuses[i];

@@ -100,8 +100,8 @@ def seeds(target):
         "delivery": [
             spool_file(b"body"),
             gzip.compress(b"body"),
-            b"grpc-status: 8\ngrpc-message: a%20b\ngrpc-status-details-bin: CAg\0\x08\x03\x12\x02no",
-            b"grpc-status: 0\0\0\0\0\0\x06\x0a\x04\x08\x01\x12\x00",
+            b"8\na%20b\nCAg\0\x08\x03\x12\x02no",
+            b"0\0\0\0\0\0\x06\x0a\x04\x08\x01\x12\x00",
         ],
         "frame_buffer": [ring_seed()],
         "heap_histogram": [census_seed()],

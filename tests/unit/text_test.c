@@ -116,6 +116,26 @@ static void test_load_replies(void)
     g_assert_nonnull(strstr(error->message, "failed to map segment"));
 }
 
+static void test_patterns(void)
+{
+    g_assert_true(text_matches("java/util/*Map.get*", "java.util.HashMap.getNode"));
+    g_assert_true(text_matches("*.größe", "a/b.größe"));
+    g_assert_true(text_matches("*", ""));
+    g_assert_false(text_matches("Map", "HashMap"));
+    g_assert_true(text_matches("*empty?", "List.empty?"));
+    g_assert_false(text_matches("*empty?", "List.emptyX"));
+    g_assert_true(text_matches("*a*\xf0", "ba\xe2.\xf0"));
+    g_assert_false(text_matches("*a*b", "a\xf0"));
+}
+
+static void test_unix_time(void)
+{
+    g_autofree char *leap_day = text_from_unix_time(INT64_C(1709251199007999999));
+    g_assert_cmpstr(leap_day, ==, "2024-02-29T23:59:59.007Z");
+    g_autofree char *latest = text_from_unix_time(INT64_MAX);
+    g_assert_cmpstr(latest, ==, "2262-04-11T23:47:16.854Z");
+}
+
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
@@ -125,5 +145,7 @@ int main(int count, char **arguments)
     g_test_add_func("/text/units", test_units);
     g_test_add_func("/text/launch", test_launch);
     g_test_add_func("/text/load-replies", test_load_replies);
+    g_test_add_func("/text/patterns", test_patterns);
+    g_test_add_func("/text/unix-time", test_unix_time);
     return g_test_run();
 }
