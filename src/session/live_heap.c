@@ -42,7 +42,8 @@ void live_heap_destroy(LiveHeap *heap)
 static void add_to_class(const LiveHeap *heap, Tally *tally, Sample sample, ClassFate fate)
 {
     Frame *class = (Frame *)(uintptr_t)stack_leaf(sample.stack);
-    Sample row = { stack_intern(&class, 1), NO_STACK, EVENT_ALLOC, CLASS_ALLOCATED, sample.count, sample.weight };
+    Sample row = { stack_intern(&class, 1), NO_STACK,     EVENT_ALLOC,    CLASS_ALLOCATED, sample.count,
+                   sample.weight,           sample.taken, sample.variance };
     if (heap->allocated.length >= CLASS_LIMIT && !tally_find(&heap->allocated, &row)) {
         stack_release(row.stack);
         row.stack = stack_of_mark(MARK_OTHER);
@@ -69,6 +70,8 @@ static void reckon_fates(LiveHeap *heap, const Tally *survivors, const Tally *yo
         row.state = CLASS_COLLECTED;
         row.count = MAX(row.count - (kept ? kept->count : 0), 0);
         row.weight = MAX(row.weight - (kept ? kept->weight : 0), 0);
+        row.taken -= MIN(row.taken, kept ? kept->taken : 0);
+        row.variance = row.weight > 0 ? row.variance + (kept ? kept->variance : 0) : 0;
         tally_add(&heap->fates, &row);
     }
     tally_clear(&watched);
@@ -115,9 +118,14 @@ SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record)
         Origin *origin = g_hash_table_lookup(heap->origins, GSIZE_TO_POINTER(object.id));
         origin = origin ? origin : &lost;
         origin->report = heap->report;
-        tally_add(object.id < report.collected_id ? &survivors : &young,
-                  &(Sample){ origin->stack, origin->thread, EVENT_LIVE, THREAD_STATE_NONE,
-                             (int64_t)(object.count & INT64_MAX), (int64_t)(object.weight & INT64_MAX) });
+        Sample sample = { origin->stack,
+                          origin->thread,
+                          EVENT_LIVE,
+                          THREAD_STATE_NONE,
+                          (int64_t)(object.count & INT64_MAX),
+                          (int64_t)(object.weight & INT64_MAX) };
+        sample_reckon_error(&sample);
+        tally_add(object.id < report.collected_id ? &survivors : &young, &sample);
     }
     reckon_fates(heap, &survivors, &young);
     tally_clear(&young);
