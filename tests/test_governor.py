@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from support.accuracy import hold_to_target, method_rounds, process_rounds
 from support.processes import eventually
 
 pytestmark = pytest.mark.alone
@@ -15,13 +16,9 @@ TIGHT = ["--budget", "0.3%"]
 def test_a_flood_of_allocations_is_sampled_less_with_true_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "alloc", "--alloc-interval", "64KiB")
-    allocated = jvm.ask("flood 6")["flood"]
-    interval = sidecar.metric("sampling_interval_bytes")
-    assert interval > 64 << 10
+    hold_to_target(method_rounds(jvm, sidecar, "flood", 10))
+    assert sidecar.metric("sampling_interval_bytes") > 64 << 10
     assert "to stay within budget" in sidecar.log
-    # Five standard deviations, had all of it been sampled at twice the interval that it ended with.
-    tolerance = max(0.05, 5 * (2 * interval / allocated) ** 0.5)
-    assert sidecar.past("allocs").total("Strains.flood", value="alloc_space") == pytest.approx(allocated, rel=tolerance)
     eventually(lambda: sidecar.metric("sampling_interval_bytes") == 64 << 10, "the set rate to return")
 
 
@@ -60,23 +57,26 @@ def test_over_budget_few_collections_wake_the_sidecar(lab):
 def test_deep_stacks_are_sampled_less_with_true_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "cpu", "--cpu-interval", "1ms")
-    before = jvm.cpu_nanoseconds()
-    jvm.ask("deep 5")
-    used = jvm.cpu_nanoseconds() - before
+    hold_to_target(process_rounds(jvm, sidecar, "deep 5"))
     assert sidecar.metric("sampling_interval_seconds", event="cpu") > 0.001
-    assert sidecar.past("profile").total() == pytest.approx(used, rel=0.05)
+    # The total would also be true if the samples weighed too little, and the rest were [unsampled].
+    profile = sidecar.past("profile")
+    assert profile.total("Shapes.descend") == pytest.approx(profile.total(), rel=0.1)
+
+
+def test_many_threads_are_sampled_less_with_true_wall_totals(lab):
+    jvm = lab.jvm()
+    jvm.ask("idle 1000")
+    sidecar = lab.attach(jvm, "--events", "wall,cpu", "--wall-interval", "5ms", governed=True)
+    hold_to_target(method_rounds(jvm, sidecar, "phases", 6))
+    assert sidecar.metric("sampling_interval_seconds", event="wall") > 0.005
 
 
 def test_a_storm_of_waits_is_timed_only_at_times_with_true_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "lock", "--lock-interval", "10us")
-    waited = jvm.ask("storm 10")["takeTurns"]
-    timed = sidecar.metric("lock_timing_ratio")
-    assert timed < 1
-    # Each of the four threads may be a sample short or over, at twice the weight that it ended with.
-    weight = 1e9 * sidecar.metric("sampling_interval_seconds", event="lock") / timed
-    tolerance = 0.05 + 4 * 2 * weight / waited
-    assert sidecar.past("block").total("Strains.takeTurns", value="delay") == pytest.approx(waited, rel=tolerance)
+    hold_to_target(method_rounds(jvm, sidecar, "storm", 10))
+    assert sidecar.metric("lock_timing_ratio") < 1
 
 
 def test_a_collection_gets_the_set_rate(lab):

@@ -86,7 +86,8 @@ def test_command_counts_one_of_eleven_and_its_references(lab, jdk):
 
 
 @pytest.mark.parametrize(
-    ("jdk", "collector"), [(8, "Parallel"), (11, "G1"), (17, "Serial"), (21, "Shenandoah"), (25, "G1"), (25, "Z")]
+    ("jdk", "collector"),
+    [(8, "Parallel"), (11, "G1"), (17, "Serial"), (21, "Shenandoah"), (25, "G1"), (25, "Z"), (27, "G1")],
 )
 def test_route_counts_one_of_eleven_and_its_references(lab, jdk, collector):
     jvm = with_eleven_cars(lab, f"-XX:+Use{collector}GC", jdk=jdk)

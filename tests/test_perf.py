@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support import accuracy, places
+from support.processes import eventually
 
 pytestmark = pytest.mark.alone
 
@@ -14,19 +15,34 @@ def need_perf():
         raise places.Missing("perf events need Linux 6.1")
 
 
+def fault_rounds(jvm, sidecar, mebibytes, times=1):
+    def faults():
+        return int(Path(f"/proc/{jvm.pid}/stat").read_text().rpartition(")")[2].split()[7])
+
+    sampled_before, before = sidecar.past("page-faults").total(), faults()
+    while True:
+        for _ in range(times):
+            jvm.ask(f"faults {mebibytes}")
+        counted, sampled = faults() - before, sidecar.past("page-faults").total() - sampled_before
+        yield [accuracy.Total("page faults", sampled, counted, counted, 0.05)]
+
+
+def test_a_counter_keeps_its_total_at_the_default_budget(lab):
+    need_perf()
+    jvm = lab.jvm("-XX:MaxDirectMemorySize=256m")
+    sidecar = lab.attach(jvm, "--events", "page-faults", "--perf-period", "8", governed=True)
+    eventually(lambda: jvm.ask("faults 64") and "to stay within budget" in sidecar.log, "a longer period")
+    accuracy.hold_to_target(fault_rounds(jvm, sidecar, 64, times=40))
+
+
 def test_perf_engine_adds_kernel_frames_and_counts_events(lab):
     need_perf()
     jvm = lab.jvm("-XX:MaxDirectMemorySize=1g")
     events = "cpu,page-faults,context-switches,cache-misses"
     sidecar = lab.attach(jvm, "--cpu-engine", "perf", "--cpu-interval", "4ms", "--events", events, "--perf-period", "1")
 
-    def faults():
-        return int(Path(f"/proc/{jvm.pid}/stat").read_text().rpartition(")")[2].split()[7])
-
-    before = faults()
-    jvm.ask("faults 32")
-    counted, profile = faults() - before, sidecar.past("page-faults")
-    assert 0.9 * counted <= profile.total() + 20
+    accuracy.hold_to_target(fault_rounds(jvm, sidecar, 32), most=2)
+    profile = sidecar.past("page-faults")
     assert profile.total("Shapes.faults") > profile.total() / 2 - profile.total("[dropped]")
     jvm.ask("wall 1")
     assert sidecar.past("context-switches").under("Truth.wallLongSleep", "schedule")
@@ -42,8 +58,7 @@ def test_perf_engine_gives_true_cpu_totals(lab):
     need_perf()
     jvm = lab.jvm("-XX:MaxDirectMemorySize=1g")
     sidecar = lab.attach(jvm, "--cpu-engine", "perf", "--cpu-interval", "4ms")
-    for total in accuracy.cpu_totals(jvm, sidecar, 2):
-        total.check()
+    accuracy.hold_to_target(accuracy.method_rounds(jvm, sidecar, "phases", 3))
     jvm.ask("faults 512")
     sidecar.catch_up()
     text = sidecar.ok("/debug/pprof/profile", from_="-1h", format="collapsed", annotate="1").text

@@ -94,14 +94,20 @@ final class Shapes {
         Truth.add("briefThread", Truth.THREADS.getCurrentThreadCpuTime() - began);
     }
 
-    /** smallAllocators COUNT: that many threads each allocate 100 KiB and exit. Answers in bytes. */
+    /** smallAllocators COUNT: that many threads allocate 100 KiB and exit; their starter allocates as much. In bytes. */
     private static void smallAllocators(int count) throws InterruptedException {
-        for (int i = 0; i < count; i++) Truth.start("small-" + i, Shapes::smallAllocator).join();
+        for (int i = 0; i < count; i++) {
+            Truth.start("small-" + i, Shapes::smallAllocator).join();
+            starterOfAllocators();
+        }
     }
 
-    private static void smallAllocator() {
-        for (int i = 0; i < 100; i++) Truth.escape = new byte[1024 - 16];
-        Truth.add("smallAllocator", 100 * 1024);
+    private static void smallAllocator() { Truth.add("smallAllocator", allocateLittle()); }
+    private static void starterOfAllocators() { Truth.add("starterOfAllocators", allocateLittle()); }
+
+    private static long allocateLittle() {
+        for (int i = 0; i < 100; i++) Truth.escape = new long[126];
+        return 100 * 1024;
     }
 
     /** garbage SECONDS: the collector's threads do nearly all the work. */

@@ -1,5 +1,6 @@
 """Measures profiles against what the JVM itself knows. The tests run these briefly, and the benchmark at length."""
 
+import itertools
 import math
 import re
 import subprocess
@@ -14,7 +15,10 @@ from .processes import eventually, fetch, free_port, is_listening
 
 FEWEST_SAMPLES = 100
 FINE = ["--cpu-interval", "4ms", "--history-memory", "256MiB"]
+# Four times the samples that timers can give. Where perf is refused, timers go on.
+DENSE = ["--cpu-engine", "perf", "--cpu-interval", "1ms", "--history-memory", "256MiB", "--frame-buffer", "16MiB"]
 SIGMAS = 4.5
+WHOLE = 0.999
 THREAD_ROOTS = ["java.lang.Thread.run", "java.lang.Thread.exit"]  # the JVM calls both
 
 
@@ -23,16 +27,24 @@ class Total:
     what: str
     measured: float
     true: float
-    samples: float  # independent ones; infinite where nothing is left to chance
+    samples: float  # independent ones, for check()
     target: float
 
     @property
     def error(self):
         return self.measured / self.true - 1
 
+    @property
+    def on_target(self):
+        return abs(self.error) <= self.target
+
+    def __str__(self):
+        return f"{self.what} is {self.measured} for {self.true}: {self.error:+.1%}, with a target of {self.target:.0%}"
+
     def check(self):
+        """For a test of something else, whose few samples can only show that a total is not far off."""
         allowed = self.target + SIGMAS / math.sqrt(self.samples)
-        assert abs(self.error) <= allowed, f"{self}: off by {self.error:+.1%}, where {allowed:.1%} is allowed"
+        assert abs(self.error) <= allowed, f"{self}, and {allowed:.1%} allowed"
 
 
 @dataclass
@@ -45,10 +57,27 @@ class Wholeness:
     def share(self):
         return 1 - self.faults.total() / self.samples
 
+    @property
+    def on_target(self):
+        return self.samples >= FEWEST_SAMPLES and self.share >= WHOLE
+
+    def __str__(self):
+        return f"{self.what}: {self.faults.total()} of {self.samples} stacks are not whole: {self.faults}"
+
     def check(self):
+        """Likewise rough: of 1,000 samples it lets 6 pass."""
         expected = self.samples / 1000
         assert self.samples >= FEWEST_SAMPLES
         assert self.faults.total() <= expected + SIGMAS * math.sqrt(expected) + 1, f"of {self.samples}: {self.faults}"
+
+
+def hold_to_target(rounds, most=8):
+    """Each round does more of the same work, and gives the figures of all rounds so far. They must meet their targets,
+    with nothing added for chance: a miss by chance shrinks with more rounds, and a fault stays."""
+    for figures in itertools.islice(rounds, most):
+        if all(figure.on_target for figure in figures):
+            return
+    raise AssertionError("; ".join(str(figure) for figure in figures if not figure.on_target))
 
 
 def wholeness(what, profile, jdk, jars, thread, roots):
@@ -72,13 +101,18 @@ def profile_of(jvm, sidecar, command, name, **parameters):
     return answer, sidecar.past(name, **parameters)
 
 
-def truth_stacks(lab, jdk, workload, seconds, *flags, warm_up=0):
+def truth_stacks(lab, jdk, workload, seconds, *flags, warm_up=0, governed=False, samples=2000):
     jars = [places.extra("h2.jar")] if workload == "sql" else []
     jvm = lab.jvm(*flags, jdk=jdk, jars=jars)
     if warm_up:
         jvm.ask(f"{workload} {warm_up}")
-    _, profile = profile_of(jvm, lab.attach(jvm, *FINE), f"{workload} {seconds}", "profile")
-    return wholeness(f"{workload}, late attach" if warm_up else workload, profile, jdk, jars, "main", ["Truth.main"])
+    sidecar = lab.attach(jvm, *([] if governed else DENSE), governed=governed)
+    what = f"{workload}, late attach" if warm_up else workload
+    while True:
+        _, profile = profile_of(jvm, sidecar, f"{workload} {seconds}", "profile")
+        assert profile.under("Truth.main")
+        if profile.total(thread="main", value="samples") >= samples:
+            yield [wholeness(what, profile, jdk, jars, "main", ["Truth.main"])]
 
 
 def javac_stacks(lab, jdk, packages=""):
@@ -86,30 +120,89 @@ def javac_stacks(lab, jdk, packages=""):
         jar.extractall(lab.directory / "sources")
     files = (lab.directory / "sources/org/apache/commons/math3" / packages).rglob("*.java")
     (lab.directory / "files").write_text("\n".join(map(str, files)))
-    (lab.directory / "classes").mkdir()
-    home = places.java_home(jdk)
-    javac = lab.start(
-        [home / "bin/javac", "-encoding", "UTF-8", "-nowarn", "-sourcepath", "sources", "-d", "classes", "@files"]
-    )
-    sidecar = lab.attach(javac, *FINE)
-    assert javac.popen.wait(240) == 0, javac.log
-    sidecar.target(javac.pid, "exited")
+    home, runs = places.java_home(jdk), Wholeness("javac")
     roots = ["com.sun.tools.javac.Main.main", "sun.launcher.LauncherHelper.checkAndLoadMain"]
-    return wholeness("javac", sidecar.past("profile"), jdk, [home / "lib/tools.jar"], "main", roots)
+    for number in itertools.count():
+        (classes := lab.directory / f"classes{number}").mkdir()
+        javac = lab.start(
+            [home / "bin/javac", "-encoding", "UTF-8", "-nowarn", "-sourcepath", "sources", "-d", classes, "@files"]
+        )
+        sidecar = lab.attach(javac, *DENSE)
+        assert javac.popen.wait(240) == 0, javac.log
+        sidecar.target(javac.pid, "exited")
+        run = wholeness("javac", sidecar.past("profile"), jdk, [home / "lib/tools.jar"], "main", roots)
+        runs.samples += run.samples
+        runs.faults += run.faults
+        yield [runs]
 
 
-def spring_profile(lab, jdk, seconds):
+def spring_shop(lab, jdk, seconds):
+    """Returns the sidecar, and the rounds."""
     jars = [f"{places.extra('spring')}/*"]
     jars.append(places.compiled("spring", jars[0]))
     port = free_port()
     command = lab.java_command(jdk=jdk, jars=jars, main="shop.Shop")
     shop = lab.start([*command, "--server.address=127.0.0.1", f"--server.port={port}"])
-    sidecar = lab.attach(shop, *FINE)
+    sidecar = lab.attach(shop, *DENSE)
     url = f"http://127.0.0.1:{port}/offers"
     eventually(lambda: is_listening(port) and fetch(url).status == 200, "the service", 120)
-    subprocess.run([places.program("wrk"), "-t1", "-c8", f"-d{seconds}s", url], check=True, capture_output=True)
-    profile = sidecar.past("profile")
-    return profile, wholeness("spring", profile, jdk, jars, r"http-nio.*-exec-N", THREAD_ROOTS)
+
+    def rounds():
+        while True:
+            subprocess.run([places.program("wrk"), "-t1", "-c8", f"-d{seconds}s", url], check=True, capture_output=True)
+            yield [wholeness("spring", sidecar.past("profile"), jdk, jars, r"http-nio.*-exec-N", THREAD_ROOTS)]
+
+    return sidecar, rounds()
+
+
+# For each command: the profile, the class, its methods, and their target.
+TARGETS = {
+    "cpu": [("profile", "Truth", ["cpuLarge", "cpuMedium", "cpuSmall"], 0.05)],
+    "phases": [
+        ("profile", "Truth", ["computeFirst", "computeSecond", "computeThird"], 0.05),
+        ("wall", "Truth", ["sleepFirst", "sleepSecond"], 0.1),
+    ],
+    "brief": [("profile", "Shapes", ["briefThread"], 0.1)],
+    "lock": [("lock", "Truth", ["enterMonitor", "enterReentrant"], 0.05)],
+    "storm": [("block", "Strains", ["takeTurns"], 0.05)],
+    "wall": [("wall", "Truth", ["wallLongSleep", "wallShortSleep", "wallBusy"], 0.1)],
+    "busy": [("wall", "Shapes", ["busyThread"], 0.1)],
+    "alloc": [("allocs", "Truth", ["allocTiny", "allocMedium", "allocHuge"], 0.05)],
+    "flood": [("allocs", "Strains", ["flood"], 0.05)],
+    "smallAllocators": [("allocs", "Shapes", ["smallAllocator", "starterOfAllocators"], 0.05)],
+}
+
+
+def method_rounds(jvm, sidecar, command, amount):
+    """For a command that the sidecar has not seen yet."""
+    sums = Counter()
+    while True:
+        sums.update(jvm.ask(f"{command} {amount}"))
+        totals = []
+        for name, owner, methods, target in TARGETS[command]:
+            totals += against_answer(sums, sidecar.past(name), [(owner, each) for each in methods], 1, target)
+        yield totals
+
+
+def live_rounds(jvm, sidecar, mebibytes, interval, leaks=1):
+    """The interval is the longest that may be in force."""
+    measured = true = 0
+    while True:
+        for _ in range(leaks):
+            jvm.ask("release")
+            (total,) = live_totals(jvm, sidecar, mebibytes, interval)
+            measured, true = measured + total.measured, true + total.true
+        yield [Total(total.what, measured, true, math.inf, total.target)]
+
+
+def process_rounds(jvm, sidecar, command):
+    """The CPU profile against the kernel's count."""
+    before, sampled_before = jvm.cpu_nanoseconds(), sidecar.past("profile").total()
+    while True:
+        jvm.ask(command)
+        sidecar.profile("lock", seconds=0.3)
+        sampled, used = sidecar.past("profile").total() - sampled_before, jvm.cpu_nanoseconds() - before
+        yield [Total(f"process, {command.split()[0]}", sampled, used, math.inf, 0.03)]
 
 
 def against_answer(answer, profile, methods, interval, target, value=None):
@@ -136,12 +229,6 @@ def wall_totals(jvm, sidecar, seconds, interval):
     return against_answer(*profile_of(jvm, sidecar, f"wall {seconds}", "wall"), methods, interval, 0.1)
 
 
-def busy_totals(jvm, sidecar, seconds, interval):
-    return against_answer(
-        *profile_of(jvm, sidecar, f"busy {seconds}", "wall"), [("Shapes", "busyThread")], interval, 0.1
-    )
-
-
 def alloc_interval(jdk):
     """Before 25, HotSpot's own sampler is biased at its default."""
     return 512 << 10 if jdk >= 25 else 64 << 10
@@ -160,16 +247,3 @@ def live_totals(jvm, sidecar, mebibytes, interval):
     assert profile.total("Truth.leakDropped") <= 2 * interval
     samples = min(answer["leakKept"] / interval, 1000)
     return [Total("leakKept", profile.total("Truth.leakKept"), answer["leakKept"], samples, 0.1)]
-
-
-def process_total(lab, jdk, command):
-    """The CPU profile against the kernel's count, and the profile's part that is [unsampled]."""
-    jvm = lab.jvm("-XX:+UseParallelGC", jdk=jdk)
-    sidecar = lab.attach(jvm)
-    before, sampled_before = jvm.cpu_nanoseconds(), sidecar.past("profile").total()
-    answer = jvm.ask(command)
-    sidecar.profile("lock", seconds=0.3)
-    profile, used = sidecar.past("profile"), jvm.cpu_nanoseconds() - before
-    total = Total(f"process, {command.split()[0]}", profile.total() - sampled_before, used, used / 1e7, 0.03)
-    assert total.error >= -total.target, f"chance can add samples, but what is missing must be [unsampled]: {total}"
-    return total, profile, answer

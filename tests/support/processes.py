@@ -247,10 +247,10 @@ class Lab(contextlib.ExitStack):
             jvm.answer()
         return jvm
 
-    def sidecar(self, *flags, prefix=(), binary=places.SIDELIGHT, **options):
-        """Rates are fixed, so that a test gets the samples that it counts on, unless it gives a budget."""
+    def sidecar(self, *flags, prefix=(), binary=places.SIDELIGHT, governed=False, **options):
+        """Rates are fixed, so that a test gets the samples that it counts on, unless it is governed or has a budget."""
         assert {"--pid", "--match"} & set(flags) or "--pid" in prefix, "tests attach only to their own JVMs"
-        fixed = ["--listen", "127.0.0.1:0", "--budget", "off"]
+        fixed = ["--listen", "127.0.0.1:0", *([] if governed else ["--budget", "off"])]
         return self.start([*prefix, binary, "serve", *fixed, *flags], Sidecar, **options)
 
     def attach(self, jvm, *flags, **options):
