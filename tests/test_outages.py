@@ -2,7 +2,9 @@
 
 import gzip
 import random
+import shutil
 import signal
+import struct
 import subprocess
 import threading
 import time
@@ -323,6 +325,35 @@ def stepped_clock(lab):
         offset.with_suffix(".new").rename(offset)
 
     return {"LD_PRELOAD": str(library), "CLOCK_OFFSET_LINK": str(offset)}, step
+
+
+def test_spool_of_the_first_release_is_delivered_whole(lab, stepped_clock):
+    """Commit 58ab508 wrote the fixture while its backends were down: three windows of a spinning JVM, and metrics."""
+    spool = shutil.copytree(places.ROOT / "tests/fixtures/spool_format_1", lab.directory / "spool")
+    header = struct.Struct("<8sIIqQ")
+    files = {path.name: path.read_bytes() for path in sorted(spool.iterdir())}
+    _, _, version, made_at, _ = header.unpack_from(next(iter(files.values())))
+    assert version == 1
+
+    def bodies(queue):
+        return [file[header.size :] for name, file in files.items() if name.endswith(f"-{queue}.request")]
+
+    # The sidecar's clock is set to the day of the fixture, which would have expired otherwise.
+    env, step = stepped_clock
+    step(round((made_at / 1e9 - time.time()) / 3600) + 1)
+    backend = HttpBackend(lab)
+    destinations = ["--otlp-endpoint", backend.url, "--pyroscope-url", backend.url, "--metrics-interval", "1h"]
+    sidecar = lab.sidecar(*NO_JVM, *destinations, "--spool-dir", spool, "--spool-max-age", "3h", env=env)
+    eventually(lambda: not any(spool.iterdir()), "the spool to empty")
+
+    def received(kind):
+        return [request.body for request in backend.accepted(kind)]
+
+    assert [len(bodies(queue)) for queue in range(3)] == [3, 1, 3]
+    assert received("profiles") == [gzip.decompress(body) for body in bodies(0)]
+    assert received("metrics") == [gzip.decompress(body) for body in bodies(1)]
+    assert received("push") == bodies(2)
+    assert sidecar.metric("exports_total") == sidecar.metric("exports_total", outcome="sent") == len(files)
 
 
 def outage_of_metrics(lab, *flags):
