@@ -1,4 +1,7 @@
-/* answer.h: what a backend's answer means, by the rules of its protocol. */
+/* answer.h: what a backend's answer to an export means, by the rules of its protocol.
+ * Ownership: an Answer owns its body and its texts; answer_clear() frees them.
+ * Threads: any; it keeps no state.
+ * Memory: the sender bounds the body, and a result quotes at most 2000 bytes of it. */
 #pragma once
 #include "base/clock.h"
 

@@ -1,4 +1,6 @@
-/* destination.h: where a queue's requests go, and with which credentials. */
+/* destination.h: where an export queue's requests go, and with which credentials.
+ * Ownership: it borrows the settings, which must outlive it. The caller frees what the functions return.
+ * Threads: any, since it never changes. */
 #pragma once
 #include "config/settings.h"
 #include "exporters/push/answer.h"

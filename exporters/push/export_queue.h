@@ -1,5 +1,5 @@
-/* export_queue.h: one signal to one backend. Each queue has its own thread, so none holds up another.
- * The numbers are part of the spool's format. */
+/* export_queue.h: an export queue holds the requests of one signal for one backend, such as metrics for OTLP. Each
+ * has its own sender, so none holds up another. The queues' numbers are part of the spool's format. */
 #pragma once
 
 typedef enum { QUEUE_OTLP_PROFILES, QUEUE_OTLP_METRICS, QUEUE_PYROSCOPE, QUEUE_COUNT } ExportQueue;

@@ -1,5 +1,7 @@
-/* outbox.h: the requests that wait for all backends: in the spool if there is one, or else in memory.
- * When either is full, its oldest request goes. Threads: one adds, and one takes from each queue. */
+/* outbox.h: the export queues. Their requests wait in the spool if there is one, or else in memory.
+ * Ownership: it keeps a reference to each body until the request has an outcome, and borrows the settings.
+ * Threads: one adds, one takes from each queue, and any may count. It has one mutex, and takes no other.
+ * Memory: queue.memory, and spool.size on disk. When either is full, its oldest request is dropped. */
 #pragma once
 #include "config/settings.h"
 #include "exporters/push/export_queue.h"
@@ -16,7 +18,8 @@ void outbox_add(Outbox *outbox, ExportQueue queue, GBytes *body);
 void outbox_count_drop(Outbox *outbox, ExportQueue queue);
 QueueCounts outbox_counts(Outbox *outbox, ExportQueue queue);
 
-/* Waits for the queue's oldest request. NULL once the outbox is closed and the queue is empty. */
+/* Waits for the queue's oldest request. NULL once the outbox is closed and the queue is empty. The caller
+ * releases the body, and then calls one of the next two functions. */
 GBytes *outbox_take(Outbox *outbox, ExportQueue queue);
 void outbox_settle(Outbox *outbox, ExportQueue queue, ExportOutcome outcome);
 /* Puts the request back and waits. Closing cuts a wait short, unless the backend asked for it.

@@ -1,5 +1,9 @@
-/* pusher.h: pushes windows and metrics to all backends. Its own threads encode and send, so that a
- * caller never waits. Threads: any. */
+/* pusher.h: pushes windows and metrics to all backends.
+ * Ownership: it holds each window until that is encoded, and owns the outbox and the destinations.
+ * Threads: any, and a caller never waits for a backend. It has one thread that encodes, and a sender for each export
+ * queue. pusher_finish() must be the last call.
+ * Memory: at most 512 windows or sets of metrics wait for the encoder, and further ones are counted as dropped. The
+ * outbox bounds the rest. */
 #pragma once
 #include "config/settings.h"
 #include "model/metrics.h"

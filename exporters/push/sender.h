@@ -1,4 +1,7 @@
-/* sender.h: carries one queue's requests to its backend, in order, with retries. */
+/* sender.h: sends the requests of one export queue to its backend, in order, with retries.
+ * Ownership: it borrows the destination and the outbox.
+ * Threads: one for each queue.
+ * Memory: one request, and at most 4 MiB of its answer. */
 #pragma once
 #include "exporters/push/destination.h"
 #include "exporters/push/outbox.h"

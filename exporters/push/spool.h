@@ -1,5 +1,8 @@
-/* spool.h: requests on disk, one a file. docs/delivery.md gives the format. A file is written under
- * another name and renamed, and has a checksum, so that a kill or a full disk leaves nothing half there. */
+/* spool.h: requests on disk, one in each file. docs/delivery.md gives the format. A file is written under another
+ * name and renamed, and has a checksum, so that a kill or a full disk leaves nothing half written.
+ * Ownership: the caller closes the directory, which releases its lock, and frees what is returned.
+ * Threads: one writes at a time; any may read or remove an entry that no other uses.
+ * Memory: one file at a time, of at most 64 MiB. */
 #pragma once
 #include "exporters/push/export_queue.h"
 

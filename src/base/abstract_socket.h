@@ -1,4 +1,7 @@
-/* abstract_socket.h: SOCK_SEQPACKET sockets in the abstract namespace of the calling thread's network. */
+/* abstract_socket.h: SOCK_SEQPACKET sockets in the abstract namespace of the calling thread's network.
+ * Ownership: the caller closes a socket, and frees a list.
+ * Threads: any; it keeps no state.
+ * Memory: at most 32 MiB of the kernel's list of sockets is read. */
 #pragma once
 
 #include <glib.h>

@@ -1,5 +1,6 @@
 /* allowance.h: the memory that one piece of work may still take. Work that finds too little stops, and its result is
- * thrown away. NULL stands for no limit. Threads: one. */
+ * thrown away. NULL stands for no limit.
+ * Threads: the one that does the work. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,6 @@
-/* attributes.h: an ordered list of key=value strings in which each key appears once. */
+/* attributes.h: an ordered list of key=value strings in which each key appears once.
+ * Ownership: the array owns its keys and values, and frees them with itself.
+ * Threads: no lock inside; many may read a list that nobody changes. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>

@@ -1,4 +1,7 @@
-/* descriptor.h: file descriptors that close themselves, and whole small files. */
+/* descriptor.h: file descriptors that close themselves, and whole small files.
+ * Ownership: the caller closes or frees what is returned.
+ * Threads: any; it keeps no state.
+ * Memory: the limit that is given, or 1 MiB for a text or a line. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>

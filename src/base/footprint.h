@@ -1,4 +1,5 @@
-/* footprint.h: keeps the process's resident memory to what it uses. */
+/* footprint.h: keeps the process's resident memory to what it uses.
+ * Threads: any, except where a function says otherwise. */
 #pragma once
 
 /* Before any thread starts. */

@@ -1,3 +1,4 @@
+/* lock.h: a mutex that is released on every path out of a block. */
 #pragma once
 #include <glib.h>
 

@@ -8,8 +8,8 @@
 
 const char *const log_level_names[] = { "debug", "info", "warn", "error", NULL };
 
-static LogLevel lowest_level = LOG_INFO;
-static LogFormat line_format;
+static _Atomic LogLevel lowest_level = LOG_INFO;
+static _Atomic LogFormat line_format;
 
 void log_configure(LogLevel lowest, LogFormat format)
 {

@@ -1,4 +1,6 @@
-/* log.h: one line an entry on stderr, whatever the message holds. Any thread may call. */
+/* log.h: writes each entry as one line on stderr, whatever the message holds.
+ * Threads: any; it takes no lock.
+ * Memory: nothing is buffered. */
 #pragma once
 #include <glib.h>
 

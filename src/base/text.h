@@ -1,4 +1,6 @@
-/* text.h: small conversions of text. The caller frees what is returned, unless it is const. */
+/* text.h: small conversions of text.
+ * Ownership: the caller frees what is returned, unless it is const.
+ * Threads: any; it keeps no state. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>

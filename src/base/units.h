@@ -1,4 +1,6 @@
-/* units.h: quantities as people write them: 10s, "1h 30m", 512k, 4Mi, "4 MiB". */
+/* units.h: quantities as people write them: 10s, "1h 30m", 512k, 4Mi, "4 MiB".
+ * Ownership: the caller frees formatted text.
+ * Threads: any; it keeps no state. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* commands.h: each command takes its arguments, which end with NULL, and returns the exit status. */
+/* commands.h: each command takes its arguments, which end with NULL, and returns the exit status.
+ * Threads: the main one. A process runs one command. */
 #pragma once
 
 #include <glib.h>

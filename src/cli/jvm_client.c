@@ -12,6 +12,8 @@
 #include <string.h>
 
 #define ATTACH_TIMEOUT (45 * SECOND)
+/* When two commands start a temporary sidecar at once, the one that loses needs this long to exit. */
+#define RETRY_DELAY (500 * MILLISECOND)
 
 enum { ATTEMPTS = 3, POLL_MICROSECONDS = 5000, TAKEN_MEANWHILE = 2 };
 
@@ -206,6 +208,6 @@ JvmClient *jvm_client_open(const char *target, const Options *options, ClientNee
         if (client || attempt == ATTEMPTS || (*error)->code != TAKEN_MEANWHILE || target_name_is_url(target))
             return client;
         g_clear_error(error);
-        g_usleep(G_USEC_PER_SEC / 2); /* for our own temporary sidecar to leave */
+        g_usleep(RETRY_DELAY / MICROSECOND);
     }
 }

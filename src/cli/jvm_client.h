@@ -1,5 +1,7 @@
-/* jvm_client.h: the sidecar through which a command works on its JVM: the one at a URL, the one that the agent names,
- * or a temporary sidecar. */
+/* jvm_client.h: a command's connection to the sidecar of one JVM. That is the sidecar at a URL, the one that the
+ * JVM's agent names, or a temporary sidecar.
+ * Ownership: a client owns its members. Closing it gives up its lease on a temporary sidecar.
+ * Threads: the command's only thread, since opening may fork, and may enter the JVM's network namespace. */
 #pragma once
 
 #include "cli/options.h"
@@ -8,10 +10,11 @@
 typedef struct {
     Remote *remote;
     char *id;          /* of the JVM */
-    char *sidecar_url; /* of its sidecar, unless that is a temporary sidecar. A temporary sidecar may keep samples
-                          beside it */
-    int pid, lease;
-    bool is_temporary, is_new;
+    char *sidecar_url; /* of the JVM's own sidecar, or NULL. A temporary one may still keep older samples */
+    int pid;
+    int lease;         /* on a temporary sidecar, or -1 */
+    bool is_temporary; /* the remote is a temporary sidecar */
+    bool is_new;       /* and this command has started it */
 } JvmClient;
 
 typedef struct {

@@ -1,4 +1,6 @@
-/* options.h: the options of collect, report, trace and heap, from one table that also makes their help. */
+/* options.h: the options of collect, report, trace and heap, from one table that also makes their help.
+ * Ownership: the operands point into the words that were parsed; the parameters are copies.
+ * Threads: the command's only thread. */
 #pragma once
 
 #include <glib.h>

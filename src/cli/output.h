@@ -1,4 +1,6 @@
-/* output.h: where a command's result goes: to the file of -f, or to the standard output. */
+/* output.h: where a command's result goes: to the file of -f, or to the standard output.
+ * Ownership: the caller frees a path.
+ * Threads: the command's only thread. */
 #pragma once
 
 #include "cli/options.h"

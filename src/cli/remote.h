@@ -1,4 +1,7 @@
-/* remote.h: a sidecar, as its HTTP client sees it. */
+/* remote.h: the HTTP client through which a command talks to a sidecar.
+ * Ownership: it copies its arguments, and the caller releases each reply.
+ * Threads: one at a time.
+ * Memory: a reply is refused past 256 MiB. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,7 @@
-/* reports.h: the reports that a command's options ask for, wherever they are made. */
+/* reports.h: writes the reports that a command's options ask for, whether a sidecar makes them or the command.
+ * `reported` is an array of ReportedEvent.
+ * Threads: the command's only thread.
+ * Memory: the reports of one output file at a time. */
 #pragma once
 
 #include "cli/options.h"

@@ -1,4 +1,6 @@
-/* target_name.h: the process that a command's TARGET names: a pid, a main class or jar, or jps for the only JVM. */
+/* target_name.h: the process that a command's TARGET names: a pid, a main class or jar, or jps for the only JVM.
+ * Ownership: the caller closes the process.
+ * Threads: the command's only thread. */
 #pragma once
 
 #include "attach/process.h"

@@ -1,4 +1,5 @@
-/* waiting.h: lets time pass while something is collected, with a progress bar on a terminal. */
+/* waiting.h: lets time pass while something is collected, with a progress bar on a terminal.
+ * Threads: the command's only thread, since it changes the signal mask. */
 #pragma once
 
 #include "cli/jvm_client.h"

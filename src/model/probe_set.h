@@ -1,4 +1,7 @@
-/* probe_set.h: the methods that one request has had probed, and what they have done since. Its owner locks it. */
+/* probe_set.h: the methods that one request has had probed, and what they have done since.
+ * Ownership: a set owns all that it points to, and a copy shares nothing with it.
+ * Threads: no lock inside. The probe registry's mutex guards the originals, and readers get copies.
+ * Memory: a result for each method that has been probed, and at most PROBED_CALL_LIMIT calls. */
 #pragma once
 
 #include <glib.h>

@@ -1,5 +1,7 @@
-/* classes.h: brings the classes of a JVM in line with the sets in its probe registry. Threads: one at a time, which
- * must not hold the registry's mutex. */
+/* classes.h: rewrites the classes of a JVM, so that they have the probes that the registry's sets want.
+ * Ownership: it borrows the registry and the channel to the agent, and keeps a copy of each class that matches.
+ * Threads: one at a time, which must not hold the registry's mutex.
+ * Memory: at most twice CHANGED_CLASS_LIMIT classes, and PROBED_METHOD_LIMIT probed methods. */
 #pragma once
 
 #include "attach/agent_requests.h"

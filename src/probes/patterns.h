@@ -1,4 +1,6 @@
-/* patterns.h: patterns for methods, such as com.acme.Example.loop*. One that starts with ! excludes. */
+/* patterns.h: patterns for methods, such as com.acme.Example.loop*. One that starts with ! excludes. A list of
+ * patterns ends with NULL.
+ * Threads: any; it keeps no state. */
 #pragma once
 
 #include <glib.h>

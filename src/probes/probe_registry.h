@@ -1,6 +1,8 @@
 /* probe_registry.h: the probes of one JVM, their counters, and the sets that share them. A method has one probe,
- * however many sets want it and however many loaders have its class. Threads: any, under the registry's mutex, which is
- * never held while the JVM is asked. */
+ * however many sets want it and however many class loaders have its class.
+ * Ownership: it owns the sets and the probes. The slots are memory shared with the agent, which it borrows.
+ * Threads: any. The caller holds the registry's mutex, and never asks the JVM for anything while it does.
+ * Memory: PROBE_SLOTS probes. The prober bounds the number of sets. */
 #pragma once
 
 #include "bytecode/probe_class.h"
@@ -10,8 +12,9 @@ typedef struct {
     char *method; /* NULL while its slot is free */
     uint32_t key;
     CallCounts counts;
-    int64_t period_calls, slow_calls;
-    double period_cost; /* the nanoseconds that those calls are reckoned to have cost */
+    int64_t slow_calls;   /* the slot's counter, as it was last read */
+    int64_t period_calls; /* since the budget was last checked */
+    double period_cost;   /* the nanoseconds that those calls are estimated to have cost */
     bool in_use;
 } Probe;
 

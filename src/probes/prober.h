@@ -1,6 +1,9 @@
-/* prober.h: the probes of one JVM, for as long as its agent is ours. Its own thread, which starts with the first
- * probe, finds classes that are loaded later and keeps the budget. Threads: any; what changes probes waits for the JVM.
- */
+/* prober.h: adds and removes the probes of one JVM, for as long as this sidecar has its agent.
+ * Ownership: it is reference-counted, so readers may hold it after prober_close(). It borrows the settings.
+ * Threads: any. Adding and removing wait for the JVM, under a mutex that is taken before the probe registry's; the
+ * other calls take only the registry's. Its own thread starts with the first probe. That probes classes that are
+ * loaded later, ends sets whose time is over, and enforces probes.budget.
+ * Memory: at most 32 sets. One that has ended is kept for a minute or two. */
 #pragma once
 
 #include "attach/agent_requests.h"
