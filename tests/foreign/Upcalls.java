@@ -12,8 +12,8 @@ import java.nio.file.Path;
 public final class Upcalls extends Callbacks {
     private final Linker linker = Linker.nativeLinker();
     private final SymbolLookup library = SymbolLookup.libraryLookup(Path.of(LIBRARY), Arena.global());
-    private final MethodHandle down =
-            linker.downcallHandle(FunctionDescriptor.of(ValueLayout.JAVA_INT, ValueLayout.ADDRESS, ValueLayout.JAVA_INT));
+    private final MethodHandle down = linker.downcallHandle(
+            FunctionDescriptor.of(ValueLayout.JAVA_INT, ValueLayout.ADDRESS, ValueLayout.JAVA_INT));
     private final MemorySegment up;
 
     private Upcalls() throws ReflectiveOperationException {
