@@ -122,7 +122,7 @@ bool otel_variables_apply(Settings *settings, char **environment, GPtrArray *war
         settings->otlp_signals &= ~(1 << SIGNAL_METRICS);
     if (read_switch(&reader, "OTEL_SDK_DISABLED", "false", "true", false))
         settings->otlp_signals = 0;
-    for (const Setting *setting = setting_table; setting->key; setting++)
+    for (const Setting *setting = setting_rows(); setting->key; setting++)
         if (setting->otel_variable && setting->kind != KIND_URL && !apply_setting(&reader, setting, error))
             return false;
     return apply_endpoints(&reader, error);

@@ -26,7 +26,7 @@ static bool apply_at(const char *place, const Setting *setting, Settings *settin
 
 static bool apply_flags(Settings *settings, GHashTable *given, GError **error)
 {
-    for (const Setting *setting = setting_table; setting->key; setting++) {
+    for (const Setting *setting = setting_rows(); setting->key; setting++) {
         const char *text = g_hash_table_lookup(given, setting);
         g_autofree char *flag = setting_as_flag(setting);
         if (text && !apply_at(flag, setting, settings, text, error))
@@ -77,8 +77,6 @@ static bool apply_own_variables(Settings *settings, char **environment, GPtrArra
 
 static bool check_together(const Settings *settings, GError **error)
 {
-    if (__builtin_popcountll((uint64_t)settings->events >> CHOICE_FIRST_COUNTER) > CHOSEN_COUNTER_LIMIT)
-        return fail(error, "events: at most %d perf events can be sampled at once", CHOSEN_COUNTER_LIMIT);
     if (!settings->http_cert_file != !settings->http_key_file)
         return fail(error, "http.tls.cert-file and http.tls.key-file must be set together");
     for (int signal = 0; signal < SIGNAL_COUNT; signal++)
@@ -99,7 +97,7 @@ Settings *settings_load(char **arguments, char **environment, GPtrArray *warning
     g_autoptr(Settings) settings = g_new0(Settings, 1);
     settings->otel_attributes = attributes_create();
     settings->labels = attributes_create();
-    for (const Setting *setting = setting_table; setting->key; setting++)
+    for (const Setting *setting = setting_rows(); setting->key; setting++)
         if (setting->initial && !apply_at(setting->key, setting, settings, setting->initial, error))
             return NULL;
     g_auto(Flags) flags = flags_read(arguments);
@@ -137,7 +135,7 @@ Settings *settings_salvage(char **arguments, char **environment)
 
 void settings_destroy(Settings *settings)
 {
-    for (const Setting *setting = setting_table; setting->key; setting++)
+    for (const Setting *setting = setting_rows(); setting->key; setting++)
         setting_clear(setting, settings);
     g_array_unref(settings->otel_attributes);
     g_free(settings);

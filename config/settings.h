@@ -1,6 +1,6 @@
 /* settings.h: all settings, checked. They never change after start, so any thread may read them. */
 #pragma once
-#include "config/event_choices.h"
+#include "config/events.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -35,7 +35,8 @@ typedef struct {
     GArray *pids; /* of int */
     GRegex *match;
     int64_t events, window, schedule, rest;
-    int64_t cpu_interval, wall_interval, alloc_interval, lock_interval, cpu_engine, perf_period;
+    int64_t intervals[EVENT_LIMIT]; /* by the first event that has the setting; see settings_interval() */
+    int64_t cpu_engine;
     int64_t budget, probe_budget; /* in WHOLE_SHARE; 0 is off */
     GStrv probe_methods;
     int64_t frame_buffer, max_depth, max_stack_bytes, history_duration, history_memory;
@@ -58,6 +59,8 @@ Settings *settings_load(char **arguments, char **environment, GPtrArray *warning
 Settings *settings_salvage(char **arguments, char **environment);
 void settings_destroy(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_destroy)
+EventSet settings_events(const Settings *settings);
+int64_t settings_interval(const Settings *settings, Event event); /* 1 for one that has none */
 void settings_append_help(GString *out);
 /* Adds "name=value,...", percent-encoded, or lines of "name=value" or "name: value". No error repeats a value. */
 bool settings_parse_headers(GArray *headers, const char *text, bool as_lines, GError **error);

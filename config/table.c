@@ -18,24 +18,18 @@
 #define OTEL(name) .otel_variable = ("OTEL_" name)
 
 /* clang-format off */
-const Setting setting_table[] = {
+static const Setting before_events[] = {
     { ROW("listen", LISTEN, listen, "127.0.0.1:6060", "where to serve HTTP") },
     { ROW("pid", PIDS, pids, NULL, "profile these processes") },
     { ROW("match", REGEX, match, NULL, "profile the JVMs whose main class or jar matches") },
-    { ROW("events", CHOICES, events, "cpu,wall,alloc,lock,live", "what to sample"), .choices = event_choices },
+};
+
+static const Setting after_events[] = {
     { ROW("window", DURATION, window, "10s", "the length of a window"), BETWEEN("1s", "1h") },
     { ROW("schedule", CHOICE, schedule, "together", "all events in each window, or one in turn"),
       OF("together", "rotate") },
     { ROW("rest", DURATION, rest, "0s", "idle time between windows"), BETWEEN("0s", "24h") },
-    { ROW("cpu.interval", DURATION, cpu_interval, "10ms", "CPU time between samples"), BETWEEN("1ms", "10s") },
-    { ROW("wall.interval", DURATION, wall_interval, "100ms", "time between looks at all threads"),
-      BETWEEN("1ms", "60s") },
-    { ROW("alloc.interval", SIZE, alloc_interval, "512KiB", "allocated bytes between samples"),
-      BETWEEN("1KiB", "1GiB") },
-    { ROW("lock.interval", DURATION, lock_interval, "1ms", "waiting time between samples"), BETWEEN("1us", "60s") },
     { ROW("cpu.engine", CHOICE, cpu_engine, "timer", "perf adds kernel frames"), OF("timer", "perf") },
-    { ROW("perf.period", COUNT, perf_period, "0", "perf events between samples; 0 suits each event"),
-      BETWEEN("0", "1000000000000") },
     { ROW("budget", SHARE, budget, "1%", "CPU for sampling and pushing, of the JVM's; or off") },
     { ROW("probes.methods", WORDS, probe_methods, NULL, "count and time these methods") },
     { ROW("probes.budget", SHARE, probe_budget, "5%", "CPU for probes, of the JVM's; or off") },
@@ -95,9 +89,58 @@ const Setting setting_table[] = {
     { ROW("shutdown-timeout", DURATION, shutdown_timeout, "5s", "time for the last pushes"), BETWEEN("0s", "1h") },
     { ROW("log.level", CHOICE, log_level, "info", "the least that is logged"), .choices = log_level_names },
     { ROW("log.format", CHOICE, log_format, "text", "the form of a log line"), OF("text", "json") },
-    { 0 },
 };
 /* clang-format on */
+
+static void add_event_settings(GArray *rows)
+{
+    static GString *usual;
+    usual = g_string_new(NULL);
+    for (const NamedEvent *named = named_events(); named->name; named++)
+        if (event_types[named->first].by_default)
+            g_string_append_printf(usual, "%s%s", usual->len ? "," : "", named->name);
+    g_array_append_vals(rows, &(Setting){ ROW("events", CHOICES, events, usual->str, "what to sample"), .choices = event_names() }, 1);
+    for (Event event = 0; event < EVENT_LIMIT; event++) {
+        if (event_with_setting_of(event) != event)
+            continue;
+        const IntervalSetting *interval = &event_types[event].interval;
+        const char *unit = event_types[event].weight.unit;
+        Setting row = { ROW(interval->key, COUNT, intervals, interval->initial, interval->help),
+                        BETWEEN(interval->lowest, interval->highest) };
+        row.kind = strcmp(unit, "nanoseconds") == 0 ? KIND_DURATION : strcmp(unit, "bytes") == 0 ? KIND_SIZE : KIND_COUNT;
+        row.member += event * sizeof(int64_t);
+        g_array_append_val(rows, row);
+    }
+}
+
+static void *join_rows(G_GNUC_UNUSED void *unused)
+{
+    GArray *rows = g_array_new(TRUE, FALSE, sizeof(Setting));
+    g_array_append_vals(rows, before_events, G_N_ELEMENTS(before_events));
+    add_event_settings(rows);
+    return g_array_free(g_array_append_vals(rows, after_events, G_N_ELEMENTS(after_events)), FALSE);
+}
+
+const Setting *setting_rows(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, join_rows, NULL);
+}
+
+EventSet settings_events(const Settings *settings)
+{
+    EventSet events = 0;
+    for (int choice = 0; named_events()[choice].name; choice++)
+        events |= choice_is_set(settings->events, choice) ? named_events()[choice].events : 0;
+    return events;
+}
+
+int64_t settings_interval(const Settings *settings, Event event)
+{
+    Event owner = event_with_setting_of(event);
+    int64_t set = owner == NO_EVENT ? 1 : settings->intervals[owner];
+    return set ? set : event_types[event].interval.usual;
+}
 
 static char *respell(const char *key, char separator, bool upper)
 {
@@ -107,7 +150,7 @@ static char *respell(const char *key, char separator, bool upper)
 const Setting *setting_find(const char *spelling)
 {
     g_autofree char *wanted = respell(spelling, '-', false);
-    for (const Setting *setting = setting_table; setting->key; setting++) {
+    for (const Setting *setting = setting_rows(); setting->key; setting++) {
         g_autofree char *key = respell(setting->key, '-', false);
         if (strcmp(key, wanted) == 0)
             return setting;
@@ -118,7 +161,7 @@ const Setting *setting_find(const char *spelling)
 bool setting_is_group(const char *spelling)
 {
     size_t length = strlen(spelling);
-    for (const Setting *setting = setting_table; setting->key; setting++)
+    for (const Setting *setting = setting_rows(); setting->key; setting++)
         if (g_ascii_strncasecmp(setting->key, spelling, length) == 0 && setting->key[length] == '.')
             return true;
     return false;
@@ -127,7 +170,7 @@ bool setting_is_group(const char *spelling)
 const Setting *setting_nearest(const char *spelling)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
-    for (const Setting *setting = setting_table; setting->key; setting++)
+    for (const Setting *setting = setting_rows(); setting->key; setting++)
         g_ptr_array_add(keys, respell(setting->key, '-', false));
     g_ptr_array_add(keys, NULL);
     g_autofree char *wanted = respell(spelling, '-', false);
@@ -156,7 +199,7 @@ char *setting_as_variable(const Setting *setting)
 
 void settings_append_help(GString *out)
 {
-    for (const Setting *setting = setting_table; setting->key; setting++) {
+    for (const Setting *setting = setting_rows(); setting->key; setting++) {
         g_autofree char *flag = setting_as_flag(setting);
         g_string_append_printf(out, "  %-26s%s", flag, setting->help);
         if (setting->initial)

@@ -35,7 +35,7 @@ typedef struct {
     const char *otel_variable;
 } Setting;
 
-extern const Setting setting_table[]; /* ends with a row that has no key */
+const Setting *setting_rows(void); /* ends with a row that has no key */
 
 /* Dots, dashes and underscores are alike, and so are the letter cases. */
 const Setting *setting_find(const char *spelling);

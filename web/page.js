@@ -24,6 +24,8 @@ class Page {
     });
     /** @type {Target[]} */
     this.targets = [];
+    /** @type {EventType[]} */
+    this.eventTypes = [];
     /** @type {Step[]} */
     this.steps = [];
     /** @type {Timeline[]} */
@@ -77,8 +79,12 @@ class Page {
 
   async refresh() {
     const targets = /** @type {string | Target[]} */ (await askSidecar("api/v1/targets"));
-    byId("lost").textContent = typeof targets === "string" ? targets : "";
-    if (typeof targets === "string") return;
+    const types = this.eventTypes.length
+      ? this.eventTypes
+      : /** @type {string | EventType[]} */ (await askSidecar("api/v1/events"));
+    byId("lost").textContent = [targets, types].find((answer) => typeof answer === "string") ?? "";
+    if (typeof targets === "string" || typeof types === "string") return;
+    this.eventTypes = types;
     const before = this.target();
     this.targets = targets;
     if (
@@ -217,7 +223,9 @@ class Page {
       .filter(([, { state }]) => state !== "off" && state !== "unavailable")
       .map(([name]) => name);
     if (events.join() !== this.timelines.map(({ event }) => event).join()) {
-      this.timelines = events.map((event) => new Timeline(event, (span, isBase) => this.choose(event, span, isBase)));
+      this.timelines = this.eventTypes
+        .filter(({ name }) => events.includes(name))
+        .map((type) => new Timeline(type, (span, isBase) => this.choose(type.name, span, isBase)));
       byId("timelines").replaceChildren(...this.timelines.map((timeline) => timeline.element));
     }
     const { steps, picksBase } = this;
@@ -256,7 +264,7 @@ class Page {
 
   async loadProfile() {
     const { state } = this;
-    const { profile } = eventFacts(state.get("event"));
+    const profile = this.eventTypes.find(({ name }) => name === state.get("event"))?.profile ?? state.get("event");
     const path = `debug/pprof/${encodeURIComponent(profile)}`;
     const query = Object.fromEntries(QUERY_FIELDS.map((key) => [key, state.get(key)]));
     query.target = this.target()?.id ?? "";

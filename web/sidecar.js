@@ -1,6 +1,7 @@
 // Requests to the sidecar that served the page.
 
 /**
+ * @typedef {{name: string, title: string, profile: string, unit: string, snapshot: boolean}} EventType
  * @typedef {object} Target
  * @property {string} id
  * @property {number} pid

@@ -5,18 +5,13 @@
  * @typedef {[number, number]} Span in Unix seconds
  */
 
-/** @type {Record<string, {title: string, profile: string, format: (height: number) => string}>} */
-const EVENTS = {
-  cpu: { title: "CPU", profile: "profile", format: (height) => `${(height / 1e9).toFixed(2)} cores` },
-  wall: { title: "Wall time", profile: "wall", format: (height) => `${Math.round(height / 1e9)} threads` },
-  alloc: { title: "Allocation", profile: "allocs", format: (height) => `${formatValue(height, "bytes")}/s` },
-  lock: { title: "Lock waits", profile: "lock", format: (height) => `${(height / 1e9).toFixed(1)} threads` },
-  live: { title: "Live heap", profile: "heap", format: (height) => formatValue(height, "bytes") },
-};
-
-/** @param {string} event */
-function eventFacts(event) {
-  return EVENTS[event] ?? { title: event, profile: event, format: (height) => `${formatValue(height, "count")}/s` };
+/**
+ * @param {EventType} type
+ * @param {number} height a weight for each second, or of a snapshot
+ */
+function formatHeight(type, height) {
+  if (type.unit !== "nanoseconds") return `${formatValue(height, type.unit)}${type.snapshot ? "" : "/s"}`;
+  return `${Number((height / 1e9).toFixed(2))} ${type.name === "cpu" ? "cores" : "threads"}`;
 }
 
 const TIMELINE_HEIGHT = 30;
@@ -25,23 +20,24 @@ const SHORTEST_DRAG = 3;
 
 class Timeline {
   /**
-   * @param {string} event
+   * @param {EventType} type
    * @param {(span: Span | undefined, isBase: boolean) => void} onChoose with no span for the event alone
    */
-  constructor(event, onChoose) {
-    this.event = event;
+  constructor(type, onChoose) {
+    this.type = type;
+    this.event = type.name;
     this.onChoose = onChoose;
     /** @type {{steps: Step[], shown: Span, range?: Span, base?: Span, picksBase: boolean}} */
     this.view = { steps: [], shown: [0, 1], picksBase: false };
     /** @type {{span: Span, isBase: boolean} | undefined} */
     this.pending = undefined;
-    const { title } = eventFacts(event);
+    const { title } = type;
     this.button = element("button", { click: () => onChoose(undefined, false) }, title);
     const label = `${title} over time. The arrow keys move a range, with Shift they resize it, and Enter chooses it.`;
     this.canvas = element("canvas", { tabindex: "0", role: "application", "aria-label": label });
     this.track = element("div", { class: "track" }, this.canvas);
     this.peak = element("span", { class: "status" });
-    this.element = element("div", { class: "timeline", "data-event": event }, this.button, this.track, this.peak);
+    this.element = element("div", { class: "timeline", "data-event": type.name }, this.button, this.track, this.peak);
     this.canvas.addEventListener("pointerdown", (down) => this.drag(down));
     this.canvas.addEventListener("keydown", (press) => this.press(press));
     this.canvas.addEventListener("blur", () => this.propose(undefined));
@@ -51,7 +47,7 @@ class Timeline {
   /** @param {Step} step */
   heightOf(step) {
     const total = step.totals[this.event];
-    return !total ? 0 : this.event === "live" ? total.weight : total.weight / total.sampled_seconds;
+    return !total ? 0 : this.type.snapshot ? total.weight : total.weight / total.sampled_seconds;
   }
 
   draw() {
@@ -72,7 +68,7 @@ class Timeline {
     }
     // A sliver of time has too few samples to give a rate.
     const visible = steps.filter(
-      (step) => step.end > shown[0] && (step.end - step.start >= 0.25 || this.event === "live"),
+      (step) => step.end > shown[0] && (step.end - step.start >= 0.25 || this.type.snapshot),
     );
     const peak = Math.max(...visible.map((step) => this.heightOf(step)), 0);
     context.fillStyle = style.getPropertyValue("--bars");
@@ -81,7 +77,7 @@ class Timeline {
       const left = Math.floor(place(step.start));
       context.fillRect(left, TIMELINE_HEIGHT - height, Math.max(Math.floor(place(step.end)) - left, 1), height);
     }
-    this.peak.textContent = peak > 0 ? `up to ${eventFacts(this.event).format(peak)}` : "no samples";
+    this.peak.textContent = peak > 0 ? `up to ${formatHeight(this.type, peak)}` : "no samples";
   }
 
   /** @param {{span: Span, isBase: boolean} | undefined} pending */

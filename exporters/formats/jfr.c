@@ -182,15 +182,16 @@ static void put_execution_samples(Writer *writer, const Row *row, const TimedRow
 static void put_wait(Writer *writer, const Row *row, const TimedRow *timed_row)
 {
     GByteArray *out = writer->out;
+    bool is_park = event_types[row->event].jfr == JFR_AS_PARK;
     int64_t began =
         MAX(timed_row->time + timed_row->span / 2 - timed_row->weight, writer->profile->covered.start - FIRST_TICK);
     guint start =
-        jfr_begin_event(out, row->event == EVENT_PARK ? JFR_THREAD_PARK : JFR_MONITOR_ENTER, ticks_of(writer, began));
+        jfr_begin_event(out, is_park ? JFR_THREAD_PARK : JFR_MONITOR_ENTER, ticks_of(writer, began));
     jfr_put(out, (uint64_t)timed_row->weight);
     jfr_put(out, put_place(writer, row));
-    if (row->event == EVENT_PARK)
+    if (is_park)
         jfr_put(out, NOT_GIVEN);
-    jfr_put(out, row->event == EVENT_PARK ? NOT_GIVEN : NO_CONSTANT);
+    jfr_put(out, is_park ? NOT_GIVEN : NO_CONSTANT);
     jfr_put(out, 0);
     jfr_end_event(out, start);
 }
@@ -207,12 +208,13 @@ static void put_timed_row(Writer *writer, const TimedRow *timed_row)
             before = share_of(row->values[first], *written, row->values[last]);
     *written = add_saturating(*written, timed_row->weight);
     int64_t count = share_of(row->values[first], *written, row->values[last]) - before;
-    if (events_hold(EVENTS_PERIODIC, row->event)) {
+    JfrEventKind kind = event_types[row->event].jfr;
+    if (kind == JFR_AS_EXECUTION) {
         put_execution_samples(writer, row, timed_row, count);
-    } else if (events_hold(EVENTS_LOCK, row->event)) {
+    } else if (kind == JFR_AS_MONITOR_ENTER || kind == JFR_AS_PARK) {
         put_wait(writer, row, timed_row);
     } else {
-        bool allocation = row->event == EVENT_ALLOC;
+        bool allocation = kind == JFR_AS_ALLOCATION;
         guint start = jfr_begin_event(writer->out, allocation ? JFR_ALLOCATION_SAMPLE : JFR_OTHER_SAMPLE,
                                       ticks_of(writer, timed_row->time + timed_row->span / 2));
         jfr_put(writer->out, put_place(writer, row));

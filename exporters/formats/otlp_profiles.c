@@ -138,12 +138,12 @@ static Otlp__Profile *make_profile(Writer *writer, const Part *part)
     profile.sample_type = value_type(writer, column->value.type, column->value.unit);
     /* Receivers name a profile after its period type. */
     profile.period_type =
-        value_type(writer, column->events & EVENTS_COUNTERS ? type->name : type->period.type, type->period.unit);
+        value_type(writer, event_is_perf(column_event(column)) ? type->name : type->period.type, type->period.unit);
     profile.period = source->period;
     profile.time_unix_nano = (uint64_t)clock_to_unix(source->covered.start);
     /* A duration would make a snapshot a rate. */
     profile.duration_nano =
-        column->events & ~EVENTS_SNAPSHOT ? (uint64_t)(source->covered.end - source->covered.start) : 0;
+        column->events & ~events_where(event_is_snapshot) ? (uint64_t)(source->covered.end - source->covered.start) : 0;
     profile.id = make_id(writer, part, (int64_t)profile.time_unix_nano);
     return scratch_copy(writer->scratch, &profile, sizeof profile);
 }

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-static char *format_in(const char *unit, int64_t value)
+char *report_amount(const char *unit, int64_t value)
 {
     return strcmp(unit, "nanoseconds") == 0 ? units_format_duration(value)
            : strcmp(unit, "bytes") == 0     ? units_format_size(value)
@@ -16,7 +16,7 @@ static char *format_in(const char *unit, int64_t value)
 
 char *report_value(const Profile *profile, int64_t value)
 {
-    return format_in(profile_shown(profile)->value.unit, value);
+    return report_amount(profile_shown(profile)->value.unit, value);
 }
 
 char *report_error(const Profile *profile, const Estimate *estimate)
@@ -56,7 +56,7 @@ char *report_time(const Profile *profile, const Coverage *coverage)
     g_autofree char *start = text_from_unix_time(clock_to_unix(coverage->start));
     g_autofree char *end = text_from_unix_time(clock_to_unix(coverage->end));
     g_autofree char *sampled = units_format_duration(coverage->duration);
-    bool snapshot = !(profile_shown(profile)->events & ~EVENTS_SNAPSHOT);
+    bool snapshot = !(profile_shown(profile)->events & ~events_where(event_is_snapshot));
     return snapshot ? g_steal_pointer(&end) : g_strdup_printf("%s to %s, sampled for %s", start, end, sampled);
 }
 
@@ -70,8 +70,8 @@ char *report_samples(const Profile *profile, const Coverage *coverage)
     Intervals intervals = coverage->intervals;
     if (!unit || intervals.finest == 0)
         return g_string_free(text, FALSE);
-    g_autofree char *finest = format_in(unit, intervals.finest);
-    g_autofree char *coarsest = format_in(unit, intervals.coarsest);
+    g_autofree char *finest = report_amount(unit, intervals.finest);
+    g_autofree char *coarsest = report_amount(unit, intervals.coarsest);
     if (intervals.finest == intervals.coarsest)
         g_string_append_printf(text, ", at an interval of %s", finest);
     else

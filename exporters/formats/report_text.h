@@ -5,7 +5,8 @@
 
 #define PLUS_MINUS "\u00b1"
 
-/* In the unit of the shown column, to three digits. */
+/* To three digits: in that unit, or in that of the shown column. */
+char *report_amount(const char *unit, int64_t value);
 char *report_value(const Profile *profile, int64_t value);
 char *report_change(const Profile *profile, int64_t change); /* with its sign */
 char *report_error(const Profile *profile, const Estimate *estimate);

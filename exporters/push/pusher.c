@@ -24,7 +24,7 @@ typedef struct {
 } SenderThread;
 
 struct Pusher {
-    const GArray *types, *own_attributes;
+    const GArray *own_attributes;
     Outbox *outbox;
     SenderThread senders[QUEUE_COUNT];
     GAsyncQueue *jobs;
@@ -63,9 +63,8 @@ static bool takes_windows(const Pusher *pusher, ExportQueue queue)
 static void encode_window(Pusher *pusher, Window *window)
 {
     for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++)
-        for (guint i = 0; takes_windows(pusher, queue) && i < pusher->types->len; i++)
-            window_requests_add(pusher->outbox, queue, window, &g_array_index(pusher->types, ProfileType, i),
-                                series_of(pusher, window->resource));
+        for (const ProfileType *type = profile_types(); takes_windows(pusher, queue) && type->name; type++)
+            window_requests_add(pusher->outbox, queue, window, type, series_of(pusher, window->resource));
 }
 
 static clockid_t own_clock(void)
@@ -152,17 +151,13 @@ bool pusher_check(const Settings *settings, GError **error)
     return fine;
 }
 
-Pusher *pusher_create(const Settings *settings, const GArray *types, const GArray *own_attributes, GError **error)
+Pusher *pusher_create(const Settings *settings, const GArray *own_attributes, GError **error)
 {
     Outbox *outbox = outbox_create(settings, error);
     if (!outbox)
         return NULL;
     Pusher *pusher = g_new0(Pusher, 1);
-    *pusher = (Pusher){ types,
-                        own_attributes,
-                        outbox,
-                        .jobs = g_async_queue_new(),
-                        .started = clock_now(),
+    *pusher = (Pusher){ own_attributes, outbox, .jobs = g_async_queue_new(), .started = clock_now(),
                         .series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_series) };
     g_mutex_init(&pusher->mutex);
     g_cond_init(&pusher->thread_ended);

@@ -13,8 +13,8 @@ typedef struct Pusher Pusher;
 
 /* Checks what can be checked without sending or storing anything. */
 bool pusher_check(const Settings *settings, GError **error);
-/* types, and own_attributes for the sidecar's resource, must outlive it. */
-Pusher *pusher_create(const Settings *settings, const GArray *types, const GArray *own_attributes, GError **error);
+/* own_attributes, of the sidecar's resource, must outlive it. */
+Pusher *pusher_create(const Settings *settings, const GArray *own_attributes, GError **error);
 void pusher_add_window(Pusher *pusher, Window *window);
 int64_t pusher_cpu_time(Pusher *pusher); /* of its threads */
 bool pusher_wants_metrics(const Pusher *pusher);

@@ -6,22 +6,6 @@
 #include "exporters/formats/packing.h"
 #include "pyroscope.pb-c.h"
 
-#include <string.h>
-
-const char *pyroscope_profile_name(const ProfileType *type)
-{
-    static const char *const names[][2] = {
-        { "profile", "process_cpu" },
-        { "allocs", "memory" },
-        { "heap", NULL },
-        { "lock", NULL },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (strcmp(type->name, names[i][0]) == 0)
-            return names[i][1];
-    return type->name;
-}
-
 static char *as_identifier(const char *text)
 {
     char *name = g_strconcat(g_ascii_isdigit(*text) ? "_" : "", text, NULL);
@@ -42,7 +26,7 @@ static GArray *series_labels(const Profile *profile)
         if (!g_str_has_prefix(name, "__") && !g_strv_contains(left_out, name))
             attributes_set(labels, name, attribute->value);
     }
-    g_autofree char *name = as_identifier(pyroscope_profile_name(profile->type));
+    g_autofree char *name = as_identifier(profile->type->pyroscope);
     attributes_set(labels, "service_name", resource->service_name);
     attributes_set(labels, "__name__", name);
     /* Or else it would subtract each memory profile from the next. */

@@ -2,6 +2,4 @@
 #pragma once
 #include "model/profile.h"
 
-/* Pyroscope's name for a profile, or NULL if it is not pushed. */
-const char *pyroscope_profile_name(const ProfileType *type);
 GBytes *pyroscope_wrap(const Profile *profile, GBytes *pprof);

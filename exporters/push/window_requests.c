@@ -6,8 +6,6 @@
 #include "exporters/formats/otlp_profiles.h"
 #include "exporters/push/pyroscope.h"
 
-#include <string.h>
-
 /* Pyroscope's limits are the tightest: 16000 samples, 1000 frames, and 2 MiB after it has added to a profile. */
 enum { ROW_LIMIT = 8000, DEPTH_LIMIT = 1000, BYTE_LIMIT = 1 << 20 };
 
@@ -80,8 +78,7 @@ static void add_rows(const Job *job, guint first, guint count)
 
 static bool is_pushed(ExportQueue queue, const ProfileType *type)
 {
-    static const char *const not_in_otlp[] = { "heap", "mutex", "block", "goroutine", NULL };
-    return queue == QUEUE_PYROSCOPE ? pyroscope_profile_name(type) != NULL : !g_strv_contains(not_in_otlp, type->name);
+    return queue == QUEUE_PYROSCOPE ? type->pyroscope != NULL : type->is_pushed_as_otlp;
 }
 
 static bool has_any(const Window *window, EventSet events)
@@ -89,7 +86,7 @@ static bool has_any(const Window *window, EventSet events)
     for (size_t i = 0; i < window->samples->length; i++)
         if (events_hold(events, window->samples->samples[i].event))
             return true;
-    return (events & EVENTS_SNAPSHOT) != 0;
+    return (events & events_where(event_is_snapshot)) != 0;
 }
 
 void window_requests_add(Outbox *outbox, ExportQueue queue, Window *window, const ProfileType *type,
@@ -103,7 +100,7 @@ void window_requests_add(Outbox *outbox, ExportQueue queue, Window *window, cons
                                                (ProfileOptions){ .shaping.max_depth = DEPTH_LIMIT,
                                                                  .admitted_threads = series->admitted_threads,
                                                                  .finest_period = queue != QUEUE_PYROSCOPE });
-    profile->cumulative = !(profile_type_events(type) & ~EVENTS_SNAPSHOT);
+    profile->cumulative = !(profile_type_events(type) & ~events_where(event_is_snapshot));
     for (int column = 0; column < type->column_count; column++)
         if (queue == QUEUE_PYROSCOPE ? column == 0 : otlp_has_column(type, column))
             add_rows(&(Job){ outbox, queue, profile, column, free_time_of(series, queue, type, column) }, 0,

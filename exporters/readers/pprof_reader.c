@@ -61,14 +61,18 @@ static bool has_columns_of(const Pprof__Profile *file, const ProfileType *type)
 /* Of the types with those columns, the last that shows the same one. So both kinds of lock are "lock". */
 static const ProfileType *find_type(const Pprof__Profile *file)
 {
-    static ProfileType counter;
-    counter = profile_type_of_counter("perf event", EVENT_FIRST_COUNTER);
-    const ProfileType *found = has_columns_of(file, &counter) ? &counter : NULL;
-    for (const ProfileType *type = profile_types; type->name; type++)
+    const ProfileType *found = NULL;
+    for (const ProfileType *type = profile_types(); type->name; type++)
         if (has_columns_of(file, type) && (!found || strcmp(type->columns[type->default_column].value.type,
                                                             string_at(file, file->default_sample_type)) == 0))
             found = type;
-    return found;
+    /* The file does not say which perf event it has. */
+    static ProfileType perf;
+    if (!found || !event_is_perf(column_event(found->columns)))
+        return found;
+    perf = *found;
+    perf.name = "perf event";
+    return &perf;
 }
 
 /* The format has no kinds of frame, but our names and files tell them. */
@@ -90,7 +94,7 @@ static bool read_locations(Reader *reader, GError **error)
 {
     const Pprof__Profile *file = reader->file;
     g_autoptr(GHashTable) leaves = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < file->n_samples && (profile_type_events(reader->type) & EVENTS_CUMULATIVE); i++)
+    for (size_t i = 0; i < file->n_samples && (profile_type_events(reader->type) & events_where(event_has_totals)); i++)
         if (file->samples[i]->n_location_ids > 0)
             g_hash_table_add(leaves, GSIZE_TO_POINTER(file->samples[i]->location_ids[0]));
     for (size_t i = 0; i < file->n_functions; i++)
@@ -147,11 +151,11 @@ static void add_evidence(const Reader *reader, const Pprof__Sample *saved, size_
         return;
     }
     /* Another tool may have passed the file on. Its counts and its period then give a guess. */
-    bool by_bytes = sample->event == EVENT_ALLOC || sample->event == EVENT_LIVE;
+    bool by_bytes = strcmp(event_types[sample->event].period.unit, "bytes") == 0;
     int64_t count = CLAMP(sample->count, 1, UINT32_MAX);
     int64_t taken = by_bytes ? CLAMP(sample->weight / MAX(reader->file->period, 1), 1, count) : count;
     float weight = (float)sample->weight;
-    float share = events_hold(EVENTS_PERIODIC, sample->event) ? 1 : 1 - (float)taken / (float)count;
+    float share = event_is_periodic(sample->event) ? 1 : 1 - (float)taken / (float)count;
     sample->taken = (uint32_t)taken;
     sample->variance = weight * weight / (float)taken * share;
 }
@@ -162,13 +166,13 @@ static void add_values(Reader *reader, const Pprof__Sample *saved, Sample sample
     for (int first = 0; first < reader->type->column_count; first += 2) {
         EventSet events = reader->type->columns[first].events;
         bool parks =
-            (events & EVENTS_LOCK) && g_str_has_prefix(stack_leaf(sample.stack)->name, "java.util.concurrent.");
+            (events & events_where(event_is_wait)) && g_str_has_prefix(stack_leaf(sample.stack)->name, "java.util.concurrent.");
         sample.event = (uint8_t)(parks && events_hold(events, EVENT_PARK) ? EVENT_PARK : __builtin_ctz(events));
         sample.count = saved->values[first];
         sample.weight = saved->values[MIN(first + 1, reader->type->column_count - 1)];
         add_evidence(reader, saved, (size_t)first, &sample);
         if (sample.count > 0 || sample.weight > 0)
-            tally_add(&tallies[(events & EVENTS_SNAPSHOT) != 0], &sample);
+            tally_add(&tallies[(events & events_where(event_is_snapshot)) != 0], &sample);
     }
 }
 
@@ -191,7 +195,7 @@ static bool read_sample(Reader *reader, const Pprof__Sample *saved, GError **err
     Sample sample = { stack_intern((Frame *const *)reader->frames->pdata, reader->frames->len),
                       stack_of_label(label_of(reader, saved, THREAD_NAME_LABEL)) };
     for (ThreadState state = THREAD_RUNNABLE;
-         state <= THREAD_WAITING && !(profile_type_events(reader->type) & EVENTS_LOCK); state++)
+         state <= THREAD_WAITING && !(profile_type_events(reader->type) & events_where(event_is_wait)); state++)
         sample.state = strcmp(label_of(reader, saved, THREAD_STATE_LABEL), thread_state_name(state)) == 0
                            ? (uint8_t)state
                            : sample.state;
@@ -217,8 +221,9 @@ static void add_window(void *resource, void *tallies, void *context)
         window->intervals[event] = intervals;
     }
     window->samples = tally_take((Tally *)tallies);
-    window->snapshots[events_hold(profile_type_events(reader->type), EVENT_LIVE) ? SNAPSHOT_LIVE : SNAPSHOT_THREADS] =
-        tally_take((Tally *)tallies + 1);
+    Event last = column_event(&reader->type->columns[reader->type->column_count - 1]);
+    if (event_is_snapshot(last))
+        window->snapshots[last] = tally_take((Tally *)tallies + 1);
     g_ptr_array_add(reader->saved->windows, window);
 }
 

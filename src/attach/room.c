@@ -101,7 +101,7 @@ static bool kernel_admits(unsigned count, uid_t uid, uint64_t limit)
     return !WIFEXITED(status) || WEXITSTATUS(status) == 0;
 }
 
-/* What can be read comes first, since a trial that fails has taken the last slots for a entry. */
+/* What can be read comes first, since a trial that fails has taken the last slots for a moment. */
 bool room_for_threads(const Process *process, int root, unsigned threads, GError **error)
 {
     ProcessStatus status;

@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/target_name.h"
 #include "cli/waiting.h"
-#include "config/event_choices.h"
+#include "config/events.h"
 #include "daemon/collections.h"
 #include "http/exchange.h"
 
@@ -254,10 +254,12 @@ static bool list(CollectJob *job, GError **error)
         return false;
     process_close(&process);
     puts("Basic events:\n  itimer");
-    for (int choice = 0; event_choices[choice]; choice++)
-        printf("%s  %s\n",
-               choice == CHOICE_FIRST_COUNTER ? "Java method calls:\n  ClassName.methodName\nPerf events:\n" : "",
-               event_choices[choice]);
+    for (int perf = 0; perf < 2; perf++) {
+        (void)fputs(perf ? "Java method calls:\n  ClassName.methodName\nPerf events:\n" : "", stdout);
+        for (const NamedEvent *named = named_events(); named->name; named++)
+            if (event_is_perf(named->first) == perf)
+                printf("  %s\n", named->name);
+    }
     return true;
 }
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "config/event_choices.h"
+#include "config/events.h"
 #include "config/table.h"
 #include "query/parameters.h"
 
@@ -19,17 +19,8 @@ static bool is_method(const char *event)
 
 static const ProfileType *type_of(const char *event)
 {
-    static const char *const names[CHOICE_FIRST_COUNTER] = { "profile", "wall", "allocs", "lock", "heap" };
-    static ProfileType counters[COUNTER_CHOICES];
-    int choice = text_index(event, event_choices);
-    if (choice >= CHOICE_FIRST_COUNTER) {
-        counters[choice - CHOICE_FIRST_COUNTER] = profile_type_of_counter(event_choices[choice], EVENT_FIRST_COUNTER);
-        return &counters[choice - CHOICE_FIRST_COUNTER];
-    }
-    const ProfileType *type = profile_types;
-    while (strcmp(type->name, choice < 0 ? "calls" : names[choice]) != 0)
-        type++;
-    return type;
+    const NamedEvent *named = named_event_find(event);
+    return profile_type_showing(named ? named->events : EVENT_BIT(EVENT_CALLS));
 }
 
 /* All methods are reported as one event. */
@@ -73,14 +64,14 @@ static char *parse_amount(const char *option, const char *text, const char *key,
 static bool add_interval(CollectOptions *wanted, const char *option, const char *text, const char *event,
                          GError **error)
 {
-    static const char *const keys[CHOICE_FIRST_COUNTER] = { "cpu.interval", "wall.interval", "alloc.interval",
-                                                            "lock.interval", "alloc.interval" };
-    int choice = text_index(event, event_choices);
+    const NamedEvent *named = named_event_find(event);
     if (!text)
         return true;
-    if (choice < 0)
+    if (!named)
         return fail(error, "a method has no interval: every call is counted; --threshold leaves out short ones");
-    const char *key = choice < CHOICE_FIRST_COUNTER ? keys[choice] : "perf.period";
+    const char *key = event_types[named->first].interval.key;
+    if (!key)
+        return fail(error, "%s has no interval", event);
     g_autofree char *value = parse_amount(option, text, key, error);
     if (value)
         parameters_add(wanted->request, key, value);
@@ -94,13 +85,13 @@ static bool list_events(const Options *options, GPtrArray *events, bool *timers,
     g_auto(GStrv) given = options_get_list(options, "event");
     for (char **name = given; *name; name++) {
         bool timer = g_ascii_strcasecmp(g_strstrip(*name), "itimer") == 0 || g_ascii_strcasecmp(*name, "ctimer") == 0;
-        int choice =
-            timer || g_ascii_strcasecmp(*name, "cpu-clock") == 0 ? CHOICE_CPU : text_index(*name, event_choices);
-        if (choice < 0 && !is_method(*name))
+        const NamedEvent *named =
+            named_event_find(timer || g_ascii_strcasecmp(*name, "cpu-clock") == 0 ? "cpu" : *name);
+        if (!named && !is_method(*name))
             return fail(error, "unknown event \"%s\"; did you mean \"%s\"? `sidelight list` shows them", *name,
-                        text_nearest(*name, event_choices));
+                        text_nearest(*name, event_names()));
         *timers = *timers || timer;
-        g_ptr_array_add(events, g_strdup(choice < 0 ? *name : event_choices[choice]));
+        g_ptr_array_add(events, g_strdup(named ? named->name : *name));
     }
     for (size_t i = 0; i < G_N_ELEMENTS(by_option); i++)
         if (options_get(options, by_option[i]))

@@ -90,7 +90,8 @@ static bool shares_one_file(const char *output, const GArray *reported)
 {
     int periodic = 0;
     for (guint i = 0; i < reported->len; i++)
-        periodic += (profile_type_events(g_array_index(reported, ReportedEvent, i).type) & EVENTS_PERIODIC) != 0;
+        periodic += (profile_type_events(g_array_index(reported, ReportedEvent, i).type) &
+                     events_where(event_is_periodic)) != 0;
     return is_prose(output) || (is_one_of(output, (const char *const[]){ "jfr", NULL }) && periodic < 2);
 }
 

@@ -47,7 +47,7 @@ static bool is_running(JvmClient *client, const char *path)
     g_autoptr(GArray) parameters = jvm_client_parameters(client, NULL);
     g_autoptr(GError) error = NULL;
     json_auto_t *status = remote_call_json(client->remote, "GET", path, parameters, &error);
-    /* A tunnel may be down for a entry. */
+    /* A tunnel may be down for a moment. */
     return status ? strcmp(json_text(status, "state"), "running") == 0 : error->code == 0 && !client->is_temporary;
 }
 

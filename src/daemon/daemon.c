@@ -98,9 +98,8 @@ bool sidecar_run(const Sidecar *sidecar, GError **error)
                                 .plan = event_plan_create(settings),
                                 .owner_name = owner_name,
                                 .settings_are_wrong = sidecar->settings_are_wrong };
-    g_autoptr(GArray) types = services.profile_types = event_plan_profile_types(&services.plan);
     g_autoptr(GArray) own_attributes = identity_of_sidecar(settings);
-    if (!(services.pusher = pusher_create(settings, types, own_attributes, error)))
+    if (!(services.pusher = pusher_create(settings, own_attributes, error)))
         return false;
     services.history = history_create(settings->history_duration, (size_t)settings->history_memory);
     services.brake = crash_brake_create();

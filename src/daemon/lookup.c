@@ -192,7 +192,7 @@ static GPtrArray *list_all_windows(const SessionContext *services, const Query *
 
 static bool shows_snapshot(const Query *query)
 {
-    return !(query->type->columns[query->column].events & ~EVENTS_SNAPSHOT);
+    return !(query->type->columns[query->column].events & ~events_where(event_is_snapshot));
 }
 
 static bool find_past(Registry *registry, const Query *query, Period period, const GArray *members, GPtrArray *windows,
@@ -284,14 +284,14 @@ static bool find_present(const Query *query, GArray *members, GPtrArray *windows
     return windows->len > 0 || query_fail_as_not_sampling(&member_at(members, 0)->status, error);
 }
 
-static void explain(Profile *profile, const GArray *members, const EventPlan *plan, EventSet chosen)
+static void explain(Profile *profile, const GArray *members, EventSet chosen)
 {
     EventSet events = profile_type_events(profile->type);
     bool switched_off = false;
     for (guint i = 0; i < members->len; i++) {
         g_auto(TargetStatus) status = target_status(member_at(members, i)->target);
         switched_off = switched_off || status.progress.inlining_switched_off;
-        for (const NamedEvent *named = plan->named; named < plan->named + NAMED_EVENT_LIMIT; named++) {
+        for (const NamedEvent *named = named_events(); named->name; named++) {
             g_autofree char *problem = NULL;
             const char *state = target_event_state(&status, chosen, named->events & events, &problem);
             if (problem && (named->events & events))
@@ -409,14 +409,14 @@ Profile *query_result_build_profile(QueryResult *result, Allowance *allowance, G
     g_autoptr(Profile) profile = profile_build(query->type, result->windows, options);
     profile->shown_column = query->column;
     profile->cumulative = (!query->range.given && query->duration == 0 && !query->collection) ||
-                          !(profile_type_events(query->type) & ~EVENTS_SNAPSHOT);
+                          !(profile_type_events(query->type) & ~events_where(event_is_snapshot));
     profile->labels_resources = !query->target;
     if (query->base.given && !profile_add_base(profile, result->base_windows, query->scaling)) {
         fail_with_code(error, QUERY_NOT_FOUND, "the event was not sampled in both periods, so they cannot be compared");
         return NULL;
     }
     const EventPlan *plan = &registry_services(result->registry)->plan;
-    explain(profile, result->members, plan, query->collection ? ~(EventSet)0 : plan->chosen);
+    explain(profile, result->members, query->collection ? ~(EventSet)0 : plan->chosen);
     note_widening(profile, query, query->range, &profile->covered, "range");
     note_widening(profile, query, query->base, &profile->base, "base");
     return !query->base.given || check_apart(profile, query, error) ? g_steal_pointer(&profile) : NULL;

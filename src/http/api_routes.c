@@ -15,13 +15,28 @@ enum { STEPS_IN_A_WINDOW = 100 };
 static json_t *describe_events(const TargetStatus *status, const EventPlan *plan)
 {
     json_t *events = json_object();
-    for (const NamedEvent *named = plan->named; named < plan->named + plan->listed_count; named++) {
+    for (const NamedEvent *named = named_events(); named->name; named++) {
+        if (!(named->events & plan->listed))
+            continue;
         g_autofree char *problem = NULL;
         const char *state = target_event_state(status, plan->chosen, named->events, &problem);
         json_object_set_new(events, named->name,
                             json_pack("{ss ss}", "state", state, "message", problem ? problem : ""));
     }
     return events;
+}
+
+Reply route_events(G_GNUC_UNUSED const Request *request, G_GNUC_UNUSED const char *rest)
+{
+    GString *array = g_string_new(NULL);
+    for (const NamedEvent *named = named_events(); named->name; named++) {
+        const EventType *type = &event_types[named->first];
+        json_reply_add(array, json_pack("{ss ss ss ss sb}", "name", named->name, "title", type->title, "profile",
+                                        profile_type_showing(named->events)->name, "unit",
+                                        type->weight.type ? type->weight.unit : "count", "snapshot",
+                                        event_is_snapshot(named->first)));
+    }
+    return reply_json_array(array);
 }
 
 static json_t *describe_older_code(const TargetStatus *status)
@@ -59,7 +74,7 @@ static json_t *describe_window(const Window *window, const EventPlan *plan)
     Total totals[EVENT_LIMIT];
     window_totals(window, totals);
     json_t *events = json_object();
-    for (const NamedEvent *named = plan->named; named < plan->named + plan->listed_count; named++) {
+    for (const NamedEvent *named = named_events(); named->name; named++) {
         Total sum = { 0 };
         int64_t sampled = 0;
         for (Event event = 0; event < EVENT_LIMIT; event++) {
@@ -69,7 +84,7 @@ static json_t *describe_window(const Window *window, const EventPlan *plan)
                 sampled = MAX(sampled, window->sampled[event]);
             }
         }
-        if (sampled > 0)
+        if (sampled > 0 && (named->events & plan->listed))
             json_object_set_new(events, named->name,
                                 json_pack("{sI sI sf}", "count", (json_int_t)sum.count, "weight",
                                           (json_int_t)sum.weight, "sampled_seconds", in_seconds(sampled)));
@@ -127,7 +142,7 @@ Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
         !parameters_parse_time(request->parameters, "from", now, &from, &error) ||
         !parameters_parse_duration(request->parameters, "step", &step, &error))
         return reply_error(HTTP_BAD_REQUEST, "%s", error->message);
-    Query query = { .type = profile_type_find(services->profile_types, "heap"),
+    Query query = { .type = profile_type_find("heap"),
                     .target = parameters_get(request->parameters, "target"),
                     .range = { true, from, INT64_MAX },
                     .wait_until = request->wait_until,

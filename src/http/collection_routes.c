@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "exporters/formats/report_text.h"
 #include "config/table.h"
 #include "daemon/collections.h"
 #include "daemon/lookup.h"
@@ -12,25 +12,30 @@
 
 #define LONGEST_COLLECTION (7 * 24 * HOUR)
 
-static const char *const known_names[] = {
-    "target",         "events",        "seconds",     "cpu.interval", "wall.interval",
-    "alloc.interval", "lock.interval", "perf.period", "threshold",    NULL,
-};
+static bool check_names(const GArray *parameters, GError **error)
+{
+    const char *names[4 + EVENT_LIMIT + 1] = { "target", "events", "seconds" };
+    int count = 3;
+    for (Event event = 0; event < EVENT_LIMIT; event++)
+        if (event_with_setting_of(event) == event)
+            names[count++] = event_types[event].interval.key;
+    names[count] = "threshold";
+    return parameters_check_names(parameters, names, error);
+}
 
 /* An interval has the name, the form and the bounds of its setting. */
-static bool parse_interval(const GArray *parameters, const char *key, EventSet events, RequestedRates *requested,
-                           GError **error)
+static bool parse_intervals(const GArray *parameters, RequestedRates *requested, GError **error)
 {
-    const char *text = parameters_get(parameters, key);
-    const Setting *setting = setting_find(key);
-    Settings parsed = { 0 };
-    if (text && !setting_apply_text(setting, &parsed, text, error)) {
-        g_prefix_error(error, "%s: ", key);
-        return false;
+    for (Event event = 0; event < EVENT_LIMIT; event++) {
+        const char *key = event_types[event].interval.key, *text = key ? parameters_get(parameters, key) : NULL;
+        Settings parsed = { 0 };
+        if (text && !setting_apply_text(setting_find(key), &parsed, text, error)) {
+            g_prefix_error(error, "%s: ", key);
+            return false;
+        }
+        if (text && events_hold(requested->events, event))
+            requested->periods[event] = settings_interval(&parsed, event);
     }
-    for (Event event = 0; event < EVENT_LIMIT; event++)
-        if (text && events_hold(events & requested->events, event))
-            requested->periods[event] = G_STRUCT_MEMBER(int64_t, &parsed, setting->member);
     return true;
 }
 
@@ -39,9 +44,9 @@ static bool parse_events(CollectionRequest *order, const EventPlan *plan, GError
     g_auto(GStrv) names = g_strsplit(order->events, ",", -1);
     g_autoptr(GStrvBuilder) methods = g_strv_builder_new();
     for (char **name = names; *name; name++) {
-        const NamedEvent *named = event_plan_find(plan, *name);
+        const NamedEvent *named = named_event_find(*name);
         if (!named && !strpbrk(*name, "./"))
-            return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", *name, text_nearest(*name, event_choices));
+            return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", *name, text_nearest(*name, event_names()));
         order->requested.events |= named ? named->events : EVENT_BIT(EVENT_CALLS);
         /* Whoever waits for a short profile needs the set rates, whatever the governor has made of them. */
         for (Event event = 0; named && event < EVENT_LIMIT; event++)
@@ -60,25 +65,20 @@ static bool parse_order(CollectionRequest *order, const Request *request, GError
     const char *events = parameters_get(parameters, "events");
     *order = (CollectionRequest){ .requested.insists = true, .events = events ? events : "cpu" };
     RequestedRates *requested = &order->requested;
-    return parameters_check_names(parameters, known_names, error) &&
+    return check_names(parameters, error) &&
            (g_utf8_validate(order->events, -1, NULL) || fail(error, "events is not UTF-8")) &&
            parse_events(order, &registry_services(request->registry)->plan, error) &&
            parameters_parse_seconds(parameters, LONGEST_COLLECTION, &order->duration, error) &&
            parameters_parse_duration(parameters, "threshold", &order->threshold, error) &&
-           parse_interval(parameters, "cpu.interval", EVENT_BIT(EVENT_CPU), requested, error) &&
-           parse_interval(parameters, "wall.interval", EVENT_BIT(EVENT_WALL), requested, error) &&
-           parse_interval(parameters, "alloc.interval", EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_LIVE), requested,
-                          error) &&
-           parse_interval(parameters, "lock.interval", EVENTS_LOCK, requested, error) &&
-           parse_interval(parameters, "perf.period", EVENTS_COUNTERS, requested, error);
+           parse_intervals(parameters, requested, error);
 }
 
-static json_t *describe_problems(const CollectionStatus *collection, const TargetStatus *status, const EventPlan *plan)
+static json_t *describe_problems(const CollectionStatus *collection, const TargetStatus *status)
 {
     json_t *problems = json_object();
     g_auto(GStrv) names = g_strsplit(collection->events, ",", -1);
     for (char **name = names; *name; name++) {
-        const NamedEvent *named = event_plan_find(plan, *name);
+        const NamedEvent *named = named_event_find(*name);
         g_autofree char *problem = NULL;
         const char *state = named ? target_event_state(status, named->events, named->events, &problem) : "";
         if (problem)
@@ -87,40 +87,32 @@ static json_t *describe_problems(const CollectionStatus *collection, const Targe
     return problems;
 }
 
-static char *format_period(Event event, int64_t period)
-{
-    if (event == EVENT_ALLOC || event == EVENT_LIVE)
-        return units_format_size(period);
-    return events_hold(EVENTS_COUNTERS, event) ? units_format_count(period) : units_format_duration(period);
-}
-
 /* A JVM has one rate for an event, and whoever asks for the finest sets it. */
-static json_t *describe_finer_rates(const CollectionStatus *collection, const TargetStatus *status,
-                                    const EventPlan *plan)
+static json_t *describe_finer_rates(const CollectionStatus *collection, const TargetStatus *status)
 {
     json_t *notes = json_array();
-    for (int i = 0; i < NAMED_EVENT_LIMIT && collection->running; i++) {
-        EventSet events = plan->named[i].events & collection->requested.events & status->progress.on;
+    for (const NamedEvent *named = named_events(); named->name && collection->running; named++) {
+        EventSet events = named->events & collection->requested.events & status->progress.on;
         Event event = events ? (Event)g_bit_nth_lsf(events, -1) : EVENT_CPU;
         if (!events || status->progress.periods[event] >= collection->requested.periods[event])
             continue;
-        g_autofree char *in_force = format_period(event, status->progress.periods[event]);
-        g_autofree char *asked = format_period(event, collection->requested.periods[event]);
+        g_autofree char *in_force = report_amount(event_types[event].weight.unit, status->progress.periods[event]);
+        g_autofree char *asked = report_amount(event_types[event].weight.unit, collection->requested.periods[event]);
         json_array_append_new(notes, json_sprintf("%s has an interval of %s and not %s, since others need that",
-                                                  plan->named[i].name, in_force, asked));
+                                                  named->name, in_force, asked));
     }
     return notes;
 }
 
-static json_t *describe(const CollectionStatus *collection, const EventPlan *plan)
+static json_t *describe(const CollectionStatus *collection)
 {
     g_auto(TargetStatus) status = target_status(collection->target);
     bool pending = collection->running && (collection->requested.events & ~status.progress.answered);
     return json_pack("{ss ss ss ss ss sf sb so so}", "name", collection->name, "request", collection->request, "target",
                      status.resource->id, "events", collection->events, "state",
                      collection->running ? "running" : "stopped", "seconds", in_seconds(collection->duration),
-                     "pending", pending, "problems", describe_problems(collection, &status, plan), "notes",
-                     describe_finer_rates(collection, &status, plan));
+                     "pending", pending, "problems", describe_problems(collection, &status), "notes",
+                     describe_finer_rates(collection, &status));
 }
 
 Reply route_collections(const Request *request, const char *rest)
@@ -129,12 +121,12 @@ Reply route_collections(const Request *request, const char *rest)
     g_autoptr(GArray) list = collections_list(services->collections);
     for (guint i = 0; i < list->len && *rest; i++)
         if (strcmp(g_array_index(list, CollectionStatus, i).name, rest) == 0)
-            return reply_json(describe(&g_array_index(list, CollectionStatus, i), &services->plan));
+            return reply_json(describe(&g_array_index(list, CollectionStatus, i)));
     if (*rest)
         return reply_error(HTTP_NOT_FOUND, "there is no collection \"%s\"; start one first", rest);
     GString *array = g_string_new(NULL);
     for (guint i = 0; i < list->len; i++)
-        json_reply_add(array, describe(&g_array_index(list, CollectionStatus, i), &services->plan));
+        json_reply_add(array, describe(&g_array_index(list, CollectionStatus, i)));
     return reply_json_array(array);
 }
 

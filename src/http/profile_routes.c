@@ -69,25 +69,25 @@ static Reply answer(const Request *request, ProfileRequest *wanted)
 /* Events that the settings leave out exist only in collections. */
 static bool is_listed(const SessionContext *services, const ProfileType *type)
 {
-    return !(profile_type_events(type) & (EVENTS_COUNTERS | EVENT_BIT(EVENT_CALLS)) & ~services->plan.chosen);
+    return !(profile_type_events(type) & (events_where(event_is_perf) | EVENT_BIT(EVENT_CALLS)) & ~services->plan.chosen);
 }
 
 static Reply no_such_profile(const SessionContext *services, const char *name)
 {
-    const GArray *types = services->profile_types;
     g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < types->len; i++)
-        if (is_listed(services, &g_array_index(types, ProfileType, i)))
-            g_string_append_printf(names, "%s%s", i ? ", " : "", g_array_index(types, ProfileType, i).name);
+    for (const ProfileType *type = profile_types(); type->name; type++)
+        if (is_listed(services, type))
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", type->name);
+    const NamedEvent *named = named_event_find(name);
     return reply_error(
         HTTP_NOT_FOUND, "there is no profile \"%s\"; choose from: %s%s", name, names->str,
-        text_index(name, event_choices) >= CHOICE_FIRST_COUNTER ? "; a perf event must be in the events setting" : "");
+        named && event_is_perf(named->first) ? "; a perf event must be in the events setting" : "");
 }
 
 Reply route_profile(const Request *request, const char *rest)
 {
     const SessionContext *services = registry_services(request->registry);
-    const ProfileType *type = profile_type_find(services->profile_types, rest);
+    const ProfileType *type = profile_type_find(rest);
     if (!type || (!is_listed(services, type) && !parameters_get(request->parameters, "collection")))
         return no_such_profile(services, rest);
     g_auto(ProfileRequest) wanted = { 0 };
@@ -106,12 +106,10 @@ Reply route_profile(const Request *request, const char *rest)
 
 Reply route_index(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    const GArray *types = registry_services(request->registry)->profile_types;
     GString *page = g_string_new("Sidelight " SIDELIGHT_VERSION "\n\n");
-    for (guint i = 0; i < types->len; i++)
-        if (is_listed(registry_services(request->registry), &g_array_index(types, ProfileType, i)))
-            g_string_append_printf(page, "/debug/pprof/%-18s%s\n", g_array_index(types, ProfileType, i).name,
-                                   g_array_index(types, ProfileType, i).description);
+    for (const ProfileType *type = profile_types(); type->name; type++)
+        if (is_listed(registry_services(request->registry), type))
+            g_string_append_printf(page, "/debug/pprof/%-18s%s\n", type->name, type->description);
     g_string_append(
         page, "\nAdd ?seconds=10 for the coming time or ?from=-5m for the past, and &format=summary to read it here,\n"
               "or &format=html for a flame graph.\n\n"

@@ -40,6 +40,7 @@ static const RouteRow rows[] = {
     { "GET", "/debug/pprof/", route_index, RIGHT_READ },
     { "GET", "/debug/pprof/*", route_profile, RIGHT_READ },
     { "GET", "/api/v1/targets", route_targets, RIGHT_READ },
+    { "GET", "/api/v1/events", route_events, RIGHT_READ },
     { "GET", "/api/v1/windows", route_windows, RIGHT_READ },
     { "GET", "/api/v1/timeline", route_timeline, RIGHT_READ },
     { "GET", "/api/v1/discovery", route_discovery, RIGHT_READ },

@@ -7,7 +7,7 @@ Reply routes_answer(const Request *request);
 
 /* rest is the path after the route's own part. */
 typedef Reply Route(const Request *request, const char *rest);
-Route route_page, route_profile, route_index, route_targets, route_windows, route_timeline, route_discovery,
+Route route_page, route_profile, route_index, route_targets, route_events, route_windows, route_timeline, route_discovery,
     route_control;
 Route route_collections, route_change_collection, route_remove_collection;
 Route route_probes, route_add_probes, route_remove_probes, route_classes;

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <string.h>
+
 #define OVERHEAD \
     COUNTER("overhead_cpu", "s", "CPU time of the sidecar, and of the threads, handlers and callbacks of the agent.")
 
@@ -17,7 +19,7 @@ static void measure_event(Metrics *metrics, const TargetStatus *status, const Wi
                           NamedEvent named)
 {
     const SampleCounts *counts = &status->progress.counts;
-    Event first = (Event)__builtin_ctz(named.events);
+    Event first = named.first;
     metrics_add(metrics, GAUGE("event_active", "", "Whether the event is being sampled now."),
                 (named.events & status->progress.on) != 0, LABELS("event", named.name));
     if (!(named.events & plan->chosen))
@@ -26,9 +28,9 @@ static void measure_event(Metrics *metrics, const TargetStatus *status, const Wi
                 in_seconds(totals->sampled[first]), LABELS("event", named.name));
     metrics_add(metrics, COUNTER("agent_cpu", "s", "CPU time that the agent has spent on the event."),
                 in_seconds(sum_over(status->progress.cost.agent_by_event, named.events)), LABELS("event", named.name));
-    if (first == EVENT_LIVE)
+    if (event_is_snapshot(first))
         return;
-    if (named.events == EVENTS_LOCK)
+    if (first == EVENT_MONITOR)
         metrics_add(metrics, GAUGE("lock_timing", "1", "The share of the time in which waits are timed."),
                     1 / (double)MAX(status->progress.wait_stride, 1), NULL);
     metrics_add(metrics, COUNTER("samples", "{sample}", "Samples taken."),
@@ -37,10 +39,12 @@ static void measure_event(Metrics *metrics, const TargetStatus *status, const Wi
         metrics,
         COUNTER("samples_dropped", "{sample}", "Samples whose stack was lost. Their weight is under [dropped]."),
         (double)sum_over(counts->dropped, named.events), LABELS("event", named.name, "reason", "buffer_full"));
-    if (first == EVENT_ALLOC)
+    if (!event_types[first].interval.key)
+        return;
+    if (strcmp(event_types[first].weight.unit, "bytes") == 0)
         metrics_add(metrics, GAUGE("sampling_interval", "By", "Allocated bytes between samples."),
                     (double)status->progress.periods[first], LABELS("event", named.name));
-    else if (first < EVENT_FIRST_COUNTER)
+    else if (strcmp(event_types[first].weight.unit, "nanoseconds") == 0)
         metrics_add(metrics, GAUGE("sampling_interval", "s", "Time between samples."),
                     in_seconds(status->progress.periods[first]), LABELS("event", named.name));
     else
@@ -87,8 +91,9 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
     if (!status->recording)
         return;
     g_autoptr(Window) totals = recording_copy_times(status->recording);
-    for (int i = 0; i < plan->listed_count; i++)
-        measure_event(metrics, status, totals, plan, plan->named[i]);
+    for (const NamedEvent *named = named_events(); named->name; named++)
+        if (named->events & plan->listed)
+            measure_event(metrics, status, totals, plan, *named);
     for (int i = 0; i < WALK_OUTCOMES; i++)
         metrics_add(metrics, COUNTER("stacks", "{stack}", "Stacks walked."), (double)progress->counts.stacks[i],
                     LABELS("outcome", outcomes[i]));
@@ -100,7 +105,7 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
     metrics_add(metrics, COUNTER("windows", "{window}", "Windows closed."), (double)progress->windows, NULL);
     metrics_add(metrics, GAUGE("last_window_timestamp", "s", "When the last window closed, or 0."),
                 progress->windows ? in_seconds(clock_to_unix(progress->last_window_end)) : 0, NULL);
-    if (plan->chosen & EVENTS_LOCK)
+    if (plan->chosen & events_where(event_is_wait))
         metrics_add_histogram(metrics, HISTOGRAM("lock_wait", "s", "Waits for monitors and locks."),
                               &progress->counts.lock_waits, NULL);
     metrics_add(metrics, OVERHEAD, in_seconds(progress->cost.agent), LABELS("side", "jvm"));

@@ -50,7 +50,7 @@ static guint find_or_add_row(Builder *builder, const Resource *resource, const S
 {
     Profile *profile = builder->profile;
     const ProfileOptions *options = &profile->options;
-    Row row = { .state = events_hold(EVENTS_LOCK, sample->event) ? THREAD_STATE_NONE : sample->state,
+    Row row = { .state = event_is_wait(sample->event) ? THREAD_STATE_NONE : sample->state,
                 .event = options->timed_rows ? sample->event : 0,
                 .thread = thread_name(builder, sample->thread),
                 .resource = resource };
@@ -106,7 +106,7 @@ static void add_to_row(Builder *builder, Row *row, const Sample *sample)
         if (c % 2 == 0)
             add_evidence(builder, row, c / 2, sample);
     }
-    if (events_hold(EVENTS_LOCK, sample->event) && sample->state > 0 && !builder->is_base) {
+    if (event_is_wait(sample->event) && sample->state > 0 && !builder->is_base) {
         add_waits(profile->waits_by_class, stack_leaf(sample->stack)->name, sample);
         add_waits(profile->waits_by_thread, row->thread, sample);
     }
@@ -149,7 +149,7 @@ static void add_samples(Builder *builder, const Window *window, const SampleSet 
         list_timed_rows(profile, window, set, rows);
 }
 
-static void add_last_snapshot(Builder *builder, const GPtrArray *windows, const Resource *resource, Snapshot kind)
+static void add_last_snapshot(Builder *builder, const GPtrArray *windows, const Resource *resource, Event kind)
 {
     for (guint i = windows->len; i-- > 0;) {
         const Window *window = windows->pdata[i];
@@ -170,7 +170,7 @@ static int64_t *values_of(Profile *profile, guint row, bool is_base)
 static void recount(Profile *profile, bool is_base)
 {
     enum { COUNT, WEIGHT };
-    if (!(profile->type->columns[COUNT].events & EVENTS_PERIODIC) || profile->period <= 1)
+    if (!(profile->type->columns[COUNT].events & events_where(event_is_periodic)) || profile->period <= 1)
         return;
     int64_t carried = 0;
     for (guint i = 0; i < profile->rows->len; i++) {
@@ -196,7 +196,7 @@ static void add_windows(Profile *profile, GPtrArray *windows, bool is_base)
         if (g_hash_table_add(met, window->resource)) {
             if (!is_base)
                 g_ptr_array_add(profile->resources, window->resource);
-            for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+            for (Event kind = 0; kind < EVENT_LIMIT; kind++)
                 add_last_snapshot(&builder, windows, window->resource, kind);
         }
         add_samples(&builder, window, window->samples);
@@ -224,9 +224,9 @@ static int64_t choose_period(const Profile *profile)
 {
     EventSet events = profile->type->columns[0].events;
     /* Lock samples are scaled up already, and count single contentions. */
-    if (events & EVENTS_LOCK)
+    if (events & events_where(event_is_wait))
         return 1;
-    return (events & EVENTS_PERIODIC) && !profile->options.finest_period ? coverage_mean_interval(&profile->covered)
+    return (events & events_where(event_is_periodic)) && !profile->options.finest_period ? coverage_mean_interval(&profile->covered)
                                                                          : MAX(profile->covered.intervals.finest, 1);
 }
 
@@ -263,7 +263,8 @@ static int weight_column(const Profile *profile, int column)
 /* A wait weighs what it lasted, but other samples weigh about one interval. */
 static double coarseness_of_base(const Profile *profile, EventSet events)
 {
-    if (!(events & (EVENTS_PERIODIC | EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_LIVE))))
+    Event event = (Event)__builtin_ctz(events);
+    if (event_is_wait(event) || !event_types[event].interval.key)
         return 1;
     return (double)coverage_mean_interval(&profile->base) / (double)coverage_mean_interval(&profile->covered);
 }
@@ -292,13 +293,13 @@ bool profile_add_base(Profile *profile, GPtrArray *windows, Scaling scaling)
     for (int c = 0; c < profile->type->column_count; c++) {
         if (scaling == SCALE_BY_TOTAL)
             scale_base(profile, c, profile_total(profile, c), profile_base_total(profile, c));
-        else if (profile->type->columns[c].events & ~EVENTS_SNAPSHOT)
+        else if (profile->type->columns[c].events & ~events_where(event_is_snapshot))
             scale_base(profile, c, profile->covered.duration, profile->base.duration);
         else
             scale_base(profile, c, 1, 1);
     }
     return scaling == SCALE_BY_TOTAL || (profile->base.duration > 0 && profile->covered.duration > 0) ||
-           !(profile_shown(profile)->events & ~EVENTS_SNAPSHOT);
+           !(profile_shown(profile)->events & ~events_where(event_is_snapshot));
 }
 
 void profile_destroy(Profile *profile)

@@ -2,81 +2,82 @@
 
 #include <string.h>
 
-#define COUNT(type, events) \
-    { \
-        { type, "count" }, events, false \
-    }
-#define WEIGHT(type, unit, events) \
-    { \
-        { type, unit }, events, true \
-    }
-#define TIME(type, event) \
-    { \
-        COUNT("samples", EVENT_BIT(event)), WEIGHT(type, "nanoseconds", EVENT_BIT(event)) \
-    }
-#define MEMORY(prefix, event) \
-    COUNT(prefix "_objects", EVENT_BIT(event)), WEIGHT(prefix "_space", "bytes", EVENT_BIT(event))
-#define HEAP \
-    { \
-        MEMORY("alloc", EVENT_ALLOC), MEMORY("inuse", EVENT_LIVE) \
-    }
-#define WAITS(events) \
-    { COUNT("contentions", events), WEIGHT("delay", "nanoseconds", events) }, 2, 1, \
-    { \
-        "contentions", "count" \
-    }
-
-const ProfileType profile_types[] = {
-    { "profile", "cpu", "where CPU time goes", TIME("cpu", EVENT_CPU), 2, 1, { "cpu", "nanoseconds" } },
-    { "wall",
-      NULL,
-      "where threads spend their time, running or not",
-      TIME("wall", EVENT_WALL),
-      2,
-      1,
-      { "wall", "nanoseconds" } },
-    { "allocs", NULL, "what allocates", HEAP, 4, 1, { "space", "bytes" } },
-    { "heap", NULL, "what allocated the objects that are still alive", HEAP, 4, 3, { "space", "bytes" } },
-    { "mutex", NULL, "waits for monitors", WAITS(EVENT_BIT(EVENT_MONITOR)) },
-    { "block", NULL, "waits for java.util.concurrent locks", WAITS(EVENT_BIT(EVENT_PARK)) },
-    { "lock", NULL, "waits for locks of both kinds", WAITS(EVENTS_LOCK) },
-    { "goroutine",
-      "threads",
-      "every thread's stack now",
-      { COUNT("goroutine", EVENT_BIT(EVENT_THREADS)) },
-      1,
-      0,
-      { "goroutine", "count" } },
-    { "calls",
-      NULL,
-      "what calls the methods that a collection probes",
-      { COUNT("calls", EVENT_BIT(EVENT_CALLS)), WEIGHT("time", "nanoseconds", EVENT_BIT(EVENT_CALLS)) },
-      2,
-      0,
-      { "calls", "count" } },
-    { 0 },
-};
-
-const ProfileType *profile_type_find(const GArray *types, const char *name)
+static void add_columns(ProfileType *type, EventSet events, bool is_shown)
 {
-    for (guint i = 0; i < types->len; i++) {
-        const ProfileType *type = &g_array_index(types, ProfileType, i);
-        if (strcmp(type->name, name) == 0 || (type->alias && strcmp(type->alias, name) == 0))
-            return type;
+    const EventType *event = &event_types[__builtin_ctz(events)];
+    if (is_shown)
+        type->default_column = type->column_count + !event->shows_count;
+    type->columns[type->column_count++] = (Column){ { event->count, "count" }, events, false };
+    if (event->weight.type)
+        type->columns[type->column_count++] = (Column){ event->weight, events, true };
+}
+
+static Event survivors_of(Event sampled)
+{
+    Event event = 0;
+    while (event < EVENT_LIMIT && g_strcmp0(event_types[event].survivors_of, event_types[sampled].key) != 0)
+        event++;
+    return event;
+}
+
+/* As in Go's heap profile, sampled objects and their survivors share their columns. */
+static void add_own_type(GArray *types, Event event, Event sampled)
+{
+    const EventType *own = &event_types[event];
+    ProfileType type = { own->profile.name, own->profile.alias, own->profile.description,
+                         .period = own->period, .pyroscope = own->pyroscope };
+    add_columns(&type, EVENT_BIT(sampled), event == sampled);
+    if (survivors_of(sampled) != NO_EVENT)
+        add_columns(&type, EVENT_BIT(survivors_of(sampled)), event != sampled);
+    type.is_pushed_as_otlp =
+        !event_is_snapshot(event) && (!own->name || named_event_find(own->name)->events == EVENT_BIT(event));
+    g_array_append_val(types, type);
+}
+
+static void add_joint_type(GArray *types, const NamedEvent *named)
+{
+    const EventType *first = &event_types[named->first];
+    ProfileType type = { named->name, NULL, first->joint_description, .period = first->period, .is_pushed_as_otlp = true };
+    add_columns(&type, named->events, true);
+    g_array_append_val(types, type);
+}
+
+static void *make_types(G_GNUC_UNUSED void *unused)
+{
+    GArray *types = g_array_new(TRUE, FALSE, sizeof(ProfileType));
+    for (Event event = 0; event < EVENT_LIMIT && event_types[event].key; event++) {
+        if (event_types[event].survivors_of)
+            continue;
+        add_own_type(types, event, event);
+        if (survivors_of(event) != NO_EVENT)
+            add_own_type(types, survivors_of(event), event);
+        const NamedEvent *named = event_types[event].name ? named_event_find(event_types[event].name) : NULL;
+        if (named && named->first != event && named->events >> event == 1)
+            add_joint_type(types, named);
     }
+    return g_array_free(types, FALSE);
+}
+
+const ProfileType *profile_types(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, make_types, NULL);
+}
+
+const ProfileType *profile_type_find(const char *name)
+{
+    for (const ProfileType *type = profile_types(); type->name; type++)
+        if (strcmp(type->name, name) == 0 || g_strcmp0(type->alias, name) == 0)
+            return type;
     return NULL;
 }
 
-ProfileType profile_type_of_counter(const char *name, Event event)
+const ProfileType *profile_type_showing(EventSet events)
 {
-    return (ProfileType){
-        .name = name,
-        .description = "a perf event",
-        .columns = { COUNT("samples", EVENT_BIT(event)), WEIGHT("events", "count", EVENT_BIT(event)) },
-        .column_count = 2,
-        .default_column = 1,
-        .period = { "events", "count" },
-    };
+    for (const ProfileType *type = profile_types(); type->name; type++)
+        if (type->columns[type->default_column].events == events)
+            return type;
+    return NULL;
 }
 
 EventSet profile_type_events(const ProfileType *type)
@@ -89,6 +90,6 @@ EventSet profile_type_events(const ProfileType *type)
 
 const char *profile_type_interval_unit(const ProfileType *type)
 {
-    EventSet events = type->columns[0].events;
-    return events & (EVENT_BIT(EVENT_THREADS) | EVENT_BIT(EVENT_CALLS)) ? NULL : type->columns[1].value.unit;
+    const EventType *event = &event_types[column_event(&type->columns[0])];
+    return event->interval.key ? event->weight.unit : NULL;
 }

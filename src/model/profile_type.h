@@ -1,14 +1,11 @@
-/* profile_type.h: the profiles that can be asked for, and the values in each. */
+/* profile_type.h: the profiles that can be asked for, and the values in each, as they follow from the table of events.
+ * Threads: any; they never change. */
 #pragma once
-#include "model/event.h"
+#include "config/events.h"
 
 #include <glib.h>
 
 enum { COLUMN_LIMIT = 4 };
-
-typedef struct {
-    const char *type, *unit;
-} ValueType;
 
 typedef struct {
     ValueType value;
@@ -21,12 +18,17 @@ typedef struct {
     Column columns[COLUMN_LIMIT];
     int column_count, default_column;
     ValueType period;
+    const char *pyroscope; /* its name there, or NULL if it is not pushed */
+    bool is_pushed_as_otlp;
 } ProfileType;
 
-extern const ProfileType profile_types[]; /* ends with a row that has no name */
-
-const ProfileType *profile_type_find(const GArray *types, const char *name);
-/* For a perf event. The name must outlive the result. */
-ProfileType profile_type_of_counter(const char *name, Event event);
+const ProfileType *profile_types(void); /* ends with a row that has no name */
+const ProfileType *profile_type_find(const char *name); /* or NULL */
+const ProfileType *profile_type_showing(EventSet events); /* the one that shows just those by default, or NULL */
 EventSet profile_type_events(const ProfileType *type);
 const char *profile_type_interval_unit(const ProfileType *type); /* NULL if it has no interval */
+
+static inline Event column_event(const Column *column)
+{
+    return (Event)__builtin_ctz(column->events);
+}

@@ -1,7 +1,7 @@
 /* tally.h: sums of samples. A Tally grows, under its owner's lock; a SampleSet is a tally frozen,
  * which any number of threads may hold and read. Both hold the stacks that they name. */
 #pragma once
-#include "model/event.h"
+#include "config/events.h"
 #include "model/stack.h"
 
 #include <glib.h>
@@ -76,4 +76,12 @@ static inline int64_t add_saturating(int64_t a, int64_t b)
 {
     int64_t sum;
     return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
+typedef enum { THREAD_STATE_NONE, THREAD_RUNNABLE, THREAD_NATIVE, THREAD_BLOCKED, THREAD_WAITING } ThreadState;
+
+static inline const char *thread_state_name(ThreadState state)
+{
+    static const char *const names[] = { "", "runnable", "native", "blocked", "waiting" };
+    return names[state];
 }

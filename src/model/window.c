@@ -52,7 +52,7 @@ static void clear_window(void *data)
     resource_release(window->resource);
     sample_set_release(window->samples);
     timed_samples_release(window->timed);
-    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_release(window->snapshots[kind]);
 }
 
@@ -77,7 +77,7 @@ Window *window_merge(Window *const *windows, size_t count)
         merged->buffer_usage = MAX(merged->buffer_usage, window->buffer_usage);
         merged->detail = MAX(merged->detail, window->detail);
         tally_add_set(&sum, window->samples);
-        for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+        for (Event kind = 0; kind < EVENT_LIMIT; kind++)
             if (window->snapshots[kind])
                 sample_set_replace(&merged->snapshots[kind], window->snapshots[kind]);
     }
@@ -91,7 +91,7 @@ Window *window_without_timed_samples(const Window *window)
     *copy = *window;
     copy->timed = NULL;
     sample_set_hold(copy->samples);
-    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_hold(copy->snapshots[kind]);
     return copy;
 }
@@ -108,7 +108,7 @@ Window *window_coarsen(const Window *window)
     Window *coarse = window_without_timed_samples(window);
     coarse->detail = window->detail == DETAIL_FULL ? DETAIL_FOLDED : DETAIL_THINNED;
     coarsen_set(&coarse->samples, coarse->detail);
-    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         coarsen_set(&coarse->snapshots[kind], coarse->detail);
     return coarse;
 }
@@ -116,7 +116,7 @@ Window *window_coarsen(const Window *window)
 size_t window_rows(const Window *window)
 {
     size_t rows = window->samples ? window->samples->length : 0;
-    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         rows += window->snapshots[kind] ? window->snapshots[kind]->length : 0;
     return rows;
 }
@@ -134,7 +134,7 @@ void window_totals(const Window *window, Total totals[EVENT_LIMIT])
 {
     memset(totals, 0, EVENT_LIMIT * sizeof *totals);
     add_totals(window->samples, totals);
-    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         add_totals(window->snapshots[kind], totals);
 }
 

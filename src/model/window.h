@@ -23,8 +23,6 @@ typedef struct {
     int64_t in_compiled_code, in_older_code;
 } Precision;
 
-typedef enum { SNAPSHOT_LIVE, SNAPSHOT_THREADS, SNAPSHOT_LIMIT } Snapshot;
-
 /* What a window has given up to save memory. */
 typedef enum { DETAIL_FULL, DETAIL_FOLDED, DETAIL_THINNED } Detail;
 
@@ -44,7 +42,7 @@ typedef struct {
     Precision precision;
     SampleSet *samples;
     TimedSamples *timed;                  /* or NULL */
-    SampleSet *snapshots[SNAPSHOT_LIMIT]; /* the last of each, or NULL */
+    SampleSet *snapshots[EVENT_LIMIT]; /* of the events that are snapshots: the last, or NULL */
 } Window;
 
 Window *window_create(Resource *resource, int64_t start);

@@ -43,7 +43,7 @@ static bool parse_periods(Query *query, const GArray *parameters, int64_t now, G
     if (query->collection && (query->duration || query->range.given))
         return fail(error, "a collection has its own time; leave out seconds, from and to");
     if (!query->duration && !query->range.given &&
-        !(profile_type_events(query->type) & (EVENTS_CUMULATIVE | EVENTS_SNAPSHOT)))
+        !(profile_type_events(query->type) & (events_where(event_has_totals) | events_where(event_is_snapshot))))
         query->duration = USUAL_DURATION;
     return true;
 }

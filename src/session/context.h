@@ -8,7 +8,6 @@
 typedef struct {
     const Settings *settings;
     EventPlan plan;
-    GArray *profile_types; /* of ProfileType: the usual ones, and one for each perf event */
     History *history;
     Pusher *pusher;
     CrashBrake *brake;

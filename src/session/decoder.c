@@ -14,7 +14,7 @@ static void add_sample(void *context, int64_t since, int64_t time, const Sample 
     if (!events_hold(decoder->wanted, sample->event))
         return;
     decoder->counts->samples[sample->event] += sample->taken;
-    if (events_hold(EVENTS_LOCK, sample->event))
+    if (event_is_wait(sample->event))
         histogram_add(&decoder->counts->lock_waits, (uint64_t)sample->count, in_seconds(sample->weight));
     recording_add(decoder->recording, since, time, sample);
 }
@@ -45,7 +45,7 @@ void decoder_forget_live(Decoder *decoder)
     live_heap_destroy(decoder->live);
     decoder->live = live_heap_create();
     decoder->live_since = clock_now();
-    recording_set_snapshot(decoder->recording, SNAPSHOT_LIVE, NULL);
+    recording_set_snapshot(decoder->recording, EVENT_LIVE, NULL);
 }
 
 static int64_t amount(uint64_t untrusted)
@@ -162,9 +162,9 @@ static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
 {
     ParsedSample parsed;
     const SampleRecord *fixed = &parsed.fixed;
-    Event event;
-    if (!parse_sample(decoder, record, &parsed) || !event_of_source(fixed->source, &event))
-        return EVENT_THREADS;
+    Event event = parse_sample(decoder, record, &parsed) ? event_of_source(fixed->source) : NO_EVENT;
+    if (event == NO_EVENT || event_is_snapshot(event))
+        return NO_EVENT;
     bool tracked = event == EVENT_ALLOC && events_hold(decoder->wanted, EVENT_LIVE);
     parsed.capture.time = time;
     bool in_java = event == EVENT_CPU && parsed.capture.in_java;
@@ -180,7 +180,7 @@ static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
         sample.state = (uint8_t)thread_state(decoder, fixed);
         wall_clock_note_place(decoder->wall, fixed->thread_key, time, &sample);
     } else {
-        sample.state = events_hold(EVENTS_LOCK, event) ? wait_class(sample.count, sample.weight) : 0;
+        sample.state = event_is_wait(event) ? wait_class(sample.count, sample.weight) : 0;
         sample_reckon_error(&sample);
         add_sample(decoder, time, time, &sample);
     }
@@ -224,7 +224,7 @@ static void decode_live_objects(Decoder *decoder, const Record *record)
         events_hold(decoder->wanted, EVENT_LIVE) ? live_heap_read_report(decoder->live, record) : NULL;
     decoder->heap_reports += survivors != NULL;
     if (survivors)
-        recording_set_snapshot(decoder->recording, SNAPSHOT_LIVE, survivors);
+        recording_set_snapshot(decoder->recording, EVENT_LIVE, survivors);
 }
 
 Event decode_record(Decoder *decoder, const Record *record, int64_t time)
@@ -242,7 +242,7 @@ Event decode_record(Decoder *decoder, const Record *record, int64_t time)
         decode_live_objects(decoder, record);
         return EVENT_LIVE;
     default:
-        return EVENT_THREADS;
+        return NO_EVENT;
     }
 }
 
@@ -251,8 +251,8 @@ static bool take_drops(Decoder *decoder, const FrameBufferControl *control, Sour
     DropCounter *booked = &decoder->dropped[source];
     uint64_t count = control->dropped[source].count - booked->count,
              weight = control->dropped[source].weight - booked->weight;
-    Event event;
-    if ((count == 0 && weight == 0) || !event_of_source(source, &event))
+    Event event = event_of_source(source);
+    if ((count == 0 && weight == 0) || event == NO_EVENT || event_is_snapshot(event))
         return false;
     uint64_t records = control->dropped_records[source] - decoder->dropped_records[source];
     decoder->dropped_records[source] += records;
@@ -261,7 +261,7 @@ static bool take_drops(Decoder *decoder, const FrameBufferControl *control, Sour
     /* The count of an allocation or a wait is scaled up, and so is not the number of samples. */
     int64_t *counted = &decoder->counts->dropped[event];
     if (events_hold(decoder->wanted, event))
-        *counted = add_saturating(*counted, amount(events_hold(EVENTS_CUMULATIVE, event) ? records : count));
+        *counted = add_saturating(*counted, amount(event_has_totals(event) ? records : count));
     *sample = (Sample){ NO_STACK, NO_STACK, (uint8_t)event, THREAD_STATE_NONE, amount(count), amount(weight) };
     return true;
 }

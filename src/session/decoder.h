@@ -39,7 +39,7 @@ typedef struct {
 
 void decoder_start(Decoder *decoder);
 void decoder_finish(Decoder *decoder);
-/* Returns the event that it was for, or EVENT_THREADS for none. */
+/* Returns the event that it was for, or NO_EVENT. */
 Event decode_record(Decoder *decoder, const Record *record, int64_t time);
 /* Before a batch, notes whether ticks found no room in the buffer; after it, books the other weight that found none. */
 void decoder_lost_ticks(Decoder *decoder, const FrameBufferControl *control);

@@ -23,11 +23,8 @@ enum { HIGHEST_LEVEL = 10, HIGHEST_STRIDE_LEVEL = 7 };
 
 Knob knob_of_event(Event event)
 {
-    static const Knob knobs[EVENT_FIRST_COUNTER] = { KNOB_CPU,  KNOB_WALL,  KNOB_ALLOC, KNOB_LOCK,
-                                                     KNOB_LOCK, KNOB_ALLOC, NO_KNOB };
-    if (event < EVENT_FIRST_COUNTER)
-        return knobs[event];
-    return events_hold(EVENTS_COUNTERS, event) ? (Knob)(KNOB_FIRST_COUNTER + event - EVENT_FIRST_COUNTER) : NO_KNOB;
+    Event owner = event == NO_EVENT ? NO_EVENT : event_is_perf(event) ? event : event_with_setting_of(event);
+    return owner == NO_EVENT ? NO_KNOB : (Knob)owner;
 }
 
 static bool can_coarsen(const Governor *governor, Knob knob)

@@ -3,18 +3,20 @@
  * one. */
 #pragma once
 
-#include "model/event.h"
+#include "config/events.h"
 
+/* A knob is an interval, and has the number of the first event that uses it. */
 typedef enum {
-    KNOB_CPU,
-    KNOB_WALL,
-    KNOB_ALLOC,
-    KNOB_LOCK,
-    KNOB_WAIT_STRIDE, /* the share of the time in which waits are timed at all */
-    KNOB_FIRST_COUNTER,
-    KNOB_LIMIT = KNOB_FIRST_COUNTER + EVENT_COUNTER_LIMIT,
+    KNOB_CPU = EVENT_CPU,
+    KNOB_WALL = EVENT_WALL,
+    KNOB_ALLOC = EVENT_ALLOC,
+    KNOB_LOCK = EVENT_MONITOR,
+    KNOB_WAIT_STRIDE = EVENT_LIMIT, /* the share of the time in which waits are timed at all */
+    KNOB_LIMIT,
     NO_KNOB = KNOB_LIMIT,
 } Knob;
+
+_Static_assert(NO_KNOB < 32, "sets of knobs have a bit for each");
 
 /* Nanoseconds since the last cost. */
 typedef struct {

@@ -161,7 +161,7 @@ static bool is_leaving(const Lifecycle *lifecycle)
 
 static int64_t retry_delay(const Lifecycle *lifecycle, Refusal reason, int64_t age)
 {
-    /* Looking for room takes some, for a entry. */
+    /* Looking for room takes some, for a moment. */
     if (reason == REFUSAL_NO_RESOURCES)
         return CLAMP((clock_now() - lifecycle->cramped_since) / 4, SECOND, LONGEST_CRAMPED_RETRY);
     if (reason == REFUSAL_UNKNOWN_LAYOUT)

@@ -5,8 +5,6 @@
 #include "session/event_plan.h"
 
 /* Estimates of what the kernel and the JVM spend on getting to the agent, which cannot time that. */
-#define SIGNAL_COST (3 * MICROSECOND)
-#define ALLOCATION_EVENT_COST (1 * MICROSECOND)
 #define MONITOR_EVENTS_COST 800
 #define PARK_TIMING_COST 150
 
@@ -23,10 +21,8 @@ static void charge(Meter *meter, Knob knob, int64_t nanoseconds)
 void meter_note_record(Meter *meter, Event event, int64_t duration)
 {
     meter->reading[knob_of_event(event)] += duration;
-    if (event == EVENT_CPU || events_hold(EVENTS_COUNTERS, event))
-        charge(meter, knob_of_event(event), SIGNAL_COST);
-    else if (event == EVENT_ALLOC)
-        charge(meter, KNOB_ALLOC, ALLOCATION_EVENT_COST);
+    if (event != NO_EVENT)
+        charge(meter, knob_of_event(event), event_types[event].unseen_cost);
 }
 
 static int64_t take(_Atomic uint64_t *counter, uint64_t limit)
@@ -37,15 +33,12 @@ static int64_t take(_Atomic uint64_t *counter, uint64_t limit)
 
 void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *totals)
 {
-    /* The first agents do not say which event their time is for. Allocation is the likeliest to cost much, and
-     * they are slow to follow a change of the wall interval. */
-    int64_t unassigned = take(&control->agent_nanoseconds, HOUR);
-    charge(meter, meter->reading[KNOB_ALLOC] > meter->reading[KNOB_WALL] ? KNOB_ALLOC : NO_KNOB, unassigned);
-    totals->agent = add_saturating(totals->agent, unassigned);
-    for (Event event = 0; event < EVENT_LIMIT; event++) {
-        int64_t spent = take(&control->source_nanoseconds[event], HOUR);
+    for (Source source = 0; source < SOURCE_LIMIT; source++) {
+        int64_t spent = take(&control->source_nanoseconds[source], HOUR);
+        Event event = event_of_source(source);
         totals->agent = add_saturating(totals->agent, spent);
-        totals->agent_by_event[event] = add_saturating(totals->agent_by_event[event], spent);
+        if (event != NO_EVENT)
+            totals->agent_by_event[event] = add_saturating(totals->agent_by_event[event], spent);
         if (event != EVENT_CALLS)
             charge(meter, knob_of_event(event), spent);
     }

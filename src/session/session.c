@@ -68,7 +68,7 @@ static void want_events(Session *session)
         wall_clock_set_interval(session->decoder.wall, session->drained_until, 0);
     session->decoder.wanted = events;
     progress->answered &= events;
-    session->decoder.kernel_frames |= plan->perf_clock || (events & EVENTS_COUNTERS);
+    session->decoder.kernel_frames |= plan->perf_clock || (events & events_where(event_is_perf));
 
     Configure wanted = session->configure;
     wanted.wait_stride = rates_choose(&session->rates, session->scheduled, &requested, progress->periods);
@@ -105,11 +105,11 @@ static bool read_record(const Record *record, void *context)
 
 static void log_source_problem(Session *session, Source source, uint32_t state)
 {
-    const EventPlan *plan = &session->services->plan;
     g_autofree char *problem = source_problem(source, state);
-    const char *name = source == SOURCE_PERF_CLOCK ? "cpu.engine: perf" : NULL;
-    for (int i = 0; i < NAMED_EVENT_LIMIT && !name; i++)
-        name = events_hold(plan->named[i].events & session->decoder.wanted, (Event)source) ? plan->named[i].name : NULL;
+    Event event = event_of_source(source);
+    const char *name = source == SOURCE_PERF_CLOCK                    ? "cpu.engine: perf"
+                       : events_hold(session->decoder.wanted, event) ? event_types[event].name
+                                                                     : NULL;
     if (problem && name)
         log_write(LOG_WARN, "JVM %d: %s is unavailable: %s", session->target->process.pid, name, problem);
 }
@@ -127,13 +127,9 @@ static void read_control_page(Session *session)
             log_source_problem(session, source, state);
         }
     }
-    /* The first agents know fewer counters, and say nothing of the others. */
-    for (Source source = SOURCE_FIRST_COUNTER + FIRST_COUNTERS;
-         session->connection->version < 2 && source < SOURCE_LIMIT; source++)
-        progress->source_states[source] = SOURCE_STATE_UNSUPPORTED;
     progress->on = 0;
     for (Event event = 0; event < EVENT_LIMIT; event++)
-        if (progress->source_states[source_of_event(event)] <= SOURCE_STATE_ON)
+        if (progress->source_states[event_types[event].source] <= SOURCE_STATE_ON)
             progress->on |= session->decoder.wanted & EVENT_BIT(event);
     uint64_t peak = atomic_exchange(&control->peak_bytes, 0);
     session->peak_in_window = MAX(session->peak_in_window, (int64_t)MIN(peak, session->ring.capacity));
@@ -175,7 +171,7 @@ static bool drain(Session *session, int64_t until, bool at_edge)
 static void snapshot_threads(Session *session)
 {
     g_autoptr(SampleSet) threads = wall_clock_snapshot(session->decoder.wall);
-    recording_set_snapshot(session->recording, SNAPSHOT_THREADS, threads);
+    recording_set_snapshot(session->recording, EVENT_THREADS, threads);
 }
 
 static void take_census(Session *session, int64_t now)
@@ -204,9 +200,9 @@ static void close_window(Session *session)
         snapshot_threads(session);
     g_autoptr(Window) window = recording_close_window(session->recording, session->services->history);
     if (clock_now() - session->census_taken_at > CENSUS_KEEPING)
-        recording_set_snapshot(session->recording, SNAPSHOT_THREADS, NULL);
+        recording_set_snapshot(session->recording, EVENT_THREADS, NULL);
     session->window_open = false;
-    session->scheduled &= EVENT_BIT(EVENT_LIVE);
+    session->scheduled &= events_where(event_is_snapshot);
     if (!window)
         return;
     pusher_add_window(session->services->pusher, window);

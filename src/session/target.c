@@ -186,7 +186,7 @@ const char *target_event_state(const TargetStatus *status, EventSet chosen, Even
     }
     bool usable = false, whole = true;
     for (Event event = 0; event < EVENT_LIMIT; event++) {
-        Source source = source_of_event(event);
+        Source source = event_types[event].source;
         g_autofree char *found = events_hold(events, event) ? source_problem(source, states[source]) : NULL;
         usable = usable || (events_hold(events, event) && !found);
         whole = whole && !found;

@@ -37,7 +37,7 @@ static Window *keep(Window *window)
 {
     sample_set_keep(window->samples);
     timed_samples_keep(window->timed);
-    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_keep(window->snapshots[kind]);
     return window;
 }
@@ -47,7 +47,7 @@ static void let_go(void *kept)
     Window *window = kept;
     sample_set_unkeep(window->samples);
     timed_samples_unkeep(window->timed);
-    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_unkeep(window->snapshots[kind]);
     window_release(window);
 }
@@ -131,18 +131,18 @@ static void replace_window(GPtrArray *windows, guint index, Window *window)
 static void keep_heap(History *history, const Window *leaving)
 {
     GPtrArray *heaps = history->old_heaps;
-    if (!leaving->snapshots[SNAPSHOT_LIVE] || history->duration < HOUR)
+    if (!leaving->snapshots[EVENT_LIVE] || history->duration < HOUR)
         return;
     for (guint i = heaps->len; i-- > 0 && window_at(heaps, i)->end / HOUR >= leaving->end / HOUR;)
         if (window_at(heaps, i)->resource == leaving->resource)
             return;
     Window *heap = window_create(leaving->resource, leaving->end - MILLISECOND);
-    g_autoptr(SampleSet) folded = sample_set_fold_threads(leaving->snapshots[SNAPSHOT_LIVE]);
+    g_autoptr(SampleSet) folded = sample_set_fold_threads(leaving->snapshots[EVENT_LIVE]);
     heap->end = leaving->end;
     heap->sampled[EVENT_LIVE] = MILLISECOND;
     heap->intervals[EVENT_ALLOC] = heap->intervals[EVENT_LIVE] = leaving->intervals[EVENT_LIVE];
     heap->detail = folded->length > OLD_HEAP_ROWS ? DETAIL_THINNED : MAX(leaving->detail, DETAIL_FOLDED);
-    heap->snapshots[SNAPSHOT_LIVE] = sample_set_thin(folded, OLD_HEAP_ROWS);
+    heap->snapshots[EVENT_LIVE] = sample_set_thin(folded, OLD_HEAP_ROWS);
     g_ptr_array_add(heaps, keep(heap));
 }
 

@@ -9,7 +9,7 @@ struct Recording {
     Resource *resource;
     OpenWindow *open, *totals;
     GPtrArray *reader_windows;
-    SampleSet *snapshots[SNAPSHOT_LIMIT];
+    SampleSet *snapshots[EVENT_LIMIT];
     size_t memory;
     StackId last_thread, last_folded_thread;
     bool running, pinned;
@@ -17,7 +17,7 @@ struct Recording {
 
 static Window *with_snapshots(Window *window, const Recording *recording)
 {
-    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         if (recording->snapshots[kind])
             sample_set_replace(&window->snapshots[kind], recording->snapshots[kind]);
     return window;
@@ -54,7 +54,7 @@ void recording_destroy(Recording *recording)
         window_release(open_window_finish(recording->open));
     window_release(open_window_finish(recording->totals));
     g_ptr_array_unref(recording->reader_windows);
-    for (Snapshot kind = 0; kind < SNAPSHOT_LIMIT; kind++)
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_release(recording->snapshots[kind]);
     stack_release(recording->last_thread);
     stack_release(recording->last_folded_thread);
@@ -116,7 +116,7 @@ void recording_add(Recording *recording, int64_t since, int64_t time, const Samp
     LOCK_SCOPE(&recording->mutex);
     if (recording->open)
         open_window_add(recording->open, since, time, sample);
-    if (events_hold(EVENTS_CUMULATIVE & recording->totals->requested.events, sample->event) && recording->pinned)
+    if (events_hold(events_where(event_has_totals) & recording->totals->requested.events, sample->event) && recording->pinned)
         add_to_totals(recording, *sample);
     for (guint i = 0; i < recording->reader_windows->len; i++)
         if (open_window_covers(recording->reader_windows->pdata[i], time))
@@ -150,7 +150,7 @@ void recording_add_precision(Recording *recording, int64_t time, Precision preci
             add_precision(recording->reader_windows->pdata[i], precision);
 }
 
-void recording_set_snapshot(Recording *recording, Snapshot kind, SampleSet *set)
+void recording_set_snapshot(Recording *recording, Event kind, SampleSet *set)
 {
     LOCK_SCOPE(&recording->mutex);
     sample_set_replace(&recording->snapshots[kind], set);

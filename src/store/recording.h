@@ -21,7 +21,7 @@ Window *recording_close_window(Recording *recording, History *history);
 void recording_add(Recording *recording, int64_t since, int64_t time, const Sample *sample);
 void recording_add_tick(Recording *recording, int64_t time);
 void recording_add_precision(Recording *recording, int64_t time, Precision precision);
-void recording_set_snapshot(Recording *recording, Snapshot kind, SampleSet *set);
+void recording_set_snapshot(Recording *recording, Event kind, SampleSet *set);
 void recording_advance(Recording *recording, int64_t now, ActiveRates active); /* all samples before now are in */
 /* Ends all taps, and refuses new ones until a window opens. */
 void recording_stop(Recording *recording);

@@ -1,6 +1,6 @@
 #include "store/thinning.h"
 
-#include "model/event.h"
+#include "config/events.h"
 
 #include <stdlib.h>
 

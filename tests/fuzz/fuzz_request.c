@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_array_append_vals(parameters,
                             &(Attribute){ g_strndup(*pair, name), g_strdup(*pair + name + ((*pair)[name] != 0)) }, 1);
     }
-    for (const ProfileType *type = profile_types; type->name; type++) {
+    for (const ProfileType *type = profile_types(); type->name; type++) {
         g_auto(ProfileRequest) request = { 0 };
         g_autoptr(GError) error = NULL;
         if (profile_request_parse(&request, type, parameters, clock_now(), &error)) {

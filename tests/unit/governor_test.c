@@ -41,7 +41,7 @@ static void test_any_load_settles_within_budget_and_the_rates_return(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 500; round++) {
         Load load = { .cores[NO_KNOB] = g_rand_double_range(random, 0, BUDGET / 2) };
-        for (Knob knob = 0; knob < KNOB_FIRST_COUNTER; knob++)
+        for (Knob knob = 0; knob < (Knob)(EVENT_CALLS + 1); knob++)
             load.cores[knob] = g_rand_double(random) * 0.3 / (1 << g_rand_int_range(random, 0, 12));
         Governor governor = { 0 };
         run(&governor, &load, 30);

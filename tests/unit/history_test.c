@@ -66,7 +66,7 @@ static void live_through_window(World *world, int64_t length, int samples)
         stack_release(sample.thread);
     }
     g_autoptr(SampleSet) snapshot = tally_take(&heap);
-    recording_set_snapshot(world->recording, SNAPSHOT_LIVE, snapshot);
+    recording_set_snapshot(world->recording, EVENT_LIVE, snapshot);
     recording_advance(world->recording, world->now += length, (ActiveRates){ ~(EventSet)0, periods, 0 });
     window_release(recording_close_window(world->recording, world->history));
     history_trim(world->history, world->now);
@@ -106,7 +106,7 @@ static void test_each_hour_of_a_week_keeps_its_live_heap(void)
     for (guint i = 0; i < heaps->len; i++, expected += HOUR) {
         const Window *heap = heaps->pdata[i];
         g_assert_cmpint(heap->end, ==, expected);
-        g_assert_cmpint(heap->snapshots[SNAPSHOT_LIVE]->samples[0].weight, ==, MILLISECOND);
+        g_assert_cmpint(heap->snapshots[EVENT_LIVE]->samples[0].weight, ==, MILLISECOND);
     }
     g_assert_cmpint(expected, ==, world.now - KEEPING);
     destroy_world(&world);
@@ -119,7 +119,7 @@ static void test_what_a_reader_holds_evicts_nothing(void)
         live_through_window(&world, WINDOW, 20);
     double usage = history_usage(world.history);
     g_autoptr(GPtrArray) before = history_select(world.history, INT64_MIN, INT64_MAX);
-    Profile *profile = profile_build(&profile_types[0], before, (ProfileOptions){ .shaping.annotate = true });
+    Profile *profile = profile_build(profile_type_find("cpu"), before, (ProfileOptions){ .shaping.annotate = true });
     g_assert_cmpuint(samples_memory(), >, 1 << 20);
     history_trim(world.history, world.now);
     g_autoptr(GPtrArray) after = history_select(world.history, INT64_MIN, INT64_MAX);

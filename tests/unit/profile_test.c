@@ -7,7 +7,6 @@
 enum { STREAMS = 20, DEPTH_LIMIT = 12, ALLOC_SPACE = 1, INUSE_SPACE = 3 };
 
 static const int64_t periods[EVENT_LIMIT] = { 1, 1, 1, 1, 1, 1 };
-static const ProfileType *const allocs = &profile_types[2];
 
 static Sample random_sample(GRand *random, Event event)
 {
@@ -38,7 +37,7 @@ static int64_t set_random_snapshot(Recording *recording, GRand *random)
     Tally tally = { 0 };
     tally_add(&tally, &sample);
     g_autoptr(SampleSet) set = tally_take(&tally);
-    recording_set_snapshot(recording, SNAPSHOT_LIVE, set);
+    recording_set_snapshot(recording, EVENT_LIVE, set);
     stack_release(sample.stack);
     stack_release(sample.thread);
     return sample.weight;
@@ -98,7 +97,7 @@ static void check_stream(guint32 seed)
         g_assert_cmpint(((Window *)windows->pdata[i - 1])->end, ==, ((Window *)windows->pdata[i])->start);
     ProfileOptions options = { g_rand_boolean(random), g_rand_boolean(random),
                                .shaping.max_depth = (uint32_t)g_rand_int_range(random, 0, 5) };
-    g_autoptr(Profile) profile = profile_build(allocs, windows, options);
+    g_autoptr(Profile) profile = profile_build(profile_type_find("allocs"), windows, options);
     g_assert_cmpint(profile_total(profile, ALLOC_SPACE), ==, expected.all);
     g_assert_cmpint(profile_total(profile, INUSE_SPACE), ==, expected.last_snapshot);
     g_assert_cmpint(profile->covered.duration, ==, (int64_t)window_count * 10 * SECOND);
@@ -132,7 +131,7 @@ static void test_time_of_several_jvms_counts_once(void)
         g_ptr_array_add(windows, window);
         resource_release(resource);
     }
-    g_autoptr(Profile) profile = profile_build(allocs, windows, (ProfileOptions){ 0 });
+    g_autoptr(Profile) profile = profile_build(profile_type_find("allocs"), windows, (ProfileOptions){ 0 });
     g_assert_cmpint(profile->covered.duration, ==, 15 * SECOND);
 }
 

@@ -48,7 +48,7 @@ static void test_lists_and_signals(void)
              "OTEL_EXPORTER_OTLP_TIMEOUT=250 OTEL_EXPORTER_OTLP_METRICS_TIMEOUT=500 OTEL_EXPORTER_OTLP_PROTOCOL=grpc "
              "OTEL_EXPORTER_OTLP_ENDPOINT=collector:4317 OTEL_EXPORTER_OTLP_INSECURE=true OTEL_METRICS_EXPORTER=none",
              "--events cpu,wall --events lock");
-    g_assert_cmpint(settings->events, ==, 1 << CHOICE_CPU | 1 << CHOICE_WALL | 1 << CHOICE_LOCK);
+    g_assert_cmpint(settings_events(settings), ==, EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_MONITOR) | EVENT_BIT(EVENT_PARK));
     g_assert_cmpstr(attributes_get(settings->labels, "a"), ==, "b,c");
     g_assert_cmpstr(attributes_get(settings->otlp[SIGNAL_METRICS].headers, "x-key"), ==, "100% sure");
     g_assert_cmpint(settings->otlp[SIGNAL_PROFILES].timeout, ==, 250 * MILLISECOND);
@@ -95,7 +95,7 @@ static void check_meaning(const char *file, gssize length)
     g_assert_cmpint(settings->window, ==, 20 * SECOND);
     g_assert_cmpint(settings->max_depth, ==, 100);
     g_assert_cmpint(settings->schedule, ==, SCHEDULE_ROTATE);
-    g_assert_cmpint(settings->alloc_interval, ==, 256 << 10);
+    g_assert_cmpint(settings_interval(settings, EVENT_ALLOC), ==, 256 << 10);
     g_assert_cmpint(settings->frame_buffer, ==, 8 << 20);
     g_assert_cmpstr(settings->service_version, ==, "1.10");
 }
