@@ -41,9 +41,11 @@ foreach name, parts : embedded
                              command: [find_program('src/base/embed.sh'), name, '@INPUT@'])
 endforeach
 generated_headers = []
-foreach name : ['otlp_common', 'otlp_metrics', 'otlp_profiles', 'pprof', 'pyroscope']
-  bindings = custom_target(input: 'exporters/proto' / name + '.proto', output: [name + '.pb-c.c', name + '.pb-c.h'],
-                           command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@/exporters/proto',
+foreach path : ['exporters/proto/otlp_common', 'exporters/proto/otlp_metrics', 'exporters/proto/otlp_profiles',
+                'exporters/proto/pprof', 'exporters/proto/pyroscope', 'src/store/window']
+  bindings = custom_target(input: path + '.proto', output: ['@BASENAME@.pb-c.c', '@BASENAME@.pb-c.h'],
+                           command: [find_program('protoc-c'),
+                                     '--proto_path=@CURRENT_SOURCE_DIR@' / import('fs').parent(path),
                                      '--c_out=@OUTDIR@', '@INPUT@'])
   generated += bindings
   generated_headers += bindings[1]

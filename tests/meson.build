@@ -9,7 +9,7 @@ executable('impostor', 'native/impostor.c', dependencies: dependency('threads'),
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
 foreach name : ['blobs', 'delivery', 'estimate', 'governor', 'history', 'layout', 'methods', 'profile', 'settings', 'text',
-                'wall_clock']
+                'wall_clock', 'window_codec']
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
 endforeach
 ring_writer = files('../agent/frame_buffer.c', '../agent/frame_buffer_sigsafe.c', '../agent/system_sigsafe.c')

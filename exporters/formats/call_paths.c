@@ -12,7 +12,7 @@ static const char *jvm_label(const Profile *profile, const Row *row)
 
 static const char *thread_label(const Profile *profile, const Row *row)
 {
-    return profile->options.exact_threads ? row->thread : "";
+    return profile->options.exact_labels ? label_set_get(row->labels, LABEL_THREAD_NAME) : "";
 }
 
 static int compare_texts(const char *a, const char *b)

@@ -6,9 +6,9 @@
 
 #include <inttypes.h>
 
-void collapsed_encode(const Profile *profile, Body *body)
+void collapsed_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
-    g_autoptr(CallPaths) paths = call_paths_create(profile, profile->looks.reverse);
+    g_autoptr(CallPaths) paths = call_paths_create(profile, options->reverse);
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(FALSE, TRUE, sizeof(size_t)); /* of the line, at each depth */
     for (guint i = 0; i < paths->paths->len && body_has_room(body); i++) {

@@ -19,14 +19,14 @@ static void append_change(GString *out, const Profile *profile, const Estimate *
                            report_noise_mark(profile, estimate));
 }
 
-void flat_encode(const Profile *profile, Body *body)
+void flat_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
     static const char *const groups[] = { "method", "class", "package" };
     g_autoptr(GPtrArray) table = method_table_create(profile);
     method_table_sort(table, profile, true);
-    int64_t whole = profile_total(profile, profile->shown_column), limit = profile->looks.limit;
+    int64_t whole = profile_total(profile, profile->shown_column), limit = options->limit;
     GString *out = body->text;
-    report_append_heading(out, profile);
+    report_append_heading(out, profile, options);
     g_string_append_printf(out, "\n%14s %21s %14s %21s", "self", "", "total", "");
     if (profile->has_base)
         g_string_append_printf(out, " %14s  %14s ", "self change", "total change");

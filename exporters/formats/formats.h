@@ -1,10 +1,11 @@
 /* formats.h: a profile as bytes. A new format is one file and one row. */
 #pragma once
 #include "exporters/formats/body.h"
+#include "exporters/formats/render_options.h"
 #include "model/profile.h"
 
 /* It stops early if the body has no room. */
-typedef void Encoder(const Profile *profile, Body *body);
+typedef void Encoder(const Profile *profile, const RenderOptions *options, Body *body);
 
 typedef struct {
     const char *name, *content_type;
@@ -22,6 +23,3 @@ Encoder json_encode, html_encode, tree_encode, svg_encode;
 
 /* A run of rows, not compressed. */
 GBytes *pprof_encode_part(const Profile *profile, guint first_row, guint row_count);
-
-#define THREAD_NAME_LABEL "thread.name"
-#define THREAD_STATE_LABEL "thread.state"

@@ -7,9 +7,9 @@
 EMBEDDED(web_style);
 EMBEDDED(web_report_script);
 
-static void encode_with_view(const Profile *profile, Body *body, const char *view)
+static void encode_with_view(const Profile *profile, const RenderOptions *options, Body *body, const char *view)
 {
-    g_autofree char *title = report_title(profile);
+    g_autofree char *title = report_title(profile, options);
     GString *out =
         g_string_append(body->text, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                                     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -18,16 +18,16 @@ static void encode_with_view(const Profile *profile, Body *body, const char *vie
     g_string_append_printf(out, "</title>\n<style>\n%s</style>\n<main id=\"report\" data-view=\"%s\"></main>\n",
                            web_style, view);
     g_string_append(out, "<script id=\"profile\" type=\"application/json\">");
-    json_encode(profile, body);
+    json_encode(profile, options, body);
     g_string_append_printf(out, "</script>\n<script>\n%s</script>\n</html>\n", web_report_script);
 }
 
-void html_encode(const Profile *profile, Body *body)
+void html_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
-    encode_with_view(profile, body, "flame");
+    encode_with_view(profile, options, body, "flame");
 }
 
-void tree_encode(const Profile *profile, Body *body)
+void tree_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
-    encode_with_view(profile, body, "tree");
+    encode_with_view(profile, options, body, "tree");
 }

@@ -160,7 +160,7 @@ static uint64_t put_place(Writer *writer, const Row *row)
 {
     const Frame *leaf = stack_leaf(row->stack);
     bool has_class = leaf->kind == FRAME_CLASS;
-    jfr_put(writer->out, thread_id(writer, row->thread));
+    jfr_put(writer->out, thread_id(writer, label_set_get(row->labels, LABEL_THREAD_NAME)));
     jfr_put(writer->out, stack_id(writer, has_class ? stack_caller(row->stack) : row->stack));
     return has_class ? class_id(writer, leaf->name) : NO_CONSTANT;
 }
@@ -168,13 +168,15 @@ static uint64_t put_place(Writer *writer, const Row *row)
 /* The standard event has no weight, so there is one for each sample of the row's count. */
 static void put_execution_samples(Writer *writer, const Row *row, const TimedRow *timed_row, int64_t count)
 {
-    static const char *const states[] = { "STATE_RUNNABLE", "STATE_RUNNABLE", "STATE_RUNNABLE",
-                                          "STATE_BLOCKED_ON_MONITOR_ENTER", "STATE_SLEEPING" };
+    int state = text_index(label_set_get(row->labels, LABEL_THREAD_STATE), label_types[LABEL_THREAD_STATE].values);
+    const char *state_name = state == THREAD_BLOCKED   ? "STATE_BLOCKED_ON_MONITOR_ENTER"
+                             : state == THREAD_WAITING ? "STATE_SLEEPING"
+                                                       : "STATE_RUNNABLE";
     for (int64_t i = 0; i < count && has_room(writer); i++) {
         int64_t time = timed_row->time + share_of(timed_row->span, 2 * i + 1, 2 * count);
         guint start = jfr_begin_event(writer->out, JFR_EXECUTION_SAMPLE, ticks_of(writer, time));
         put_place(writer, row);
-        jfr_put(writer->out, text_id(writer, STATES, states[row->state]));
+        jfr_put(writer->out, text_id(writer, STATES, state_name));
         jfr_end_event(writer->out, start);
     }
 }
@@ -185,8 +187,7 @@ static void put_wait(Writer *writer, const Row *row, const TimedRow *timed_row)
     bool is_park = event_types[row->event].jfr == JFR_AS_PARK;
     int64_t began =
         MAX(timed_row->time + timed_row->span / 2 - timed_row->weight, writer->profile->covered.start - FIRST_TICK);
-    guint start =
-        jfr_begin_event(out, is_park ? JFR_THREAD_PARK : JFR_MONITOR_ENTER, ticks_of(writer, began));
+    guint start = jfr_begin_event(out, is_park ? JFR_THREAD_PARK : JFR_MONITOR_ENTER, ticks_of(writer, began));
     jfr_put(out, (uint64_t)timed_row->weight);
     jfr_put(out, put_place(writer, row));
     if (is_park)
@@ -249,7 +250,7 @@ static void put_constants(Writer *writer)
     jfr_end_event(out, start);
 }
 
-void jfr_encode(const Profile *profile, Body *body)
+void jfr_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *options, Body *body)
 {
     g_autofree int64_t *weights_written = g_new0(int64_t, profile->rows->len + 1);
     g_autoptr(GByteArray) out = g_byte_array_set_size(g_byte_array_new(), HEADER_BYTES);

@@ -4,7 +4,7 @@
 #include "exporters/formats/call_paths.h"
 #include "exporters/formats/formats.h"
 #include "exporters/formats/report_text.h"
-#include "exporters/formats/waits.h"
+#include "exporters/formats/waits_text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -126,11 +126,10 @@ static void append_waits(GString *out, const char *key, GHashTable *by_name)
     end_array(out);
 }
 
-void json_encode(const Profile *profile, Body *body)
+void json_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
     g_autoptr(CallPaths) paths = call_paths_create(profile, false);
-    const RenderOptions *looks = &profile->looks;
-    g_autofree char *title = report_title(profile);
+    g_autofree char *title = report_title(profile, options);
     GString *out = body->text;
     append_string(out, "{\"title\":", title);
     append_string(out, ",\"value\":", profile_shown(profile)->value.type);
@@ -144,12 +143,12 @@ void json_encode(const Profile *profile, Body *body)
     }
     g_string_append_printf(
         out, ",\"looks\":{\"reverse\":%s,\"width\":%" PRId64 ",\"height\":%" PRId64 ",\"minwidth\":%g},\"notes\":[",
-        looks->reverse ? "true" : "false", looks->width, looks->frame_height, looks->least_width);
+        options->reverse ? "true" : "false", options->width, options->frame_height, options->least_width);
     for (guint i = 0; i < profile->comments->len; i++)
         append_string(out, i ? "," : "", profile->comments->pdata[i]);
     end_array(out);
-    append_waits(out, "waits_by_class", profile->waits_by_class);
-    append_waits(out, "waits_by_thread", profile->waits_by_thread);
+    append_waits(out, "waits_by_class", profile->waits.by_class);
+    append_waits(out, "waits_by_thread", profile->waits.by_thread);
     append_calls(body, profile, paths);
     append_deviations(body, profile, paths);
     g_string_append(out, "}\n");

@@ -1,6 +1,6 @@
 /* otlp_common.h: the messages that OTLP's signals share. All memory comes from scratch. */
 #pragma once
-#include "exporters/formats/packing.h"
+#include "base/packing.h"
 #include "otlp_common.pb-c.h"
 
 Otlp__AnyValue *otlp_text(GPtrArray *scratch, const char *text);

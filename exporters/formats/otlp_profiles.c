@@ -69,18 +69,18 @@ static Otlp__Sample *make_sample(Writer *writer, const Row *row, int64_t value)
 
     struct {
         Otlp__Sample sample;
-        int32_t attributes[2];
+        int32_t attributes[LABEL_LIMIT];
         int64_t value;
     } *parts = scratch_zeros(writer->scratch, sizeof *parts);
     Otlp__Sample *sample = &parts->sample;
     otlp__sample__init(sample);
     sample->stack = INTERN(writer, stacks, &stack);
     sample->attributes = parts->attributes;
-    if (*row->thread)
-        sample->attributes[sample->n_attributes++] = attribute_index(writer, THREAD_NAME_LABEL, row->thread);
-    if (row->state != THREAD_STATE_NONE)
-        sample->attributes[sample->n_attributes++] =
-            attribute_index(writer, THREAD_STATE_LABEL, thread_state_name(row->state));
+    const char *values[LABEL_LIMIT];
+    label_set_list(row->labels, values);
+    for (Label label = 0; label < LABEL_LIMIT; label++)
+        if (*values[label])
+            sample->attributes[sample->n_attributes++] = attribute_index(writer, label_types[label].key, values[label]);
     parts->value = value;
     sample->n_values = 1;
     sample->values = &parts->value;
@@ -212,7 +212,7 @@ static void write_resource(Writer *writer, GByteArray *out, Part part, int colum
 /* The whole message is built at once, and each frame of a stack is in it up to three times. */
 static size_t memory_needed(const Profile *profile)
 {
-    enum { ROW_BYTES = 32, SAMPLE_BYTES = 160, FRAME_BYTES = 6 };
+    enum { ROW_BYTES = 32, SAMPLE_BYTES = 200, FRAME_BYTES = 6 };
     size_t bytes = 0;
     for (guint i = 0; i < profile->rows->len; i++) {
         bytes += ROW_BYTES + SAMPLE_BYTES * (size_t)profile->type->column_count;
@@ -222,7 +222,7 @@ static size_t memory_needed(const Profile *profile)
     return bytes;
 }
 
-void otlp_encode(const Profile *profile, Body *body)
+void otlp_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *options, Body *body)
 {
     if (!allowance_take(body->allowance, memory_needed(profile)))
         return;

@@ -1,14 +1,14 @@
 /* One mapping that claims to have its functions keeps pprof from looking for binaries. Each frame's
  * address is its identity, because scrapers that subtract profiles know a stack by its addresses. */
 #include "base/clock.h"
+#include "base/packing.h"
 #include "exporters/formats/formats.h"
-#include "exporters/formats/packing.h"
 #include "exporters/formats/report_text.h"
 #include "pprof.pb-c.h"
 
 #include <math.h>
 
-enum { MAPPING_ID = 1, LABEL_LIMIT = 4, ID_BYTES = 40 };
+enum { MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 2, ID_BYTES = 40 };
 
 typedef struct {
     GByteArray *out;
@@ -76,20 +76,17 @@ static void write_sample(Writer *writer, const Profile *profile, Row row, GArray
     char pid[16] = "";
     if (profile->labels_resources)
         g_snprintf(pid, sizeof pid, "%d", row.resource->pid);
-    const char *const pairs[LABEL_LIMIT][2] = {
-        { THREAD_NAME_LABEL, row.thread },
-        { THREAD_STATE_LABEL, thread_state_name(row.state) },
-        { "pid", pid },
-        { "target", profile->labels_resources ? row.resource->id : "" },
-    };
-    Pprof__Label labels[LABEL_LIMIT], *label_list[LABEL_LIMIT];
+    const char *keys[PAIR_COUNT] = { [LABEL_LIMIT] = "pid", "target" };
+    const char *values[PAIR_COUNT] = { [LABEL_LIMIT] = pid, profile->labels_resources ? row.resource->id : "" };
+    label_set_list(row.labels, values);
+    Pprof__Label labels[PAIR_COUNT], *label_list[PAIR_COUNT];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
-    for (int i = 0; i < LABEL_LIMIT; i++) {
-        if (!*pairs[i][1])
+    for (int i = 0; i < PAIR_COUNT; i++) {
+        if (!*values[i])
             continue;
         pprof__label__init(label_list[sample.n_labels++] = &labels[i]);
-        labels[i].key = string_index(writer, pairs[i][0]);
-        labels[i].text = string_index(writer, pairs[i][1]);
+        labels[i].key = string_index(writer, i < LABEL_LIMIT ? label_types[i].key : keys[i]);
+        labels[i].text = string_index(writer, values[i]);
     }
     sample.labels = label_list;
     sample.n_location_ids = locations->len;
@@ -185,7 +182,7 @@ GBytes *pprof_encode_part(const Profile *profile, guint first_row, guint row_cou
     return g_byte_array_free_to_bytes(write_rows(profile, first_row, row_count, NULL));
 }
 
-void pprof_encode(const Profile *profile, Body *body)
+void pprof_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *options, Body *body)
 {
     body_make_gzip(body);
     g_autoptr(GByteArray) rest = write_rows(profile, 0, profile->rows->len, body);

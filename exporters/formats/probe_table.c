@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "exporters/formats/probe_reports.h"
-#include "exporters/formats/waits.h"
+#include "exporters/formats/waits_text.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -41,10 +41,10 @@ char *report_change(const Profile *profile, int64_t change)
     return g_strconcat(change > 0 ? "+" : "", amount, NULL);
 }
 
-char *report_title(const Profile *profile)
+char *report_title(const Profile *profile, const RenderOptions *options)
 {
-    if (profile->looks.title)
-        return g_utf8_make_valid(profile->looks.title, -1);
+    if (options->title)
+        return g_utf8_make_valid(options->title, -1);
     const ProfileType *type = profile->type;
     const Resource *resource = profile->resources->len == 1 ? profile->resources->pdata[0] : NULL;
     return g_strdup_printf("%s%s%s", type->alias ? type->alias : type->name, resource ? " of " : "",
@@ -136,10 +136,10 @@ static void append_coverage(GString *out, const Profile *profile)
     report_append_line(out, "Change", change_line);
 }
 
-void report_append_heading(GString *out, const Profile *profile)
+void report_append_heading(GString *out, const Profile *profile, const RenderOptions *options)
 {
-    if (profile->looks.title)
-        report_append_line(out, "Title", profile->looks.title);
+    if (options->title)
+        report_append_line(out, "Title", options->title);
     append_total(out, profile, "Total", profile_total(profile, profile->shown_column));
     if (profile->has_base)
         append_total(out, profile, "Base", profile_base_total(profile, profile->shown_column));

@@ -3,7 +3,7 @@
 #include "exporters/formats/formats.h"
 #include "exporters/formats/method_table.h"
 #include "exporters/formats/report_text.h"
-#include "exporters/formats/waits.h"
+#include "exporters/formats/waits_text.h"
 
 #include <inttypes.h>
 
@@ -16,10 +16,10 @@ static void append_value(GString *out, const Profile *profile, const Estimate *e
     g_string_append_printf(out, "%9s %-10s %5.1f%%", value, error, percent_of(estimate->value, whole));
 }
 
-static void append_table(Body *body, const Profile *profile, GPtrArray *table, bool by_self)
+static void append_table(Body *body, const Profile *profile, GPtrArray *table, bool by_self, int64_t limit)
 {
     GString *out = body->text;
-    int64_t whole = profile_total(profile, profile->shown_column), limit = profile->looks.limit;
+    int64_t whole = profile_total(profile, profile->shown_column);
     method_table_sort(table, profile, by_self);
     g_string_append_printf(out, "\n%9s %16s %9s %16s%s  by %s\n", "self", "", "total", "",
                            profile->has_base ? "    change " : "", by_self ? "self" : "total, callees included");
@@ -75,17 +75,17 @@ static void append_sampling(GString *out, const Profile *profile)
         g_string_append_printf(out, "Frame buffer usage  : %.2f%%\n", 100 * profile->buffer_usage);
 }
 
-void summary_encode(const Profile *profile, Body *body)
+void summary_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
     g_autoptr(GPtrArray) table = method_table_create(profile);
-    report_append_heading(body->text, profile);
+    report_append_heading(body->text, profile, options);
     append_marks(body->text, profile, table);
     if (profile->has_base)
         append_verdict(body->text, profile, table);
     append_sampling(body->text, profile);
     if (table->len > 0) {
-        append_table(body, profile, table, true);
-        append_table(body, profile, table, false);
+        append_table(body, profile, table, true, options->limit);
+        append_table(body, profile, table, false, options->limit);
     }
     waits_append_text(body->text, profile);
 }

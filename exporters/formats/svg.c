@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     const Profile *profile;
+    const RenderOptions *options;
     GArray *boxes; /* those that are wide enough, each before its callees */
     int64_t total;
     int64_t width, frame_height, top, height;
@@ -79,7 +80,8 @@ static void append_box(GString *out, const Picture *picture, const Box *box)
     const Estimate *total = &box->total;
     double x = MARGIN + (double)box->left * picture->scale, width = (double)total->value * picture->scale;
     int64_t rise = box->depth * picture->frame_height;
-    int64_t y = profile->looks.reverse ? picture->top + rise : picture->height - BOTTOM - rise - picture->frame_height;
+    int64_t y =
+        picture->options->reverse ? picture->top + rise : picture->height - BOTTOM - rise - picture->frame_height;
     g_autofree char *value = report_value(profile, total->value);
     g_autofree char *error = report_error(profile, total);
     g_autofree char *change = report_change(profile, total->value - total->base);
@@ -117,7 +119,7 @@ static void close_boxes(const Picture *picture, GArray *open, guint depth)
 
 static void lay_out(const Picture *picture, Body *body)
 {
-    g_autoptr(CallPaths) paths = call_paths_create(picture->profile, picture->profile->looks.reverse);
+    g_autoptr(CallPaths) paths = call_paths_create(picture->profile, picture->options->reverse);
     g_autoptr(GArray) open = g_array_new(FALSE, TRUE, sizeof(guint)); /* for each depth, the position of its box */
     g_array_append_vals(picture->boxes, &(Box){ .call = { "all", FRAME_LABEL } }, 1);
     g_array_set_size(open, 1);
@@ -159,7 +161,7 @@ static int64_t append_note(GString *out, const char *note, int64_t width)
 
 static void append_header(GString *out, const Picture *picture, const char *notes)
 {
-    g_autofree char *title = report_title(picture->profile);
+    g_autofree char *title = report_title(picture->profile, picture->options);
     g_string_append_printf(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%" PRId64
@@ -176,17 +178,17 @@ static void append_header(GString *out, const Picture *picture, const char *note
                            picture->width - MARGIN, MARGIN, picture->height - MARGIN);
 }
 
-void svg_encode(const Profile *profile, Body *body)
+void svg_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
-    const RenderOptions *looks = &profile->looks;
     g_autoptr(GArray) boxes = g_array_new(FALSE, FALSE, sizeof(Box));
     Picture picture = { profile,
+                        options,
                         boxes,
                         profile_total(profile, profile->shown_column),
-                        looks->width ? looks->width : USUAL_WIDTH,
-                        looks->frame_height ? looks->frame_height : USUAL_FRAME_HEIGHT,
+                        options->width ? options->width : USUAL_WIDTH,
+                        options->frame_height ? options->frame_height : USUAL_FRAME_HEIGHT,
                         .top = TOP,
-                        .least_width = looks->least_width > 0 ? looks->least_width : USUAL_LEAST_WIDTH };
+                        .least_width = options->least_width > 0 ? options->least_width : USUAL_LEAST_WIDTH };
     picture.scale = (double)(picture.width - 2 * MARGIN) / (double)MAX(picture.total, 1);
     lay_out(&picture, body);
     g_autoptr(GString) notes = g_string_new(NULL);

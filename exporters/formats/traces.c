@@ -31,12 +31,12 @@ static void append_trace(GString *out, const Profile *profile, const CallPaths *
     g_string_append_c(out, '\n');
 }
 
-void traces_encode(const Profile *profile, Body *body)
+void traces_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
-    g_autoptr(CallPaths) paths = call_paths_create(profile, profile->looks.reverse);
+    g_autoptr(CallPaths) paths = call_paths_create(profile, options->reverse);
     g_array_sort_with_data(paths->paths, compare_ranks, (void *)(uintptr_t)profile);
-    report_append_heading(body->text, profile);
-    int64_t limit = profile->looks.limit, total = profile_total(profile, profile->shown_column);
+    report_append_heading(body->text, profile, options);
+    int64_t limit = options->limit, total = profile_total(profile, profile->shown_column);
     for (guint i = 0; i < paths->paths->len && (limit == 0 || i < limit) && body_has_room(body); i++) {
         call_paths_open(paths, i);
         append_trace(body->text, profile, paths, &call_path_at(paths, i)->self, total);

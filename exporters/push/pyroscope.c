@@ -1,9 +1,9 @@
 #include "exporters/push/pyroscope.h"
 
 #include "base/attributes.h"
+#include "base/packing.h"
 #include "base/text.h"
 #include "exporters/formats/gzip.h"
-#include "exporters/formats/packing.h"
 #include "pyroscope.pb-c.h"
 
 static char *as_identifier(const char *text)
@@ -12,18 +12,28 @@ static char *as_identifier(const char *text)
     return g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
 }
 
+static bool is_label_of_samples(const char *name)
+{
+    bool found = false;
+    for (Label label = 0; label < LABEL_LIMIT && label_types[label].key; label++) {
+        g_autofree char *own = as_identifier(label_types[label].key);
+        found = found || g_str_equal(own, name);
+    }
+    return found;
+}
+
 static GArray *series_labels(const Profile *profile)
 {
-    /* A series may have 30 labels. Samples have the first two of these, and the others tell little. */
+    /* A series may have 30 labels. These tell little, and samples bring their own. */
     static const char *const left_out[] = {
-        "thread_name", "thread_state", "host_arch", "os_type", "process_executable_name", "process_runtime_name", NULL,
+        "host_arch", "os_type", "process_executable_name", "process_runtime_name", NULL,
     };
     const Resource *resource = profile->resources->pdata[0];
     GArray *labels = attributes_create();
     for (guint i = 0; i < resource->attributes->len; i++) {
         const Attribute *attribute = &g_array_index(resource->attributes, Attribute, i);
         g_autofree char *name = as_identifier(attribute->key);
-        if (!g_str_has_prefix(name, "__") && !g_strv_contains(left_out, name))
+        if (!g_str_has_prefix(name, "__") && !g_strv_contains(left_out, name) && !is_label_of_samples(name))
             attributes_set(labels, name, attribute->value);
     }
     g_autofree char *name = as_identifier(profile->type->pyroscope);

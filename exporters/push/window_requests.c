@@ -10,8 +10,8 @@
 enum { ROW_LIMIT = 8000, DEPTH_LIMIT = 1000, BYTE_LIMIT = 1 << 20 };
 
 struct PushedSeries {
-    GHashTable *admitted_threads; /* as in ProfileOptions */
-    GHashTable *free_times;       /* by queue, type and column: the first time that no request has had */
+    AdmittedLabels admitted;
+    GHashTable *free_times; /* by queue, type and column: the first time that no request has had */
 };
 
 typedef struct {
@@ -24,14 +24,13 @@ typedef struct {
 
 PushedSeries *pushed_series_create(void)
 {
-    PushedSeries series = { g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    PushedSeries series = { .free_times = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
     return g_memdup2(&series, sizeof series);
 }
 
 void pushed_series_destroy(PushedSeries *series)
 {
-    g_hash_table_unref(series->admitted_threads);
+    admitted_labels_clear(&series->admitted);
     g_hash_table_unref(series->free_times);
     g_free(series);
 }
@@ -98,7 +97,7 @@ void window_requests_add(Outbox *outbox, ExportQueue queue, Window *window, cons
     g_ptr_array_add(windows, window_hold(window));
     g_autoptr(Profile) profile = profile_build(type, windows,
                                                (ProfileOptions){ .shaping.max_depth = DEPTH_LIMIT,
-                                                                 .admitted_threads = series->admitted_threads,
+                                                                 .admitted = &series->admitted,
                                                                  .finest_period = queue != QUEUE_PYROSCOPE });
     profile->cumulative = !(profile_type_events(type) & ~events_where(event_is_snapshot));
     for (int column = 0; column < type->column_count; column++)

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "exporters/formats/formats.h"
 #include "exporters/formats/report_text.h"
 #include "exporters/readers/pprof_file.h"
 
@@ -165,8 +164,8 @@ static void add_values(Reader *reader, const Pprof__Sample *saved, Sample sample
     Tally *tallies = tallies_of(reader, label_of(reader, saved, "target"));
     for (int first = 0; first < reader->type->column_count; first += 2) {
         EventSet events = reader->type->columns[first].events;
-        bool parks =
-            (events & events_where(event_is_wait)) && g_str_has_prefix(stack_leaf(sample.stack)->name, "java.util.concurrent.");
+        bool parks = (events & events_where(event_is_wait)) &&
+                     g_str_has_prefix(stack_leaf(sample.stack)->name, "java.util.concurrent.");
         sample.event = (uint8_t)(parks && events_hold(events, EVENT_PARK) ? EVENT_PARK : __builtin_ctz(events));
         sample.count = saved->values[first];
         sample.weight = saved->values[MIN(first + 1, reader->type->column_count - 1)];
@@ -192,16 +191,13 @@ static bool read_sample(Reader *reader, const Pprof__Sample *saved, GError **err
     }
     if (reader->frames->len == 0)
         g_ptr_array_add(reader->frames, frame_mark(MARK_UNWIND_FAILED));
-    Sample sample = { stack_intern((Frame *const *)reader->frames->pdata, reader->frames->len),
-                      stack_of_label(label_of(reader, saved, THREAD_NAME_LABEL)) };
-    for (ThreadState state = THREAD_RUNNABLE;
-         state <= THREAD_WAITING && !(profile_type_events(reader->type) & events_where(event_is_wait)); state++)
-        sample.state = strcmp(label_of(reader, saved, THREAD_STATE_LABEL), thread_state_name(state)) == 0
-                           ? (uint8_t)state
-                           : sample.state;
+    const char *values[LABEL_LIMIT] = { NULL };
+    for (Label label = 0; label < LABEL_LIMIT && label_types[label].key; label++)
+        values[label] = label_types[label].is_internal ? NULL : label_of(reader, saved, label_types[label].key);
+    Sample sample = { stack_intern((Frame *const *)reader->frames->pdata, reader->frames->len), label_set_of(values) };
     add_values(reader, saved, sample);
     stack_release(sample.stack);
-    stack_release(sample.thread);
+    stack_release(sample.labels);
     return true;
 }
 

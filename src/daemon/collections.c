@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "daemon/lookup.h"
+#include "store/merging.h"
 
 #include <string.h>
 

@@ -115,7 +115,7 @@ Target *query_find_one_target(Registry *registry, const char *name, GError **err
 static bool is_member(const GArray *members, const Resource *resource)
 {
     for (guint i = 0; i < members->len; i++)
-        if (member_at(members, i)->status.resource == resource)
+        if (resources_are_same(member_at(members, i)->status.resource, resource))
             return true;
     return false;
 }
@@ -124,7 +124,7 @@ static bool has_window(const GPtrArray *windows, const Window *wanted)
 {
     for (guint i = 0; i < windows->len; i++) {
         const Window *window = windows->pdata[i];
-        if (window->resource == wanted->resource && window->end > wanted->start)
+        if (resources_are_same(window->resource, wanted->resource) && window->end > wanted->start)
             return true;
     }
     return false;

@@ -40,10 +40,8 @@ static int compare_estimates(const void *left, const void *right)
     return (a[by].weight < b[by].weight) - (a[by].weight > b[by].weight);
 }
 
-static GPtrArray *rank_estimates(const SampleSet *classes)
+static void add_fate(GPtrArray *ranked, GHashTable *by_name, const SampleSet *classes, ClassFate fate)
 {
-    GPtrArray *ranked = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; classes && i < classes->length; i++) {
         const Sample *row = &classes->samples[i];
         const char *name = stack_leaf(row->stack)->name;
@@ -52,8 +50,16 @@ static GPtrArray *rank_estimates(const SampleSet *classes)
             g_ptr_array_add(ranked, estimate = g_memdup2(&(ClassEstimate){ .name = name }, sizeof *estimate));
             g_hash_table_insert(by_name, (void *)(uintptr_t)name, estimate);
         }
-        estimate->fates[row->state] = *row;
+        estimate->fates[fate] = *row;
     }
+}
+
+static GPtrArray *rank_estimates(SampleSet *const classes[CLASS_FATES])
+{
+    GPtrArray *ranked = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
+        add_fate(ranked, by_name, classes[fate], fate);
     g_ptr_array_sort(ranked, compare_estimates);
     return ranked;
 }

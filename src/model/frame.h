@@ -15,7 +15,7 @@ typedef enum {
     FRAME_STUB,
     FRAME_KERNEL,
     FRAME_MARK,  /* a pseudo-frame, such as [truncated] */
-    FRAME_LABEL, /* no frame at all: a thread's name */
+    FRAME_LABEL, /* no frame at all: see label_set.h */
 } FrameKind;
 
 typedef struct {

@@ -4,58 +4,83 @@
 #include "base/text.h"
 
 #define NO_ROW G_MAXUINT
+#define LEFT_OUT UINT32_MAX /* in place of a set of labels */
 
 typedef struct {
     Profile *profile;
     EventSet events;
     bool is_base;
     GHashTable *row_positions; /* a row's fingerprint to its position plus one */
-    GHashTable *thread_names;  /* by label; NULL for a thread that is left out */
+    const Resource *resource;  /* of the window in hand; the same for all windows of one JVM */
 } Builder;
 
 /* With its entry in the table of positions, and in an encoder's list of rows. */
 enum { ROW_BYTES = sizeof(Row) + 32 };
 
-static bool admit_thread(GHashTable *admitted, const char *name)
+void admitted_labels_clear(AdmittedLabels *admitted)
 {
-    if (!admitted || !*name || g_hash_table_contains(admitted, name))
-        return true;
-    return g_hash_table_size(admitted) < THREAD_NAME_BUDGET && g_hash_table_add(admitted, g_strdup(name));
+    for (Label label = 0; label < LABEL_LIMIT; label++)
+        g_clear_pointer(&admitted->values[label], g_hash_table_unref);
 }
 
-static const char *thread_name(Builder *builder, StackId label)
+static bool admit(AdmittedLabels *admitted, Label label, const char *value)
 {
-    const ProfileOptions *options = &builder->profile->options;
-    void *name = NULL;
-    if (g_hash_table_lookup_extended(builder->thread_names, GUINT_TO_POINTER(label), NULL, &name))
-        return name;
-    const char *exact = stack_label(label);
-    g_autofree char *folded = text_fold_digits(exact);
-    const char *own = options->exact_threads ? exact : folded;
-    if (!options->threads || text_matches_any(options->threads, exact) || text_matches_any(options->threads, folded))
-        name = g_string_chunk_insert_const(
-            builder->profile->texts, admit_thread(options->admitted_threads, own) ? own : frame_mark(MARK_OTHER)->name);
-    g_hash_table_insert(builder->thread_names, GUINT_TO_POINTER(label), name);
-    return name;
+    if (!admitted || !*value || !label_types[label].pushed_values)
+        return true;
+    GHashTable **values = &admitted->values[label];
+    *values = *values ? *values : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return g_hash_table_contains(*values, value) || (g_hash_table_size(*values) < label_types[label].pushed_values &&
+                                                     g_hash_table_add(*values, g_strdup(value)));
+}
+
+static LabelSet choose_labels(const ProfileOptions *options, LabelSet own)
+{
+    LabelSet own_folded = label_set_folded(own);
+    const char *exact[LABEL_LIMIT], *folded[LABEL_LIMIT], *shown[LABEL_LIMIT] = { NULL };
+    label_set_list(own, exact);
+    label_set_list(own_folded, folded);
+    bool kept = true;
+    for (Label label = 0; label < LABEL_LIMIT && kept; label++) {
+        char **filter = options->filters[label];
+        kept = !filter || text_matches_any(filter, exact[label]) || text_matches_any(filter, folded[label]);
+        const char *value = options->exact_labels ? exact[label] : folded[label];
+        if (!label_types[label].is_internal)
+            shown[label] = admit(options->admitted, label, value) ? value : frame_mark(MARK_OTHER)->name;
+    }
+    LabelSet chosen = kept ? label_set_of(shown) : LEFT_OUT;
+    stack_release(own_folded);
+    return chosen;
+}
+
+static LabelSet shown_labels(Profile *profile, LabelSet own)
+{
+    void *shown;
+    if (!g_hash_table_lookup_extended(profile->shown_labels, GUINT_TO_POINTER(own), NULL, &shown))
+        g_hash_table_insert(profile->shown_labels, GUINT_TO_POINTER(own),
+                            shown = GUINT_TO_POINTER(choose_labels(&profile->options, own)));
+    return GPOINTER_TO_UINT(shown);
+}
+
+static void release_labels(void *labels)
+{
+    if (GPOINTER_TO_UINT(labels) != LEFT_OUT)
+        stack_release(GPOINTER_TO_UINT(labels));
 }
 
 static void *fingerprint(const Row *row, bool frame_kinds)
 {
-    uint64_t hash =
-        hash_mix(hash_mix((uintptr_t)row->thread, (uintptr_t)row->resource), row->state * 256U + row->event);
+    uint64_t hash = hash_mix(hash_mix(row->labels, (uintptr_t)row->resource), row->event);
     return GSIZE_TO_POINTER(hash_mix(hash, frame_kinds ? row->stack : stack_identity(row->stack)));
 }
 
-static guint find_or_add_row(Builder *builder, const Resource *resource, const Sample *sample)
+static guint find_or_add_row(Builder *builder, const Sample *sample)
 {
     Profile *profile = builder->profile;
     const ProfileOptions *options = &profile->options;
-    Row row = { .state = event_is_wait(sample->event) ? THREAD_STATE_NONE : sample->state,
+    Row row = { .labels = shown_labels(profile, sample->labels),
                 .event = options->timed_rows ? sample->event : 0,
-                .thread = thread_name(builder, sample->thread),
-                .resource = resource };
-    if (!row.thread || (options->states && !(options->states >> row.state & 1)) ||
-        (row.stack = shaper_apply(profile->shaper, sample->stack)) == NO_STACK)
+                .resource = builder->resource };
+    if (row.labels == LEFT_OUT || (row.stack = shaper_apply(profile->shaper, sample->stack)) == NO_STACK)
         return NO_ROW;
     void *key = fingerprint(&row, options->timed_rows);
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(builder->row_positions, key));
@@ -65,15 +90,6 @@ static guint find_or_add_row(Builder *builder, const Resource *resource, const S
         g_hash_table_insert(builder->row_positions, key, GUINT_TO_POINTER(position));
     }
     return position - 1;
-}
-
-static void add_waits(GHashTable *by_name, const char *name, const Sample *sample)
-{
-    Waits *waits = g_hash_table_lookup(by_name, name);
-    if (!waits)
-        g_hash_table_insert(by_name, (void *)(uintptr_t)name, waits = g_new0(Waits, 1));
-    waits->counts[sample->state] = add_saturating(waits->counts[sample->state], sample->count);
-    waits->delay = add_saturating(waits->delay, sample->weight);
 }
 
 static void add_evidence(Builder *builder, Row *row, int pair, const Sample *sample)
@@ -106,10 +122,8 @@ static void add_to_row(Builder *builder, Row *row, const Sample *sample)
         if (c % 2 == 0)
             add_evidence(builder, row, c / 2, sample);
     }
-    if (event_is_wait(sample->event) && sample->state > 0 && !builder->is_base) {
-        add_waits(profile->waits_by_class, stack_leaf(sample->stack)->name, sample);
-        add_waits(profile->waits_by_thread, row->thread, sample);
-    }
+    if (event_is_wait(sample->event) && !builder->is_base)
+        wait_histograms_add(&profile->waits, sample, label_set_get(row->labels, LABEL_THREAD_NAME));
 }
 
 static void list_timed_rows(Profile *profile, const Window *window, const SampleSet *set, const guint *rows)
@@ -118,10 +132,11 @@ static void list_timed_rows(Profile *profile, const Window *window, const Sample
     for (size_t i = 0; i < (timed ? timed->length : set->length); i++) {
         TimedRow timed_row = { .time = set == window->samples ? window->start : window->end };
         if (timed) {
-            TimedSample entry = timed->list[i];
-            timed_row =
-                (TimedRow){ entry.kind == TIMED_SAMPLE ? rows[entry.row] : NO_ROW,
-                            window->start + entry.after_start * MILLISECOND, entry.span * MILLISECOND, entry.weight };
+            const TimedSample *entry = &timed->list[i];
+            guint row = entry->kind == TIMED_SAMPLE ? rows[entry->row] : NO_ROW;
+            bool is_stay = row != NO_ROW && set->samples[entry->row].event == EVENT_WALL;
+            timed_row = (TimedRow){ row, window->start + entry->after_start * MILLISECOND,
+                                    is_stay ? entry->span * MILLISECOND : 0, entry->weight };
         } else {
             timed_row = (TimedRow){ rows[i], timed_row.time, window->end - timed_row.time, set->samples[i].weight };
         }
@@ -140,8 +155,7 @@ static void add_samples(Builder *builder, const Window *window, const SampleSet 
         const Sample *sample = &set->samples[i];
         if (!allowance_holds(profile->options.allowance))
             return;
-        rows[i] =
-            events_hold(builder->events, sample->event) ? find_or_add_row(builder, window->resource, sample) : NO_ROW;
+        rows[i] = events_hold(builder->events, sample->event) ? find_or_add_row(builder, sample) : NO_ROW;
         if (rows[i] != NO_ROW)
             add_to_row(builder, &g_array_index(profile->rows, Row, rows[i]), sample);
     }
@@ -153,7 +167,7 @@ static void add_last_snapshot(Builder *builder, const GPtrArray *windows, const 
 {
     for (guint i = windows->len; i-- > 0;) {
         const Window *window = windows->pdata[i];
-        if (window->resource == resource && window->snapshots[kind]) {
+        if (resources_are_same(window->resource, resource) && window->snapshots[kind]) {
             add_samples(builder, window, window->snapshots[kind]);
             return;
         }
@@ -181,24 +195,35 @@ static void recount(Profile *profile, bool is_base)
     }
 }
 
+static const Resource *first_of_same(const GPtrArray *resources, const Resource *wanted)
+{
+    for (guint i = 0; i < resources->len; i++)
+        if (resources_are_same(resources->pdata[i], wanted))
+            return resources->pdata[i];
+    return NULL;
+}
+
 static void add_windows(Profile *profile, GPtrArray *windows, bool is_base)
 {
     g_autoptr(GHashTable) row_positions = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) thread_names = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
-    Builder builder = { profile, profile_type_events(profile->type), is_base, row_positions, thread_names };
+    g_autoptr(GPtrArray) met = g_ptr_array_new();
+    Builder builder = { profile, profile_type_events(profile->type), is_base, row_positions };
     for (guint i = 0; i < profile->rows->len; i++)
         g_hash_table_insert(row_positions, fingerprint(profile_row(profile, i), profile->options.timed_rows),
                             GUINT_TO_POINTER(i + 1));
     for (guint i = 0; i < windows->len; i++) {
         Window *window = windows->pdata[i];
         g_ptr_array_add(profile->windows, window_hold(window));
-        if (g_hash_table_add(met, window->resource)) {
-            if (!is_base)
-                g_ptr_array_add(profile->resources, window->resource);
-            for (Event kind = 0; kind < EVENT_LIMIT; kind++)
-                add_last_snapshot(&builder, windows, window->resource, kind);
-        }
+        bool is_new = !first_of_same(met, window->resource);
+        if (is_new)
+            g_ptr_array_add(met, window->resource);
+        if (is_new && !is_base)
+            g_ptr_array_add(profile->resources, window->resource);
+        builder.resource = first_of_same(profile->resources, window->resource);
+        builder.resource = builder.resource ? builder.resource : first_of_same(met, window->resource);
+        for (Event event = 0; is_new && event < EVENT_LIMIT; event++)
+            if (event_is_snapshot(event))
+                add_last_snapshot(&builder, windows, window->resource, event);
         add_samples(&builder, window, window->samples);
     }
 }
@@ -215,7 +240,7 @@ static void describe_windows(Profile *profile)
     }
     if (detail == DETAIL_THINNED)
         profile_comment(profile, "to fit history.memory, rare stacks have been sampled again; totals are unchanged");
-    if (detail != DETAIL_FULL && (profile->options.exact_threads || profile->options.threads))
+    if (detail != DETAIL_FULL && (profile->options.exact_labels || profile->options.filters[LABEL_THREAD_NAME]))
         profile_comment(profile,
                         "to fit history.memory, older windows may have their thread names folded, as in pool-N");
 }
@@ -226,8 +251,9 @@ static int64_t choose_period(const Profile *profile)
     /* Lock samples are scaled up already, and count single contentions. */
     if (events & events_where(event_is_wait))
         return 1;
-    return (events & events_where(event_is_periodic)) && !profile->options.finest_period ? coverage_mean_interval(&profile->covered)
-                                                                         : MAX(profile->covered.intervals.finest, 1);
+    return (events & events_where(event_is_periodic)) && !profile->options.finest_period
+               ? coverage_mean_interval(&profile->covered)
+               : MAX(profile->covered.intervals.finest, 1);
 }
 
 Profile *profile_build(const ProfileType *type, GPtrArray *windows, ProfileOptions options)
@@ -242,9 +268,8 @@ Profile *profile_build(const ProfileType *type, GPtrArray *windows, ProfileOptio
         .windows = window_list_create(),
         .resources = g_ptr_array_new(),
         .comments = g_ptr_array_new_with_free_func(g_free),
-        .waits_by_class = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .waits_by_thread = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .texts = g_string_chunk_new(1024),
+        .waits = wait_histograms_create(),
+        .shown_labels = g_hash_table_new_full(NULL, NULL, NULL, release_labels),
         .shaper = shaper_create(&options.shaping, options.allowance),
         .covered = coverage_of(windows, type->columns[0].events),
     };
@@ -312,9 +337,8 @@ void profile_destroy(Profile *profile)
     g_ptr_array_unref(profile->windows);
     g_ptr_array_unref(profile->resources);
     g_ptr_array_unref(profile->comments);
-    g_hash_table_unref(profile->waits_by_class);
-    g_hash_table_unref(profile->waits_by_thread);
-    g_string_chunk_free(profile->texts);
+    wait_histograms_clear(&profile->waits);
+    g_hash_table_unref(profile->shown_labels);
     g_free(profile);
 }
 

@@ -4,6 +4,7 @@
 #include "model/coverage.h"
 #include "model/estimate.h"
 #include "model/shaping.h"
+#include "model/waits.h"
 
 /* For a pair of columns, as in Sample and Estimate. */
 typedef struct {
@@ -13,8 +14,8 @@ typedef struct {
 
 typedef struct {
     StackId stack;
-    uint8_t state, event; /* the event only where there are timed_rows */
-    const char *thread;
+    LabelSet labels;
+    uint8_t event; /* only where there are timed rows */
     const Resource *resource;
     int64_t values[COLUMN_LIMIT];
     int64_t base[COLUMN_LIMIT]; /* in a comparison: the other period's, scaled to this one */
@@ -27,44 +28,34 @@ typedef struct {
     int64_t time, span, weight;
 } TimedRow;
 
+/* The values that have been pushed for a JVM; see LabelType.pushed_values. Starts as all zeros. */
 typedef struct {
-    int64_t counts[WAIT_CLASSES], delay;
-} Waits;
+    GHashTable *values[LABEL_LIMIT];
+} AdmittedLabels;
 
-enum { THREAD_NAME_BUDGET = 64 };
+void admitted_labels_clear(AdmittedLabels *admitted);
 
 typedef struct {
-    bool exact_threads; /* or else digits are folded */
-    bool timed_rows;    /* list them, and keep apart what differs in its event or in how its methods were run */
+    bool exact_labels; /* or else digits are folded, where a label's type says so */
+    bool timed_rows;   /* list them, and keep apart what differs in its event or in how its methods were run */
     Shaping shaping;
-    GStrv threads;   /* patterns for the exact or the folded name; NULL for all */
-    uint32_t states; /* a bit for each ThreadState that is kept; 0 for all */
-    /* If not NULL, the thread names met so far. Once it has THREAD_NAME_BUDGET of them, new ones become [other]. */
-    GHashTable *admitted_threads;
+    GStrv filters[LABEL_LIMIT]; /* patterns for the exact or the folded value; NULL for all */
+    AdmittedLabels *admitted;   /* or NULL for no bound */
     /* For a format that has counts alone: they follow the finest interval, and not the samples that were taken. */
     bool finest_period;
     Allowance *allowance; /* for building and encoding it; or NULL */
 } ProfileOptions;
-
-/* How a report looks. 0 and NULL are the format's own choice. */
-typedef struct {
-    const char *title;
-    bool reverse;
-    int64_t limit, width, frame_height;
-    double least_width;
-} RenderOptions;
 
 typedef enum { SCALE_BY_TIME, SCALE_BY_TOTAL } Scaling;
 
 typedef struct {
     const ProfileType *type;
     ProfileOptions options;
-    RenderOptions looks;
     int shown_column;
     GArray *rows, *timed_rows;
     GPtrArray *windows, *resources, *comments;
-    GHashTable *waits_by_class, *waits_by_thread; /* of Waits, by name */
-    GStringChunk *texts;
+    WaitHistograms waits;
+    GHashTable *shown_labels; /* holds those of the rows, by those of the samples */
     Shaper *shaper;
     Coverage covered, base;
     int64_t period;                     /* a count of CPU, wall or perf samples times this is their weight */

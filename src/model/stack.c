@@ -115,26 +115,18 @@ StackId stack_intern(Frame *const *frames, size_t depth)
     return stack_intern_measured(frames, depth, &(size_t){ 0 });
 }
 
+StackId stack_extend(StackId caller, Frame *leaf)
+{
+    LOCK_SCOPE(&mutex);
+    StackId stack = find_or_add(caller, leaf);
+    node_at(stack)->holders++;
+    return stack;
+}
+
 StackId stack_of_mark(Mark mark)
 {
     Frame *frame = frame_mark(mark);
     return stack_intern(&frame, 1);
-}
-
-StackId stack_of_label(const char *text)
-{
-    if (!*text)
-        return NO_STACK;
-    Frame *frame = frame_intern(text, "", 0, FRAME_LABEL);
-    StackId label = stack_intern(&frame, 1);
-    frame_release(frame);
-    return label;
-}
-
-StackId stack_of_folded_label(StackId label)
-{
-    g_autofree char *folded = text_fold_digits(stack_label(label));
-    return stack_of_label(folded);
 }
 
 StackId stack_hold(StackId stack)
@@ -184,11 +176,6 @@ StackId stack_caller(StackId stack)
 uint64_t stack_identity(StackId stack)
 {
     return node_at(stack)->identity;
-}
-
-const char *stack_label(StackId label)
-{
-    return label == NO_STACK ? "" : stack_leaf(label)->name;
 }
 
 bool stack_pin(StackId stack, size_t limit)

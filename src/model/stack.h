@@ -10,9 +10,8 @@ enum { NO_STACK = 0 };
 /* The caller holds what these return. frames has the leaf first. */
 StackId stack_intern(Frame *const *frames, size_t depth);
 StackId stack_intern_measured(Frame *const *frames, size_t depth, size_t *new_bytes); /* adds to *new_bytes */
+StackId stack_extend(StackId caller, Frame *leaf);
 StackId stack_of_mark(Mark mark);
-StackId stack_of_label(const char *text);
-StackId stack_of_folded_label(StackId label); /* pool-1 becomes pool-N */
 StackId stack_hold(StackId stack);
 void stack_release(StackId stack);
 /* Releases *held, and leaves a hold on stack there. */
@@ -21,7 +20,6 @@ void stack_replace(StackId *held, StackId stack);
 const Frame *stack_leaf(StackId stack);
 StackId stack_caller(StackId stack);
 uint64_t stack_identity(StackId stack); /* of its frames' identities */
-const char *stack_label(StackId label); /* "" for NO_STACK */
 
 /* Pins mark the nodes that running totals keep for a JVM's whole life. Pinning fails, and changes
  * nothing, if it would take the memory of all pinned nodes past the limit. */

@@ -29,12 +29,11 @@ void sample_reckon_stay(Sample *sample, int64_t wall_interval)
 /* An index entry is a row's position plus one. */
 static uint32_t *index_entry(const Tally *tally, const Sample *sample)
 {
-    uint64_t hash = hash_mix((uint64_t)sample->stack << 32 | sample->thread, sample->event * 256U + sample->state);
+    uint64_t hash = hash_mix((uint64_t)sample->stack << 32 | sample->labels, sample->event);
     for (;; hash++) {
         uint32_t *entry = &tally->index[hash & (tally->capacity * INDEX_SPREAD - 1)];
         const Sample *row = *entry ? &tally->samples[*entry - 1] : NULL;
-        if (!row || (row->stack == sample->stack && row->thread == sample->thread && row->event == sample->event &&
-                     row->state == sample->state))
+        if (!row || (row->stack == sample->stack && row->labels == sample->labels && row->event == sample->event))
             return entry;
     }
 }
@@ -63,7 +62,7 @@ static void for_each_stack(const Sample *samples, size_t length, void (*act)(Sta
 {
     for (size_t i = 0; i < length; i++) {
         act(samples[i].stack);
-        act(samples[i].thread);
+        act(samples[i].labels);
     }
 }
 

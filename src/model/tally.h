@@ -2,14 +2,14 @@
  * which any number of threads may hold and read. Both hold the stacks that they name. */
 #pragma once
 #include "config/events.h"
-#include "model/stack.h"
+#include "model/label_set.h"
 
 #include <glib.h>
 
 typedef struct {
-    StackId stack, thread;
+    StackId stack;
+    LabelSet labels;
     uint8_t event;
-    uint8_t state; /* a ThreadState; for a lock, the wait_class() of the waits */
     int64_t count, weight;
     uint32_t taken; /* the samples that these estimates come from */
     float variance; /* of the weight, by the luck of sampling */
@@ -56,14 +56,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleSet, sample_set_release)
 size_t samples_memory(void);
 size_t samples_kept_memory(void);
 
-enum { WAIT_CLASSES = 48 };
-
-/* Waits of class n last less than 2^n nanoseconds, and at least half of that. 0 is for an unknown length. */
-static inline uint8_t wait_class(int64_t count, int64_t weight)
-{
-    return (uint8_t)MIN(g_bit_storage((gulong)(weight / MAX(count, 1))), WAIT_CLASSES - 1);
-}
-
 /* amount * part / whole, rounded down. */
 static inline int64_t share_of(int64_t amount, int64_t part, int64_t whole)
 {
@@ -76,12 +68,4 @@ static inline int64_t add_saturating(int64_t a, int64_t b)
 {
     int64_t sum;
     return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
-}
-
-typedef enum { THREAD_STATE_NONE, THREAD_RUNNABLE, THREAD_NATIVE, THREAD_BLOCKED, THREAD_WAITING } ThreadState;
-
-static inline const char *thread_state_name(ThreadState state)
-{
-    static const char *const names[] = { "", "runnable", "native", "blocked", "waiting" };
-    return names[state];
 }

@@ -1,13 +1,21 @@
-/* timed_samples.h: when each sample of a window was taken. A TimedLog grows, under its owner's lock; TimedSamples are
- * a log frozen, which any thread may hold and read. */
+/* timed_samples.h: when each sample of a window was taken, and the ids that would keep samples from adding up if they
+ * were labels. A TimedLog grows, under its owner's lock; TimedSamples are a log frozen, which any thread may hold and
+ * read. Memory: a log gives up at the limit that its owner names. */
 #pragma once
+
+#include "base/text.h"
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+/* 0 is for one that is not known. */
+typedef struct {
+    uint64_t thread, virtual_thread, trace[2], span;
+} SampleIds;
+
 typedef enum {
-    TIMED_SAMPLE,   /* with a span, its weight is spread evenly over that */
+    TIMED_SAMPLE,
     TIMED_TICK,     /* all threads were looked at, for wall */
     TIMED_INTERVAL, /* from now on, the event in row has the interval in weight; 0 while it is off */
 } TimedKind;
@@ -16,14 +24,20 @@ typedef enum {
 typedef struct {
     uint32_t row : 30; /* in the window's samples */
     uint32_t kind : 2;
-    uint32_t after_start, span, count;
+    uint32_t after_start;
+    union {
+        uint32_t span;  /* of wall time: its weight is spread evenly over this and one more */
+        uint32_t count; /* of any other event */
+    };
+    uint32_t ids; /* see timed_samples_ids() */
     int64_t weight;
 } TimedSample;
 
 enum { TIMED_ROW_MASK = (1 << 30) - 1 };
 
 typedef struct {
-    size_t length;
+    size_t length, id_count;
+    SampleIds *ids;
     TimedSample list[];
 } TimedSamples;
 
@@ -31,18 +45,28 @@ typedef struct {
 typedef struct {
     TimedSample *list;
     size_t length, capacity;
+    GArray *ids;
+    GHashTable *id_positions;
     bool given_up;
     bool kept; /* it counts as history's memory */
 } TimedLog;
 
-/* Gives up rather than pass the limit. */
-void timed_log_add(TimedLog *log, TimedSample entry, size_t byte_limit);
+/* Gives up rather than pass the limit. ids may be NULL. */
+void timed_log_add(TimedLog *log, TimedSample entry, const SampleIds *ids, size_t byte_limit);
 void timed_log_give_up(TimedLog *log);
 TimedSamples *timed_log_copy(const TimedLog *log); /* NULL if it has given up */
 
-TimedSamples *timed_samples_hold(TimedSamples *timed); /* both accept NULL */
+SampleIds timed_samples_ids(const TimedSamples *timed, const TimedSample *entry);
+/* These accept NULL. */
+TimedSamples *timed_samples_hold(TimedSamples *timed);
 void timed_samples_release(TimedSamples *timed);
-size_t timed_samples_memory(void);
-void timed_samples_keep(const TimedSamples *timed); /* both accept NULL; only one window in history has them */
+void timed_samples_keep(const TimedSamples *timed); /* as stack_keep(); only one window in history has them */
 void timed_samples_unkeep(const TimedSamples *timed);
+
+size_t timed_samples_memory(void);
 size_t timed_samples_kept_memory(void);
+
+static inline uint64_t sample_ids_hash(const SampleIds *ids)
+{
+    return ids ? text_hash(0, ids, sizeof *ids) : 0;
+}

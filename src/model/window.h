@@ -1,18 +1,9 @@
 /* window.h: what one JVM did in one stretch of time. Once shared it never changes, and any thread may hold it. */
 #pragma once
+#include "model/jvm_event.h"
+#include "model/resource.h"
 #include "model/tally.h"
 #include "model/timed_samples.h"
-
-/* One run of a JVM. */
-typedef struct {
-    char *id, *name, *service_name, *java_version;
-    int pid;
-    GArray *attributes; /* of its OTLP resource */
-} Resource;
-
-Resource *resource_create(void); /* zeroed, with an empty list of attributes */
-Resource *resource_hold(Resource *resource);
-void resource_release(Resource *resource);
 
 typedef struct {
     int64_t count, weight;
@@ -34,6 +25,7 @@ typedef struct {
 typedef struct {
     Resource *resource;
     int64_t start, end;
+    int64_t unix_start;           /* what the wall clock said then, which alone means something to another process */
     int64_t sampled[EVENT_LIMIT]; /* for how much of it each event was on */
     Intervals intervals[EVENT_LIMIT];
     double buffer_usage;
@@ -41,8 +33,9 @@ typedef struct {
     bool taken_is_guessed; /* it is from a saved file that does not say how many samples it has */
     Precision precision;
     SampleSet *samples;
-    TimedSamples *timed;                  /* or NULL */
+    TimedSamples *timed;               /* or NULL */
     SampleSet *snapshots[EVENT_LIMIT]; /* of the events that are snapshots: the last, or NULL */
+    GArray *jvm_events;                /* of JvmEvent, or NULL */
 } Window;
 
 Window *window_create(Resource *resource, int64_t start);
@@ -50,11 +43,8 @@ Window *window_hold(Window *window);
 void window_release(Window *window);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_release)
 
-/* One window for several of the same JVM, oldest first. */
-Window *window_merge(Window *const *windows, size_t count);
 Window *window_without_timed_samples(const Window *window);
-/* The same with folded thread names; if they are folded already, with half the rows. */
-Window *window_coarsen(const Window *window);
+Window *window_with_jvm_event(const Window *window, const JvmEvent *event);
 size_t window_rows(const Window *window);
 void window_totals(const Window *window, Total totals[EVENT_LIMIT]);
 

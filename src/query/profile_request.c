@@ -14,11 +14,21 @@ enum { DEEPEST = 65536, NARROWEST = 100, WIDEST = 100000, LOWEST_FRAME = 4, HIGH
 
 /* Go's clients may send gc and debug, which mean nothing here. */
 static const char *const known_names[] = {
-    "seconds",    "from",   "to",     "base_from", "base_to",    "scale",    "target", "pid",
-    "collection", "format", "value",  "threads",   "include",    "exclude",  "thread", "state",
-    "group",      "mode",   "native", "simple",    "signatures", "annotate", "depth",  "title",
-    "reverse",    "limit",  "width",  "height",    "minwidth",   "gc",       "debug",  NULL,
+    "seconds", "from",    "to",      "base_from", "base_to", "scale",  "target",   "pid",    "collection", "format",
+    "value",   "threads", "include", "exclude",   "group",   "mode",   "native",   "simple", "signatures", "annotate",
+    "depth",   "title",   "reverse", "limit",     "width",   "height", "minwidth", "gc",     "debug",      NULL,
 };
+
+static bool check_names(const GArray *parameters, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (Label label = 0; label < LABEL_LIMIT; label++)
+        if (label_types[label].filter)
+            g_ptr_array_add(names, (void *)(uintptr_t)label_types[label].filter);
+    for (size_t i = 0; i < G_N_ELEMENTS(known_names); i++)
+        g_ptr_array_add(names, (void *)(uintptr_t)known_names[i]);
+    return parameters_check_names(parameters, (const char *const *)names->pdata, error);
+}
 
 static bool parse_range(const GArray *parameters, const char *from, const char *to, int64_t now, Period *period,
                         GError **error)
@@ -48,21 +58,41 @@ static bool parse_periods(Query *query, const GArray *parameters, int64_t now, G
     return true;
 }
 
-static bool parse_states(const GArray *parameters, uint32_t *states, GError **error)
+/* Such values are in lower case, and a pattern that matches none of them is a mistake. */
+static bool check_values(const LabelType *type, char **patterns, GError **error)
 {
-    const char *names[THREAD_WAITING + 1] = { NULL };
-    for (ThreadState state = THREAD_RUNNABLE; state <= THREAD_WAITING; state++)
-        names[state - THREAD_RUNNABLE] = thread_state_name(state);
-    g_auto(GStrv) patterns = parameters_get_all(parameters, "state");
-    for (char **pattern = patterns; pattern && *pattern; pattern++) {
-        g_autofree char *lower = g_ascii_strdown(*pattern, -1);
-        uint32_t matched = 0;
-        for (ThreadState state = THREAD_RUNNABLE; state <= THREAD_WAITING; state++)
-            matched |= (uint32_t)text_matches(lower, thread_state_name(state)) << state;
-        g_autofree char *all = text_join(names);
-        if (!matched)
-            return fail(error, "unknown state \"%s\"; choose from: %s", *pattern, all);
-        *states |= matched;
+    for (char **pattern = patterns; *pattern; pattern++) {
+        g_autofree char *given = *pattern;
+        *pattern = g_ascii_strdown(given, -1);
+        const char *const *value = type->values;
+        while (*value && !text_matches(*pattern, *value))
+            value++;
+        g_autofree char *all = text_join(type->values);
+        if (!*value)
+            return fail(error, "unknown %s \"%s\"; choose from: %s", type->filter, given, all);
+    }
+    return true;
+}
+
+static bool fail_for_lack_of_label(const LabelType *type, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const ProfileType *profile = profile_types(); profile->name; profile++)
+        if (profile_type_events(profile) & type->events)
+            g_string_append_printf(names, "%s%s", names->len ? " and " : "", profile->name);
+    return fail(error, "only the %s profiles have a %s", names->str, type->filter);
+}
+
+static bool parse_filters(Query *query, const GArray *parameters, GError **error)
+{
+    for (Label label = 0; label < LABEL_LIMIT; label++) {
+        const LabelType *type = &label_types[label];
+        GStrv patterns = query->options.filters[label] =
+            type->filter ? parameters_get_all(parameters, type->filter) : NULL;
+        if (patterns && type->values && !check_values(type, patterns, error))
+            return false;
+        if (patterns && type->events && !(profile_type_events(query->type) & type->events))
+            return fail_for_lack_of_label(type, error);
     }
     return true;
 }
@@ -72,20 +102,18 @@ static bool parse_options(ProfileOptions *options, const GArray *parameters, GEr
     Shaping *shaping = &options->shaping;
     shaping->include = parameters_get_all(parameters, "include");
     shaping->exclude = parameters_get_all(parameters, "exclude");
-    options->threads = parameters_get_all(parameters, "thread");
     int grouping = GROUP_METHOD, mode = MODE_ALL;
     int64_t depth = 0;
     bool native = true;
     bool parsed =
-        parameters_parse_switch(parameters, "threads", &options->exact_threads, error) &&
+        parameters_parse_switch(parameters, "threads", &options->exact_labels, error) &&
         parameters_parse_switch(parameters, "annotate", &shaping->annotate, error) &&
         parameters_parse_switch(parameters, "simple", &shaping->simple_names, error) &&
         parameters_parse_switch(parameters, "signatures", &shaping->signatures, error) &&
         parameters_parse_switch(parameters, "native", &native, error) &&
         parameters_parse_choice(parameters, "group", CHOICES("method", "class", "package"), &grouping, error) &&
         parameters_parse_choice(parameters, "mode", CHOICES("all", "user", "kernel"), &mode, error) &&
-        parameters_parse_count(parameters, "depth", 1, DEEPEST, &depth, error) &&
-        parse_states(parameters, &options->states, error);
+        parameters_parse_count(parameters, "depth", 1, DEEPEST, &depth, error);
     shaping->grouping = (Grouping)grouping;
     shaping->mode = (Mode)mode;
     shaping->no_native = !native;
@@ -93,18 +121,18 @@ static bool parse_options(ProfileOptions *options, const GArray *parameters, GEr
     return parsed;
 }
 
-static bool parse_render_options(RenderOptions *looks, const GArray *parameters, GError **error)
+static bool parse_render_options(RenderOptions *rendering, const GArray *parameters, GError **error)
 {
     const char *least_width = parameters_get(parameters, "minwidth");
     int64_t billionths = 0;
     if (least_width && !units_parse_seconds(least_width, &billionths))
         return fail(error, "minwidth=\"%s\" is not a number of pixels, such as 0.5", least_width);
-    looks->least_width = least_width ? in_seconds(MAX(billionths, 1)) : 0;
-    looks->title = parameters_get(parameters, "title");
-    return parameters_parse_switch(parameters, "reverse", &looks->reverse, error) &&
-           parameters_parse_count(parameters, "limit", 0, INT32_MAX, &looks->limit, error) &&
-           parameters_parse_count(parameters, "width", NARROWEST, WIDEST, &looks->width, error) &&
-           parameters_parse_count(parameters, "height", LOWEST_FRAME, HIGHEST_FRAME, &looks->frame_height, error);
+    rendering->least_width = least_width ? in_seconds(MAX(billionths, 1)) : 0;
+    rendering->title = parameters_get(parameters, "title");
+    return parameters_parse_switch(parameters, "reverse", &rendering->reverse, error) &&
+           parameters_parse_count(parameters, "limit", 0, INT32_MAX, &rendering->limit, error) &&
+           parameters_parse_count(parameters, "width", NARROWEST, WIDEST, &rendering->width, error) &&
+           parameters_parse_count(parameters, "height", LOWEST_FRAME, HIGHEST_FRAME, &rendering->frame_height, error);
 }
 
 static bool parse_output(ProfileRequest *request, const GArray *parameters, GError **error)
@@ -124,10 +152,7 @@ static bool parse_output(ProfileRequest *request, const GArray *parameters, GErr
     request->format = &formats[format];
     query->options.timed_rows = request->format->needs_timed_rows;
     query->options.finest_period = request->format->needs_finest_period;
-    query->options.exact_threads |= request->format->needs_timed_rows;
-    if (query->options.states &&
-        !(profile_type_events(query->type) & (EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_THREADS))))
-        return fail(error, "only the wall and goroutine profiles have a state");
+    query->options.exact_labels |= request->format->needs_timed_rows;
     return !query->base.given || request->format->compares ||
            fail(error, "%s cannot hold a comparison; ask for html, flat or pprof", request->format->name);
 }
@@ -140,10 +165,10 @@ bool profile_request_parse(ProfileRequest *request, const ProfileType *type, con
                                             .column = type->default_column,
                                             .target = target ? target : parameters_get(parameters, "pid"),
                                             .collection = parameters_get(parameters, "collection") } };
-    return parameters_check_names(parameters, known_names, error) &&
+    return check_names(parameters, error) && parse_filters(&request->query, parameters, error) &&
            parse_periods(&request->query, parameters, whole_milliseconds(now), error) &&
            parse_options(&request->query.options, parameters, error) &&
-           parse_render_options(&request->looks, parameters, error) && parse_output(request, parameters, error);
+           parse_render_options(&request->rendering, parameters, error) && parse_output(request, parameters, error);
 }
 
 void profile_request_clear(ProfileRequest *request)
@@ -151,16 +176,16 @@ void profile_request_clear(ProfileRequest *request)
     ProfileOptions *options = &request->query.options;
     g_strfreev(options->shaping.include);
     g_strfreev(options->shaping.exclude);
-    g_strfreev(options->threads);
+    for (Label label = 0; label < LABEL_LIMIT; label++)
+        g_strfreev(options->filters[label]);
 }
 
 void profile_request_write(const ProfileRequest *request, Profile *profile, Body *body)
 {
-    profile->looks = request->looks;
     if (profile->options.shaping.mode == MODE_KERNEL && profile->rows->len == 0)
         profile_comment(profile, "no stack has a kernel frame; those come with cpu.engine: perf and with perf events");
     if (body_has_room(body))
-        request->format->encode(profile, body);
+        request->format->encode(profile, &request->rendering, body);
 }
 
 GBytes *profile_request_encode(const ProfileRequest *request, Profile *profile, GError **error)

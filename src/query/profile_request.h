@@ -8,7 +8,7 @@
 typedef struct {
     Query query;
     const Format *format;
-    RenderOptions looks;
+    RenderOptions rendering;
 } ProfileRequest;
 
 /* Clear it even after a failure. */

@@ -3,12 +3,13 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "hotspot/names.h"
+#include "model/waits.h"
 #include "session/event_plan.h"
 #include "session/live_heap.h"
 
 enum { CLASS_FRAME_LIMIT = 4096, OS_THREAD_MONITOR_WAIT = 3, OS_THREAD_SLEEPING = 7 };
 
-static void add_sample(void *context, int64_t since, int64_t time, const Sample *sample)
+static void add_sample(void *context, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids)
 {
     Decoder *decoder = context;
     if (!events_hold(decoder->wanted, sample->event))
@@ -16,7 +17,7 @@ static void add_sample(void *context, int64_t since, int64_t time, const Sample 
     decoder->counts->samples[sample->event] += sample->taken;
     if (event_is_wait(sample->event))
         histogram_add(&decoder->counts->lock_waits, (uint64_t)sample->count, in_seconds(sample->weight));
-    recording_add(decoder->recording, since, time, sample);
+    recording_add(decoder->recording, since, time, sample, ids);
 }
 
 void decoder_start(Decoder *decoder)
@@ -104,16 +105,16 @@ static bool parse_sample(const Decoder *decoder, const Record *record, ParsedSam
 }
 
 /* The decoder holds the result. */
-static StackId thread_label(Decoder *decoder, const ParsedSample *parsed)
+static LabelSet thread_labels(Decoder *decoder, const ParsedSample *parsed)
 {
     char copy[THREAD_NAME_LIMIT + 1] = "";
     size_t bytes = parsed->fixed.thread_name_bytes;
     memcpy(copy, parsed->thread_name, bytes);
-    StackId *known = &decoder->known_threads[thread_key_slot(parsed->fixed.thread_key) % KNOWN_THREADS];
-    if (strlen(copy) != bytes || strcmp(stack_label(*known), copy) != 0) {
+    LabelSet *known = &decoder->known_threads[thread_key_slot(parsed->fixed.thread_key) % KNOWN_THREADS];
+    if (strlen(copy) != bytes || strcmp(label_set_get(*known, LABEL_THREAD_NAME), copy) != 0) {
         g_autofree char *name = text_from_java(copy, bytes);
         stack_release(*known);
-        *known = stack_of_label(name);
+        *known = label_set_with(NO_LABELS, LABEL_THREAD_NAME, name);
     }
     return *known;
 }
@@ -170,19 +171,21 @@ static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
     bool in_java = event == EVENT_CPU && parsed.capture.in_java;
     if (!events_hold(decoder->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
         return event;
-    Sample sample = { find_stack(decoder, &parsed, event, time),
-                      thread_label(decoder, &parsed),
-                      (uint8_t)event,
-                      THREAD_STATE_NONE,
-                      amount(fixed->count),
-                      amount(fixed->weight) };
+    Sample sample = { find_stack(decoder, &parsed, event, time), thread_labels(decoder, &parsed), (uint8_t)event,
+                      amount(fixed->count), amount(fixed->weight) };
+    SampleIds ids = { .thread = fixed->tid };
     if (event == EVENT_WALL) {
-        sample.state = (uint8_t)thread_state(decoder, fixed);
-        wall_clock_note_place(decoder->wall, fixed->thread_key, time, &sample);
+        Sample place = { sample.stack,
+                         label_set_with(sample.labels, LABEL_THREAD_STATE,
+                                        label_types[LABEL_THREAD_STATE].values[thread_state(decoder, fixed)]) };
+        wall_clock_note_place(decoder->wall, fixed->thread_key, time, &place, &ids);
+        stack_release(place.labels);
     } else {
-        sample.state = event_is_wait(event) ? wait_class(sample.count, sample.weight) : 0;
         sample_reckon_error(&sample);
-        add_sample(decoder, time, time, &sample);
+        Sample labelled = sample;
+        labelled.labels = event_is_wait(event) ? waits_label(&sample) : NO_LABELS;
+        add_sample(decoder, time, time, labelled.labels ? &labelled : &sample, &ids);
+        stack_release(labelled.labels);
     }
     if (event == EVENT_ALLOC)
         live_heap_note_allocation(decoder->live, fixed->object_id, &sample);
@@ -262,7 +265,7 @@ static bool take_drops(Decoder *decoder, const FrameBufferControl *control, Sour
     int64_t *counted = &decoder->counts->dropped[event];
     if (events_hold(decoder->wanted, event))
         *counted = add_saturating(*counted, amount(event_has_totals(event) ? records : count));
-    *sample = (Sample){ NO_STACK, NO_STACK, (uint8_t)event, THREAD_STATE_NONE, amount(count), amount(weight) };
+    *sample = (Sample){ NO_STACK, NO_LABELS, (uint8_t)event, amount(count), amount(weight) };
     return true;
 }
 
@@ -280,7 +283,7 @@ void decoder_drops(Decoder *decoder, const FrameBufferControl *control, int64_t 
             continue;
         sample.stack = stack_of_mark(MARK_DROPPED);
         sample_reckon_error(&sample);
-        add_sample(decoder, time, time, &sample);
+        add_sample(decoder, time, time, &sample, NULL);
         if (sample.event == EVENT_ALLOC)
             live_heap_note_allocation(decoder->live, 0, &sample);
         stack_release(sample.stack);

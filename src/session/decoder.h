@@ -32,7 +32,7 @@ typedef struct {
     LiveHeap *live;
     int64_t live_since, heap_reports;
     GHashTable *class_frames;
-    StackId known_threads[KNOWN_THREADS];
+    LabelSet known_threads[KNOWN_THREADS];
     DropCounter dropped[SOURCE_LIMIT];
     uint64_t dropped_records[SOURCE_LIMIT];
 } Decoder;

@@ -211,6 +211,8 @@ static void note_exit(Lifecycle *lifecycle)
     g_auto(TargetStatus) status = target_status(target);
     if (status.recording)
         recording_finish(status.recording);
+    history_add_jvm_event(lifecycle->services->history, status.resource,
+                          &(JvmEvent){ JVM_EVENT_EXIT, .start = clock_now() });
     target_set_state(target, TARGET_EXITED, REFUSAL_NONE, crashed ? "it crashed" : NULL);
 }
 

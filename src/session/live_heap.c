@@ -5,7 +5,8 @@
 enum { OBJECT_LIMIT = 1 << 15, CLASS_LIMIT = 4096 };
 
 typedef struct {
-    StackId stack, thread;
+    StackId stack;
+    LabelSet labels;
     uint32_t report; /* the last that listed it */
 } Origin;
 
@@ -13,14 +14,14 @@ struct LiveHeap {
     GHashTable *origins; /* by object id */
     uint32_t report;
     uint64_t last_id;
-    Tally allocated, fates; /* by class; the second as of the last report */
+    Tally classes[CLASS_FATES]; /* all but the first as of the last report */
 };
 
 static void origin_destroy(void *data)
 {
     Origin *origin = data;
     stack_release(origin->stack);
-    stack_release(origin->thread);
+    stack_release(origin->labels);
     g_free(origin);
 }
 
@@ -34,21 +35,20 @@ LiveHeap *live_heap_create(void)
 void live_heap_destroy(LiveHeap *heap)
 {
     g_hash_table_unref(heap->origins);
-    tally_clear(&heap->allocated);
-    tally_clear(&heap->fates);
+    for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
+        tally_clear(&heap->classes[fate]);
     g_free(heap);
 }
 
-static void add_to_class(const LiveHeap *heap, Tally *tally, Sample sample, ClassFate fate)
+static void add_to_class(const LiveHeap *heap, Tally *tally, Sample sample)
 {
     Frame *class = (Frame *)(uintptr_t)stack_leaf(sample.stack);
-    Sample row = { stack_intern(&class, 1), NO_STACK,     EVENT_ALLOC,    CLASS_ALLOCATED, sample.count,
+    Sample row = { stack_intern(&class, 1), NO_LABELS, EVENT_ALLOC, sample.count,
                    sample.weight,           sample.taken, sample.variance };
-    if (heap->allocated.length >= CLASS_LIMIT && !tally_find(&heap->allocated, &row)) {
+    if (heap->classes[CLASS_ALLOCATED].length >= CLASS_LIMIT && !tally_find(&heap->classes[CLASS_ALLOCATED], &row)) {
         stack_release(row.stack);
         row.stack = stack_of_mark(MARK_OTHER);
     }
-    row.state = (uint8_t)fate;
     tally_add(tally, &row);
     stack_release(row.stack);
 }
@@ -57,42 +57,37 @@ static void add_to_class(const LiveHeap *heap, Tally *tally, Sample sample, Clas
 static void reckon_fates(LiveHeap *heap, const Tally *survivors, const Tally *young)
 {
     Tally watched = { 0 };
-    tally_clear(&heap->fates);
+    tally_clear(&heap->classes[CLASS_LIVE]);
+    tally_clear(&heap->classes[CLASS_COLLECTED]);
     for (uint32_t i = 0; i < survivors->length; i++) {
-        add_to_class(heap, &heap->fates, survivors->samples[i], CLASS_LIVE);
-        add_to_class(heap, &watched, survivors->samples[i], CLASS_ALLOCATED);
+        add_to_class(heap, &heap->classes[CLASS_LIVE], survivors->samples[i]);
+        add_to_class(heap, &watched, survivors->samples[i]);
     }
     for (uint32_t i = 0; i < young->length; i++)
-        add_to_class(heap, &watched, young->samples[i], CLASS_ALLOCATED);
-    for (uint32_t i = 0; i < heap->allocated.length; i++) {
-        Sample row = heap->allocated.samples[i];
+        add_to_class(heap, &watched, young->samples[i]);
+    for (uint32_t i = 0; i < heap->classes[CLASS_ALLOCATED].length; i++) {
+        Sample row = heap->classes[CLASS_ALLOCATED].samples[i];
         const Sample *kept = tally_find(&watched, &row);
-        row.state = CLASS_COLLECTED;
         row.count = MAX(row.count - (kept ? kept->count : 0), 0);
         row.weight = MAX(row.weight - (kept ? kept->weight : 0), 0);
         row.taken -= MIN(row.taken, kept ? kept->taken : 0);
         row.variance = row.weight > 0 ? row.variance + (kept ? kept->variance : 0) : 0;
-        tally_add(&heap->fates, &row);
+        tally_add(&heap->classes[CLASS_COLLECTED], &row);
     }
     tally_clear(&watched);
 }
 
-SampleSet *live_heap_classes(const LiveHeap *heap)
+SampleSet *live_heap_classes(const LiveHeap *heap, ClassFate fate)
 {
-    Tally all = { 0 };
-    for (uint32_t i = 0; i < heap->allocated.length; i++)
-        tally_add(&all, &heap->allocated.samples[i]);
-    for (uint32_t i = 0; i < heap->fates.length; i++)
-        tally_add(&all, &heap->fates.samples[i]);
-    return tally_take(&all);
+    return tally_copy(&heap->classes[fate]);
 }
 
 void live_heap_note_allocation(LiveHeap *heap, uint64_t object_id, const Sample *sample)
 {
-    add_to_class(heap, &heap->allocated, *sample, CLASS_ALLOCATED);
+    add_to_class(heap, &heap->classes[CLASS_ALLOCATED], *sample);
     if (object_id == 0 || g_hash_table_size(heap->origins) >= OBJECT_LIMIT)
         return;
-    Origin origin = { stack_hold(sample->stack), stack_hold(sample->thread), heap->report };
+    Origin origin = { stack_hold(sample->stack), stack_hold(sample->labels), heap->report };
     g_hash_table_insert(heap->origins, GSIZE_TO_POINTER(object_id), g_memdup2(&origin, sizeof origin));
 }
 
@@ -119,9 +114,8 @@ SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record)
         origin = origin ? origin : &lost;
         origin->report = heap->report;
         Sample sample = { origin->stack,
-                          origin->thread,
+                          origin->labels,
                           EVENT_LIVE,
-                          THREAD_STATE_NONE,
                           (int64_t)(object.count & INT64_MAX),
                           (int64_t)(object.weight & INT64_MAX) };
         sample_reckon_error(&sample);

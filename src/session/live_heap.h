@@ -12,8 +12,8 @@ void live_heap_note_allocation(LiveHeap *heap, uint64_t object_id, const Sample 
 /* Forgets the objects that have gone, and returns those that have survived a collection. NULL if the record is bad. */
 SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record);
 
-/* The state of a row of live_heap_classes(). What is neither live nor collected has not met a collection yet. */
+/* What is neither live nor collected has not met a collection yet. */
 typedef enum { CLASS_ALLOCATED, CLASS_LIVE, CLASS_COLLECTED, CLASS_FATES } ClassFate;
 
-/* Objects and bytes, with a class as each row's only frame. */
-SampleSet *live_heap_classes(const LiveHeap *heap);
+/* Objects and bytes, with a class as each row's only frame. The caller holds the result. */
+SampleSet *live_heap_classes(const LiveHeap *heap, ClassFate fate);

@@ -107,7 +107,7 @@ static void log_source_problem(Session *session, Source source, uint32_t state)
 {
     g_autofree char *problem = source_problem(source, state);
     Event event = event_of_source(source);
-    const char *name = source == SOURCE_PERF_CLOCK                    ? "cpu.engine: perf"
+    const char *name = source == SOURCE_PERF_CLOCK                   ? "cpu.engine: perf"
                        : events_hold(session->decoder.wanted, event) ? event_types[event].name
                                                                      : NULL;
     if (problem && name)
@@ -309,8 +309,7 @@ static int64_t next_wake(const Session *session)
 static void hand_over(Session *session)
 {
     wall_clock_flush(session->decoder.wall, session->drained_until);
-    g_autoptr(SampleSet) classes = live_heap_classes(session->decoder.live);
-    target_set_classes(session->target, classes);
+    target_set_classes(session->target, session->decoder.live);
 }
 
 static void sample(Session *session)

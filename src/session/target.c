@@ -64,7 +64,8 @@ TargetStatus target_status(Target *target)
     jvm_metrics_hold(target->status.jvm_metrics);
     agent_requests_hold(target->status.agent_requests);
     prober_hold(target->status.prober);
-    sample_set_hold(target->status.classes);
+    for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
+        sample_set_hold(target->status.classes[fate]);
     return target->status;
 }
 
@@ -74,7 +75,8 @@ void target_status_clear(TargetStatus *status)
     jvm_metrics_release(status->jvm_metrics);
     agent_requests_release(status->agent_requests);
     prober_release(status->prober);
-    sample_set_release(status->classes);
+    for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
+        sample_set_release(status->classes[fate]);
 }
 
 const char *target_state_name(TargetState state)
@@ -157,10 +159,13 @@ void target_set_agent_requests(Target *target, AgentRequests *agent_requests, Pr
     target->status.prober = prober_hold(prober);
 }
 
-void target_set_classes(Target *target, SampleSet *classes)
+void target_set_classes(Target *target, const LiveHeap *heap)
 {
     LOCK_SCOPE(&target->mutex);
-    sample_set_replace(&target->status.classes, classes);
+    for (ClassFate fate = 0; fate < CLASS_FATES; fate++) {
+        sample_set_release(target->status.classes[fate]);
+        target->status.classes[fate] = live_heap_classes(heap, fate);
+    }
 }
 
 void target_set_jvm_metrics(Target *target, JvmMetrics *jvm_metrics)

@@ -6,6 +6,7 @@
 #include "probes/prober.h"
 #include "session/decoder.h"
 #include "session/event_plan.h"
+#include "session/live_heap.h"
 #include "session/meter.h"
 
 typedef enum { TARGET_ATTACHING, TARGET_PROFILING, TARGET_PAUSED, TARGET_REFUSED, TARGET_EXITED } TargetState;
@@ -28,11 +29,11 @@ typedef struct {
 
 typedef struct {
     Resource *resource;
-    Recording *recording;          /* NULL until the first attach; it lives as long as the target */
-    JvmMetrics *jvm_metrics;       /* NULL unless its agent is ours */
-    AgentRequests *agent_requests; /* likewise */
-    Prober *prober;                /* of the last attach, or NULL */
-    SampleSet *classes;            /* as live_heap_classes() gave them at the last flush, or NULL */
+    Recording *recording;            /* NULL until the first attach; it lives as long as the target */
+    JvmMetrics *jvm_metrics;         /* NULL unless its agent is ours */
+    AgentRequests *agent_requests;   /* likewise */
+    Prober *prober;                  /* of the last attach, or NULL */
+    SampleSet *classes[CLASS_FATES]; /* as live_heap_classes() last gave them, or NULL */
     TargetState state;
     Refusal reason;
     char message[512];
@@ -73,7 +74,7 @@ uint32_t target_request_flush(Target *target);
 void target_set_state(Target *target, TargetState state, Refusal reason, const char *message);
 void target_set_resource(Target *target, Resource *resource, Recording *recording); /* takes both */
 void target_set_agent_requests(Target *target, AgentRequests *agent_requests, Prober *prober);
-void target_set_classes(Target *target, SampleSet *classes);
+void target_set_classes(Target *target, const LiveHeap *heap);
 void target_set_jvm_metrics(Target *target, JvmMetrics *jvm_metrics); /* takes them */
 void target_set_progress(Target *target, const TargetProgress *progress);
 

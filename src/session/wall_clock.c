@@ -10,8 +10,10 @@ typedef struct {
 
 typedef struct {
     uint32_t key;
-    uint8_t mark, state;
-    StackId thread, stack, java_stack;
+    uint8_t mark;
+    StackId stack, java_stack;
+    LabelSet labels, java_labels; /* the second as of when it was last in Java code */
+    SampleIds ids;
     int64_t java_stack_time;
     bool staying, awaits_stack, newly_told;
     Stay stay;          /* the present one; its ticks are those before it */
@@ -26,7 +28,7 @@ enum { STAYS_ABSENT = TICK_ABSENT, STAYS_AT_STACK = TICK_AS_TOLD, NEEDS_A_LOOK =
 struct WallClock {
     SampleSink *sink;
     void *context;
-    GArray *places;
+    GArray *threads;
     StackId unsampled, dropped;
     GByteArray *standings;
     int64_t interval, now, ticks, last_tick;
@@ -36,15 +38,16 @@ struct WallClock {
     bool awaited;          /* whether any thread may be waiting for its next CPU sample */
 };
 
-static void clear_place(void *element)
+static void clear_thread(void *element)
 {
-    WallThread *place = element;
-    stack_release(place->thread);
-    stack_release(place->stack);
-    stack_release(place->java_stack);
-    stack_release(place->stay_stack);
-    g_clear_pointer(&place->awaiting, g_array_unref);
-    *place = (WallThread){ 0 };
+    WallThread *thread = element;
+    stack_release(thread->labels);
+    stack_release(thread->java_labels);
+    stack_release(thread->stack);
+    stack_release(thread->java_stack);
+    stack_release(thread->stay_stack);
+    g_clear_pointer(&thread->awaiting, g_array_unref);
+    *thread = (WallThread){ 0 };
 }
 
 WallClock *wall_clock_create(SampleSink *sink, void *context)
@@ -56,57 +59,56 @@ WallClock *wall_clock_create(SampleSink *sink, void *context)
                          stack_of_mark(MARK_UNSAMPLED),
                          stack_of_mark(MARK_DROPPED),
                          g_byte_array_new() };
-    g_array_set_clear_func(wall->places, clear_place);
+    g_array_set_clear_func(wall->threads, clear_thread);
     return wall;
 }
 
 void wall_clock_destroy(WallClock *wall)
 {
-    g_array_unref(wall->places);
+    g_array_unref(wall->threads);
     g_byte_array_unref(wall->standings);
     stack_release(wall->unsampled);
     stack_release(wall->dropped);
     g_free(wall);
 }
 
-static WallThread *place_at(const WallClock *wall, uint32_t slot)
+static WallThread *thread_at(const WallClock *wall, uint32_t slot)
 {
-    while (slot >= wall->places->len) {
-        g_array_set_size(wall->places, wall->places->len + 1);
+    while (slot >= wall->threads->len) {
+        g_array_set_size(wall->threads, wall->threads->len + 1);
         g_byte_array_append(wall->standings, &(guint8){ STAYS_ABSENT }, 1);
     }
-    return &g_array_index(wall->places, WallThread, slot);
+    return &g_array_index(wall->threads, WallThread, slot);
 }
 
-static StackId java_stack_of(const WallClock *wall, const WallThread *place)
+static StackId java_stack_of(const WallClock *wall, const WallThread *thread)
 {
-    return place->java_stack ? place->java_stack : wall->unsampled;
+    return thread->java_stack ? thread->java_stack : wall->unsampled;
 }
 
-static bool is_in_java(const WallThread *place)
+static bool is_in_java(const WallThread *thread)
 {
-    return place->mark == TICK_AS_TOLD && !place->stack;
+    return thread->mark == TICK_AS_TOLD && !thread->stack;
 }
 
-static void hand_over(const WallClock *wall, Stay stay, Sample sample)
+static void hand_over(const WallClock *wall, const WallThread *thread, Stay stay, Sample sample)
 {
     sample.event = EVENT_WALL;
     sample.count = stay.ticks;
     sample.weight = stay.until - stay.since;
     sample_reckon_stay(&sample, stay.continues ? 0 : wall->interval);
-    wall->sink(wall->context, stay.since, stay.until - MILLISECOND, &sample);
+    wall->sink(wall->context, stay.since, stay.until - MILLISECOND, &sample, &thread->ids);
 }
 
-static void stop_waiting(const WallClock *wall, WallThread *place)
+static void stop_waiting(const WallClock *wall, WallThread *thread)
 {
-    StackId stack = java_stack_of(wall, place);
-    for (guint i = 0; place->awaiting && i < place->awaiting->len; i++)
-        hand_over(wall, g_array_index(place->awaiting, Stay, i),
-                  (Sample){ stack, place->thread, .state = THREAD_RUNNABLE });
-    g_clear_pointer(&place->awaiting, g_array_unref);
-    if (place->awaits_stack)
-        stack_replace(&place->stay_stack, stack);
-    place->awaits_stack = false;
+    StackId stack = java_stack_of(wall, thread);
+    for (guint i = 0; thread->awaiting && i < thread->awaiting->len; i++)
+        hand_over(wall, thread, g_array_index(thread->awaiting, Stay, i), (Sample){ stack, thread->java_labels });
+    g_clear_pointer(&thread->awaiting, g_array_unref);
+    if (thread->awaits_stack)
+        stack_replace(&thread->stay_stack, stack);
+    thread->awaits_stack = false;
 }
 
 static int64_t ticks_before_now(const WallClock *wall)
@@ -114,41 +116,41 @@ static int64_t ticks_before_now(const WallClock *wall)
     return wall->ticks - (wall->last_tick == wall->now);
 }
 
-static void begin_stay(WallClock *wall, WallThread *place, bool continues)
+static void begin_stay(WallClock *wall, WallThread *thread, bool continues)
 {
-    place->staying = wall->interval > 0 && place->mark != TICK_ABSENT;
-    place->stay = (Stay){ wall->unseen_since ? wall->unseen_since : wall->now, 0, ticks_before_now(wall), continues };
+    thread->staying = wall->interval > 0 && thread->mark != TICK_ABSENT;
+    thread->stay = (Stay){ wall->unseen_since ? wall->unseen_since : wall->now, 0, ticks_before_now(wall), continues };
 }
 
-static void end_stay(WallClock *wall, WallThread *place)
+static void end_stay(WallClock *wall, WallThread *thread)
 {
-    Stay stay = { place->stay.since, wall->now, ticks_before_now(wall) - place->stay.ticks, place->stay.continues };
-    bool has_length = place->staying && stay.until > stay.since;
-    place->staying = false;
+    Stay stay = { thread->stay.since, wall->now, ticks_before_now(wall) - thread->stay.ticks, thread->stay.continues };
+    bool has_length = thread->staying && stay.until > stay.since;
+    thread->staying = false;
     if (!has_length)
         return;
-    if (place->mark == TICK_DROPPED) {
-        hand_over(wall, stay, (Sample){ wall->dropped });
-    } else if (place->stack) {
-        hand_over(wall, stay, (Sample){ place->stack, place->thread, .state = place->state });
-    } else if (!place->awaits_stack) {
-        hand_over(wall, stay, (Sample){ place->stay_stack, place->thread, .state = THREAD_RUNNABLE });
+    if (thread->mark == TICK_DROPPED) {
+        hand_over(wall, thread, stay, (Sample){ wall->dropped });
+    } else if (thread->stack) {
+        hand_over(wall, thread, stay, (Sample){ thread->stack, thread->labels });
+    } else if (!thread->awaits_stack) {
+        hand_over(wall, thread, stay, (Sample){ thread->stay_stack, thread->java_labels });
     } else {
-        place->awaiting = place->awaiting ? place->awaiting : g_array_new(FALSE, FALSE, sizeof(Stay));
-        g_array_append_val(place->awaiting, stay);
+        thread->awaiting = thread->awaiting ? thread->awaiting : g_array_new(FALSE, FALSE, sizeof(Stay));
+        g_array_append_val(thread->awaiting, stay);
     }
 }
 
 static void drop_all(WallClock *wall)
 {
-    for (uint32_t slot = 0; slot < wall->places->len; slot++) {
-        WallThread *place = place_at(wall, slot);
-        if (!place->staying || place->mark != TICK_AS_TOLD)
+    for (uint32_t slot = 0; slot < wall->threads->len; slot++) {
+        WallThread *thread = thread_at(wall, slot);
+        if (!thread->staying || thread->mark != TICK_AS_TOLD)
             continue;
-        end_stay(wall, place);
-        place->mark = TICK_DROPPED;
+        end_stay(wall, thread);
+        thread->mark = TICK_DROPPED;
         wall->standings->data[slot] = NEEDS_A_LOOK;
-        begin_stay(wall, place, false);
+        begin_stay(wall, thread, false);
     }
 }
 
@@ -163,69 +165,71 @@ static void move_to(WallClock *wall, int64_t time)
     wall->now = time;
 }
 
-static void choose_java_stack(WallClock *wall, WallThread *place, bool is_near)
+static void choose_java_stack(WallClock *wall, WallThread *thread, bool is_near)
 {
-    place->awaits_stack = !is_near;
+    thread->awaits_stack = !is_near;
     wall->awaited |= !is_near;
-    stack_replace(&place->stay_stack, is_near ? place->java_stack : NO_STACK);
+    stack_replace(&thread->stay_stack, is_near ? thread->java_stack : NO_STACK);
 }
 
-static WallThread *place_of_thread(WallClock *wall, uint32_t key)
+static WallThread *find_thread(WallClock *wall, uint32_t key)
 {
     uint32_t slot = thread_key_slot(key) % THREAD_SLOT_LIMIT;
-    WallThread *place = place_at(wall, slot);
-    if (place->key != key) {
-        end_stay(wall, place);
-        stop_waiting(wall, place);
-        clear_place(place);
-        place->key = key;
+    WallThread *thread = thread_at(wall, slot);
+    if (thread->key != key) {
+        end_stay(wall, thread);
+        stop_waiting(wall, thread);
+        clear_thread(thread);
+        thread->key = key;
         wall->standings->data[slot] = STAYS_ABSENT;
     }
-    return place;
+    return thread;
 }
 
-void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *told)
+void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *told, const SampleIds *ids)
 {
     move_to(wall, time);
-    WallThread *place = place_of_thread(wall, thread_key);
-    bool was_staying = place->staying;
-    end_stay(wall, place);
-    if (place->thread != told->thread)
-        stop_waiting(wall, place);
-    stack_replace(&place->stack, told->stack);
-    stack_replace(&place->thread, told->thread);
-    place->state = told->state;
-    place->newly_told = true;
-    choose_java_stack(wall, place, !is_in_java(place));
+    WallThread *thread = find_thread(wall, thread_key);
+    bool was_staying = thread->staying;
+    end_stay(wall, thread);
+    if (!told->stack && thread->java_labels != told->labels) {
+        stop_waiting(wall, thread);
+        stack_replace(&thread->java_labels, told->labels);
+    }
+    stack_replace(&thread->stack, told->stack);
+    stack_replace(&thread->labels, told->labels);
+    thread->ids = *ids;
+    thread->newly_told = true;
+    choose_java_stack(wall, thread, !is_in_java(thread));
     if (was_staying)
-        begin_stay(wall, place, false);
+        begin_stay(wall, thread, false);
     wall->standings->data[thread_key_slot(thread_key) % THREAD_SLOT_LIMIT] = NEEDS_A_LOOK;
 }
 
 void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack)
 {
     move_to(wall, time);
-    WallThread *place = place_of_thread(wall, thread_key);
-    stack_replace(&place->java_stack, stack);
-    place->java_stack_time = time;
-    stop_waiting(wall, place);
+    WallThread *thread = find_thread(wall, thread_key);
+    stack_replace(&thread->java_stack, stack);
+    thread->java_stack_time = time;
+    stop_waiting(wall, thread);
 }
 
 static void look_at(WallClock *wall, uint32_t slot, uint8_t mark, const Tick *tick)
 {
-    WallThread *place = place_at(wall, slot);
+    WallThread *thread = thread_at(wall, slot);
     /* In Java code each tick is a stay of its own, with the stack that is nearest to it. */
-    bool goes_on = place->staying && mark == place->mark && (!is_in_java(place) || place->newly_told);
-    place->newly_told = false;
+    bool goes_on = thread->staying && mark == thread->mark && (!is_in_java(thread) || thread->newly_told);
+    thread->newly_told = false;
     if (!goes_on) {
-        end_stay(wall, place);
-        place->mark = mark;
-        begin_stay(wall, place, false);
+        end_stay(wall, thread);
+        thread->mark = mark;
+        begin_stay(wall, thread, false);
     }
-    choose_java_stack(wall, place,
-                      !is_in_java(place) ||
-                          (place->java_stack && tick->time - place->java_stack_time <= tick->cpu_interval));
-    wall->standings->data[slot] = mark == TICK_DROPPED || is_in_java(place) ? NEEDS_A_LOOK : mark;
+    choose_java_stack(wall, thread,
+                      !is_in_java(thread) ||
+                          (thread->java_stack && tick->time - thread->java_stack_time <= tick->cpu_interval));
+    wall->standings->data[slot] = mark == TICK_DROPPED || is_in_java(thread) ? NEEDS_A_LOOK : mark;
 }
 
 bool wall_clock_tick(WallClock *wall, const Tick *tick)
@@ -238,9 +242,9 @@ bool wall_clock_tick(WallClock *wall, const Tick *tick)
     wall->lost_before = tick->time < wall->lost_before ? wall->lost_before : 0;
     uint32_t marked = MIN(tick->mark_count, THREAD_SLOT_LIMIT);
     if (marked > 0)
-        place_at(wall, marked - 1);
+        thread_at(wall, marked - 1);
     const guint8 *standings = wall->standings->data;
-    for (uint32_t slot = 0; slot < wall->places->len; slot++) {
+    for (uint32_t slot = 0; slot < wall->threads->len; slot++) {
         uint8_t mark = slot < marked ? MIN(tick->marks[slot], TICK_DROPPED) : TICK_ABSENT;
         if (mark != standings[slot])
             look_at(wall, slot, mark, tick);
@@ -258,13 +262,13 @@ void wall_clock_flush(WallClock *wall, int64_t time)
 {
     move_to(wall, time);
     wall->unseen_since = wall->unseen_since ? wall->now : 0;
-    for (uint32_t slot = 0; slot < wall->places->len; slot++) {
-        WallThread *place = place_at(wall, slot);
-        stop_waiting(wall, place);
-        if (!place->staying || place->stay.since == wall->now)
+    for (uint32_t slot = 0; slot < wall->threads->len; slot++) {
+        WallThread *thread = thread_at(wall, slot);
+        stop_waiting(wall, thread);
+        if (!thread->staying || thread->stay.since == wall->now)
             continue;
-        end_stay(wall, place);
-        begin_stay(wall, place, true);
+        end_stay(wall, thread);
+        begin_stay(wall, thread, true);
     }
 }
 
@@ -273,8 +277,8 @@ void wall_clock_set_interval(WallClock *wall, int64_t time, int64_t interval)
     if ((interval > 0) != (wall->interval > 0)) {
         wall_clock_flush(wall, time);
         wall->unseen_since = interval ? wall->now : 0;
-        for (uint32_t slot = 0; slot < wall->places->len; slot++) {
-            place_at(wall, slot)->staying = false;
+        for (uint32_t slot = 0; slot < wall->threads->len; slot++) {
+            thread_at(wall, slot)->staying = false;
             wall->standings->data[slot] = NEEDS_A_LOOK;
         }
     }
@@ -284,33 +288,33 @@ void wall_clock_set_interval(WallClock *wall, int64_t time, int64_t interval)
 void wall_clock_give_up_waiting(WallClock *wall, int64_t before)
 {
     bool awaited = false;
-    for (uint32_t slot = 0; wall->awaited && slot < wall->places->len; slot++) {
-        WallThread *place = place_at(wall, slot);
-        if (place->awaiting && g_array_index(place->awaiting, Stay, 0).since < before)
-            stop_waiting(wall, place);
-        awaited = awaited || place->awaiting || place->awaits_stack;
+    for (uint32_t slot = 0; wall->awaited && slot < wall->threads->len; slot++) {
+        WallThread *thread = thread_at(wall, slot);
+        if (thread->awaiting && g_array_index(thread->awaiting, Stay, 0).since < before)
+            stop_waiting(wall, thread);
+        awaited = awaited || thread->awaiting || thread->awaits_stack;
     }
     wall->awaited = awaited;
 }
 
 bool wall_clock_awaits_stacks(const WallClock *wall)
 {
-    for (uint32_t slot = 0; slot < wall->places->len; slot++)
-        if (place_at(wall, slot)->awaits_stack)
+    for (uint32_t slot = 0; slot < wall->threads->len; slot++)
+        if (thread_at(wall, slot)->awaits_stack)
             return true;
     return false;
 }
 
 SampleSet *wall_clock_snapshot(const WallClock *wall)
 {
-    Tally threads = { 0 };
-    for (uint32_t slot = 0; slot < wall->places->len; slot++) {
-        const WallThread *place = place_at(wall, slot);
-        StackId stack = place->stack ? place->stack : java_stack_of(wall, place);
-        if (place->mark == TICK_AS_TOLD)
-            tally_add(&threads, &(Sample){ stack, place->thread, EVENT_THREADS, place->state, 1, 1, .taken = 1 });
-        else if (place->mark == TICK_DROPPED)
-            tally_add(&threads, &(Sample){ wall->dropped, NO_STACK, EVENT_THREADS, THREAD_STATE_NONE, 1, 1 });
+    Tally sum = { 0 };
+    for (uint32_t slot = 0; slot < wall->threads->len; slot++) {
+        const WallThread *thread = thread_at(wall, slot);
+        StackId stack = thread->stack ? thread->stack : java_stack_of(wall, thread);
+        if (thread->mark == TICK_AS_TOLD)
+            tally_add(&sum, &(Sample){ stack, thread->labels, EVENT_THREADS, 1, 1, .taken = 1 });
+        else if (thread->mark == TICK_DROPPED)
+            tally_add(&sum, &(Sample){ wall->dropped, NO_LABELS, EVENT_THREADS, 1, 1 });
     }
-    return tally_take(&threads);
+    return tally_take(&sum);
 }

@@ -4,10 +4,11 @@
  * Threads: one. Memory: an entry for each of the agent's thread slots. */
 #pragma once
 #include "model/tally.h"
+#include "model/timed_samples.h"
 
 typedef struct WallClock WallClock;
 /* The sample stands for the milliseconds from since to time, both included. */
-typedef void SampleSink(void *context, int64_t since, int64_t time, const Sample *sample);
+typedef void SampleSink(void *context, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids);
 
 typedef struct {
     int64_t time;
@@ -21,7 +22,8 @@ void wall_clock_destroy(WallClock *wall);
 /* With an interval of 0, time is not counted from then on. */
 void wall_clock_set_interval(WallClock *wall, int64_t time, int64_t interval);
 /* place.stack is NO_STACK for a thread in Java code. */
-void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *place);
+void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *place,
+                           const SampleIds *ids);
 void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack);
 /* Returns whether it counts: ticks in one millisecond count once. */
 bool wall_clock_tick(WallClock *wall, const Tick *tick);

@@ -16,8 +16,9 @@ typedef struct {
 
 static void add_timed_sample(Cut *cut, TimedSample entry, int64_t time)
 {
+    SampleIds ids = timed_samples_ids(cut->whole->timed, &entry);
     entry.after_start = (uint32_t)(time - cut->first);
-    timed_log_add(&cut->log, entry, SIZE_MAX);
+    timed_log_add(&cut->log, entry, &ids, SIZE_MAX);
 }
 
 /* The interval has held from its own time until that one. */
@@ -68,26 +69,37 @@ static guint ticks_before(const Cut *cut, int64_t time)
 
 static void cut_sample(Cut *cut, TimedSample entry)
 {
-    int64_t start = entry.after_start, length = (int64_t)entry.span + 1;
+    Sample sample = cut->whole->samples->samples[entry.row];
+    bool is_stay = sample.event == EVENT_WALL;
+    int64_t start = entry.after_start, length = is_stay ? (int64_t)entry.span + 1 : 1;
     /* A sample that was taken in the window's last instant belongs to its last part. */
     int64_t limit = cut->part->end == cut->whole->end ? INT64_MAX : cut->end;
     int64_t from = MAX(start, cut->first), to = MIN(start + length, limit);
     if (from >= to)
         return;
-    Sample sample = cut->whole->samples->samples[entry.row];
-    sample.count = entry.count;
-    sample.weight = share_of(entry.weight, to - start, length) - share_of(entry.weight, from - start, length);
-    if (sample.event == EVENT_WALL) {
+    entry.weight = share_of(entry.weight, to - start, length) - share_of(entry.weight, from - start, length);
+    sample.weight = entry.weight;
+    if (is_stay) {
+        entry.span = (uint32_t)(to - from - 1);
         sample.count = ticks_before(cut, to) - ticks_before(cut, from);
         sample_reckon_stay(&sample, cut->part->intervals[EVENT_WALL].coarsest);
     } else {
+        sample.count = entry.count;
         sample_reckon_error(&sample);
     }
-    add_timed_sample(cut,
-                     (TimedSample){ tally_add(&cut->tally, &sample) & TIMED_ROW_MASK, TIMED_SAMPLE,
-                                    .span = (uint32_t)(to - from - 1), .count = (uint32_t)sample.count,
-                                    .weight = sample.weight },
-                     from);
+    entry.row = tally_add(&cut->tally, &sample) & TIMED_ROW_MASK;
+    add_timed_sample(cut, entry, from);
+}
+
+static void cut_jvm_events(Window *part, const Window *whole)
+{
+    g_autoptr(GArray) all = g_steal_pointer(&part->jvm_events);
+    for (guint i = 0; all && i < all->len; i++) {
+        const JvmEvent *event = &g_array_index(all, JvmEvent, i);
+        if ((event->start < part->end || part->end == whole->end) &&
+            (event->start + event->duration > part->start || event->start >= part->start))
+            jvm_events_add(&part->jvm_events, event);
+    }
 }
 
 Window *window_cut(Window *window, int64_t from, int64_t to)
@@ -100,6 +112,8 @@ Window *window_cut(Window *window, int64_t from, int64_t to)
                 (MIN(to, window->end) - window->start) / MILLISECOND, ticks };
     part->start = window->start + cut.first * MILLISECOND;
     part->end = window->start + cut.end * MILLISECOND;
+    part->unix_start += cut.first * MILLISECOND;
+    cut_jvm_events(part, window);
     cut_ticks_and_intervals(&cut);
     for (size_t i = 0; i < window->timed->length; i++)
         if (window->timed->list[i].kind == TIMED_SAMPLE)

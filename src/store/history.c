@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "store/merging.h"
 #include "store/thinning.h"
 
 #define OLD_HEAP_KEEPING (7 * 24 * HOUR)
@@ -87,7 +88,7 @@ static bool merge_span(GPtrArray *windows, guint first, int64_t span)
     guint last = first;
     for (guint i = first; i < windows->len; i++) {
         const Window *window = windows->pdata[i];
-        if (window->resource != leader->resource)
+        if (!resources_are_same(window->resource, leader->resource))
             continue;
         if (window->start >= span_end)
             break;
@@ -128,16 +129,27 @@ static void replace_window(GPtrArray *windows, guint index, Window *window)
     windows->pdata[index] = window;
 }
 
+void history_add_jvm_event(History *history, const Resource *resource, const JvmEvent *event)
+{
+    LOCK_SCOPE(&history->mutex);
+    for (guint i = history->windows->len; i-- > 0;) {
+        if (resources_are_same(window_at(history->windows, i)->resource, resource)) {
+            replace_window(history->windows, i, window_with_jvm_event(window_at(history->windows, i), event));
+            return;
+        }
+    }
+}
+
 static void keep_heap(History *history, const Window *leaving)
 {
     GPtrArray *heaps = history->old_heaps;
     if (!leaving->snapshots[EVENT_LIVE] || history->duration < HOUR)
         return;
     for (guint i = heaps->len; i-- > 0 && window_at(heaps, i)->end / HOUR >= leaving->end / HOUR;)
-        if (window_at(heaps, i)->resource == leaving->resource)
+        if (resources_are_same(window_at(heaps, i)->resource, leaving->resource))
             return;
     Window *heap = window_create(leaving->resource, leaving->end - MILLISECOND);
-    g_autoptr(SampleSet) folded = sample_set_fold_threads(leaving->snapshots[EVENT_LIVE]);
+    g_autoptr(SampleSet) folded = sample_set_fold_labels(leaving->snapshots[EVENT_LIVE]);
     heap->end = leaving->end;
     heap->sampled[EVENT_LIVE] = MILLISECOND;
     heap->intervals[EVENT_ALLOC] = heap->intervals[EVENT_LIVE] = leaving->intervals[EVENT_LIVE];
@@ -251,7 +263,7 @@ bool history_holds(History *history, const Resource *resource)
 {
     LOCK_SCOPE(&history->mutex);
     for (guint i = 0; i < history->windows->len; i++)
-        if (((const Window *)history->windows->pdata[i])->resource == resource)
+        if (resources_are_same(window_at(history->windows, i)->resource, resource))
             return true;
     return false;
 }

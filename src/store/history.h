@@ -10,6 +10,8 @@ typedef struct History History;
 History *history_create(int64_t duration, size_t memory);
 void history_destroy(History *history);
 void history_add(History *history, Window *window); /* takes its own hold */
+/* For one that comes after the JVM's last window, as its exit does. It goes into that window, if there is one. */
+void history_add_jvm_event(History *history, const Resource *resource, const JvmEvent *event);
 void history_trim(History *history, int64_t now);
 /* The windows that overlap [from, to), oldest first, as a window list. */
 GPtrArray *history_select(History *history, int64_t from, int64_t to);

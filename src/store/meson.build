@@ -1,3 +1,4 @@
 sources += files(
-  'cutting.c', 'history.c', 'open_window.c', 'recording.c', 'thinning.c',
+  'cutting.c', 'history.c', 'merging.c', 'open_window.c', 'recording.c', 'thinning.c', 'window_decoder.c',
+  'window_encoder.c',
 )

@@ -58,12 +58,12 @@ static int64_t milliseconds_into(const OpenWindow *open, int64_t time)
     return MAX(time - open->window->start, 0) / MILLISECOND;
 }
 
-static void log_timed_sample(OpenWindow *open, TimedSample entry, int64_t time)
+static void log_timed_sample(OpenWindow *open, TimedSample entry, int64_t time, const SampleIds *ids)
 {
-    if (milliseconds_into(open, time) + entry.span >= UINT32_MAX)
+    if (milliseconds_into(open, time) >= UINT32_MAX)
         timed_log_give_up(&open->timed);
     entry.after_start = (uint32_t)milliseconds_into(open, time);
-    timed_log_add(&open->timed, entry, share_of_memory(open));
+    timed_log_add(&open->timed, entry, ids, share_of_memory(open));
 }
 
 static bool is_too_large(const OpenWindow *open)
@@ -85,26 +85,26 @@ static void thin(OpenWindow *open)
     open->window->detail = DETAIL_THINNED;
 }
 
-/* Each reader has the threads' stays handed over so far. Joining the pieces again leaves no trace of that. */
-static bool extend_stay(OpenWindow *open, int64_t since, uint32_t length, const Sample *sample)
+static void *stay_key(uint32_t row, const SampleIds *ids)
 {
-    Sample *row = sample->variance == 0 && !open->timed.given_up ? tally_find(&open->tally, sample) : NULL;
+    return GSIZE_TO_POINTER(hash_mix(row, sample_ids_hash(ids)));
+}
+
+/* Each reader has the threads' stays handed over so far. Joining the pieces again leaves no trace of that. */
+static bool extend_stay(OpenWindow *open, void *key, int64_t since, uint32_t length, int64_t weight)
+{
     void *position;
-    if (!row ||
-        !g_hash_table_lookup_extended(open->stays, GSIZE_TO_POINTER(row - open->tally.samples), NULL, &position))
+    if (open->timed.given_up || !g_hash_table_lookup_extended(open->stays, key, NULL, &position))
         return false;
     TimedSample *stay = &open->timed.list[GPOINTER_TO_SIZE(position)];
-    int64_t end = (int64_t)stay->after_start + stay->span + 1;
-    if (end != milliseconds_into(open, since) || end + length >= UINT32_MAX)
+    if ((int64_t)stay->after_start + stay->span + 1 != milliseconds_into(open, since))
         return false;
     stay->span += length;
-    stay->count += (uint32_t)sample->count;
-    stay->weight += sample->weight;
-    tally_add(&open->tally, sample);
+    stay->weight += weight;
     return true;
 }
 
-void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample *sample)
+void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids)
 {
     if (!events_hold(open->requested.events, sample->event))
         return;
@@ -112,18 +112,18 @@ void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample
     Sample part = *sample;
     if (since < open->window->start)
         part.weight = share_of(sample->weight, span + 1, (time - since) / MILLISECOND + 1);
-    if (span >= UINT32_MAX || sample->count > UINT32_MAX)
+    if (milliseconds_into(open, time) >= UINT32_MAX || sample->count > UINT32_MAX)
         timed_log_give_up(&open->timed);
-    bool is_stay = sample->event == EVENT_WALL;
-    if (is_stay && extend_stay(open, since, (uint32_t)span + 1, &part))
-        return;
     uint32_t row = tally_add(&open->tally, &part);
-    if (is_stay && !open->timed.given_up)
-        g_hash_table_insert(open->stays, GUINT_TO_POINTER(row), GSIZE_TO_POINTER(open->timed.length));
-    log_timed_sample(open,
-                     (TimedSample){ row & TIMED_ROW_MASK, TIMED_SAMPLE, .span = (uint32_t)span,
-                                    .count = (uint32_t)part.count, .weight = part.weight },
-                     since);
+    TimedSample entry = { row & TIMED_ROW_MASK, TIMED_SAMPLE, .count = (uint32_t)part.count, .weight = part.weight };
+    if (sample->event == EVENT_WALL && !open->timed.given_up) {
+        /* The rest of a stay that a flush has cut adds no variance. */
+        if (sample->variance == 0 && extend_stay(open, stay_key(row, ids), since, (uint32_t)span + 1, part.weight))
+            return;
+        entry.span = (uint32_t)span;
+        g_hash_table_insert(open->stays, stay_key(row, ids), GSIZE_TO_POINTER(open->timed.length));
+    }
+    log_timed_sample(open, entry, since, ids);
     if (is_too_large(open))
         thin(open);
 }
@@ -131,7 +131,7 @@ void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample
 void open_window_add_tick(OpenWindow *open, int64_t time)
 {
     if (events_hold(open->requested.events, EVENT_WALL))
-        log_timed_sample(open, (TimedSample){ .kind = TIMED_TICK }, time);
+        log_timed_sample(open, (TimedSample){ .kind = TIMED_TICK }, time, NULL);
 }
 
 void open_window_advance(OpenWindow *open, int64_t now, ActiveRates active)
@@ -145,7 +145,7 @@ void open_window_advance(OpenWindow *open, int64_t now, ActiveRates active)
         int64_t interval = events_hold(active.on & open->requested.events, event) ? MAX(active.periods[event], 1) : 0;
         if (interval != open->intervals[event])
             log_timed_sample(open, (TimedSample){ event & TIMED_ROW_MASK, TIMED_INTERVAL, .weight = interval },
-                             window->end);
+                             window->end, NULL);
         open->intervals[event] = interval;
         window->sampled[event] += interval ? passed : 0;
         window->intervals[event] = intervals_join(window->intervals[event], (Intervals){ interval, interval });

@@ -38,6 +38,6 @@ Window *open_window_finish(OpenWindow *open); /* frees it */
 
 bool open_window_covers(const OpenWindow *open, int64_t time);
 /* The sample stands for the milliseconds from since to time, both included. */
-void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample *sample);
+void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids);
 void open_window_add_tick(OpenWindow *open, int64_t time);
 void open_window_advance(OpenWindow *open, int64_t now, ActiveRates active);

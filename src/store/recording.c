@@ -1,5 +1,6 @@
 #include "store/recording.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
 
 enum { TOTALS_ROW_BYTES = 128, TOTALS_FRACTION = 3 };
@@ -11,7 +12,7 @@ struct Recording {
     GPtrArray *reader_windows;
     SampleSet *snapshots[EVENT_LIMIT];
     size_t memory;
-    StackId last_thread, last_folded_thread;
+    LabelSet last_labels, last_folded_labels;
     bool running, pinned;
 };
 
@@ -56,8 +57,8 @@ void recording_destroy(Recording *recording)
     g_ptr_array_unref(recording->reader_windows);
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_release(recording->snapshots[kind]);
-    stack_release(recording->last_thread);
-    stack_release(recording->last_folded_thread);
+    stack_release(recording->last_labels);
+    stack_release(recording->last_folded_labels);
     resource_release(recording->resource);
     g_mutex_clear(&recording->mutex);
     g_free(recording);
@@ -70,7 +71,7 @@ void recording_open_window(Recording *recording, int64_t start, EventSet events)
                                          recording->memory, true);
     Window *totals = recording->totals->window;
     if (totals->start == 0)
-        totals->start = start;
+        totals->unix_start = clock_to_unix(totals->start = start);
     if (!recording->running)
         totals->end = start;
     recording->running = true;
@@ -91,18 +92,18 @@ static void add_to_totals(Recording *recording, Sample sample)
 {
     Tally *totals = &recording->totals->tally;
     size_t limit = recording->memory / TOTALS_FRACTION;
-    if (sample.thread != recording->last_thread) {
-        stack_replace(&recording->last_thread, sample.thread);
-        stack_release(recording->last_folded_thread);
-        recording->last_folded_thread = stack_of_folded_label(sample.thread);
+    if (sample.labels != recording->last_labels) {
+        stack_replace(&recording->last_labels, sample.labels);
+        stack_release(recording->last_folded_labels);
+        recording->last_folded_labels = label_set_folded(sample.labels);
     }
-    sample.thread = recording->last_folded_thread;
+    sample.labels = recording->last_folded_labels;
     StackId overflow = NO_STACK;
     if (!tally_find(totals, &sample)) {
         bool room = (size_t)totals->length * TOTALS_ROW_BYTES < limit;
         if (!room || !stack_pin(sample.stack, limit)) {
             sample.stack = overflow = stack_of_mark(MARK_OTHER);
-            sample.thread = NO_STACK;
+            sample.labels = NO_LABELS;
             if (!tally_find(totals, &sample))
                 stack_pin(overflow, SIZE_MAX);
         }
@@ -111,16 +112,17 @@ static void add_to_totals(Recording *recording, Sample sample)
     stack_release(overflow);
 }
 
-void recording_add(Recording *recording, int64_t since, int64_t time, const Sample *sample)
+void recording_add(Recording *recording, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids)
 {
     LOCK_SCOPE(&recording->mutex);
     if (recording->open)
-        open_window_add(recording->open, since, time, sample);
-    if (events_hold(events_where(event_has_totals) & recording->totals->requested.events, sample->event) && recording->pinned)
+        open_window_add(recording->open, since, time, sample, ids);
+    if (events_hold(events_where(event_has_totals) & recording->totals->requested.events, sample->event) &&
+        recording->pinned)
         add_to_totals(recording, *sample);
     for (guint i = 0; i < recording->reader_windows->len; i++)
         if (open_window_covers(recording->reader_windows->pdata[i], time))
-            open_window_add(recording->reader_windows->pdata[i], since, time, sample);
+            open_window_add(recording->reader_windows->pdata[i], since, time, sample, ids);
 }
 
 void recording_add_tick(Recording *recording, int64_t time)

@@ -7,16 +7,16 @@
 /* So that a rare event is not lost beside a common one. */
 enum { FEWEST_ROWS_OF_AN_EVENT = 8 };
 
-SampleSet *sample_set_fold_threads(const SampleSet *set)
+SampleSet *sample_set_fold_labels(const SampleSet *set)
 {
     if (!set)
         return NULL;
     Tally folded = { 0 };
     for (size_t i = 0; i < set->length; i++) {
         Sample sample = set->samples[i];
-        sample.thread = stack_of_folded_label(sample.thread);
+        sample.labels = label_set_folded(sample.labels);
         tally_add(&folded, &sample);
-        stack_release(sample.thread);
+        stack_release(sample.labels);
     }
     return tally_take(&folded);
 }
@@ -31,7 +31,7 @@ static int compare_by_event_and_weight(const void *left, const void *right)
 static int compare_by_place(const void *left, const void *right)
 {
     const Sample *a = left, *b = right;
-    return a->thread != b->thread ? (a->thread > b->thread) - (a->thread < b->thread)
+    return a->labels != b->labels ? (a->labels > b->labels) - (a->labels < b->labels)
                                   : (a->stack > b->stack) - (a->stack < b->stack);
 }
 

@@ -16,14 +16,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     g_assert_true(saved_profiles_add(saved, file, NULL));
     for (const Format *format = formats; format->name; format++) {
-        ProfileOptions options = { .exact_threads = size % 2, .timed_rows = format->needs_timed_rows };
+        ProfileOptions options = { .exact_labels = size % 2, .timed_rows = format->needs_timed_rows };
         g_autoptr(Profile) profile = profile_build(saved->type, saved->windows, options);
         if (format->compares && size % 3 && !profile_add_base(profile, saved->windows, (Scaling)(size % 3 - 1)))
             continue;
         /* JFR has an event for each sample, and takes seconds to reach its limit. */
         g_autoptr(Body) body = body_create(NULL);
         if (format->encode != jfr_encode || profile_total(profile, 0) < FEW_SAMPLES)
-            format->encode(profile, body);
+            format->encode(profile, &(RenderOptions){ 0 }, body);
     }
     return 0;
 }

@@ -47,7 +47,8 @@ static Sample make_sample(World *world, Event event, bool hot)
     Frame *frames[DEPTH];
     for (int i = 0; i < DEPTH; i++)
         frames[i] = world->frames[hot || i >= DEPTH - SHARED_DEPTH ? i : g_rand_int_range(world->random, 1, NAMES)];
-    return (Sample){ stack_intern(frames, DEPTH), stack_of_label("worker-1"), (uint8_t)event, 0, 1, MILLISECOND };
+    return (Sample){ stack_intern(frames, DEPTH), label_set_with(NO_LABELS, LABEL_THREAD_NAME, "worker-1"),
+                     (uint8_t)event, 1, MILLISECOND };
 }
 
 static void live_through_window(World *world, int64_t length, int samples)
@@ -59,11 +60,11 @@ static void live_through_window(World *world, int64_t length, int samples)
         Sample sample = make_sample(world, i < samples ? EVENT_CPU : EVENT_LIVE, i % HOT_SHARE == 0);
         int64_t time = world->now + length * i / samples;
         if (i < samples)
-            recording_add(world->recording, time, time, &sample);
+            recording_add(world->recording, time, time, &sample, NULL);
         else
             tally_add(&heap, &sample);
         stack_release(sample.stack);
-        stack_release(sample.thread);
+        stack_release(sample.labels);
     }
     g_autoptr(SampleSet) snapshot = tally_take(&heap);
     recording_set_snapshot(world->recording, EVENT_LIVE, snapshot);

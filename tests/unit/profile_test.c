@@ -15,8 +15,8 @@ static Sample random_sample(GRand *random, Event event)
     for (int i = 0; i < depth; i++)
         frames[i] = frame_intern(g_rand_boolean(random) ? "a" : "b", "", 1, (FrameKind)g_rand_int_range(random, 0, 2));
     g_autofree char *thread = g_strdup_printf("pool-%d", g_rand_int_range(random, 0, 3));
-    Sample sample = { stack_intern(frames, (size_t)depth), stack_of_label(thread), (uint8_t)event, 0, 1,
-                      g_rand_int_range(random, 1, 1000) };
+    Sample sample = { stack_intern(frames, (size_t)depth), label_set_with(NO_LABELS, LABEL_THREAD_NAME, thread),
+                      (uint8_t)event, 1, g_rand_int_range(random, 1, 1000) };
     for (int i = 0; i < depth; i++)
         frame_release(frames[i]);
     return sample;
@@ -25,9 +25,9 @@ static Sample random_sample(GRand *random, Event event)
 static int64_t add_random(Recording *recording, GRand *random, int64_t time)
 {
     Sample sample = random_sample(random, EVENT_ALLOC);
-    recording_add(recording, time, time, &sample);
+    recording_add(recording, time, time, &sample, NULL);
     stack_release(sample.stack);
-    stack_release(sample.thread);
+    stack_release(sample.labels);
     return sample.weight;
 }
 
@@ -39,7 +39,7 @@ static int64_t set_random_snapshot(Recording *recording, GRand *random)
     g_autoptr(SampleSet) set = tally_take(&tally);
     recording_set_snapshot(recording, EVENT_LIVE, set);
     stack_release(sample.stack);
-    stack_release(sample.thread);
+    stack_release(sample.labels);
     return sample.weight;
 }
 

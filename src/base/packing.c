@@ -1,4 +1,4 @@
-#include "exporters/formats/packing.h"
+#include "base/packing.h"
 
 #include "base/text.h"
 

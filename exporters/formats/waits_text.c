@@ -1,4 +1,4 @@
-#include "exporters/formats/waits.h"
+#include "exporters/formats/waits_text.h"
 
 #include "base/text.h"
 #include "base/units.h"
@@ -65,6 +65,6 @@ static void append_section(GString *out, const char *title, GHashTable *by_name)
 
 void waits_append_text(GString *out, const Profile *profile)
 {
-    append_section(out, "Waits by lock class", profile->waits_by_class);
-    append_section(out, "Waits by thread", profile->waits_by_thread);
+    append_section(out, "Waits by lock class", profile->waits.by_class);
+    append_section(out, "Waits by thread", profile->waits.by_thread);
 }

@@ -1,4 +1,4 @@
-/* waits.h: the lengths of lock waits, as histograms. */
+/* waits_text.h: the lengths of lock waits, as histograms. */
 #pragma once
 
 #include "model/profile.h"

@@ -1,0 +1,33 @@
+#include "config/labels.h"
+
+#include <glib.h>
+
+static const char *const thread_states[] = {
+    [THREAD_RUNNABLE] = "runnable",
+    [THREAD_NATIVE] = "native",
+    [THREAD_BLOCKED] = "blocked",
+    [THREAD_WAITING] = "waiting",
+    NULL,
+};
+
+/* clang-format off */
+const LabelType label_types[LABEL_LIMIT] = {
+    [LABEL_THREAD_NAME] = {
+        .key = "thread.name", .filter = "thread", .help = "keep the threads of that name", .folds_digits = true,
+        .pushed_values = 64,
+    },
+    [LABEL_THREAD_STATE] = {
+        .key = "thread.state", .filter = "state", .help = "keep runnable, native, blocked or waiting threads",
+        .values = thread_states, .events = EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_THREADS),
+    },
+    [LABEL_WAIT_CLASS] = { .key = "wait.class", .is_internal = true },
+};
+/* clang-format on */
+
+Label label_find(const char *key)
+{
+    Label label = 0;
+    while (label < LABEL_LIMIT && g_strcmp0(label_types[label].key, key) != 0)
+        label++;
+    return label;
+}

@@ -1,0 +1,11 @@
+/* render_options.h: how a report looks. 0 and NULL are the format's own choice. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *title;
+    bool reverse;
+    int64_t limit, width, frame_height;
+    double least_width;
+} RenderOptions;

@@ -1,0 +1,17 @@
+/* label_set.h: each distinct set of labels exists once in the process. It is a chain in the tree of stacks, with a
+ * frame for each label, so it is held, released, kept and counted as a stack is. Threads: any. */
+#pragma once
+#include "config/labels.h"
+#include "model/stack.h"
+
+typedef StackId LabelSet;
+enum { NO_LABELS = NO_STACK };
+
+/* A value that is NULL or empty stands for none. The caller holds what these return. */
+LabelSet label_set_of(const char *const values[LABEL_LIMIT]);
+LabelSet label_set_with(LabelSet set, Label label, const char *value);
+LabelSet label_set_folded(LabelSet set); /* see LabelType.folds_digits */
+
+/* "" for none. The texts live as long as the set, and equal ones have equal addresses. */
+const char *label_set_get(LabelSet set, Label label);
+void label_set_list(LabelSet set, const char *values[LABEL_LIMIT]);

@@ -1,0 +1,46 @@
+#include "store/merging.h"
+
+#include "store/thinning.h"
+
+Window *window_merge(Window *const *windows, size_t count)
+{
+    Window *merged = window_create(windows[0]->resource, windows[0]->start);
+    merged->unix_start = windows[0]->unix_start;
+    Tally sum = { 0 };
+    for (size_t i = 0; i < count; i++) {
+        const Window *window = windows[i];
+        merged->end = window->end;
+        for (Event event = 0; event < EVENT_LIMIT; event++) {
+            merged->sampled[event] += window->sampled[event];
+            merged->intervals[event] = intervals_join(merged->intervals[event], window->intervals[event]);
+        }
+        merged->precision.in_compiled_code += window->precision.in_compiled_code;
+        merged->precision.in_older_code += window->precision.in_older_code;
+        merged->buffer_usage = MAX(merged->buffer_usage, window->buffer_usage);
+        merged->detail = MAX(merged->detail, window->detail);
+        tally_add_set(&sum, window->samples);
+        jvm_events_add_all(&merged->jvm_events, window->jvm_events);
+        for (Event kind = 0; kind < EVENT_LIMIT; kind++)
+            if (window->snapshots[kind])
+                sample_set_replace(&merged->snapshots[kind], window->snapshots[kind]);
+    }
+    merged->samples = tally_take(&sum);
+    return merged;
+}
+
+static void coarsen_set(SampleSet **set, Detail detail)
+{
+    g_autoptr(SampleSet) finer = *set;
+    if (finer)
+        *set = detail == DETAIL_FOLDED ? sample_set_fold_labels(finer) : sample_set_thin(finer, finer->length / 2);
+}
+
+Window *window_coarsen(const Window *window)
+{
+    Window *coarse = window_without_timed_samples(window);
+    coarse->detail = window->detail == DETAIL_FULL ? DETAIL_FOLDED : DETAIL_THINNED;
+    coarsen_set(&coarse->samples, coarse->detail);
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
+        coarsen_set(&coarse->snapshots[kind], coarse->detail);
+    return coarse;
+}

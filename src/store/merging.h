@@ -1,0 +1,8 @@
+/* merging.h: windows that take less memory than those that they are made from. The caller holds the results. */
+#pragma once
+#include "model/window.h"
+
+/* One window for several of the same JVM, oldest first. */
+Window *window_merge(Window *const *windows, size_t count);
+/* The same with folded labels; if they are folded already, with half the rows. */
+Window *window_coarsen(const Window *window);
