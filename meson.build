@@ -66,7 +66,7 @@ sidelight = declare_dependency(link_with: [core, bindings], sources: generated_h
                                dependencies: libraries)
 
 subdir('src/cli')
-program = executable('sidelight', commands, dependencies: sidelight,
+program = executable('sidelight', 'src/main.c', commands, dependencies: sidelight,
                      c_args: hardening, link_args: ['-Wl,-z,relro,-z,now'], install: true)
 
 subdir('packaging')

@@ -11,7 +11,7 @@ static GArray *list_specs(GStringChunk *names)
 {
     GArray *specs = g_array_new(FALSE, FALSE, sizeof(OptionSpec));
     g_array_append_vals(specs, &(OptionSpec){ "config", .next_word = NEXT_WORD_UNLESS_OPTION }, 1);
-    for (const Setting *setting = setting_table; setting->key; setting++) {
+    for (const Setting *setting = setting_rows(); setting->key; setting++) {
         g_autofree char *flag = setting_as_flag(setting);
         OptionSpec spec = { g_string_chunk_insert(names, flag + strlen("--")), 0, NEXT_WORD_UNLESS_OPTION, setting };
         g_array_append_val(specs, spec);

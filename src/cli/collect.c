@@ -2,13 +2,14 @@
 #include "base/attributes.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/http_status.h"
 #include "cli/collect_options.h"
 #include "cli/commands.h"
 #include "cli/target_name.h"
 #include "cli/waiting.h"
 #include "config/events.h"
 #include "daemon/collections.h"
-#include "http/exchange.h"
+#include "query/parameters.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,11 +1,12 @@
 #include "base/clock.h"
+#include "base/http_status.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/waiting.h"
 #include "exporters/formats/report_text.h"
-#include "http/exchange.h"
+#include "query/parameters.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -4,6 +4,7 @@
 #include "base/attributes.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "config/labels.h"
 #include "query/parameters.h"
 
 #include <string.h>
@@ -45,8 +46,6 @@ static const Option table[] = {
     { 'X', "exclude", "PATTERN", PROFILES, REPORT, .help = "drop the stacks that have such a frame" },
     { 'X', "exclude", "PATTERN", FOR_TRACE, REQUEST, .help = "do not probe such methods" },
     { 'I', "include", "PATTERN", FOR_HEAP, REPORT, .help = "show only such classes" },
-    { 0, "thread", "PATTERN", PROFILES, REPORT, .help = "keep the threads of that name" },
-    { 0, "state", "STATE", PROFILES, REPORT, .help = "keep runnable, native, blocked or waiting threads" },
     { 0, "group", "BY", PROFILES, REPORT, .help = "method, class or package" },
     { 0, "total", NULL, PROFILES, OWN, .help = "show time, not the number of samples or waits" },
     { 0, "value", "TYPE", PROFILES, REPORT, .help = "the sample type to show, such as alloc_objects" },
@@ -83,6 +82,9 @@ static GArray *list_options(int commands)
     for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++)
         if (option->commands & commands)
             g_array_append_vals(rows, option, 1);
+    for (const LabelType *type = label_types; type < label_types + LABEL_LIMIT; type++)
+        if (type->filter && (commands & PROFILES))
+            g_array_append_vals(rows, &(Option){ 0, type->filter, "PATTERN", PROFILES, REPORT, .help = type->help }, 1);
     return rows;
 }
 

@@ -1,9 +1,10 @@
 #include "cli/remote.h"
 
 #include "base/error.h"
+#include "base/http_status.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "http/exchange.h"
+#include "query/parameters.h"
 
 #include <curl/curl.h>
 #include <string.h>

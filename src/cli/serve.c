@@ -5,8 +5,6 @@
 #include "cli/commands.h"
 #include "daemon/daemon.h"
 #include "daemon/supervisor.h"
-#include "http/server.h"
-#include "probes/patterns.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -25,12 +23,8 @@ static Settings *load_and_check(char **flags, bool log_warnings, GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Settings) settings = settings_load(flags, environ, warnings, error);
-    if (!settings || !server_check(settings, error) || !pusher_check(settings, error))
+    if (!settings || !daemon_check_settings(settings, error))
         return NULL;
-    if (settings->probe_methods && !patterns_check(settings->probe_methods, error)) {
-        g_prefix_error(error, "probes.methods: ");
-        return NULL;
-    }
     log_configure((LogLevel)settings->log_level, (LogFormat)settings->log_format);
     for (guint i = 0; i < warnings->len && log_warnings; i++)
         log_write(LOG_WARN, "%s", (const char *)warnings->pdata[i]);
@@ -38,7 +32,7 @@ static Settings *load_and_check(char **flags, bool log_warnings, GError **error)
 }
 
 /* A mounted file may be put right while we wait. */
-static bool is_mended(G_GNUC_UNUSED Registry *registry, void *context)
+static bool is_mended(G_GNUC_UNUSED const Daemon *daemon, void *context)
 {
     Order *order = context;
     if (clock_now() < order->recheck_at)
@@ -53,7 +47,9 @@ static int work(void *context)
     Order *order = context;
     g_autoptr(GError) error = NULL;
     g_autoptr(Settings) settings = load_and_check(order->flags, true, &error);
-    Sidecar sidecar = { .settings_are_wrong = !settings, .is_done = settings ? NULL : is_mended, .context = order };
+    DaemonOptions sidecar = { .settings_are_wrong = !settings,
+                              .is_done = settings ? NULL : is_mended,
+                              .context = order };
     if (!settings) {
         settings = settings_salvage(order->flags, environ);
         log_configure(LOG_INFO, (LogFormat)settings->log_format);
@@ -68,7 +64,7 @@ static int work(void *context)
             return EXIT_SUCCESS;
     }
     sidecar.settings = settings;
-    if (sidecar_run(&sidecar, &error))
+    if (daemon_run(&sidecar, &error))
         return order->mended ? SUPERVISOR_RESTART : EXIT_SUCCESS;
     log_write(LOG_ERROR, "%s", error->message);
     return EXIT_FAILURE;

@@ -1,6 +1,7 @@
 #include "cli/temporary_sidecar.h"
 
 #include "base/abstract_socket.h"
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "daemon/collections.h"
@@ -75,14 +76,14 @@ static void update_leases(TemporarySidecar *sidecar)
     }
 }
 
-static bool is_done(Registry *registry, void *context)
+static bool is_done(const Daemon *daemon, void *context)
 {
     TemporarySidecar *sidecar = context;
     update_leases(sidecar);
     if (sidecar->leases->len > 0)
         return false;
     bool jvm_runs = process_is_alive(&sidecar->jvm);
-    g_autoptr(GArray) collections = collections_list(registry_services(registry)->collections);
+    g_autoptr(GArray) collections = collections_list(daemon->collections);
     Target *kept = NULL;
     for (guint i = 0; i < collections->len; i++) {
         const CollectionStatus *collection = &g_array_index(collections, CollectionStatus, i);
@@ -90,8 +91,9 @@ static bool is_done(Registry *registry, void *context)
             return false;
         kept = collection->untimed && jvm_runs ? collection->target : kept;
     }
-    if (kept && kept->wish == DESIRED_PROFILING)
-        target_wish(kept, DESIRED_DETACHED);
+    g_auto(TargetStatus) status = kept ? target_status(kept) : (TargetStatus){ 0 };
+    if (kept && status.desired == DESIRED_PROFILING)
+        jvm_command_release(target_send(kept, COMMAND_DETACH, clock_now(), 0));
     return !kept;
 }
 
@@ -117,8 +119,8 @@ static void become_temporary_sidecar(const Settings *settings, Listener listener
     close_others(&listener.socket, &socket);
     TemporarySidecar sidecar = { socket, g_array_new(FALSE, FALSE, sizeof(int)), { .directory = -1 } };
     process_open(&sidecar.jvm, pid);
-    sidecar_run(&(Sidecar){ .settings = settings, .listener = listener, .is_done = is_done, .context = &sidecar },
-                NULL);
+    daemon_run(&(DaemonOptions){ .settings = settings, .listener = listener, .is_done = is_done, .context = &sidecar },
+               NULL);
     _exit(0);
 }
 

@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/lock.h"
-#include "daemon/lookup.h"
+#include "query/problem.h"
 #include "store/merging.h"
 
 #include <string.h>
 
-#define COLLECTOR_TIMEOUT (2 * SECOND)
+#define STOP_TIMEOUT (2 * SECOND)
 /* How long a stopped one waits: for the client that timed it, or for a person who may resume it. */
 #define TIMED_KEEPING MINUTE
 #define UNTIMED_KEEPING HOUR
@@ -42,7 +42,7 @@ static void close_reader_window(Collection *collection)
         g_ptr_array_remove_range(runs, 0, 2);
     }
     collection->forget_at = clock_now() + collection->keeping;
-    target_wake(collection->target);
+    target_replan(collection->target);
 }
 
 static void collection_destroy(void *data)
@@ -141,7 +141,7 @@ bool collections_start(Collections *collections, const char *name, Target *targe
     bool opened = open_reader_window(collections, name, target, order, resume, error);
     if (!opened && order->methods)
         prober_remove(status.prober, probes);
-    target_wake(target);
+    target_replan(target);
     return opened;
 }
 
@@ -177,27 +177,36 @@ void collections_tend(Collections *collections)
     }
 }
 
-/* Returns whether it still runs. */
-static bool shorten(Collections *collections, const char *name, int64_t end, bool by_force, GError **error)
+/* Returns the JVM that is to reach that end, which the caller holds; or NULL if it does not run. */
+static Target *shorten(Collections *collections, const char *name, int64_t end, GError **error)
 {
     LOCK_SCOPE(&collections->mutex);
     Collection *collection = find(collections, name, error);
     if (collection)
         collection->awaits_stop = false;
-    if (collection && by_force)
-        close_reader_window(collection);
     if (!collection || !is_running(collection))
-        return false;
+        return NULL;
     recording_shorten_reader_window(collection->recording, collection->open, end);
-    target_wake(collection->target);
-    return true;
+    return target_hold(collection->target);
+}
+
+static void close_now(Collections *collections, const char *name)
+{
+    LOCK_SCOPE(&collections->mutex);
+    Collection *collection = find(collections, name, NULL);
+    if (collection && !collection->awaits_stop) /* or else it has been started again */
+        close_reader_window(collection);
 }
 
 bool collections_stop(Collections *collections, const char *name, GError **error)
 {
     int64_t end = whole_milliseconds(clock_now()) + MILLISECOND;
-    while (shorten(collections, name, end, clock_now() > end + COLLECTOR_TIMEOUT, error))
-        g_usleep(2000);
+    g_autoptr(Target) target = shorten(collections, name, end, error);
+    if (target) {
+        g_autoptr(JvmCommand) command = target_send(target, COMMAND_CATCH_UP, end, STOP_TIMEOUT);
+        jvm_command_await(command, NO_CANCELLATION);
+        close_now(collections, name);
+    }
     remove_probes(collections, name);
     return !*error;
 }

@@ -4,11 +4,9 @@
 #include "base/descriptor.h"
 #include "base/footprint.h"
 #include "base/log.h"
-#include "daemon/collections.h"
 #include "daemon/exit_timer.h"
-#include "daemon/listen.h"
-#include "http/server.h"
 #include "metrics/self_metrics.h"
+#include "probes/patterns.h"
 #include "session/identity.h"
 
 #include <poll.h>
@@ -22,6 +20,23 @@
 /* Even with no timeout, the last window gets into the spool. */
 #define LEAST_FINISHING_TIME (100 * MILLISECOND)
 #define TRIM_PERIOD (10 * SECOND)
+
+static const ServerType *server_type;
+
+void daemon_use_server(const ServerType *type)
+{
+    server_type = type;
+}
+
+bool daemon_check_settings(const Settings *settings, GError **error)
+{
+    if (!server_type->check(settings, error) || !pusher_check(settings, error))
+        return false;
+    if (!settings->probe_methods || patterns_check(settings->probe_methods, error))
+        return true;
+    g_prefix_error(error, "probes.methods: ");
+    return false;
+}
 
 static int prepare_process(void)
 {
@@ -39,27 +54,38 @@ static int prepare_process(void)
     return signalfd(-1, &stop_signals, SFD_CLOEXEC);
 }
 
-static void push_metrics(Registry *registry)
+Metrics *daemon_metrics(const Daemon *daemon, Target *only)
 {
-    Pusher *pusher = registry_services(registry)->pusher;
-    if (pusher_wants_metrics(pusher))
-        pusher_add_metrics(pusher, self_metrics_collect(registry, NULL));
+    Metrics *metrics = metrics_create();
+    g_autoptr(GPtrArray) targets = only ? target_list_create() : registry_targets(daemon->registry);
+    if (only)
+        g_ptr_array_add(targets, target_hold(only));
+    else
+        self_metrics_add_sidecar(metrics, &daemon->context, !daemon->settings_are_wrong);
+    self_metrics_add_targets(metrics, &daemon->context, targets);
+    return metrics;
 }
 
-static void run_until_done(const Sidecar *sidecar, Registry *registry, Server *server, int signal_fd)
+static void push_metrics(const Daemon *daemon)
 {
-    int64_t interval = registry_services(registry)->settings->metrics_interval;
+    if (pusher_wants_metrics(daemon->context.pusher))
+        pusher_add_metrics(daemon->context.pusher, daemon_metrics(daemon, NULL));
+}
+
+static void run_until_done(const DaemonOptions *options, const Daemon *daemon, Server *server, int signal_fd)
+{
+    int64_t interval = options->settings->metrics_interval;
     int64_t metrics_at = clock_now() + interval, trim_at = 0, wake_at;
     do {
-        wake_at = registry_tend(registry);
-        server_tend(server);
-        collections_tend(registry_services(registry)->collections);
-        if ((sidecar->settings->exit_with_jvm && registry_has_ended(registry)) ||
-            (sidecar->is_done && sidecar->is_done(registry, sidecar->context)))
+        wake_at = registry_tend(daemon->registry, !daemon->settings_are_wrong);
+        server_type->tend(server);
+        collections_tend(daemon->collections);
+        if ((options->settings->exit_with_jvm && registry_has_ended(daemon->registry)) ||
+            (options->is_done && options->is_done(daemon, options->context)))
             return;
         int64_t now = clock_now();
         if (now >= metrics_at) {
-            push_metrics(registry);
+            push_metrics(daemon);
             metrics_at += (1 + (now - metrics_at) / interval) * interval;
         }
         if (now >= trim_at) {
@@ -70,54 +96,52 @@ static void run_until_done(const Sidecar *sidecar, Registry *registry, Server *s
              0);
 }
 
-static void shut_down(const SessionContext *services, Registry *registry, Server *server)
+static void shut_down(const Daemon *daemon, Server *server)
 {
-    int64_t deadline = clock_now() + services->settings->shutdown_timeout - EXIT_MARGIN;
+    int64_t deadline = clock_now() + daemon->context.settings->shutdown_timeout - EXIT_MARGIN;
     exit_timer_start();
-    registry_stop(registry);
+    registry_stop(daemon->registry);
     if (server) {
-        push_metrics(registry);
-        server_stop(server);
+        push_metrics(daemon);
+        server_type->stop(server);
     }
-    if (!pusher_finish(services->pusher, MAX(deadline, clock_now() + LEAST_FINISHING_TIME)))
+    if (!pusher_finish(daemon->context.pusher, MAX(deadline, clock_now() + LEAST_FINISHING_TIME)))
         _exit(0);
-    registry_destroy(registry);
+    registry_destroy(daemon->registry);
+    collections_destroy(daemon->collections);
+    history_destroy(daemon->context.history);
+    crash_brake_destroy(daemon->context.brake);
 }
 
-bool sidecar_run(const Sidecar *sidecar, GError **error)
+bool daemon_run(const DaemonOptions *options, GError **error)
 {
-    const Settings *settings = sidecar->settings;
+    const Settings *settings = options->settings;
     auto_fd signal_fd = prepare_process();
     exit_timer_arm(signal_fd, settings->shutdown_timeout);
-    Listener listener = sidecar->listener;
+    Listener listener = options->listener;
     if (!listener.url && !listener_open(&listener, settings, error))
         return false;
     g_autofree char *url = listener.url;
     g_autofree char *owner_name = g_strdup_printf("the sidecar at %s (pid %d)", url, getpid());
-    SessionContext services = { .settings = settings,
-                                .plan = event_plan_create(settings),
-                                .owner_name = owner_name,
-                                .settings_are_wrong = sidecar->settings_are_wrong };
     g_autoptr(GArray) own_attributes = identity_of_sidecar(settings);
-    if (!(services.pusher = pusher_create(settings, own_attributes, error)))
+    Pusher *pusher = pusher_create(settings, own_attributes, error);
+    if (!pusher)
         return false;
-    services.history = history_create(settings->history_duration, (size_t)settings->history_memory);
-    services.brake = crash_brake_create();
-    services.collections = collections_create();
     _Atomic int sessions = 0;
-    services.sessions = &sessions;
-    Registry *registry = registry_create(&services);
-    Server *server = server_start(registry, listener.socket, error);
+    Daemon daemon = { { settings, event_plan_create(settings),
+                        history_create(settings->history_duration, (size_t)settings->history_memory), pusher,
+                        crash_brake_create(), &sessions, owner_name },
+                      .collections = collections_create(),
+                      .settings_are_wrong = options->settings_are_wrong };
+    daemon.registry = registry_create(&daemon.context);
+    Server *server = server_type->start(&daemon, listener.socket, error);
     bool served = server != NULL;
     if (served) {
         log_write(LOG_INFO, "sidelight " SIDELIGHT_VERSION " is listening on %s", url);
         footprint_drop_library_pages();
-        run_until_done(sidecar, registry, server, signal_fd);
+        run_until_done(options, &daemon, server, signal_fd);
         log_write(LOG_INFO, "stopping");
     }
-    shut_down(&services, registry, server);
-    collections_destroy(services.collections);
-    history_destroy(services.history);
-    crash_brake_destroy(services.brake);
+    shut_down(&daemon, server);
     return served;
 }

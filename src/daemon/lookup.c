@@ -3,40 +3,20 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "daemon/collections.h"
-#include "store/cutting.h"
 
 #include <string.h>
 
-#define COLLECTOR_TIMEOUT (800 * MILLISECOND)
-#define CENSUS_TIMEOUT (3 * SECOND)
-#define POLL_PERIOD (2 * MILLISECOND)
+/* A JVM's thread that is held up for longer costs the answer its last moments, and the answer says what it covers. */
+#define CATCH_UP_TIMEOUT (800 * MILLISECOND)
+#define THREAD_DUMP_TIMEOUT (3 * SECOND)
 
-typedef struct {
-    Target *target;
-    TargetStatus status;
-    OpenWindow *open;
-    uint32_t census, flush;
-} Member;
-
-static void clear_member(void *element)
-{
-    Member *member = element;
-    target_status_clear(&member->status);
-    target_release(member->target);
-}
-
-static GArray *members_create(void)
-{
-    GArray *members = g_array_new(FALSE, FALSE, sizeof(Member));
-    g_array_set_clear_func(members, clear_member);
-    return members;
-}
-
-static Member *member_at(const GArray *members, guint index)
-{
-    return &g_array_index(members, Member, index);
-}
+struct QueryResult {
+    const Daemon *daemon;
+    const Query *query;
+    Cancellation cancellation;
+    GPtrArray *targets; /* each has a recording */
+    GPtrArray *windows, *base_windows;
+};
 
 Target *query_find_target(Registry *registry, const char *name, GError **error)
 {
@@ -79,7 +59,7 @@ static bool fail_for_lack_of_jvms(const Query *query, const GPtrArray *candidate
                           reasons->len ? reasons->str : "; start one, or check the pid and match settings");
 }
 
-static bool choose_members(Registry *registry, const Query *query, GArray *members, GError **error)
+static bool choose_targets(Registry *registry, const Query *query, GPtrArray *chosen, GError **error)
 {
     g_autoptr(GPtrArray) candidates = query->target ? target_list_create() : registry_targets(registry);
     if (query->target) {
@@ -90,34 +70,123 @@ static bool choose_members(Registry *registry, const Query *query, GArray *membe
     }
     bool of_the_past = query->range.given || (query->target && query->duration == 0);
     for (guint i = 0; i < candidates->len; i++) {
-        Member member = { target_hold(candidates->pdata[i]), target_status(candidates->pdata[i]), NULL, 0, 0 };
-        if (member.status.recording && (of_the_past || member.status.state != TARGET_EXITED))
-            g_array_append_val(members, member);
-        else
-            clear_member(&member);
+        g_auto(TargetStatus) status = target_status(candidates->pdata[i]);
+        if (status.recording && (of_the_past || status.state != TARGET_EXITED))
+            g_ptr_array_add(chosen, target_hold(candidates->pdata[i]));
     }
-    return members->len > 0 || fail_for_lack_of_jvms(query, candidates, error);
+    return chosen->len > 0 || fail_for_lack_of_jvms(query, candidates, error);
 }
 
 Target *query_find_one_target(Registry *registry, const char *name, GError **error)
 {
     if (name)
         return query_find_target(registry, name, error);
-    g_autoptr(GArray) members = members_create();
-    if (!choose_members(registry, &(Query){ 0 }, members, error))
+    g_autoptr(GPtrArray) targets = target_list_create();
+    if (!choose_targets(registry, &(Query){ 0 }, targets, error))
         return NULL;
-    if (members->len > 1)
+    if (targets->len > 1)
         fail_with_code(error, QUERY_BAD, "%u JVMs are attached; name one with target, from /api/v1/targets",
-                       members->len);
-    return members->len == 1 ? target_hold(member_at(members, 0)->target) : NULL;
+                       targets->len);
+    return targets->len == 1 ? target_hold(targets->pdata[0]) : NULL;
 }
 
-static bool is_member(const GArray *members, const Resource *resource)
+void query_catch_up(Target *target, Cancellation cancellation)
 {
-    for (guint i = 0; i < members->len; i++)
-        if (resources_are_same(member_at(members, i)->status.resource, resource))
-            return true;
-    return false;
+    /* Records are read by whole milliseconds, and those of this one are wanted too. */
+    g_autoptr(JvmCommand) command =
+        target_send(target, COMMAND_CATCH_UP, whole_milliseconds(clock_now()) + MILLISECOND, CATCH_UP_TIMEOUT);
+    jvm_command_await(command, cancellation);
+}
+
+static Recording *recording_of(const QueryResult *result, guint index)
+{
+    g_auto(TargetStatus) status = target_status(result->targets->pdata[index]);
+    return status.recording;
+}
+
+static bool fail_as_not_sampling(const QueryResult *result, GError **error)
+{
+    g_auto(TargetStatus) status = target_status(result->targets->pdata[0]);
+    return query_fail_as_not_sampling(&status, error);
+}
+
+static void release_command(void *command)
+{
+    jvm_command_release(command);
+}
+
+/* All JVMs are asked at once, and then awaited. */
+static bool ask_all(const QueryResult *result, CommandKind kind, int64_t time, GError **error)
+{
+    bool dumps = kind == COMMAND_DUMP_THREADS;
+    g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func(release_command);
+    for (guint i = 0; i < result->targets->len; i++)
+        g_ptr_array_add(commands, target_send(result->targets->pdata[i], kind, time,
+                                              dumps ? THREAD_DUMP_TIMEOUT : CATCH_UP_TIMEOUT));
+    for (guint i = 0; i < commands->len; i++) {
+        if (!jvm_command_await(commands->pdata[i], result->cancellation))
+            return fail_with_code(error, QUERY_ABANDONED, "the request was abandoned");
+        if (dumps && !jvm_command_is_complete(commands->pdata[i]))
+            return fail_with_code(error, QUERY_NO_JVM, "JVM %d does not list its threads; it may be stopped",
+                                  ((const Target *)result->targets->pdata[i])->process.pid);
+    }
+    return true;
+}
+
+static bool has_threads(const Query *query)
+{
+    return events_hold(profile_type_events(query->type), EVENT_THREADS);
+}
+
+static bool dump_threads(const QueryResult *result, GError **error)
+{
+    return !has_threads(result->query) || ask_all(result, COMMAND_DUMP_THREADS, clock_now(), error);
+}
+
+static bool await_future(QueryResult *result, GError **error)
+{
+    const Query *query = result->query;
+    int64_t start = whole_milliseconds(clock_now()) + MILLISECOND, end = start;
+    g_autoptr(GPtrArray) opened = g_ptr_array_new();
+    for (guint i = 0; i < result->targets->len; i++) {
+        OpenWindow *open = recording_open_reader_window(recording_of(result, i),
+                                                        &(RequestedRates){ .events = profile_type_events(query->type) },
+                                                        start, start + query->duration);
+        g_ptr_array_add(opened, open);
+        end = open ? MAX(end, open->end) : end;
+    }
+    bool wanted = ask_all(result, COMMAND_CATCH_UP, end, error) && dump_threads(result, error);
+    for (guint i = 0; i < opened->len; i++)
+        if (opened->pdata[i])
+            g_ptr_array_add(result->windows, recording_close_reader_window(recording_of(result, i), opened->pdata[i]));
+    return wanted && (result->windows->len > 0 || fail_as_not_sampling(result, error));
+}
+
+static bool await_samples(QueryResult *result, GError **error)
+{
+    const Query *query = result->query;
+    if (query->collection) {
+        Target *target = collections_read(result->daemon->collections, query->collection, NULL, error);
+        if (target)
+            g_ptr_array_add(result->targets, target);
+        return target && ask_all(result, COMMAND_CATCH_UP, whole_milliseconds(clock_now()), error);
+    }
+    if (!choose_targets(result->daemon->registry, query, result->targets, error))
+        return false;
+    bool awaited =
+        query->duration > 0 ? await_future(result, error) : query->range.given || dump_threads(result, error);
+    int64_t latest =
+        MAX(query->range.given ? query->range.to : INT64_MIN, query->base.given ? query->base.to : INT64_MIN);
+    return awaited &&
+           (latest <= clock_now() - HOUR || ask_all(result, COMMAND_CATCH_UP, whole_milliseconds(clock_now()), error));
+}
+
+QueryResult *query_find(const Daemon *daemon, const Query *query, Cancellation cancellation, GError **error)
+{
+    g_autoptr(QueryResult) result = g_new0(QueryResult, 1);
+    *result =
+        (QueryResult){ daemon, query, cancellation, target_list_create(), window_list_create(), window_list_create() };
+    return await_samples(result, error) ? g_steal_pointer(&result) : NULL;
 }
 
 static bool has_window(const GPtrArray *windows, const Window *wanted)
@@ -130,84 +199,37 @@ static bool has_window(const GPtrArray *windows, const Window *wanted)
     return false;
 }
 
-static bool owes_census(const Member *member)
-{
-    g_auto(TargetStatus) status = target_status(member->target);
-    return member->census && status.state == TARGET_PROFILING && (int32_t)(status.progress.census - member->census) < 0;
-}
-
-static bool owes_flush(const Member *member)
-{
-    g_auto(TargetStatus) status = target_status(member->target);
-    return member->flush && status.state == TARGET_PROFILING && (int32_t)(status.progress.flush - member->flush) < 0;
-}
-
-static bool is_waiting(const GArray *members)
-{
-    for (guint i = 0; i < members->len; i++) {
-        const Member *member = member_at(members, i);
-        if ((member->open && !recording_reader_window_is_done(member->status.recording, member->open)) ||
-            owes_census(member) || owes_flush(member))
-            return true;
-    }
-    return false;
-}
-
-/* RenderOptions up now and then before the time is due, since a JVM may exit. */
-static bool wait_for_members(const Query *query, const GArray *members, int64_t due, int64_t timeout, GError **error)
-{
-    for (int64_t now; (now = clock_now()) < due + timeout && is_waiting(members);)
-        if (!query->wait_until(now < due ? MIN(due + MILLISECOND, now + SECOND / 4) : now + POLL_PERIOD,
-                               query->context))
-            return fail_with_code(error, QUERY_ABANDONED, "the request was abandoned");
-    return true;
-}
-
-/* A collector that is held up costs the answer its last timed samples, and the headers say so. */
-static bool catch_up(const Query *query, GArray *members, GError **error)
-{
-    for (guint i = 0; i < members->len; i++)
-        member_at(members, i)->flush = target_request_flush(member_at(members, i)->target);
-    return wait_for_members(query, members, clock_now(), COLLECTOR_TIMEOUT, error);
-}
-
-static GPtrArray *list_all_windows(const SessionContext *services, const Query *query, const GArray *members)
+static GPtrArray *list_all_windows(const QueryResult *result)
 {
     /* Open windows first: one that closes meanwhile is then found twice, rather than not at all. */
     g_autoptr(GPtrArray) open = window_list_create();
-    for (guint i = 0; i < members->len; i++) {
-        Window *window = recording_copy_open_window(member_at(members, i)->status.recording);
+    for (guint i = 0; i < result->targets->len; i++) {
+        Window *window = recording_copy_open_window(recording_of(result, i));
         if (window)
             g_ptr_array_add(open, window);
     }
-    GPtrArray *all = query->type->columns[query->column].events == EVENT_BIT(EVENT_LIVE)
-                         ? history_select_old_heaps(services->history, INT64_MIN, INT64_MAX)
+    History *history = result->daemon->context.history;
+    GPtrArray *all = result->query->type->columns[result->query->column].events == EVENT_BIT(EVENT_LIVE)
+                         ? history_select_old_heaps(history, INT64_MIN, INT64_MAX)
                          : window_list_create();
-    g_ptr_array_extend_and_steal(all, history_select(services->history, INT64_MIN, INT64_MAX));
+    g_ptr_array_extend_and_steal(all, history_select(history, INT64_MIN, INT64_MAX));
     for (guint i = 0; i < open->len; i++)
         if (!has_window(all, open->pdata[i]))
             g_ptr_array_add(all, window_hold(open->pdata[i]));
     return all;
 }
 
-static bool shows_snapshot(const Query *query)
+static bool find_past(const QueryResult *result, Period period, GPtrArray *windows, GError **error)
 {
-    return !(query->type->columns[query->column].events & ~events_where(event_is_snapshot));
-}
-
-static bool find_past(Registry *registry, const Query *query, Period period, const GArray *members, GPtrArray *windows,
-                      GError **error)
-{
-    g_autoptr(GPtrArray) all = list_all_windows(registry_services(registry), query, members);
+    g_autoptr(GPtrArray) all = list_all_windows(result);
+    g_auto(TargetStatus) first = target_status(result->targets->pdata[0]);
     int64_t oldest = clock_now();
     for (guint i = 0; i < all->len; i++) {
         Window *window = all->pdata[i];
-        if (query->target && !is_member(members, window->resource))
+        if (result->query->target && !resources_are_same(first.resource, window->resource))
             continue;
         oldest = MIN(oldest, window->start);
-        /* A snapshot is of its window's end. */
-        if (window->end > period.from && window->start < period.to)
-            g_ptr_array_add(windows, window_cut(window, period.from, shows_snapshot(query) ? INT64_MAX : period.to));
+        query_select(result->query, period, window, windows);
     }
     g_autofree char *oldest_text = text_from_unix_time(clock_to_unix(oldest));
     return windows->len > 0 ||
@@ -215,216 +237,54 @@ static bool find_past(Registry *registry, const Query *query, Period period, con
                           oldest_text);
 }
 
-static bool take_census(const Query *query, GArray *members, GError **error)
+static bool find_present(QueryResult *result, GError **error)
 {
-    if (!events_hold(profile_type_events(query->type), EVENT_THREADS))
-        return true;
-    for (guint i = 0; i < members->len; i++)
-        member_at(members, i)->census = target_request_census(member_at(members, i)->target);
-    if (!wait_for_members(query, members, clock_now(), CENSUS_TIMEOUT, error))
-        return false;
-    for (guint i = 0; i < members->len; i++)
-        if (owes_census(member_at(members, i)))
-            return fail_with_code(error, QUERY_NO_JVM, "JVM %d does not list its threads; it may be stopped",
-                                  member_at(members, i)->status.resource->pid);
-    return true;
-}
-
-bool query_fail_as_not_sampling(const TargetStatus *status, GError **error)
-{
-    if (status->state != TARGET_PAUSED)
-        return fail_with_code(error, QUERY_NO_JVM, "JVM %d is not attached now; see /api/v1/targets",
-                              status->resource->pid);
-    return fail_with_code(error, QUERY_CONFLICT, "JVM %d is paused; POST /api/v1/targets/%s/resume",
-                          status->resource->pid, status->resource->id);
-}
-
-bool query_fail_as_probe(GError **error)
-{
-    static const QueryProblem problems[] = { [PROBE_BAD_SPEC] = QUERY_BAD,
-                                             [PROBE_NO_MATCH] = QUERY_NOT_FOUND,
-                                             [PROBE_CONFLICT] = QUERY_CONFLICT,
-                                             [PROBE_NO_AGENT] = QUERY_NO_JVM };
-    (*error)->code = (int)problems[(*error)->code];
-    return false;
-}
-
-void query_catch_up(Target *target)
-{
-    Member member = { .target = target, .flush = target_request_flush(target) };
-    for (int64_t deadline = clock_now() + COLLECTOR_TIMEOUT; owes_flush(&member) && clock_now() < deadline;)
-        g_usleep(POLL_PERIOD / MICROSECOND);
-}
-
-static bool find_future(const Query *query, GArray *members, GPtrArray *windows, GError **error)
-{
-    int64_t start = whole_milliseconds(clock_now()) + MILLISECOND, end = start + query->duration;
-    for (guint i = 0; i < members->len; i++) {
-        Member *member = member_at(members, i);
-        member->open = recording_open_reader_window(
-            member->status.recording, &(RequestedRates){ .events = profile_type_events(query->type) }, start, end);
-        target_wake(member->target);
+    for (guint i = 0; i < result->targets->len; i++) {
+        g_auto(TargetStatus) status = target_status(result->targets->pdata[i]);
+        if (!has_threads(result->query) || status.state == TARGET_PROFILING)
+            g_ptr_array_add(result->windows, recording_copy_totals(status.recording));
     }
-    bool wanted = wait_for_members(query, members, end, COLLECTOR_TIMEOUT, error) && take_census(query, members, error);
-    for (guint i = 0; i < members->len; i++) {
-        Member *member = member_at(members, i);
-        if (member->open)
-            g_ptr_array_add(windows,
-                            recording_close_reader_window(member->status.recording, g_steal_pointer(&member->open)));
-    }
-    return wanted && (windows->len > 0 || query_fail_as_not_sampling(&member_at(members, 0)->status, error));
-}
-
-static bool find_present(const Query *query, GArray *members, GPtrArray *windows, GError **error)
-{
-    bool threads = events_hold(profile_type_events(query->type), EVENT_THREADS);
-    for (guint i = 0; i < members->len; i++)
-        if (!threads || member_at(members, i)->status.state == TARGET_PROFILING)
-            g_ptr_array_add(windows, recording_copy_totals(member_at(members, i)->status.recording));
-    return windows->len > 0 || query_fail_as_not_sampling(&member_at(members, 0)->status, error);
-}
-
-static void explain(Profile *profile, const GArray *members, EventSet chosen)
-{
-    EventSet events = profile_type_events(profile->type);
-    bool switched_off = false;
-    for (guint i = 0; i < members->len; i++) {
-        g_auto(TargetStatus) status = target_status(member_at(members, i)->target);
-        switched_off = switched_off || status.progress.inlining_switched_off;
-        for (const NamedEvent *named = named_events(); named->name; named++) {
-            g_autofree char *problem = NULL;
-            const char *state = target_event_state(&status, chosen, named->events & events, &problem);
-            if (problem && (named->events & events))
-                profile_comment(profile, "%s is %s in JVM %d: %s", named->name, state, status.resource->pid, problem);
-        }
-    }
-    g_autofree char *advice =
-        events_hold(events, EVENT_CPU) ? target_precision_advice(profile->precision, switched_off) : NULL;
-    if (advice)
-        profile_comment(profile, "%s", advice);
-}
-
-struct QueryResult {
-    const Query *query;
-    Registry *registry;
-    GArray *members;
-    GPtrArray *windows, *base_windows;
-};
-
-static bool await_samples(QueryResult *result, GError **error)
-{
-    const Query *query = result->query;
-    GArray *members = result->members;
-    if (query->collection) {
-        Target *target =
-            collections_read(registry_services(result->registry)->collections, query->collection, NULL, error);
-        if (target)
-            g_array_append_vals(members, &(Member){ target, target_status(target), NULL, 0, 0 }, 1);
-        return target && catch_up(query, members, error);
-    }
-    if (!choose_members(result->registry, query, members, error))
-        return false;
-    bool awaited = query->duration > 0 ? find_future(query, members, result->windows, error)
-                                       : query->range.given || take_census(query, members, error);
-    int64_t latest =
-        MAX(query->range.given ? query->range.to : INT64_MIN, query->base.given ? query->base.to : INT64_MIN);
-    return awaited && (latest <= clock_now() - HOUR || catch_up(query, members, error));
-}
-
-QueryResult *query_find(Registry *registry, const Query *query, GError **error)
-{
-    g_autoptr(QueryResult) result = g_new0(QueryResult, 1);
-    *result = (QueryResult){ query, registry, members_create(), window_list_create(), window_list_create() };
-    return await_samples(result, error) ? g_steal_pointer(&result) : NULL;
+    return result->windows->len > 0 || fail_as_not_sampling(result, error);
 }
 
 static bool find_windows(QueryResult *result, GError **error)
 {
     const Query *query = result->query;
     if (query->collection) {
-        g_autoptr(Target) target = collections_read(registry_services(result->registry)->collections, query->collection,
-                                                    result->windows, error);
+        g_autoptr(Target) target =
+            collections_read(result->daemon->collections, query->collection, result->windows, error);
         return target != NULL;
     }
     if (query->range.given)
-        return find_past(result->registry, query, query->range, result->members, result->windows, error);
-    return query->duration > 0 || find_present(query, result->members, result->windows, error);
+        return find_past(result, query->range, result->windows, error);
+    return query->duration > 0 || find_present(result, error);
 }
 
 const GPtrArray *query_result_gather_windows(QueryResult *result, GError **error)
 {
-    const Query *query = result->query;
     if (!find_windows(result, error))
         return NULL;
-    if (query->base.given &&
-        !find_past(result->registry, query, query->base, result->members, result->base_windows, error)) {
+    if (result->query->base.given && !find_past(result, result->query->base, result->base_windows, error)) {
         g_prefix_error(error, "base_from and base_to: ");
         return NULL;
     }
     return result->windows;
 }
 
-static char *describe_span(const Query *query, const Coverage *coverage)
-{
-    g_autofree char *start = text_from_unix_time(clock_to_unix(coverage->start));
-    g_autofree char *end = text_from_unix_time(clock_to_unix(coverage->end));
-    return shows_snapshot(query) ? g_strconcat("the snapshot of ", end, NULL) : g_strconcat(start, " to ", end, NULL);
-}
-
-static void note_widening(Profile *profile, const Query *query, Period asked, Coverage *coverage, const char *which)
-{
-    coverage->widened =
-        asked.given && (coverage->end > asked.to || (coverage->start < asked.from && !shows_snapshot(query)));
-    if (!coverage->widened)
-        return;
-    g_autofree char *span = describe_span(query, coverage);
-    profile_comment(profile, "the %s was widened, since history %s: it is %s", which,
-                    shows_snapshot(query) ? "has one snapshot for each window" : "can no longer cut it so finely",
-                    span);
-}
-
-/* What both have would cancel out, and be scaled wrongly besides. */
-static bool check_apart(const Profile *profile, const Query *query, GError **error)
-{
-    const Coverage *own = &profile->covered, *base = &profile->base;
-    bool overlap = shows_snapshot(query) ? own->end == base->end : own->start < base->end && base->start < own->end;
-    if (!overlap || !(own->widened || base->widened))
-        return true;
-    g_autofree char *span = describe_span(query, own);
-    g_autofree char *base_span = describe_span(query, base);
-    return fail_with_code(
-        error, QUERY_BAD,
-        "history has only whole windows there, and so the range (%s) and the base (%s) overlap; choose "
-        "two that lie in different windows, which /api/v1/windows lists",
-        span, base_span);
-}
-
 Profile *query_result_build_profile(QueryResult *result, Allowance *allowance, GError **error)
 {
-    const Query *query = result->query;
-    if (!query_result_gather_windows(result, error))
-        return NULL;
-    ProfileOptions options = query->options;
-    options.allowance = allowance;
-    g_autoptr(Profile) profile = profile_build(query->type, result->windows, options);
-    profile->shown_column = query->column;
-    profile->cumulative = (!query->range.given && query->duration == 0 && !query->collection) ||
-                          !(profile_type_events(query->type) & ~events_where(event_is_snapshot));
-    profile->labels_resources = !query->target;
-    if (query->base.given && !profile_add_base(profile, result->base_windows, query->scaling)) {
-        fail_with_code(error, QUERY_NOT_FOUND, "the event was not sampled in both periods, so they cannot be compared");
-        return NULL;
-    }
-    const EventPlan *plan = &registry_services(result->registry)->plan;
-    explain(profile, result->members, query->collection ? ~(EventSet)0 : plan->chosen);
-    note_widening(profile, query, query->range, &profile->covered, "range");
-    note_widening(profile, query, query->base, &profile->base, "base");
-    return !query->base.given || check_apart(profile, query, error) ? g_steal_pointer(&profile) : NULL;
+    Profile *profile = query_result_gather_windows(result, error)
+                           ? query_build_profile(result->query, result->windows, result->base_windows, allowance, error)
+                           : NULL;
+    if (profile)
+        query_explain(profile, result->targets,
+                      result->query->collection ? ~(EventSet)0 : result->daemon->context.plan.chosen);
+    return profile;
 }
 
 void query_result_destroy(QueryResult *result)
 {
-    g_array_unref(result->members);
+    g_ptr_array_unref(result->targets);
     g_ptr_array_unref(result->windows);
     g_ptr_array_unref(result->base_windows);
     g_free(result);

@@ -14,26 +14,26 @@
 /* The list of sockets can be long, so it is read less often once there is a JVM. */
 #define BUSY_HIDDEN_SCAN_PERIOD (10 * SECOND)
 #define EXITED_LISTING (5 * MINUTE)
-#define SOLITUDE_TIMEOUT (3 * SECOND)
+#define ALONE_TIMEOUT (3 * SECOND)
 /* Far longer than any wait of the main loop or of a JVM's thread. */
 #define STUCK_TIME (15 * SECOND)
 enum { RUNNING_LIMIT = 128, EXITED_LIMIT = 128 };
 
 typedef struct {
-    const SessionContext *services;
+    const SessionContext *context;
     Target *target;
     GThread *thread;
     _Atomic bool finished;
 } Worker;
 
 struct Registry {
-    const SessionContext *services;
+    const SessionContext *context;
     Finder *finder;
     HiddenFinder *hidden_finder;
     GMutex mutex;
     GPtrArray *targets, *workers;
-    GArray *left_alone; /* pids that found no place */
-    Target *solitude;   /* stands for the JVMs that another PID namespace hides */
+    GArray *left_alone;  /* pids that found no place */
+    Target *placeholder; /* stands for the JVMs that another PID namespace hides */
     int64_t started_at, trimmed_at, hidden_scan_at;
     _Atomic int64_t tended_at;
     bool has_seen_jvm;
@@ -42,7 +42,7 @@ struct Registry {
 static void *run_worker(void *data)
 {
     Worker *worker = data;
-    lifecycle_run(worker->services, worker->target);
+    lifecycle_run(worker->context, worker->target);
     worker->finished = true;
     return NULL;
 }
@@ -67,8 +67,8 @@ static void worker_destroy(void *data)
 static void list_target(Registry *registry, Target *target)
 {
     LOCK_SCOPE(&registry->mutex);
-    if (registry->solitude)
-        g_ptr_array_remove(registry->targets, g_steal_pointer(&registry->solitude));
+    if (registry->placeholder)
+        g_ptr_array_remove(registry->targets, g_steal_pointer(&registry->placeholder));
     g_ptr_array_add(registry->targets, target);
 }
 
@@ -84,21 +84,21 @@ static void add_target(Process process, void *context)
     }
     g_autoptr(Launch) launch = launch_read(&process);
     Worker *worker = g_new0(Worker, 1);
-    worker->services = registry->services;
+    worker->context = registry->context;
     worker->target =
-        target_create(process, identity_describe(registry->services->settings, &process, launch, NULL, NULL, NULL));
+        target_create(process, identity_describe(registry->context->settings, &process, launch, NULL, NULL, NULL));
     list_target(registry, target_hold(worker->target));
     g_ptr_array_add(registry->workers, worker);
     registry->has_seen_jvm = true;
     start_worker(worker);
 }
 
-Registry *registry_create(const SessionContext *services)
+Registry *registry_create(const SessionContext *context)
 {
     Registry *registry = g_new0(Registry, 1);
-    registry->services = services;
-    registry->finder = finder_create(services->settings, add_target, registry);
-    registry->hidden_finder = hidden_finder_create(services->settings, add_target, registry);
+    registry->context = context;
+    registry->finder = finder_create(context->settings, add_target, registry);
+    registry->hidden_finder = hidden_finder_create(context->settings, add_target, registry);
     g_mutex_init(&registry->mutex);
     registry->targets = target_list_create();
     registry->left_alone = g_array_new(FALSE, FALSE, sizeof(int));
@@ -110,7 +110,7 @@ Registry *registry_create(const SessionContext *services)
 void registry_stop(Registry *registry)
 {
     for (guint i = 0; i < registry->workers->len; i++)
-        target_wish(((Worker *)registry->workers->pdata[i])->target, DESIRED_STOPPED);
+        jvm_command_release(target_send(((Worker *)registry->workers->pdata[i])->target, COMMAND_STOP, clock_now(), 0));
     g_ptr_array_set_size(registry->workers, 0);
 }
 
@@ -126,7 +126,7 @@ void registry_destroy(Registry *registry)
     g_free(registry);
 }
 
-static void report_solitude(Registry *registry, Refusal reason, const char *message)
+static void report_hidden_jvms(Registry *registry, Refusal reason, const char *message)
 {
     Resource *nobody = resource_create();
     nobody->id = g_strdup("none");
@@ -135,7 +135,7 @@ static void report_solitude(Registry *registry, Refusal reason, const char *mess
     Target *target = target_create((Process){ .directory = -1 }, nobody);
     target_set_state(target, TARGET_REFUSED, reason, message);
     list_target(registry, target);
-    registry->solitude = target;
+    registry->placeholder = target;
 }
 
 static void forget_exited(Registry *registry, int64_t now)
@@ -146,7 +146,7 @@ static void forget_exited(Registry *registry, int64_t now)
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
         if (status.state != TARGET_EXITED)
             continue;
-        bool outlived = status.recording ? !history_holds(registry->services->history, status.resource)
+        bool outlived = status.recording ? !history_holds(registry->context->history, status.resource)
                                          : now - status.exited_at > EXITED_LISTING;
         if (outlived || ++exited > EXITED_LIMIT) {
             LOCK_SCOPE(&registry->mutex);
@@ -162,7 +162,7 @@ static void scan_for_hidden(Registry *registry, int64_t now)
     registry->hidden_scan_at = now + BUSY_HIDDEN_SCAN_PERIOD;
     g_autoptr(GError) error = NULL;
     if (!hidden_finder_scan(registry->hidden_finder, &error))
-        report_solitude(registry, (Refusal)error->code, error->message);
+        report_hidden_jvms(registry, (Refusal)error->code, error->message);
 }
 
 bool registry_has_ended(const Registry *registry)
@@ -170,7 +170,7 @@ bool registry_has_ended(const Registry *registry)
     return registry->has_seen_jvm && registry->workers->len == 0;
 }
 
-static void tend_keepers(Registry *registry)
+static void tend_workers(Registry *registry)
 {
     for (guint i = registry->workers->len; i-- > 0;) {
         Worker *worker = registry->workers->pdata[i];
@@ -185,22 +185,22 @@ static void tend_keepers(Registry *registry)
     }
 }
 
-int64_t registry_tend(Registry *registry)
+int64_t registry_tend(Registry *registry, bool may_attach)
 {
     int64_t now = clock_now();
     registry->tended_at = now;
-    if (registry->services->settings_are_wrong)
+    if (!may_attach)
         return now + SECOND;
-    tend_keepers(registry);
+    tend_workers(registry);
     finder_scan(registry->finder);
     scan_for_hidden(registry, now);
     if (now - registry->trimmed_at >= TRIM_PERIOD) {
         registry->trimmed_at = now;
-        history_trim(registry->services->history, now);
+        history_trim(registry->context->history, now);
         forget_exited(registry, now);
-        if (registry->targets->len == 0 && now - registry->started_at > SOLITUDE_TIMEOUT &&
-            finder_is_alone(registry->services->settings->keep_alive))
-            report_solitude(
+        if (registry->targets->len == 0 && now - registry->started_at > ALONE_TIMEOUT &&
+            finder_is_alone(registry->context->settings->keep_alive))
+            report_hidden_jvms(
                 registry, REFUSAL_NO_SHARED_PID_NAMESPACE,
                 "the sidecar sees no process but itself; set shareProcessNamespace: true in the pod, run it "
                 "with --pid=container:NAME, or preload the agent from a volume that both have");
@@ -231,9 +231,4 @@ GPtrArray *registry_targets(Registry *registry)
     for (guint i = 0; i < registry->targets->len; i++)
         g_ptr_array_add(targets, target_hold(registry->targets->pdata[i]));
     return targets;
-}
-
-const SessionContext *registry_services(const Registry *registry)
-{
-    return registry->services;
 }

@@ -1,18 +1,19 @@
-/* registry.h: all JVMs that the sidecar knows, running and exited. Threads: one calls registry_tend(); any may read. */
+/* registry.h: all JVMs that the sidecar knows, running and exited. Each running one has a worker thread.
+ * Threads: the main one tends and stops it; any may list the targets and check its health.
+ * Memory: 128 running JVMs and 128 exited ones. */
 #pragma once
 #include "session/context.h"
 #include "session/target.h"
 
 typedef struct Registry Registry;
 
-Registry *registry_create(const SessionContext *services);
+Registry *registry_create(const SessionContext *context);
 /* Closes every open window, and lets the agents go. */
 void registry_stop(Registry *registry);
 void registry_destroy(Registry *registry);
 /* Finds new JVMs, and forgets what is too old. Returns when to call it again. */
-int64_t registry_tend(Registry *registry);
+int64_t registry_tend(Registry *registry, bool may_attach);
 /* Fails if registry_tend() is no longer called, or a JVM's thread has stopped sampling. */
 bool registry_check_health(Registry *registry, GError **error);
 bool registry_has_ended(const Registry *registry); /* there were JVMs, and all have exited */
 GPtrArray *registry_targets(Registry *registry);   /* a target list, in the order of discovery */
-const SessionContext *registry_services(const Registry *registry);

@@ -62,10 +62,10 @@ static json_t *describe_target(Target *target, const EventPlan *plan)
 
 Reply route_targets(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    g_autoptr(GPtrArray) targets = registry_targets(request->registry);
+    g_autoptr(GPtrArray) targets = registry_targets(request->daemon->registry);
     GString *array = g_string_new(NULL);
     for (guint i = 0; i < targets->len; i++)
-        json_reply_add(array, describe_target(targets->pdata[i], &registry_services(request->registry)->plan));
+        json_reply_add(array, describe_target(targets->pdata[i], &request->daemon->context.plan));
     return reply_json_array(array);
 }
 
@@ -127,7 +127,7 @@ static Reply list_windows(Body *body, void *context)
 
 Reply route_windows(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    return readers_build(request, list_windows, &(Listing){ registry_services(request->registry) },
+    return readers_build(request, list_windows, &(Listing){ &request->daemon->context },
                          "ask /api/v1/timeline for one target");
 }
 
@@ -135,7 +135,7 @@ Reply route_windows(const Request *request, G_GNUC_UNUSED const char *rest)
  * times. */
 Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    const SessionContext *services = registry_services(request->registry);
+    const SessionContext *services = &request->daemon->context;
     int64_t now = clock_now(), from = INT64_MIN, step = SECOND;
     g_autoptr(GError) error = NULL;
     if (!parameters_check_names(request->parameters, (const char *const[]){ "from", "step", "target", NULL }, &error) ||
@@ -144,11 +144,9 @@ Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
         return reply_error(HTTP_BAD_REQUEST, "%s", error->message);
     Query query = { .type = profile_type_find("heap"),
                     .target = parameters_get(request->parameters, "target"),
-                    .range = { true, from, INT64_MAX },
-                    .wait_until = request->wait_until,
-                    .context = request->context };
+                    .range = { true, from, INT64_MAX } };
     query.column = query.type->default_column;
-    g_autoptr(QueryResult) result = query_find(request->registry, &query, &error);
+    g_autoptr(QueryResult) result = query_find(request->daemon, &query, request->cancellation, &error);
     return result ? readers_build(request, list_windows, &(Listing){ services, result, step },
                                   "ask for a shorter range, a longer step or one target")
                   : reply_query_error(error);
@@ -160,7 +158,7 @@ Reply route_discovery(const Request *request, G_GNUC_UNUSED const char *rest)
         request->host[strspn(request->host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-_:[]")])
         return reply_error(HTTP_BAD_REQUEST,
                            "the Host header must be the address at which scrapers reach this sidecar");
-    g_autoptr(GPtrArray) targets = registry_targets(request->registry);
+    g_autoptr(GPtrArray) targets = registry_targets(request->daemon->registry);
     GString *array = g_string_new(NULL);
     for (guint i = 0; i < targets->len; i++) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
@@ -175,30 +173,21 @@ Reply route_discovery(const Request *request, G_GNUC_UNUSED const char *rest)
     return reply_json_array(array);
 }
 
-static bool is_granted(Target *target, DesiredState wish)
-{
-    g_auto(TargetStatus) status = target_status(target);
-    if (wish == DESIRED_PROFILING)
-        return status.state == TARGET_PROFILING || status.state == TARGET_EXITED;
-    return status.state == TARGET_EXITED ||
-           (status.state == TARGET_PAUSED && (status.reason == REFUSAL_DETACHED) == (wish == DESIRED_DETACHED));
-}
-
 Reply route_control(const Request *request, const char *rest)
 {
     static const char *const actions[] = {
-        [DESIRED_PROFILING] = "/resume", [DESIRED_PAUSED] = "/pause", [DESIRED_DETACHED] = "/detach"
+        [COMMAND_RESUME] = "/resume", [COMMAND_PAUSE] = "/pause", [COMMAND_DETACH] = "/detach"
     };
     g_autofree char *name = g_strndup(rest, strcspn(rest, "/"));
-    DesiredState wish = 0;
-    while (wish < G_N_ELEMENTS(actions) && strcmp(rest + strlen(name), actions[wish]) != 0)
-        wish++;
+    CommandKind kind = 0;
+    while (kind < G_N_ELEMENTS(actions) && strcmp(rest + strlen(name), actions[kind]) != 0)
+        kind++;
     bool counts_heap = strcmp(rest + strlen(name), "/heap") == 0;
-    if (wish == G_N_ELEMENTS(actions) && !counts_heap)
+    if (kind == G_N_ELEMENTS(actions) && !counts_heap)
         return reply_error(HTTP_NOT_FOUND,
                            "there is no such action; the path must end in /pause, /resume, /detach or /heap");
     g_autoptr(GError) error = NULL;
-    g_autoptr(Target) target = query_find_target(request->registry, name, &error);
+    g_autoptr(Target) target = query_find_target(request->daemon->registry, name, &error);
     if (!target)
         return reply_query_error(error);
     g_auto(TargetStatus) status = target_status(target);
@@ -207,9 +196,6 @@ Reply route_control(const Request *request, const char *rest)
     if (counts_heap)
         return route_count_heap(request, target);
 
-    target_wish(target, wish);
-    for (int64_t deadline = clock_now() + CONTROL_TIMEOUT; !is_granted(target, wish) && clock_now() < deadline;)
-        if (!request->wait_until(clock_now() + 5 * MILLISECOND, request->context))
-            break;
-    return reply_json(describe_target(target, &registry_services(request->registry)->plan));
+    target_ask(target, kind, CONTROL_TIMEOUT, request->cancellation);
+    return reply_json(describe_target(target, &request->daemon->context.plan));
 }

@@ -1,10 +1,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "exporters/formats/report_text.h"
 #include "config/table.h"
 #include "daemon/collections.h"
 #include "daemon/lookup.h"
+#include "exporters/formats/report_text.h"
 #include "http/json_reply.h"
 #include "http/routes.h"
 
@@ -67,7 +67,7 @@ static bool parse_order(CollectionRequest *order, const Request *request, GError
     RequestedRates *requested = &order->requested;
     return check_names(parameters, error) &&
            (g_utf8_validate(order->events, -1, NULL) || fail(error, "events is not UTF-8")) &&
-           parse_events(order, &registry_services(request->registry)->plan, error) &&
+           parse_events(order, &request->daemon->context.plan, error) &&
            parameters_parse_seconds(parameters, LONGEST_COLLECTION, &order->duration, error) &&
            parameters_parse_duration(parameters, "threshold", &order->threshold, error) &&
            parse_intervals(parameters, requested, error);
@@ -117,8 +117,7 @@ static json_t *describe(const CollectionStatus *collection)
 
 Reply route_collections(const Request *request, const char *rest)
 {
-    const SessionContext *services = registry_services(request->registry);
-    g_autoptr(GArray) list = collections_list(services->collections);
+    g_autoptr(GArray) list = collections_list(request->daemon->collections);
     for (guint i = 0; i < list->len && *rest; i++)
         if (strcmp(g_array_index(list, CollectionStatus, i).name, rest) == 0)
             return reply_json(describe(&g_array_index(list, CollectionStatus, i)));
@@ -138,9 +137,9 @@ static bool start(const Request *request, const char *name, bool resume, GError 
     g_autofree char *query = parsed ? parameters_encode(request->parameters) : NULL;
     order.request = query;
     g_autoptr(Target) target =
-        parsed ? query_find_one_target(request->registry, parameters_get(request->parameters, "target"), error) : NULL;
-    return target &&
-           collections_start(registry_services(request->registry)->collections, name, target, &order, resume, error);
+        parsed ? query_find_one_target(request->daemon->registry, parameters_get(request->parameters, "target"), error)
+               : NULL;
+    return target && collections_start(request->daemon->collections, name, target, &order, resume, error);
 }
 
 Reply route_change_collection(const Request *request, const char *rest)
@@ -153,15 +152,14 @@ Reply route_change_collection(const Request *request, const char *rest)
     g_autoptr(GError) error = NULL;
     if (!parameters_check_handle(name, &error))
         return reply_query_error(error);
-    bool done = stops ? collections_stop(registry_services(request->registry)->collections, name, &error)
-                      : start(request, name, resumes, &error);
+    bool done =
+        stops ? collections_stop(request->daemon->collections, name, &error) : start(request, name, resumes, &error);
     return done ? route_collections(request, name) : reply_query_error(error);
 }
 
 Reply route_remove_collection(const Request *request, const char *rest)
 {
     g_autoptr(GError) error = NULL;
-    return collections_remove(registry_services(request->registry)->collections, rest, &error)
-               ? route_collections(request, "")
-               : reply_query_error(error);
+    return collections_remove(request->daemon->collections, rest, &error) ? route_collections(request, "")
+                                                                          : reply_query_error(error);
 }

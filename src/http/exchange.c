@@ -2,7 +2,7 @@
 
 #include "base/attributes.h"
 #include "base/text.h"
-#include "daemon/lookup.h"
+#include "query/problem.h"
 
 #include <string.h>
 

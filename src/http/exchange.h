@@ -1,34 +1,21 @@
 /* exchange.h: a request and its reply, as routes see them. */
 #pragma once
 #include "base/attributes.h"
-#include "daemon/registry.h"
+#include "base/http_status.h"
+#include "daemon/daemon.h"
 #include "exporters/formats/body.h"
 #include "query/parameters.h"
-
-enum {
-    HTTP_OK = 200,
-    HTTP_BAD_REQUEST = 400,
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_FORBIDDEN = 403,
-    HTTP_NOT_FOUND = 404,
-    HTTP_BAD_METHOD = 405,
-    HTTP_CONFLICT = 409,
-    HTTP_TOO_MANY = 429,
-    HTTP_UNAVAILABLE = 503,
-};
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 typedef struct {
-    Registry *registry;
+    const Daemon *daemon;
     const char *method, *path;
     GArray *parameters;                                     /* of Attribute, decoded; keys may repeat */
     const char *host, *origin, *fetch_site, *authorization; /* headers, or NULL */
     bool from_loopback;                                     /* both ends are 127.0.0.1 or ::1 */
     bool listens_on_loopback, secure;
-    /* Sleeps. Returns false if the client has hung up, or the sidecar is stopping. */
-    bool (*wait_until)(int64_t time, void *context);
-    void *context;
+    Cancellation cancellation; /* comes when the client hangs up, or the sidecar stops */
 } Request;
 
 typedef struct {
@@ -41,7 +28,7 @@ typedef struct {
 
 Reply reply_with(const char *content_type, GBytes *body); /* takes the body */
 Reply reply_error(unsigned status, const char *format, ...) G_GNUC_PRINTF(2, 3);
-Reply reply_query_error(const GError *error); /* for the errors of collector/query.h */
+Reply reply_query_error(const GError *error); /* for the errors of query/problem.h */
 void reply_header(Reply *reply, const char *name, const char *value);
 Reply reply_steal(Reply *reply); /* leaves it empty */
 void reply_clear(Reply *reply);

@@ -73,8 +73,7 @@ static bool check_estimates(const Request *request, const TargetStatus *status, 
     g_autofree char *problem = NULL;
     target_event_state(status, live, live, &problem);
     if (!problem)
-        target_event_state(status, registry_services(request->registry)->plan.chosen | status->progress.on, live,
-                           &problem);
+        target_event_state(status, request->daemon->context.plan.chosen | status->progress.on, live, &problem);
     return !problem ||
            fail_with_code(error, QUERY_CONFLICT,
                           "there is no estimate without the live event: %s; an exact count needs none", problem);
@@ -94,7 +93,7 @@ static void describe_fate(json_t *row, const char *fate, const Sample *sum)
 static Reply reply_with_estimates(const Request *request, Target *target, const Selection *selection)
 {
     static const char *const fates[CLASS_FATES] = { "allocated", "live", "collected" };
-    query_catch_up(target);
+    query_catch_up(target, request->cancellation);
     g_auto(TargetStatus) status = target_status(target);
     g_autoptr(GError) error = NULL;
     if (!check_estimates(request, &status, &error))
@@ -123,7 +122,8 @@ Reply route_classes(const Request *request, G_GNUC_UNUSED const char *rest)
     if (parse_selection(request->parameters, &selection, &error) &&
         parameters_check_names(request->parameters, (const char *const[]){ "target", "include", "limit", NULL },
                                &error))
-        target = query_find_one_target(request->registry, parameters_get(request->parameters, "target"), &error);
+        target =
+            query_find_one_target(request->daemon->registry, parameters_get(request->parameters, "target"), &error);
     G_GNUC_UNUSED g_auto(GStrv) include = selection.include;
     return target ? reply_with_estimates(request, target, &selection) : reply_query_error(error);
 }
@@ -154,20 +154,6 @@ static json_t *describe_histogram(const HeapHistogram *histogram, const Selectio
                      (json_int_t)all.weight, "classes", classes, "references", references);
 }
 
-/* The agent looks at the objects that it watches a moment after a collection. A report that has come by now may be of
- * an earlier collection, so it is the next that counts. */
-static void await_sweep(const Request *request, Target *target)
-{
-    query_catch_up(target);
-    g_auto(TargetStatus) before = target_status(target);
-    for (int64_t deadline = clock_now() + SWEEP_TIMEOUT;
-         clock_now() < deadline && request->wait_until(clock_now() + 20 * MILLISECOND, request->context);) {
-        g_auto(TargetStatus) status = target_status(target);
-        if (status.progress.heap_reports != before.progress.heap_reports)
-            return;
-    }
-}
-
 Reply route_count_heap(const Request *request, Target *target)
 {
     const GArray *parameters = request->parameters;
@@ -183,7 +169,7 @@ Reply route_count_heap(const Request *request, Target *target)
                   parameters_parse_switch(parameters, "references", &references, &error);
     G_GNUC_UNUSED g_auto(GStrv) include = selection.include;
     if (parsed)
-        query_catch_up(target);
+        query_catch_up(target, request->cancellation);
     g_auto(TargetStatus) status = target_status(target);
     if (!parsed || (!status.agent_requests && !query_fail_as_not_sampling(&status, &error)))
         return reply_query_error(error);
@@ -197,7 +183,8 @@ Reply route_count_heap(const Request *request, Target *target)
         return reply_error(HTTP_UNAVAILABLE, "JVM %d: %s", status.resource->pid, error->message);
     if (parts & HEAP_INSTANCES)
         return reply_json(describe_histogram(histogram, &selection, status.resource->id, gc));
+    /* The agent looks at the objects that it watches a moment after a collection. */
     if (gc)
-        await_sweep(request, target);
+        target_ask(target, COMMAND_AWAIT_SWEEP, SWEEP_TIMEOUT, request->cancellation);
     return reply_with_estimates(request, target, &selection);
 }

@@ -65,8 +65,8 @@ static Reply report_set(Body *body, const ProbeSet *set, const Resource *resourc
 static GPtrArray *choose_targets(const Request *request, GError **error)
 {
     const char *name = parameters_get(request->parameters, "target");
-    Target *named = name ? query_find_target(request->registry, name, error) : NULL;
-    GPtrArray *targets = name ? target_list_create() : registry_targets(request->registry);
+    Target *named = name ? query_find_target(request->daemon->registry, name, error) : NULL;
+    GPtrArray *targets = name ? target_list_create() : registry_targets(request->daemon->registry);
     if (named)
         g_ptr_array_add(targets, named);
     return targets;
@@ -86,11 +86,8 @@ static Reply report_newest_set(Body *body, void *context)
 
 static Reply find_set(const Request *request, const GPtrArray *targets, const char *name, int format)
 {
-    /* Records are read by whole milliseconds, and the calls of this one are wanted too. */
-    if (format >= AS_TIMELINE)
-        g_usleep(MILLISECOND / MICROSECOND);
     for (guint i = 0; i < targets->len && format >= AS_TIMELINE; i++)
-        query_catch_up(targets->pdata[i]);
+        query_catch_up(targets->pdata[i], request->cancellation);
     return readers_build(request, report_newest_set, &(SetQuery){ targets, name, format }, "probe fewer methods");
 }
 
@@ -159,7 +156,7 @@ Reply route_add_probes(const Request *request, G_GNUC_UNUSED const char *rest)
         !parameters_parse_duration(parameters, "threshold", &spec.threshold, &error) ||
         !parameters_parse_switch(parameters, "flow", &spec.flow, &error) ||
         !parameters_parse_switch(parameters, "wait", &spec.waits_for_class, &error) ||
-        !(target = query_find_one_target(request->registry, parameters_get(parameters, "target"), &error)))
+        !(target = query_find_one_target(request->daemon->registry, parameters_get(parameters, "target"), &error)))
         return reply_query_error(error);
     g_auto(TargetStatus) status = target_status(target);
     if (!(status.state == TARGET_PROFILING

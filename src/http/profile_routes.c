@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/text.h"
+#include "daemon/lookup.h"
 #include "http/readers.h"
 #include "http/routes.h"
 #include "query/profile_request.h"
@@ -58,10 +59,8 @@ static Reply build_report(Body *body, void *context)
 
 static Reply answer(const Request *request, ProfileRequest *wanted)
 {
-    wanted->query.wait_until = request->wait_until;
-    wanted->query.context = request->context;
     g_autoptr(GError) error = NULL;
-    g_autoptr(QueryResult) result = query_find(request->registry, &wanted->query, &error);
+    g_autoptr(QueryResult) result = query_find(request->daemon, &wanted->query, request->cancellation, &error);
     return result ? readers_build(request, build_report, &(Report){ wanted, result }, SMALLER_REPORT)
                   : reply_query_error(error);
 }
@@ -69,7 +68,8 @@ static Reply answer(const Request *request, ProfileRequest *wanted)
 /* Events that the settings leave out exist only in collections. */
 static bool is_listed(const SessionContext *services, const ProfileType *type)
 {
-    return !(profile_type_events(type) & (events_where(event_is_perf) | EVENT_BIT(EVENT_CALLS)) & ~services->plan.chosen);
+    return !(profile_type_events(type) & (events_where(event_is_perf) | EVENT_BIT(EVENT_CALLS)) &
+             ~services->plan.chosen);
 }
 
 static Reply no_such_profile(const SessionContext *services, const char *name)
@@ -79,14 +79,13 @@ static Reply no_such_profile(const SessionContext *services, const char *name)
         if (is_listed(services, type))
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", type->name);
     const NamedEvent *named = named_event_find(name);
-    return reply_error(
-        HTTP_NOT_FOUND, "there is no profile \"%s\"; choose from: %s%s", name, names->str,
-        named && event_is_perf(named->first) ? "; a perf event must be in the events setting" : "");
+    return reply_error(HTTP_NOT_FOUND, "there is no profile \"%s\"; choose from: %s%s", name, names->str,
+                       named && event_is_perf(named->first) ? "; a perf event must be in the events setting" : "");
 }
 
 Reply route_profile(const Request *request, const char *rest)
 {
-    const SessionContext *services = registry_services(request->registry);
+    const SessionContext *services = &request->daemon->context;
     const ProfileType *type = profile_type_find(rest);
     if (!type || (!is_listed(services, type) && !parameters_get(request->parameters, "collection")))
         return no_such_profile(services, rest);
@@ -108,7 +107,7 @@ Reply route_index(const Request *request, G_GNUC_UNUSED const char *rest)
 {
     GString *page = g_string_new("Sidelight " SIDELIGHT_VERSION "\n\n");
     for (const ProfileType *type = profile_types(); type->name; type++)
-        if (is_listed(registry_services(request->registry), type))
+        if (is_listed(&request->daemon->context, type))
             g_string_append_printf(page, "/debug/pprof/%-18s%s\n", type->name, type->description);
     g_string_append(
         page, "\nAdd ?seconds=10 for the coming time or ?from=-5m for the past, and &format=summary to read it here,\n"

@@ -22,9 +22,9 @@ Reply readers_build(const Request *request, ReplyBuilder *build, void *context, 
 {
     static GMutex building;
     LOCK_SCOPE(&building);
-    if (!request->wait_until(0, request->context))
+    if (cancellation_has_come(request->cancellation))
         return reply_error(HTTP_UNAVAILABLE, "the request was abandoned");
-    size_t history_memory = (size_t)registry_services(request->registry)->settings->history_memory;
+    size_t history_memory = (size_t)request->daemon->context.settings->history_memory;
     size_t budget = MAX(LEAST_BUDGET, BUDGET_OVER_HISTORY * history_memory), unread = unread_bytes;
     Allowance allowance = { budget - MIN(unread, budget) };
     g_autoptr(Body) body = body_create(&allowance);

@@ -2,14 +2,13 @@
 
 #include "daemon/lookup.h"
 #include "http/access.h"
-#include "metrics/self_metrics.h"
 
 #include <string.h>
 
 static Reply route_health(const Request *request, G_GNUC_UNUSED const char *rest)
 {
     g_autoptr(GError) error = NULL;
-    return registry_check_health(request->registry, &error)
+    return registry_check_health(request->daemon->registry, &error)
                ? reply_with(PLAIN_TEXT, g_bytes_new_static("ok\n", strlen("ok\n")))
                : reply_error(HTTP_UNAVAILABLE, "%s", error->message);
 }
@@ -18,10 +17,10 @@ static Reply route_metrics(const Request *request, G_GNUC_UNUSED const char *res
 {
     const char *name = parameters_get(request->parameters, "target");
     g_autoptr(GError) error = NULL;
-    g_autoptr(Target) target = name ? query_find_target(request->registry, name, &error) : NULL;
+    g_autoptr(Target) target = name ? query_find_target(request->daemon->registry, name, &error) : NULL;
     if (error)
         return reply_query_error(error);
-    g_autoptr(Metrics) metrics = self_metrics_collect(request->registry, target);
+    g_autoptr(Metrics) metrics = daemon_metrics(request->daemon, target);
     return reply_with("text/plain; version=0.0.4; charset=utf-8", prometheus_encode(metrics));
 }
 
@@ -59,11 +58,11 @@ static const RouteRow rows[] = {
 
 static Reply run(const RouteRow *row, const Request *request, const char *rest)
 {
-    const SessionContext *services = registry_services(request->registry);
-    if (row->right != RIGHT_NONE && services->settings_are_wrong)
+    const SessionContext *context = &request->daemon->context;
+    if (row->right != RIGHT_NONE && request->daemon->settings_are_wrong)
         return reply_error(HTTP_UNAVAILABLE, "the sidecar idles, because a setting is wrong; its log says which");
     Reply refusal;
-    return access_check(services->settings, request, row->right, &refusal) ? row->run(request, rest) : refusal;
+    return access_check(context->settings, request, row->right, &refusal) ? row->run(request, rest) : refusal;
 }
 
 Reply routes_answer(const Request *request)

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "daemon/listen.h"
 #include "http/access.h"
 #include "http/clients.h"
@@ -11,7 +12,6 @@
 #include "http/tls.h"
 
 #include <microhttpd.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
@@ -24,25 +24,15 @@ enum { PARAMETER_LIMIT = 64, PARAMETER_BYTES_LIMIT = 2048, REQUEST_MEMORY = 32 <
 enum { PIECE_BYTES = 32 << 10 };
 
 struct Server {
-    Registry *registry;
+    const Daemon *sidecar;
     struct MHD_Daemon *daemon;
     Clients *clients;
     int stop_fd;
     bool listens_on_loopback;
-    _Atomic int requests;
+    GMutex mutex;
+    GCond request_ended;
+    int requests;
 };
-
-typedef struct {
-    const Server *server;
-    int socket;
-} Waiter;
-
-static bool wait_until(int64_t time, void *context)
-{
-    const Waiter *waiter = context;
-    struct pollfd waited[] = { { waiter->socket, POLLRDHUP, 0 }, { waiter->server->stop_fd, POLLIN, 0 } };
-    return poll(waited, G_N_ELEMENTS(waited), clock_milliseconds_until(time)) <= 0;
-}
 
 static enum MHD_Result take_parameter(void *parameters, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
                                       size_t name_length, const char *value, size_t value_length)
@@ -63,9 +53,9 @@ static Reply answer(const Server *server, struct MHD_Connection *connection, con
         return reply_error(HTTP_BAD_REQUEST,
                            "a request may have %d parameters; each, and the path, may have %d bytes, none of them zero",
                            PARAMETER_LIMIT, PARAMETER_BYTES_LIMIT);
-    Waiter waiter = { server, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd };
+    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     return routes_answer(&(Request){
-        .registry = server->registry,
+        .daemon = server->sidecar,
         .method = method,
         .path = path,
         .parameters = parameters,
@@ -73,11 +63,10 @@ static Reply answer(const Server *server, struct MHD_Connection *connection, con
         .origin = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Origin"),
         .fetch_site = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Sec-Fetch-Site"),
         .authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
-        .from_loopback = socket_joins_localhost(waiter.socket),
+        .from_loopback = socket_joins_localhost(socket),
         .listens_on_loopback = server->listens_on_loopback,
-        .secure = registry_services(server->registry)->settings->http_cert_file != NULL,
-        .wait_until = wait_until,
-        .context = &waiter,
+        .secure = server->sidecar->context.settings->http_cert_file != NULL,
+        .cancellation = { socket, server->stop_fd },
     });
 }
 
@@ -130,6 +119,13 @@ static Client *client_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
+static void count_requests(Server *server, int change)
+{
+    LOCK_SCOPE(&server->mutex);
+    server->requests += change;
+    g_cond_signal(&server->request_ended);
+}
+
 /* No route takes a body. It is read and ignored, under the client's deadline. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, G_GNUC_UNUSED const char *version,
@@ -137,7 +133,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 {
     Server *server = context;
     if (!*state || *upload_bytes > 0) {
-        server->requests += !*state;
+        count_requests(server, !*state);
         *state = server;
         *upload_bytes = 0;
         return MHD_YES;
@@ -152,7 +148,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
                          G_GNUC_UNUSED enum MHD_RequestTerminationCode reason)
 {
     Server *server = context;
-    server->requests -= *state != NULL;
+    count_requests(server, -(*state != NULL));
     clients_end_reply(server->clients, client_of(connection));
 }
 
@@ -167,18 +163,38 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         clients_remove(server->clients, *client);
 }
 
-bool server_check(const Settings *settings, GError **error)
+static bool server_check(const Settings *settings, GError **error)
 {
     return access_check_token_file(settings, error) &&
            (!settings->http_cert_file || tls_load(settings->http_cert_file, settings->http_key_file, error));
 }
 
-Server *server_start(Registry *registry, int socket, GError **error)
+static void server_stop(Server *server)
+{
+    /* Waiting requests have just got what was sampled for them, and may send it. */
+    int64_t deadline = clock_now() + LAST_REPLY_TIME;
+    g_mutex_lock(&server->mutex);
+    while (server->requests > 0 && g_cond_wait_until(&server->request_ended, &server->mutex, deadline / MICROSECOND))
+        continue;
+    g_mutex_unlock(&server->mutex);
+    descriptor_signal(server->stop_fd);
+    if (server->daemon)
+        MHD_stop_daemon(server->daemon);
+    descriptor_close(&server->stop_fd);
+    clients_destroy(server->clients);
+    g_cond_clear(&server->request_ended);
+    g_mutex_clear(&server->mutex);
+    g_free(server);
+}
+
+static Server *server_start(const Daemon *sidecar, int socket, GError **error)
 {
     Server *server = g_new0(Server, 1);
-    *server = (Server){ .registry = registry, .clients = clients_create(), .stop_fd = eventfd(0, EFD_CLOEXEC) };
+    *server = (Server){ .sidecar = sidecar, .clients = clients_create(), .stop_fd = eventfd(0, EFD_CLOEXEC) };
     server->listens_on_loopback = socket_is_on_loopback(socket);
-    bool secure = registry_services(registry)->settings->http_cert_file != NULL;
+    g_mutex_init(&server->mutex);
+    g_cond_init(&server->request_ended);
+    bool secure = sidecar->context.settings->http_cert_file != NULL;
     unsigned flags =
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (secure ? MHD_USE_TLS : 0);
     server->daemon = MHD_start_daemon(
@@ -194,20 +210,9 @@ Server *server_start(Registry *registry, int socket, GError **error)
     return NULL;
 }
 
-void server_tend(Server *server)
+static void server_tend(Server *server)
 {
     clients_close_overdue(server->clients, clock_now());
 }
 
-void server_stop(Server *server)
-{
-    /* Waiting requests have just got what was sampled for them, and may send it. */
-    for (int64_t deadline = clock_now() + LAST_REPLY_TIME; server->requests > 0 && clock_now() < deadline;)
-        g_usleep(2000);
-    descriptor_signal(server->stop_fd);
-    if (server->daemon)
-        MHD_stop_daemon(server->daemon);
-    descriptor_close(&server->stop_fd);
-    clients_destroy(server->clients);
-    g_free(server);
-}
+const ServerType http_server = { server_check, server_start, server_tend, server_stop };

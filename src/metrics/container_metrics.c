@@ -1,13 +1,9 @@
 #include "metrics/container_metrics.h"
 
 #include "attach/cgroup.h"
-#include "base/attributes.h"
 #include "base/descriptor.h"
 
-#include <string.h>
-
 #define UNLIMITED 4e18
-enum { FILE_LIMIT = 1 << 16, ID_DIGITS = 64 };
 
 static double either(double first, double second)
 {
@@ -34,27 +30,4 @@ void container_measure(int proc, int root, Metrics *metrics)
                 either(cgroup_number(cpu, "cpu.stat", "throttled_usec ") / 1e6,
                        cgroup_number(cpu, "cpu.stat", "throttled_time ") / 1e9),
                 NULL);
-}
-
-void container_describe(int proc, GArray *attributes)
-{
-    g_autoptr(GString) groups = descriptor_read_file(proc, "cgroup", FILE_LIMIT);
-    for (const char *at = groups ? groups->str : ""; *at; at += MAX(strspn(at, "0123456789abcdef"), 1)) {
-        g_autofree char *id = strspn(at, "0123456789abcdef") == ID_DIGITS ? g_strndup(at, ID_DIGITS) : NULL;
-        attributes_set(attributes, "container.id", id);
-    }
-}
-
-void container_describe_pod(GArray *attributes)
-{
-    static const char *const keys[] = {
-        "k8s.cluster.name", "k8s.node.name", "k8s.namespace.name", "k8s.deployment.name",
-        "k8s.pod.name",     "k8s.pod.uid",   "k8s.container.name",
-    };
-    g_autofree char *namespace = descriptor_read_line("/var/run/secrets/kubernetes.io/serviceaccount/namespace", NULL);
-    attributes_set(attributes, "k8s.namespace.name", namespace);
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        g_autofree char *variable = g_strdelimit(g_ascii_strup(keys[i], -1), ".", '_');
-        attributes_set(attributes, keys[i], g_getenv(variable));
-    }
 }

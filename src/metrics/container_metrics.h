@@ -4,7 +4,3 @@
 
 /* The memory and the CPU throttling of its cgroup, of either version, where they can be read. */
 void container_measure(int proc, int root, Metrics *metrics);
-/* Adds container.id, if the runtime put that in the cgroup's name. */
-void container_describe(int proc, GArray *attributes);
-/* Adds what the pod's K8S_* variables and its service account tell. */
-void container_describe_pod(GArray *attributes);

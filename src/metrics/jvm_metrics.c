@@ -1,24 +1,15 @@
 #include "metrics/jvm_metrics.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "base/text.h"
 #include "hotspot/perf_data.h"
-#include "hotspot/vm_facts.h"
 #include "metrics/container_metrics.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #define PREFIX "sidelight."
-enum { COUNTERS_LIMIT = 2 << 20, COLLECTOR_LIMIT = 8, STAT_RESIDENT_PAGES = 24 };
-
-struct JvmMetrics {
-    int memory, proc, root;
-    uint64_t counters, counters_bytes;
-    double heap_limit;
-};
+enum { COLLECTOR_LIMIT = 8, STAT_RESIDENT_PAGES = 24 };
 
 typedef struct {
     Metrics *metrics;
@@ -27,38 +18,6 @@ typedef struct {
     size_t bytes;
     double ticks_a_second;
 } Reading;
-
-JvmMetrics *jvm_metrics_create(const Connection *connection, Memory *memory, const Layout *layout)
-{
-    JvmMetrics *jvm_metrics = g_atomic_rc_box_new0(JvmMetrics);
-    jvm_metrics->memory = fcntl(connection->descriptors[WELCOME_MEMORY], F_DUPFD_CLOEXEC, 0);
-    jvm_metrics->proc = fcntl(connection->descriptors[WELCOME_PROC], F_DUPFD_CLOEXEC, 0);
-    jvm_metrics->root = fcntl(connection->descriptors[WELCOME_ROOT], F_DUPFD_CLOEXEC, 0);
-    jvm_metrics->counters = memory_word(memory, layout->perf_memory_start);
-    jvm_metrics->counters_bytes =
-        MIN(memory_word(memory, layout->perf_memory_end) - jvm_metrics->counters, COUNTERS_LIMIT);
-    jvm_metrics->heap_limit = (double)memory_word(memory, vm_flag(memory, layout, "MaxHeapSize").address);
-    return jvm_metrics;
-}
-
-JvmMetrics *jvm_metrics_hold(JvmMetrics *jvm_metrics)
-{
-    return jvm_metrics ? g_atomic_rc_box_acquire(jvm_metrics) : NULL;
-}
-
-static void clear_jvm_metrics(void *data)
-{
-    JvmMetrics *jvm_metrics = data;
-    descriptor_close(&jvm_metrics->memory);
-    descriptor_close(&jvm_metrics->proc);
-    descriptor_close(&jvm_metrics->root);
-}
-
-void jvm_metrics_release(JvmMetrics *jvm_metrics)
-{
-    if (jvm_metrics)
-        g_atomic_rc_box_release_full(jvm_metrics, clear_jvm_metrics);
-}
 
 /* A counter that this JVM lacks is NaN, and so is every sum of it. Such a metric is left out. */
 G_GNUC_PRINTF(2, 3) static double counter(const Reading *reading, const char *format, ...)
@@ -180,15 +139,15 @@ static void measure_process(const Reading *reading, int proc)
         g_ascii_strtod(fields[STAT_RESIDENT_PAGES], NULL) * (double)sysconf(_SC_PAGESIZE), NULL);
 }
 
-void jvm_metrics_measure(const JvmMetrics *jvm_metrics, Metrics *metrics, bool prefixed)
+void jvm_metrics_measure(const JvmView *view, Metrics *metrics, bool prefixed)
 {
-    g_autofree uint8_t *counters = g_malloc(jvm_metrics->counters_bytes + 1);
-    ssize_t bytes = pread(jvm_metrics->memory, counters, jvm_metrics->counters_bytes, (off_t)jvm_metrics->counters);
+    g_autofree uint8_t *counters = g_malloc(view->counters_bytes + 1);
+    ssize_t bytes = pread(view->memory, counters, view->counters_bytes, (off_t)view->counters);
     Reading reading = { metrics, prefixed, counters, (size_t)MAX(bytes, 0), 0 };
     reading.ticks_a_second = counter(&reading, "sun.os.hrt.frequency");
-    measure_memory(&reading, jvm_metrics->heap_limit);
+    measure_memory(&reading, view->heap_limit);
     measure_collectors(&reading);
     measure_runtime(&reading);
-    measure_process(&reading, jvm_metrics->proc);
-    container_measure(jvm_metrics->proc, jvm_metrics->root, metrics);
+    measure_process(&reading, view->proc);
+    container_measure(view->proc, view->root, metrics);
 }

@@ -1,6 +1,7 @@
 #include "metrics/self_metrics.h"
 
 #include "base/clock.h"
+#include "metrics/jvm_metrics.h"
 
 #include <string.h>
 
@@ -78,9 +79,9 @@ static void measure_probes(Metrics *metrics, Prober *prober)
     }
 }
 
-static void measure_target(Metrics *metrics, const TargetStatus *status, const SessionContext *services)
+static void measure_target(Metrics *metrics, const TargetStatus *status, const SessionContext *context)
 {
-    const EventPlan *plan = &services->plan;
+    const EventPlan *plan = &context->plan;
     static const char *const outcomes[WALK_OUTCOMES] = { "complete", "truncated", "failed" };
     const TargetProgress *progress = &status->progress;
     const char *version = status->resource->java_version;
@@ -115,35 +116,27 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
     if (status->prober)
         measure_probes(metrics, status->prober);
     metrics->since = status->started_at;
-    if (status->jvm_metrics && services->settings->metrics_jvm != JVM_METRICS_OFF)
-        jvm_metrics_measure(status->jvm_metrics, metrics, services->settings->metrics_jvm == JVM_METRICS_PREFIXED);
+    if (status->view && context->settings->metrics_jvm != JVM_METRICS_OFF)
+        jvm_metrics_measure(status->view, metrics, context->settings->metrics_jvm == JVM_METRICS_PREFIXED);
 }
 
-static void measure_sidecar(Metrics *metrics, const SessionContext *services)
+void self_metrics_add_sidecar(Metrics *metrics, const SessionContext *context, bool settings_are_valid)
 {
     metrics_add(metrics, GAUGE("build_info", "", "The sidecar's version."), 1, LABELS("version", SIDELIGHT_VERSION));
-    metrics_add(metrics, GAUGE("config_valid", "", "Whether the settings were accepted."),
-                !services->settings_are_wrong, NULL);
+    metrics_add(metrics, GAUGE("config_valid", "", "Whether the settings were accepted."), settings_are_valid, NULL);
     metrics_add(metrics, GAUGE("history_usage", "1", "The share of history.memory that is in use."),
-                history_usage(services->history), NULL);
+                history_usage(context->history), NULL);
     metrics_add(metrics, OVERHEAD, in_seconds(clock_process_cpu()), LABELS("side", "sidecar"));
-    pusher_measure(services->pusher, metrics);
+    pusher_measure(context->pusher, metrics);
 }
 
-Metrics *self_metrics_collect(Registry *registry, const Target *only)
+void self_metrics_add_targets(Metrics *metrics, const SessionContext *context, const GPtrArray *targets)
 {
-    const SessionContext *services = registry_services(registry);
-    Metrics *metrics = metrics_create();
-    if (!only)
-        measure_sidecar(metrics, services);
-
     /* A pid that has come back would give two series one name, so only its newest JVM is shown. */
-    g_autoptr(GPtrArray) targets = registry_targets(registry);
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     for (guint i = targets->len; i-- > 0;) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        if (only ? only == targets->pdata[i] : g_hash_table_add(pids, GINT_TO_POINTER(status.resource->pid)))
-            measure_target(metrics, &status, services);
+        if (g_hash_table_add(pids, GINT_TO_POINTER(status.resource->pid)))
+            measure_target(metrics, &status, context);
     }
-    return metrics;
 }

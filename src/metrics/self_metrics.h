@@ -1,7 +1,8 @@
-/* self_metrics.h: the sidecar's metrics, for scraping and for pushing alike. Threads: any. */
+/* self_metrics.h: the series of the sidecar and of the JVMs that it knows, as they are now. Threads: any. */
 #pragma once
-#include "daemon/registry.h"
-#include "model/metrics.h"
+#include "session/context.h"
+#include "session/target.h"
 
-/* With a target, only that JVM's series. */
-Metrics *self_metrics_collect(Registry *registry, const Target *only);
+void self_metrics_add_sidecar(Metrics *metrics, const SessionContext *context, bool settings_are_valid);
+/* targets is a target list, oldest first. */
+void self_metrics_add_targets(Metrics *metrics, const SessionContext *context, const GPtrArray *targets);

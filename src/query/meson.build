@@ -1,3 +1,3 @@
 sources += files(
-  'parameters.c', 'profile_request.c',
+  'parameters.c', 'problem.c', 'profile_request.c', 'query.c',
 )

@@ -1,8 +1,8 @@
 /* profile_request.h: the parameters of /debug/pprof/NAME, checked. The command line's options become these too. */
 #pragma once
 
-#include "daemon/lookup.h"
 #include "exporters/formats/formats.h"
+#include "query/query.h"
 
 /* It points into the parameters. */
 typedef struct {

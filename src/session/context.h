@@ -1,4 +1,4 @@
-/* context.h: what the threads of all JVMs share. */
+/* context.h: what the daemon gives to the threads of all JVMs. It outlives them, and its fields never change. */
 #pragma once
 #include "exporters/push/pusher.h"
 #include "session/crash_brake.h"
@@ -11,8 +11,6 @@ typedef struct {
     History *history;
     Pusher *pusher;
     CrashBrake *brake;
-    struct Collections *collections;
-    _Atomic int *sessions;   /* how many JVMs are attached */
-    bool settings_are_wrong; /* and those above are stand-ins */
-    const char *owner_name;  /* what other sidecars are told */
+    _Atomic int *sessions;  /* how many JVMs are attached */
+    const char *owner_name; /* what other sidecars are told */
 } SessionContext;

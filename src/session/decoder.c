@@ -203,7 +203,7 @@ static void decode_tick(Decoder *decoder, const Record *record, int64_t time)
                         &(Tick){ time, decoder->cpu_interval, record->variable, record->header.variable_bytes }))
         recording_add_tick(decoder->recording, time);
     if (tick.census)
-        decoder->census = tick.census;
+        decoder->thread_dump = tick.census;
 }
 
 static void decode_call(Decoder *decoder, const Record *record, int64_t time)
@@ -221,11 +221,11 @@ static void decode_call(Decoder *decoder, const Record *record, int64_t time)
                          (ProbedCall){ NULL, thread, fixed.thread_id, start, duration, fixed.threw != 0 });
 }
 
-static void decode_live_objects(Decoder *decoder, const Record *record)
+static void decode_live_objects(Decoder *decoder, const Record *record, int64_t time)
 {
     g_autoptr(SampleSet) survivors =
         events_hold(decoder->wanted, EVENT_LIVE) ? live_heap_read_report(decoder->live, record) : NULL;
-    decoder->heap_reports += survivors != NULL;
+    decoder->swept_at = survivors ? time : decoder->swept_at;
     if (survivors)
         recording_set_snapshot(decoder->recording, EVENT_LIVE, survivors);
 }
@@ -242,7 +242,7 @@ Event decode_record(Decoder *decoder, const Record *record, int64_t time)
         decode_call(decoder, record, time);
         return EVENT_CALLS;
     case RECORD_LIVE_OBJECTS:
-        decode_live_objects(decoder, record);
+        decode_live_objects(decoder, record, time);
         return EVENT_LIVE;
     default:
         return NO_EVENT;

@@ -28,9 +28,9 @@ typedef struct {
     int64_t cpu_interval;
 
     WallClock *wall;
-    uint32_t census; /* the last that the agent answered */
+    uint32_t thread_dump; /* the last that the agent answered */
     LiveHeap *live;
-    int64_t live_since, heap_reports;
+    int64_t live_since, swept_at;
     GHashTable *class_frames;
     LabelSet known_threads[KNOWN_THREADS];
     DropCounter dropped[SOURCE_LIMIT];

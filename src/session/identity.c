@@ -4,7 +4,6 @@
 #include "base/descriptor.h"
 #include "base/text.h"
 #include "hotspot/vm_facts.h"
-#include "metrics/container_metrics.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -26,12 +25,38 @@ char *identity_of_process(const Process *process)
                            text_hash(hash, boot ? boot->str : "", boot ? boot->len : 0) >> 16);
 }
 
+enum { FILE_LIMIT = 1 << 16, ID_DIGITS = 64 };
+
+/* Runtimes put the container's id into the cgroup's name. */
+static void add_container(int proc, GArray *attributes)
+{
+    g_autoptr(GString) groups = descriptor_read_file(proc, "cgroup", FILE_LIMIT);
+    for (const char *at = groups ? groups->str : ""; *at; at += MAX(strspn(at, "0123456789abcdef"), 1)) {
+        g_autofree char *id = strspn(at, "0123456789abcdef") == ID_DIGITS ? g_strndup(at, ID_DIGITS) : NULL;
+        attributes_set(attributes, "container.id", id);
+    }
+}
+
+static void add_pod(GArray *attributes)
+{
+    static const char *const keys[] = {
+        "k8s.cluster.name", "k8s.node.name", "k8s.namespace.name", "k8s.deployment.name",
+        "k8s.pod.name",     "k8s.pod.uid",   "k8s.container.name",
+    };
+    g_autofree char *namespace = descriptor_read_line("/var/run/secrets/kubernetes.io/serviceaccount/namespace", NULL);
+    attributes_set(attributes, "k8s.namespace.name", namespace);
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        g_autofree char *variable = g_strdelimit(g_ascii_strup(keys[i], -1), ".", '_');
+        attributes_set(attributes, keys[i], g_getenv(variable));
+    }
+}
+
 static void add_surroundings(GArray *attributes)
 {
     attributes_set(attributes, "host.name", g_get_host_name());
     attributes_set(attributes, "host.arch", HOST_ARCHITECTURE);
     attributes_set(attributes, "os.type", "linux");
-    container_describe_pod(attributes);
+    add_pod(attributes);
 }
 
 /* In the order of rank that OpenTelemetry's Java SDK gives them. */
@@ -66,7 +91,7 @@ Resource *identity_describe(const Settings *settings, const Process *process, co
         g_autoptr(GString) executable = descriptor_read_file(proc, "comm", 64);
         attributes_set(attributes, "process.executable.name", executable ? g_strchomp(executable->str) : NULL);
         attributes_set(attributes, "process.runtime.name", "HotSpot");
-        container_describe(proc, attributes);
+        add_container(proc, attributes);
         add_own_attributes(attributes, &connection->welcome, memory, layout);
     }
     attributes_set_all(attributes, settings->otel_attributes);

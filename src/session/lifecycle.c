@@ -19,13 +19,12 @@
 enum { QUICK_RETRY_MS = 20, LIVENESS_MS = 250 };
 
 typedef struct {
-    const SessionContext *services;
+    const SessionContext *context;
     Target *target;
     Launch *launch;
     CrashWatch *crash_watch;
     AttachRequest request;
     GError *failed_load; /* stands until load_again_at */
-    uint32_t resumes;
     int64_t first_touched_at, locked_out_since, load_again_at, load_delay, cramped_since;
     bool has_agent;
 } Lifecycle;
@@ -38,7 +37,7 @@ static void read_launch(Lifecycle *lifecycle)
     launch_destroy(lifecycle->launch);
     lifecycle->request.launch = lifecycle->launch = launch;
     target_set_resource(
-        target, identity_describe(lifecycle->services->settings, &target->process, launch, NULL, NULL, NULL), NULL);
+        target, identity_describe(lifecycle->context->settings, &target->process, launch, NULL, NULL, NULL), NULL);
 }
 
 static void note_touch(Lifecycle *lifecycle)
@@ -51,8 +50,8 @@ static void note_touch(Lifecycle *lifecycle)
 
 static Connection *connect_agent(const Lifecycle *lifecycle, GError **error)
 {
-    return connection_open(&lifecycle->target->process, lifecycle->services->owner_name,
-                           (uint64_t)lifecycle->services->settings->frame_buffer, error);
+    return connection_open(&lifecycle->target->process, lifecycle->context->owner_name,
+                           (uint64_t)lifecycle->context->settings->frame_buffer, error);
 }
 
 static bool load_agent(Lifecycle *lifecycle, GError **error)
@@ -118,7 +117,7 @@ static bool attach_and_sample(Lifecycle *lifecycle, GError **error)
     if (lifecycle->launch->only_archives)
         return fail_with_code(error, REFUSAL_WRITES_ARCHIVE,
                               "it only writes a CDS archive or an AOT cache, which a visitor could spoil");
-    if (crash_brake_holds(lifecycle->services->brake, lifecycle->launch->name))
+    if (crash_brake_holds(lifecycle->context->brake, lifecycle->launch->name))
         return fail_with_code(error, REFUSAL_CRASH_BRAKE,
                               "this program crashed twice in a row soon after attach, so it is left alone; "
                               "read its hs_err files, and POST /api/v1/targets/%d/resume to attach again",
@@ -135,19 +134,19 @@ static bool attach_and_sample(Lifecycle *lifecycle, GError **error)
         return false;
     lifecycle->has_agent = true;
     note_touch(lifecycle);
-    return session_run(lifecycle->services, lifecycle->target, lifecycle->launch, connection, error);
+    return session_run(lifecycle->context, lifecycle->target, lifecycle->launch, connection, error);
 }
 
-/* Returns early if the JVM has gone, or somebody has a new wish. */
+/* Returns early if the JVM has gone, or a command wants something else. */
 static void pause_for(const Lifecycle *lifecycle, int64_t duration)
 {
     Target *target = lifecycle->target;
+    DesiredState desired = target->status.desired;
     for (int64_t end = clock_now() + duration; clock_now() < end && process_is_alive(&target->process);) {
-        if (poll(&(struct pollfd){ target->wake_fd, POLLIN, 0 }, 1, MIN(clock_milliseconds_until(end), LIVENESS_MS)) >
-            0) {
-            descriptor_clear_signal(target->wake_fd);
+        if (poll(&(struct pollfd){ command_queue_wake_fd(target->commands), POLLIN, 0 }, 1,
+                 MIN(clock_milliseconds_until(end), LIVENESS_MS)) > 0 &&
+            (target_take_commands(target) != desired || (target->asked_to_resume && desired == DESIRED_PROFILING)))
             return;
-        }
     }
 }
 
@@ -174,20 +173,20 @@ static int64_t retry_delay(const Lifecycle *lifecycle, Refusal reason, int64_t a
 static void make_attempt(Lifecycle *lifecycle)
 {
     Target *target = lifecycle->target;
-    if (target->resumes != lifecycle->resumes) {
-        lifecycle->resumes = target->resumes;
+    if (target->asked_to_resume) {
+        target->asked_to_resume = false;
         lifecycle->request.signal_ignored = false;
         lifecycle->load_delay = 0;
         g_clear_error(&lifecycle->failed_load);
-        crash_brake_lift(lifecycle->services->brake, lifecycle->launch->name);
+        crash_brake_lift(lifecycle->context->brake, lifecycle->launch->name);
     }
     g_autoptr(GError) error = NULL;
     bool sampled = !is_leaving(lifecycle) && attach_and_sample(lifecycle, &error);
     bool cramped = error && error->code == REFUSAL_NO_RESOURCES;
     lifecycle->cramped_since = !cramped ? 0 : lifecycle->cramped_since ? lifecycle->cramped_since : clock_now();
-    if (!error || is_leaving(lifecycle) || target->wish != DESIRED_PROFILING) {
+    if (!error || is_leaving(lifecycle) || target->status.desired != DESIRED_PROFILING) {
         pause_for(lifecycle, QUICK_RETRY_MS * MILLISECOND);
-        if (sampled && target->wish == DESIRED_PROFILING && !is_leaving(lifecycle))
+        if (sampled && target->status.desired == DESIRED_PROFILING && !is_leaving(lifecycle))
             target_set_state(target, TARGET_ATTACHING, REFUSAL_NOT_READY, "its agent hung up");
         return;
     }
@@ -206,34 +205,36 @@ static void note_exit(Lifecycle *lifecycle)
     Target *target = lifecycle->target;
     bool crashed = lifecycle->crash_watch && crash_watch_saw_crash(lifecycle->crash_watch, &target->process);
     if (lifecycle->crash_watch)
-        crash_brake_note_end(lifecycle->services->brake, lifecycle->launch->name,
+        crash_brake_note_end(lifecycle->context->brake, lifecycle->launch->name,
                              crashed && clock_now() - lifecycle->first_touched_at < SOON_AFTER_ATTACH);
     g_auto(TargetStatus) status = target_status(target);
     if (status.recording)
         recording_finish(status.recording);
-    history_add_jvm_event(lifecycle->services->history, status.resource,
+    history_add_jvm_event(lifecycle->context->history, status.resource,
                           &(JvmEvent){ JVM_EVENT_EXIT, .start = clock_now() });
     target_set_state(target, TARGET_EXITED, REFUSAL_NONE, crashed ? "it crashed" : NULL);
 }
 
-void lifecycle_run(const SessionContext *services, Target *target)
+void lifecycle_run(const SessionContext *context, Target *target)
 {
-    Lifecycle lifecycle = { services, target,
-                            .request = {
-                                .process = &target->process, .cancel_fd = target->stop_fd, .trigger_directory = -1 } };
+    Lifecycle lifecycle = { context, target,
+                            .request = { .process = &target->process,
+                                         .cancel_fd = command_queue_stop_fd(target->commands),
+                                         .trigger_directory = -1 } };
     lifecycle.has_agent = *target->process.hidden_agent;
     lifecycle.request.launch = lifecycle.launch = launch_read(&target->process);
-    while (target->wish != DESIRED_STOPPED && process_is_alive(&target->process)) {
-        if (target->wish == DESIRED_PROFILING) {
+    while (target_take_commands(target) != DESIRED_STOPPED && process_is_alive(&target->process)) {
+        if (target->status.desired == DESIRED_PROFILING) {
             make_attempt(&lifecycle);
         } else {
-            target_set_state(target, TARGET_PAUSED, target->wish == DESIRED_DETACHED ? REFUSAL_DETACHED : REFUSAL_NONE,
-                             NULL);
+            target_set_state(target, TARGET_PAUSED,
+                             target->status.desired == DESIRED_DETACHED ? REFUSAL_DETACHED : REFUSAL_NONE, NULL);
             pause_for(&lifecycle, HOUR);
         }
     }
-    if (target->wish != DESIRED_STOPPED)
+    if (target->status.desired != DESIRED_STOPPED)
         note_exit(&lifecycle);
+    command_queue_close(target->commands);
     attach_socket_remove_trigger(&lifecycle.request);
     crash_watch_destroy(lifecycle.crash_watch);
     g_clear_error(&lifecycle.failed_load);

@@ -4,4 +4,4 @@
 #include "session/target.h"
 
 /* Needs a thread of its own. Returns when the JVM has exited, or on DESIRED_STOPPED. */
-void lifecycle_run(const SessionContext *services, Target *target);
+void lifecycle_run(const SessionContext *context, Target *target);

@@ -8,10 +8,10 @@
 /* HotSpot takes an int. */
 #define LONGEST_ALLOC_INTERVAL (INT64_C(1) << 30)
 
-void rates_start(Rates *rates, const SessionContext *services, int pid, int proc)
+void rates_start(Rates *rates, const SessionContext *context, int pid, int proc)
 {
-    *rates = (Rates){ .services = services, .pid = pid, .proc = proc };
-    meter_start(&rates->meter, pusher_cpu_time(services->pusher));
+    *rates = (Rates){ .context = context, .pid = pid, .proc = proc };
+    meter_start(&rates->meter, pusher_cpu_time(context->pusher));
 }
 
 bool rates_are_coarse(const Rates *rates)
@@ -24,16 +24,16 @@ bool rates_are_coarse(const Rates *rates)
 
 void rates_govern(Rates *rates, int64_t now, bool paused)
 {
-    const SessionContext *services = rates->services;
-    if (!services->settings->budget || now - rates->meter.since < METERING_PERIOD)
+    const SessionContext *context = rates->context;
+    if (!context->settings->budget || now - rates->meter.since < METERING_PERIOD)
         return;
     bool was_coarse = rates_are_coarse(rates);
-    Budget budget = { services->settings->budget, rates->proc,
+    Budget budget = { context->settings->budget, rates->proc,
                       was_coarse || rates->governor.debt > 0 || !rates->meter.usage.read_at,
-                      pusher_cpu_time(services->pusher), *services->sessions };
+                      pusher_cpu_time(context->pusher), *context->sessions };
     MeasuredCost cost = meter_take_cost(&rates->meter, now, budget);
     cost.held = rates->held;
-    cost.tick_interval = services->plan.periods[EVENT_WALL] << rates->governor.levels[KNOB_WALL];
+    cost.tick_interval = context->plan.periods[EVENT_WALL] << rates->governor.levels[KNOB_WALL];
     if (rates->started && !paused)
         governor_settle(&rates->governor, &cost);
     rates->started = true;
@@ -56,7 +56,7 @@ uint32_t rates_choose(Rates *rates, EventSet usual, const RequestedRates *reques
     rates->held = 0;
     for (Event event = 0; event < EVENT_LIMIT; event++) {
         Knob knob = knob_of_event(event);
-        periods[event] = rates->services->plan.periods[event] << (knob == NO_KNOB ? 0 : rates->governor.levels[knob]);
+        periods[event] = rates->context->plan.periods[event] << (knob == NO_KNOB ? 0 : rates->governor.levels[knob]);
         if (knob == KNOB_ALLOC)
             periods[event] = MIN(periods[event], LONGEST_ALLOC_INTERVAL);
         if (knob != NO_KNOB && asked[knob] && (asked[knob] <= periods[event] || !(needed >> knob & 1))) {

@@ -7,7 +7,7 @@
 #include "store/recording.h"
 
 typedef struct {
-    const SessionContext *services;
+    const SessionContext *context;
     int pid, proc;
     Meter meter;
     Governor governor;
@@ -16,7 +16,7 @@ typedef struct {
     bool started; /* the first bill has the cost of the attach, which is no rate */
 } Rates;
 
-void rates_start(Rates *rates, const SessionContext *services, int pid, int proc);
+void rates_start(Rates *rates, const SessionContext *context, int pid, int proc);
 /* Lets the governor look at the cost, if it is time. A pause tells nothing of that, so the rates stay. */
 void rates_govern(Rates *rates, int64_t now, bool paused);
 bool rates_are_coarse(const Rates *rates);

@@ -7,5 +7,5 @@
 #include "session/target.h"
 
 /* Returns when the agent has hung up, or the target is to be let go. Fails, with a Refusal, only at its start. */
-bool session_run(const SessionContext *services, Target *target, const Launch *launch, const Connection *connection,
+bool session_run(const SessionContext *context, Target *target, const Launch *launch, const Connection *connection,
                  GError **error);

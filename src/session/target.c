@@ -1,19 +1,16 @@
 #include "session/target.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "base/lock.h"
 #include "base/log.h"
 
 #include <string.h>
-#include <sys/eventfd.h>
 
 Target *target_create(Process process, Resource *resource)
 {
     Target *target = g_atomic_rc_box_new0(Target);
     target->process = process;
-    target->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    target->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    target->commands = command_queue_create();
     g_mutex_init(&target->mutex);
     target->status = (TargetStatus){ .resource = resource,
                                      .started_at = clock_now() - process_age(&process),
@@ -26,17 +23,11 @@ Target *target_hold(Target *target)
     return g_atomic_rc_box_acquire(target);
 }
 
-static void close_descriptors(Target *target)
-{
-    descriptor_close(&target->wake_fd);
-    descriptor_close(&target->stop_fd);
-    process_close(&target->process);
-}
-
 static void clear_target(void *data)
 {
     Target *target = data;
-    close_descriptors(target);
+    command_queue_destroy(target->commands);
+    process_close(&target->process);
     recording_destroy(target->status.recording);
     target_status_clear(&target->status);
     g_mutex_clear(&target->mutex);
@@ -61,7 +52,7 @@ TargetStatus target_status(Target *target)
 {
     LOCK_SCOPE(&target->mutex);
     resource_hold(target->status.resource);
-    jvm_metrics_hold(target->status.jvm_metrics);
+    jvm_view_hold(target->status.view);
     agent_requests_hold(target->status.agent_requests);
     prober_hold(target->status.prober);
     for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
@@ -72,7 +63,7 @@ TargetStatus target_status(Target *target)
 void target_status_clear(TargetStatus *status)
 {
     resource_release(status->resource);
-    jvm_metrics_release(status->jvm_metrics);
+    jvm_view_release(status->view);
     agent_requests_release(status->agent_requests);
     prober_release(status->prober);
     for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
@@ -85,35 +76,60 @@ const char *target_state_name(TargetState state)
     return names[state];
 }
 
-void target_wake(Target *target)
+/* Under the lock. */
+static void complete_commands(Target *target)
+{
+    const TargetStatus *status = &target->status;
+    bool samples = status->state == TARGET_PROFILING, rests = status->state == TARGET_PAUSED;
+    bool detached = status->reason == REFUSAL_DETACHED;
+    const int64_t reached[COMMAND_KINDS] = {
+        [COMMAND_RESUME] = samples ? INT64_MAX : 0,
+        [COMMAND_PAUSE] = rests && !detached ? INT64_MAX : 0,
+        [COMMAND_DETACH] = rests && detached ? INT64_MAX : 0,
+        [COMMAND_CATCH_UP] = samples ? status->progress.caught_up_at : INT64_MAX,
+        [COMMAND_DUMP_THREADS] = samples ? status->progress.threads_dumped_at : INT64_MAX,
+        [COMMAND_AWAIT_SWEEP] = samples ? status->progress.swept_at : INT64_MAX,
+    };
+    command_queue_complete(target->commands, reached);
+}
+
+JvmCommand *target_send(Target *target, CommandKind kind, int64_t time, int64_t timeout)
 {
     LOCK_SCOPE(&target->mutex);
-    descriptor_signal(target->wake_fd);
-    if (target->wish == DESIRED_STOPPED)
-        descriptor_signal(target->stop_fd);
+    JvmCommand *command = command_queue_send(target->commands, kind, time, time + timeout);
+    complete_commands(target);
+    return command;
 }
 
-void target_wish(Target *target, DesiredState wish)
+bool target_ask(Target *target, CommandKind kind, int64_t timeout, Cancellation cancellation)
 {
-    for (DesiredState was = target->wish;
-         was != DESIRED_STOPPED && !atomic_compare_exchange_weak(&target->wish, &was, wish);)
-        continue;
-    target->resumes += wish == DESIRED_PROFILING;
-    target_wake(target);
+    g_autoptr(JvmCommand) command = target_send(target, kind, whole_milliseconds(clock_now()), timeout);
+    return jvm_command_await(command, cancellation) && jvm_command_is_complete(command);
 }
 
-uint32_t target_request_census(Target *target)
+void target_replan(Target *target)
 {
-    uint32_t census = ++target->census_wanted;
-    target_wake(target);
-    return census;
+    jvm_command_release(target_send(target, COMMAND_CATCH_UP, whole_milliseconds(clock_now()), 0));
 }
 
-uint32_t target_request_flush(Target *target)
+static void take_command(CommandKind kind, void *context)
 {
-    uint32_t flush = ++target->flush_wanted;
-    target_wake(target);
-    return flush;
+    static const DesiredState states[] = { [COMMAND_RESUME] = DESIRED_PROFILING,
+                                           [COMMAND_PAUSE] = DESIRED_PAUSED,
+                                           [COMMAND_DETACH] = DESIRED_DETACHED,
+                                           [COMMAND_STOP] = DESIRED_STOPPED };
+    Target *target = context;
+    if (kind <= COMMAND_STOP && target->status.desired != DESIRED_STOPPED)
+        target->status.desired = states[kind];
+    target->asked_to_resume |= kind == COMMAND_RESUME;
+}
+
+DesiredState target_take_commands(Target *target)
+{
+    LOCK_SCOPE(&target->mutex);
+    command_queue_take(target->commands, take_command, target);
+    complete_commands(target);
+    return target->status.desired;
 }
 
 void target_set_state(Target *target, TargetState state, Refusal reason, const char *message)
@@ -131,8 +147,10 @@ void target_set_state(Target *target, TargetState state, Refusal reason, const c
         status->progress.on = 0;
     if (state == TARGET_EXITED) {
         status->exited_at = clock_now();
-        close_descriptors(target);
+        command_queue_close(target->commands);
+        process_close(&target->process);
     }
+    complete_commands(target);
     g_mutex_unlock(&target->mutex);
     if (state != before.state || reason != before.reason)
         log_write(state == TARGET_REFUSED     ? LOG_WARN
@@ -168,17 +186,18 @@ void target_set_classes(Target *target, const LiveHeap *heap)
     }
 }
 
-void target_set_jvm_metrics(Target *target, JvmMetrics *jvm_metrics)
+void target_set_view(Target *target, JvmView *view)
 {
     LOCK_SCOPE(&target->mutex);
-    jvm_metrics_release(target->status.jvm_metrics);
-    target->status.jvm_metrics = jvm_metrics;
+    jvm_view_release(target->status.view);
+    target->status.view = view;
 }
 
 void target_set_progress(Target *target, const TargetProgress *progress)
 {
     LOCK_SCOPE(&target->mutex);
     target->status.progress = *progress;
+    complete_commands(target);
 }
 
 const char *target_event_state(const TargetStatus *status, EventSet chosen, EventSet events, char **problem)

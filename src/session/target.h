@@ -1,11 +1,13 @@
-/* target.h: one JVM, as all threads see it. Its own thread (lifecycle.h) writes; any thread may read and ask. */
+/* target.h: one JVM, as all threads see it. Its own thread (lifecycle.h) writes. Any thread may hold it, read a copy of
+ * its status, and send it commands. */
 #pragma once
 #include "attach/process.h"
 #include "attach/refusal.h"
-#include "metrics/jvm_metrics.h"
 #include "probes/prober.h"
+#include "session/commands.h"
 #include "session/decoder.h"
 #include "session/event_plan.h"
+#include "session/jvm_view.h"
 #include "session/live_heap.h"
 #include "session/meter.h"
 
@@ -22,19 +24,20 @@ typedef struct {
     int64_t cached_methods, cached_code, untimed_threads;
     int64_t periods[EVENT_LIMIT], wait_stride; /* in force */
     AgentCost cost;
-    int64_t classes_since, heap_reports;
-    uint32_t census, flush;
-    bool inlining_switched_off; /* by the user, with -XX:-DebugNonSafepoints */
+    int64_t classes_since;
+    int64_t caught_up_at, threads_dumped_at, swept_at; /* what commands wait for */
+    bool inlining_switched_off;                        /* by the user, with -XX:-DebugNonSafepoints */
 } TargetProgress;
 
 typedef struct {
     Resource *resource;
     Recording *recording;            /* NULL until the first attach; it lives as long as the target */
-    JvmMetrics *jvm_metrics;         /* NULL unless its agent is ours */
+    JvmView *view;                   /* NULL unless its agent is ours */
     AgentRequests *agent_requests;   /* likewise */
     Prober *prober;                  /* of the last attach, or NULL */
     SampleSet *classes[CLASS_FATES]; /* as live_heap_classes() last gave them, or NULL */
     TargetState state;
+    DesiredState desired;
     Refusal reason;
     char message[512];
     int64_t started_at, found_at, exited_at;
@@ -43,9 +46,8 @@ typedef struct {
 
 typedef struct {
     Process process;
-    int wake_fd, stop_fd;
-    _Atomic DesiredState wish;
-    _Atomic uint32_t resumes, census_wanted, flush_wanted;
+    CommandQueue *commands;
+    bool asked_to_resume;           /* for its own thread, which resets it */
     _Atomic int64_t sampling_since; /* when its thread began this round of sampling, or 0 while it does not sample */
     GMutex mutex;
     TargetStatus status;
@@ -63,19 +65,21 @@ void target_status_clear(TargetStatus *status);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TargetStatus, target_status_clear)
 const char *target_state_name(TargetState state);
 
-void target_wish(Target *target, DesiredState wish);
-void target_wake(Target *target);
-/* The snapshot of threads is new once progress.census has reached the result. */
-uint32_t target_request_census(Target *target);
-/* Likewise progress.flush, for the recording to have all that has been sampled until now. */
-uint32_t target_request_flush(Target *target);
+/* See commands.h. The caller holds the result. */
+JvmCommand *target_send(Target *target, CommandKind kind, int64_t time, int64_t timeout);
+/* The same for now, and waits. Returns whether it was completed. */
+bool target_ask(Target *target, CommandKind kind, int64_t timeout, Cancellation cancellation);
+/* Has its thread look at the readers' windows again, since one has been opened or closed. */
+void target_replan(Target *target);
 
-/* For its own thread. A change is logged, once. message may be NULL. */
+/* For its own thread: */
+DesiredState target_take_commands(Target *target);
+/* A change is logged, once. message may be NULL. */
 void target_set_state(Target *target, TargetState state, Refusal reason, const char *message);
 void target_set_resource(Target *target, Resource *resource, Recording *recording); /* takes both */
 void target_set_agent_requests(Target *target, AgentRequests *agent_requests, Prober *prober);
 void target_set_classes(Target *target, const LiveHeap *heap);
-void target_set_jvm_metrics(Target *target, JvmMetrics *jvm_metrics); /* takes them */
+void target_set_view(Target *target, JvmView *view); /* takes them */
 void target_set_progress(Target *target, const TargetProgress *progress);
 
 /* off, inactive, active, resting or unavailable. Sets *problem, which the caller frees, to the cause or to NULL. */

@@ -1,3 +1,5 @@
+#include "cli/dispatch.h"
+
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "config/settings.h"
@@ -67,7 +69,7 @@ static bool has_flag(char **arguments, const char *brief, const char *full)
     return false;
 }
 
-int main(int count, char **arguments)
+int cli_dispatch(int count, char **arguments)
 {
     if (count < 2) {
         print_help(stderr, NULL);

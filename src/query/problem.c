@@ -1,0 +1,22 @@
+#include "query/problem.h"
+
+#include "base/error.h"
+
+bool query_fail_as_not_sampling(const TargetStatus *status, GError **error)
+{
+    if (status->state != TARGET_PAUSED)
+        return fail_with_code(error, QUERY_NO_JVM, "JVM %d is not attached now; see /api/v1/targets",
+                              status->resource->pid);
+    return fail_with_code(error, QUERY_CONFLICT, "JVM %d is paused; POST /api/v1/targets/%s/resume",
+                          status->resource->pid, status->resource->id);
+}
+
+bool query_fail_as_probe(GError **error)
+{
+    static const QueryProblem problems[] = { [PROBE_BAD_SPEC] = QUERY_BAD,
+                                             [PROBE_NO_MATCH] = QUERY_NOT_FOUND,
+                                             [PROBE_CONFLICT] = QUERY_CONFLICT,
+                                             [PROBE_NO_AGENT] = QUERY_NO_JVM };
+    (*error)->code = (int)problems[(*error)->code];
+    return false;
+}

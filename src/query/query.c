@@ -1,0 +1,92 @@
+#include "query/query.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "store/cutting.h"
+
+static bool shows_snapshot(const Query *query)
+{
+    return !(query->type->columns[query->column].events & ~events_where(event_is_snapshot));
+}
+
+void query_select(const Query *query, Period period, Window *window, GPtrArray *selected)
+{
+    /* A snapshot is of its window's end. */
+    if (window->end > period.from && window->start < period.to)
+        g_ptr_array_add(selected, window_cut(window, period.from, shows_snapshot(query) ? INT64_MAX : period.to));
+}
+
+static char *describe_span(const Query *query, const Coverage *coverage)
+{
+    g_autofree char *start = text_from_unix_time(clock_to_unix(coverage->start));
+    g_autofree char *end = text_from_unix_time(clock_to_unix(coverage->end));
+    return shows_snapshot(query) ? g_strconcat("the snapshot of ", end, NULL) : g_strconcat(start, " to ", end, NULL);
+}
+
+static void note_widening(Profile *profile, const Query *query, Period asked, Coverage *coverage, const char *which)
+{
+    coverage->widened =
+        asked.given && (coverage->end > asked.to || (coverage->start < asked.from && !shows_snapshot(query)));
+    if (!coverage->widened)
+        return;
+    g_autofree char *span = describe_span(query, coverage);
+    profile_comment(profile, "the %s was widened, since history %s: it is %s", which,
+                    shows_snapshot(query) ? "has one snapshot for each window" : "can no longer cut it so finely",
+                    span);
+}
+
+/* What both have would cancel out, and be scaled wrongly besides. */
+static bool check_apart(const Profile *profile, const Query *query, GError **error)
+{
+    const Coverage *own = &profile->covered, *base = &profile->base;
+    bool overlap = shows_snapshot(query) ? own->end == base->end : own->start < base->end && base->start < own->end;
+    if (!overlap || !(own->widened || base->widened))
+        return true;
+    g_autofree char *span = describe_span(query, own);
+    g_autofree char *base_span = describe_span(query, base);
+    return fail_with_code(
+        error, QUERY_BAD,
+        "history has only whole windows there, and so the range (%s) and the base (%s) overlap; choose "
+        "two that lie in different windows, which /api/v1/windows lists",
+        span, base_span);
+}
+
+Profile *query_build_profile(const Query *query, GPtrArray *windows, GPtrArray *base_windows, Allowance *allowance,
+                             GError **error)
+{
+    ProfileOptions options = query->options;
+    options.allowance = allowance;
+    g_autoptr(Profile) profile = profile_build(query->type, windows, options);
+    profile->shown_column = query->column;
+    profile->cumulative = (!query->range.given && query->duration == 0 && !query->collection) ||
+                          !(profile_type_events(query->type) & ~events_where(event_is_snapshot));
+    profile->labels_resources = !query->target;
+    if (query->base.given && !profile_add_base(profile, base_windows, query->scaling)) {
+        fail_with_code(error, QUERY_NOT_FOUND, "the event was not sampled in both periods, so they cannot be compared");
+        return NULL;
+    }
+    note_widening(profile, query, query->range, &profile->covered, "range");
+    note_widening(profile, query, query->base, &profile->base, "base");
+    return !query->base.given || check_apart(profile, query, error) ? g_steal_pointer(&profile) : NULL;
+}
+
+void query_explain(Profile *profile, const GPtrArray *targets, EventSet chosen)
+{
+    EventSet events = profile_type_events(profile->type);
+    bool switched_off = false;
+    for (guint i = 0; i < targets->len; i++) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        switched_off = switched_off || status.progress.inlining_switched_off;
+        for (const NamedEvent *named = named_events(); named->name; named++) {
+            g_autofree char *problem = NULL;
+            const char *state = target_event_state(&status, chosen, named->events & events, &problem);
+            if (problem && (named->events & events))
+                profile_comment(profile, "%s is %s in JVM %d: %s", named->name, state, status.resource->pid, problem);
+        }
+    }
+    g_autofree char *advice =
+        events_hold(events, EVENT_CPU) ? target_precision_advice(profile->precision, switched_off) : NULL;
+    if (advice)
+        profile_comment(profile, "%s", advice);
+}

@@ -1,0 +1,28 @@
+/* query.h: what a request asks for, and how windows become its profile. Threads: any. Memory: the allowance. */
+#pragma once
+#include "model/profile.h"
+#include "query/problem.h"
+
+typedef struct {
+    bool given;
+    int64_t from, to;
+} Period;
+
+typedef struct {
+    const ProfileType *type;
+    int column; /* the one that is shown */
+    ProfileOptions options;
+    const char *target; /* an id or a pid; NULL for all */
+    int64_t duration;   /* the coming time to cover, or 0 */
+    Period range, base;
+    Scaling scaling;
+    const char *collection; /* or NULL */
+} Query;
+
+/* Adds to a window list the part of a window that answers for that period, if there is one. */
+void query_select(const Query *query, Period period, Window *window, GPtrArray *selected);
+/* Each JVM's windows come oldest first. The query must outlive the result. Fails with a QueryProblem. */
+Profile *query_build_profile(const Query *query, GPtrArray *windows, GPtrArray *base_windows, Allowance *allowance,
+                             GError **error);
+/* Adds what keeps the profile's events from being sampled in those JVMs, or from being exact. */
+void query_explain(Profile *profile, const GPtrArray *targets, EventSet chosen);

@@ -1,0 +1,25 @@
+/* agent_link.h: keeps the agent told of what is wanted, which is also the heartbeat, and learns from the control page
+ * what it has made of that. Threads: the JVM's. */
+#pragma once
+#include "attach/connection.h"
+#include "session/target.h"
+
+typedef struct {
+    const Connection *connection;
+    int pid;
+    Configure configure;
+    bool unsent;
+    int64_t changed_at, sent_at;
+} AgentLink;
+
+#define HEARTBEAT_PERIOD (700 * MILLISECOND)
+
+/* Sends it with the next heartbeat, as a new generation, if it differs from the last. */
+void agent_link_configure(AgentLink *link, const Configure *wanted);
+/* Sends the configuration if it is unsent, or a heartbeat is due. */
+void agent_link_keep_alive(AgentLink *link, int64_t now);
+/* When the agent stops sampling, unless it hears from us before. */
+int64_t agent_link_expiry(const AgentLink *link);
+/* Updates which of the wanted events are on, and the states of their sources. A new problem is logged. */
+void agent_link_read_states(const AgentLink *link, const FrameBufferControl *control, EventSet wanted,
+                            TargetProgress *progress);

@@ -1,0 +1,15 @@
+/* jvm_view.h: what it takes to read a JVM's counters, /proc and cgroup from outside. It has descriptors of its own, so
+ * it stays usable for as long as it is held. Threads: any; it never changes. */
+#pragma once
+#include "attach/connection.h"
+#include "hotspot/layout.h"
+
+typedef struct {
+    int memory, proc, root;
+    uint64_t counters, counters_bytes;
+    double heap_limit;
+} JvmView;
+
+JvmView *jvm_view_create(const Connection *connection, Memory *memory, const Layout *layout);
+JvmView *jvm_view_hold(JvmView *view); /* both accept NULL */
+void jvm_view_release(JvmView *view);

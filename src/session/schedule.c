@@ -1,0 +1,40 @@
+#include "session/schedule.h"
+
+void schedule_open_window(Schedule *schedule, int64_t start)
+{
+    const Settings *settings = schedule->context->settings;
+    schedule->events = event_plan_for_window(&schedule->context->plan, settings->schedule == SCHEDULE_ROTATE,
+                                             (uint64_t)schedule->windows);
+    recording_open_window(schedule->recording, start, schedule->events);
+    schedule->is_open = true;
+    schedule->phase_end = start + settings->window;
+}
+
+static void close_window(Schedule *schedule)
+{
+    g_autoptr(Window) window = recording_close_window(schedule->recording, schedule->context->history);
+    schedule->is_open = false;
+    schedule->events &= events_where(event_is_snapshot);
+    if (!window)
+        return;
+    pusher_add_window(schedule->context->pusher, window);
+    schedule->windows++;
+    schedule->last_window_end = window->end;
+}
+
+void schedule_change_phase(Schedule *schedule)
+{
+    int64_t rest = schedule->is_open ? schedule->context->settings->rest : 0;
+    close_window(schedule);
+    if (rest > 0)
+        schedule->phase_end += rest;
+    else
+        schedule_open_window(schedule, schedule->phase_end);
+}
+
+void schedule_stop(Schedule *schedule)
+{
+    close_window(schedule);
+    recording_stop(schedule->recording);
+    schedule->phase_end = INT64_MAX;
+}

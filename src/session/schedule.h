@@ -1,0 +1,20 @@
+/* schedule.h: a JVM's windows and the rests between them. A closed window goes to history and to the backends.
+ * Threads: the JVM's. */
+#pragma once
+#include "session/context.h"
+#include "store/recording.h"
+
+typedef struct {
+    const SessionContext *context;
+    Recording *recording;
+    EventSet events;   /* that are sampled without any request */
+    int64_t phase_end; /* of the window or of the rest */
+    int64_t windows, last_window_end;
+    bool is_open;
+} Schedule;
+
+void schedule_open_window(Schedule *schedule, int64_t start);
+/* At the end of a phase: closes the window if one is open, and begins the rest or the next window. */
+void schedule_change_phase(Schedule *schedule);
+/* Closes the window, and those of readers. Nothing more is scheduled until one is opened. */
+void schedule_stop(Schedule *schedule);

@@ -1,0 +1,35 @@
+#include "session/thread_dump.h"
+
+#include "base/clock.h"
+
+#define TIMEOUT (300 * MILLISECOND)
+/* Longer than a request waits for the dumps of its other JVMs. */
+#define KEEPING (4 * SECOND)
+
+void thread_dump_snapshot(const Decoder *decoder)
+{
+    g_autoptr(SampleSet) threads = wall_clock_snapshot(decoder->wall);
+    recording_set_snapshot(decoder->recording, EVENT_THREADS, threads);
+}
+
+void thread_dump_advance(ThreadDump *dump, bool is_wanted, AgentLink *link, const Decoder *decoder)
+{
+    int64_t now = clock_now();
+    bool answered = decoder->thread_dump == link->configure.census, overdue = now - dump->asked_at > TIMEOUT;
+    if (!is_wanted) {
+        dump->asked_at = 0;
+    } else if (dump->asked_at == 0 || (!answered && overdue)) {
+        link->configure.census++;
+        link->unsent = true;
+        dump->asked_at = now;
+    } else if (answered && (overdue || !wall_clock_awaits_stacks(decoder->wall))) {
+        thread_dump_snapshot(decoder);
+        *dump = (ThreadDump){ .done_at = now, .as_of = dump->asked_at };
+    }
+}
+
+void thread_dump_forget(const ThreadDump *dump, const Decoder *decoder)
+{
+    if (clock_now() - dump->done_at > KEEPING)
+        recording_set_snapshot(decoder->recording, EVENT_THREADS, NULL);
+}
