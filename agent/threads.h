@@ -14,9 +14,8 @@ enum { NO_TIMER = -1, PERF_RING_LIMIT = 1 + COUNTER_LIMIT, KERNEL_NAME_BYTES = 1
 /* What the sidecar was last told of a thread's place. */
 typedef struct {
     bool valid, in_java;
-    uint16_t state;
-    uint16_t unchecked_ticks;
-    uint32_t idle_ticks;
+    uint8_t state, unchecked_ticks;
+    uint32_t since; /* milliseconds, which wrap */
     FrameAnchor anchor;
     uint64_t cpu_time;
 } ToldPlace;
@@ -47,6 +46,8 @@ typedef struct {
     void *_Atomic object; /* see renames.h */
     ThreadName name;
 } ThreadSlot;
+
+_Static_assert(offsetof(ThreadSlot, renamed) < 64, "a tick reads one cache line");
 
 typedef struct {
     ThreadSlot *slots;

@@ -23,17 +23,19 @@ enum {
 };
 
 static uint64_t next_tick, random_state;
+static uint32_t tick_count, tick_milliseconds;
 
 static bool stayed(ThreadSlot *slot, JavaPlace place, bool thorough)
 {
     ToldPlace *told = &slot->told;
     if (!told->valid || told->in_java || told->state != place.state || !anchors_equal(&told->anchor, &place.anchor))
         return false;
-    told->idle_ticks++;
-    if (thorough || (told->idle_ticks + slot->key) % RETELL_TICKS == 0)
+    if (thorough || (tick_count + slot->key) % RETELL_TICKS == 0)
         return false;
-    if (told->idle_ticks * agent.intervals[SOURCE_WALL] > LONG_IDLE &&
-        ++told->unchecked_ticks < smaller(told->idle_ticks / UNCHECKED_FRACTION, MOST_UNCHECKED_TICKS))
+    /* Not counted in ticks, for the governor may have changed their interval since. */
+    uint64_t idle = (tick_milliseconds - told->since) * MILLISECOND;
+    if (idle > LONG_IDLE && ++told->unchecked_ticks <
+                                smaller(idle / UNCHECKED_FRACTION / agent.intervals[SOURCE_WALL], MOST_UNCHECKED_TICKS))
         return true;
     told->unchecked_ticks = 0;
     /* The same anchor can have other callers. Only the clock proves that the thread has not run. */
@@ -88,7 +90,9 @@ static TickMark locate(ThreadSlot *slot, bool thorough)
         if (stayed(slot, place, thorough))
             return TICK_AS_TOLD;
 
-        ToldPlace told = { .valid = true, .state = place.state, .anchor = place.anchor };
+        ToldPlace told = {
+            .valid = true, .state = (uint8_t)place.state, .since = tick_milliseconds, .anchor = place.anchor
+        };
         clock_read_sigsafe(thread_cpu_clock(slot->tid), &told.cpu_time);
         SampleRecord *record =
             capture(slot, place, attempt == 0 && place.state == agent.state_in_native, told.cpu_time);
@@ -122,6 +126,8 @@ static void tick(uint32_t census)
 {
     static uint8_t marks[THREAD_SLOT_LIMIT];
     renames_settle(census != 0);
+    tick_count++;
+    tick_milliseconds = (uint32_t)(now_sigsafe() / MILLISECOND);
     uint32_t slots = threads.used;
     uint64_t present = 0;
     for (uint32_t index = 0; index < slots; index++) {
