@@ -1,5 +1,6 @@
 """Bad requests, limits, rights and TLS."""
 
+import base64
 import http.client
 import json
 import shutil
@@ -240,6 +241,22 @@ def test_token_guards_all_but_health_and_metrics_and_can_rotate(lab):
     token.write_text("")
     assert status("/", "") == 401
     assert "secret" not in guarded.log
+
+
+def test_token_is_also_the_password_of_any_user(lab):
+    token = lab.directory / "token"
+    token.write_text("open:sesäme")
+    guarded = lab.sidecar(*NOBODY, "--http-token-file", token)
+
+    def status(credentials):
+        return guarded.get("/", "GET", {"Authorization": f"Basic {credentials}"}).status
+
+    def status_of_pair(pair):
+        return status(base64.b64encode(pair.encode()).decode())
+
+    assert {status_of_pair(f"{user}:open:sesäme") for user in ("", "me", "ann", "anne")} == {200}
+    assert {status_of_pair(pair) for pair in ("open:sesäme", "me:open", "me:", "me", "")} == {401}
+    assert {status(broken) for broken in ("=", "====", "!!!!", "A")} == {401}
 
 
 def test_tls_picks_up_a_rotated_certificate(lab):

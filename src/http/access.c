@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define BEARER "Bearer "
-#define BASIC "Basic "
 
 /* Digests are compared, so that the time taken tells nothing of the token. */
 static bool same_secret(const char *a, const char *b)
@@ -17,22 +16,17 @@ static bool same_secret(const char *a, const char *b)
 }
 
 /* A browser cannot be told to send a bearer token, but it asks for a password. The user's name is ignored. */
-static char *shown_token(const char *authorization)
+static char *shown_token(const Request *request)
 {
-    if (g_ascii_strncasecmp(authorization, BEARER, strlen(BEARER)) == 0)
-        return g_strstrip(g_strdup(authorization + strlen(BEARER)));
-    if (g_ascii_strncasecmp(authorization, BASIC, strlen(BASIC)) != 0)
-        return NULL;
-    gsize length;
-    g_autofree guchar *decoded = g_base64_decode(authorization + strlen(BASIC), &length);
-    g_autofree char *pair = g_strndup((const char *)decoded, length);
-    return pair && strchr(pair, ':') ? g_strdup(strchr(pair, ':') + 1) : NULL;
+    if (request->authorization && g_ascii_strncasecmp(request->authorization, BEARER, strlen(BEARER)) == 0)
+        return g_strstrip(g_strdup(request->authorization + strlen(BEARER)));
+    return g_strdup(request->password);
 }
 
 /* The file is read each time, so that a new token counts at once. */
-static bool has_token(const Settings *settings, const char *authorization)
+static bool has_token(const Settings *settings, const Request *request)
 {
-    g_autofree char *shown = authorization ? shown_token(authorization) : NULL;
+    g_autofree char *shown = shown_token(request);
     if (!shown)
         return false;
     g_autofree char *token = descriptor_read_line(settings->http_token_file, NULL);
@@ -115,7 +109,7 @@ static const char *control_refusal(const Settings *settings, const Request *requ
 
 bool access_check(const Settings *settings, const Request *request, Right needed, Reply *refusal)
 {
-    if (needed != RIGHT_NONE && settings->http_token_file && !has_token(settings, request->authorization)) {
+    if (needed != RIGHT_NONE && settings->http_token_file && !has_token(settings, request)) {
         *refusal =
             reply_error(HTTP_UNAUTHORIZED, "send the token of http.token-file as \"Authorization: Bearer TOKEN\"");
         reply_header(refusal, "WWW-Authenticate",

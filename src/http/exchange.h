@@ -13,6 +13,7 @@ typedef struct {
     const char *method, *path;
     GArray *parameters;                                     /* of Attribute, decoded; keys may repeat */
     const char *host, *origin, *fetch_site, *authorization; /* headers, or NULL */
+    const char *password;                                   /* of Basic authentication, or NULL */
     bool from_loopback;                                     /* both ends are 127.0.0.1 or ::1 */
     bool listens_on_loopback, secure;
     Cancellation cancellation; /* comes when the client hangs up, or the sidecar stops */

@@ -44,6 +44,15 @@ static enum MHD_Result take_parameter(void *parameters, G_GNUC_UNUSED enum MHD_V
     return MHD_YES;
 }
 
+static char *basic_password(struct MHD_Connection *connection)
+{
+    char *password = NULL;
+    MHD_free(MHD_basic_auth_get_username_password(connection, &password));
+    char *copy = g_strdup(password);
+    MHD_free(password);
+    return copy;
+}
+
 static Reply answer(const Server *server, struct MHD_Connection *connection, const char *method, const char *path)
 {
     g_autoptr(GArray) parameters = attributes_create();
@@ -54,6 +63,7 @@ static Reply answer(const Server *server, struct MHD_Connection *connection, con
                            "a request may have %d parameters; each, and the path, may have %d bytes, none of them zero",
                            PARAMETER_LIMIT, PARAMETER_BYTES_LIMIT);
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    g_autofree char *password = basic_password(connection);
     return routes_answer(&(Request){
         .daemon = server->sidecar,
         .method = method,
