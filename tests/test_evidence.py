@@ -115,7 +115,8 @@ def test_a_comparison_tells_a_change_from_noise(lab):
     same = compare(1, "summary")
     assert "no significant change" in same
     assert len(re.findall(r"%.*~  \S", same)) == len(re.findall(r"±.*%", same)) > 3
-    assert "hsl(" not in compare(1, "svg").partition("<script>")[0]
+    saturations = [set(re.findall(r"hsl\(\d+,(\d+)%", compare(number, "svg"))) for number in (1, 2)]
+    assert saturations == [{"0"}, {"0", "85"}]
     changed = compare(2, "summary")
     leader = changed.partition("by self\n")[2].splitlines()[0]
     assert re.search(r"\+\d.*[^~]  .*(libz|deflate|longest_match)", leader), changed

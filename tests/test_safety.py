@@ -193,9 +193,7 @@ def test_last_moments_of_a_jvm_are_kept_served_and_pushed(lab, end):
         ),
         "the pushes",
     )
-    assert {
-        stack: count * pushed["samples"].period for stack, count in pushed["samples"].stacks.items()
-    } == profile.stacks("cpu")
+    assert pushed["samples"].stacks == profile.stacks("samples")
     assert any(("Truth.leakKept" in dict(stack)) for stack in pushed["inuse_space"].stacks)
 
 

@@ -43,10 +43,10 @@ static void append_colour(GString *out, const Picture *picture, const Box *box)
     double change =
         (double)(box->total.value - box->total.base) / (double)MAX(MAX(box->total.value, box->total.base), 1);
     int shade = (int)(text_hash(0, call->name, strlen(call->name)) % 12);
-    if (picture->profile->has_base && !estimate_is_significant(&box->total, profile_base_coarseness(picture->profile)))
-        g_string_append(out, "#ddd");
-    else if (picture->profile->has_base)
-        g_string_append_printf(out, "hsl(%d,85%%,%.0f%%)", change > 0 ? 0 : 215, 93 - 30 * ABS(change));
+    bool is_noise = !estimate_is_significant(&box->total, profile_base_coarseness(picture->profile));
+    if (picture->profile->has_base)
+        g_string_append_printf(out, "hsl(%d,%d%%,%.0f%%)", change > 0 ? 0 : 215, is_noise ? 0 : 85,
+                               is_noise ? 87 : 93 - 30 * ABS(change));
     else if (call->kind >= FRAME_MARK)
         g_string_append(out, "hsl(0,0%,80%)");
     else

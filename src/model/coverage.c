@@ -1,8 +1,5 @@
 #include "model/coverage.h"
 
-/* A few late signals, which count twice, should not make an interval of 10 ms into one of 10.03 ms. */
-enum { ROUNDING_FRACTION = 50 };
-
 static int compare_starts(const void *left, const void *right)
 {
     int64_t a = (*(const Window *const *)left)->start, b = (*(const Window *const *)right)->start;
@@ -40,5 +37,7 @@ int64_t coverage_mean_interval(const Coverage *coverage)
 {
     int64_t finest = coverage->intervals.finest;
     int64_t mean = coverage->taken[0] > 0 ? coverage->weight_taken / coverage->taken[0] : finest;
-    return MAX(ABS(mean - finest) <= finest / ROUNDING_FRACTION ? finest : mean, 1);
+    /* Some late signals, which count twice, should not make an interval of 10 ms into one of 10.3 ms. */
+    bool is_steady = finest == coverage->intervals.coarsest && ABS(mean - finest) < finest / 3;
+    return MAX(is_steady ? finest : mean, 1);
 }
