@@ -454,7 +454,7 @@ def test_many_refusals_do_not_hide_the_warning(lab):
 
 
 def test_the_setting_probes_a_jvm_and_feeds_the_metrics(lab):
-    rig = Rig(lab, "--probes-methods", "Truth.ti*,Truth.calls,!Truth.calls", main="Truth")
+    rig = Rig(lab, "--probes-methods", "Truth.tic*,Truth.calls,!Truth.calls", main="Truth")
     eventually(lambda: "probed for" in rig.sidecar.log, "the probe")
     assert rig.sidecar.metric("probe_duration_seconds_count", method="Truth.tick", pid=str(rig.jvm.pid)) == 0
     rig.jvm.ask("calls 10")
