@@ -65,7 +65,7 @@ static GString *make_table(const json_t *heap)
     else
         g_string_append_printf(out,
                                "Estimated from samples of the last %.0f s. An object is live or collected once a "
-                               "collection has seen it.\n\n%22s  %32s  %32s            class\n",
+                               "collection has seen it.\n\n%32s  %32s  %32s  class\n",
                                seconds, "allocated", "live", "collected");
     size_t index;
     const json_t *row;

@@ -73,6 +73,7 @@ static Reply answer(const Server *server, struct MHD_Connection *connection, con
         .origin = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Origin"),
         .fetch_site = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Sec-Fetch-Site"),
         .authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization"),
+        .password = password,
         .from_loopback = socket_joins_localhost(socket),
         .listens_on_loopback = server->listens_on_loopback,
         .secure = server->sidecar->context.settings->http_cert_file != NULL,
