@@ -121,6 +121,7 @@ def test_field_that_proc_lacks_is_named(lab, field):
         lab.attach(cured, prefix=in_private_mounts(f"grep -v {field} {status} >cured && mount --bind cured {status}"))
 
 
+@pytest.mark.parametrize("jdk", [8, 26, 27])
 def test_every_event_is_active_and_has_samples(lab, jdk):
     jvm = lab.jvm(jdk=jdk)
     sidecar = lab.attach(jvm)

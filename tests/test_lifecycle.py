@@ -122,6 +122,7 @@ def test_wait_ends_without_a_sidecar(lab):
     assert jvm.noise + jvm.log == ""
 
 
+@pytest.mark.parametrize("jdk", [8, 17, 27])
 def test_jdk_tools_never_wait(lab, jdk):
     home, option = places.java_home(jdk), f"{lab.agentpath()}=wait=60s"
     commands = [
