@@ -68,7 +68,7 @@ def test_many_threads_are_sampled_less_with_true_wall_totals(lab):
     jvm = lab.jvm()
     jvm.ask("idle 1000")
     sidecar = lab.attach(jvm, "--events", "wall,cpu", "--wall-interval", "5ms", governed=True)
-    hold_to_target(method_rounds(jvm, sidecar, "phases", 6))
+    hold_to_target(method_rounds(jvm, sidecar, "phases", 6), most=3)
     assert sidecar.metric("sampling_interval_seconds", event="wall") > 0.005
 
 
