@@ -2,8 +2,6 @@
 
 import pytest
 
-from support import places
-
 TASKS = ("reading", "writing")
 FINE = ["--cpu-interval", "4ms", "--wall-interval", "10ms"]
 FIRST_JDK_WITH_SILENT_RENAMES = 21
@@ -31,9 +29,20 @@ def test_every_event_has_the_tasks_name(lab, jdk, command):
     assert "WARNING" not in jvm.noise
 
 
-@pytest.mark.parametrize("jdk", [places.JDKS[-1]])
-def test_a_silent_rename_is_noticed_with_the_cpu_event_alone(lab, jdk):
-    jvm = lab.jvm(jdk=jdk)
-    sidecar = lab.attach(jvm, *FINE, "--events", "cpu")
+@pytest.mark.parametrize("engine", ["timer", "perf"])
+def test_a_silent_rename_is_noticed_with_the_cpu_event_alone(lab, engine):
+    jvm = lab.jvm(jdk=25)
+    sidecar = lab.attach(jvm, *FINE, "--events", "cpu", "--cpu-engine", engine)
     jvm.ask("tasksAreNamed 3")
     assert misnamed_share(sidecar.past("profile")) <= 0.08
+
+
+def test_probed_calls_have_the_tasks_name(lab):
+    jvm = lab.jvm(jdk=25)
+    jvm.ask("tasksAreNamed 0")
+    sidecar = lab.attach(jvm, "--events", "cpu")
+    sidecar.ok("/api/v1/collections/calls/start", method="POST", events="Tasks.work")
+    sidecar.catch_up()
+    jvm.ask("tasksAreNamed 1")
+    sidecar.ok("/api/v1/collections/calls/stop", method="POST")
+    assert misnamed_share(sidecar.profile("calls", collection="calls")) == 0
