@@ -53,7 +53,7 @@ static bool apply(const Reader *reader, const Setting *setting, const char *name
     setting_clear(setting, &blank);
     if (usable)
         return setting_apply_text(setting, reader->settings, text, error);
-    if (problem->code == SETTING_BAD_CREDENTIAL) {
+    if (g_error_matches(problem, SETTING_ERROR, SETTING_BAD_CREDENTIAL)) {
         g_propagate_prefixed_error(error, g_steal_pointer(&problem), "%s: ", name);
         return false;
     }

@@ -1,5 +1,6 @@
 /* table.h: the one table of settings, which serves the file, the environment, the flags and the help. */
 #pragma once
+#include "base/error.h"
 #include "config/settings.h"
 
 typedef enum {
@@ -46,6 +47,8 @@ char *setting_as_variable(const Setting *setting);
 
 /* The same setting for one signal alone. */
 Setting setting_for_signal(const Setting *setting, int signal);
+
+#define SETTING_ERROR ERROR_DOMAIN("setting")
 
 /* An error's code, if a secret or a certificate is at fault. */
 enum { SETTING_BAD_CREDENTIAL = 1 };

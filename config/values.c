@@ -131,7 +131,8 @@ static bool parse_headers(GArray *headers, char **entries, bool as_lines, GError
             return fail(error, "%s %d is not name=value, with a header's name and a value on one line%s", part, i + 1,
                         as_lines ? "" : "; write a comma as %2C and a percent sign as %25");
         if (!g_utf8_validate(value, -1, NULL))
-            return fail_with_code(error, SETTING_BAD_CREDENTIAL, "the value of %s %d is not UTF-8 text", part, i + 1);
+            return fail_with_code(error, SETTING_ERROR, SETTING_BAD_CREDENTIAL, "the value of %s %d is not UTF-8 text",
+                                  part, i + 1);
         attributes_set(headers, name, value);
     }
     return true;
@@ -154,18 +155,19 @@ static bool check_url(const char *text, GError **error)
         return fail(error, "this is not a URL; write http://HOST:PORT or https://HOST:PORT, with a path if needed");
     g_autofree char *credentials = g_uri_unescape_string(g_uri_get_userinfo(uri) ? g_uri_get_userinfo(uri) : "", NULL);
     if (!credentials || !g_utf8_validate(credentials, -1, NULL))
-        return fail_with_code(error, SETTING_BAD_CREDENTIAL, "the URL's user or password is not UTF-8 text");
+        return fail_with_code(error, SETTING_ERROR, SETTING_BAD_CREDENTIAL,
+                              "the URL's user or password is not UTF-8 text");
     return true;
 }
 
 static bool check_file(const Setting *setting, const char *path, GError **error)
 {
     if (setting->kind == KIND_FILE)
-        return access(path, R_OK) == 0 ||
-               fail_with_code(error, SETTING_BAD_CREDENTIAL, "cannot read %s: %s", path, g_strerror(errno));
+        return access(path, R_OK) == 0 || fail_with_code(error, SETTING_ERROR, SETTING_BAD_CREDENTIAL,
+                                                         "cannot read %s: %s", path, g_strerror(errno));
     g_autoptr(GError) problem = NULL;
     g_autofree char *secret = descriptor_read_text(path, &problem);
-    return secret || fail_with_code(error, SETTING_BAD_CREDENTIAL, "%s", problem->message);
+    return secret || fail_with_code(error, SETTING_ERROR, SETTING_BAD_CREDENTIAL, "%s", problem->message);
 }
 
 static bool parse_text(const Setting *setting, const char *text, char **value, GError **error)

@@ -177,7 +177,8 @@ GBytes *agent_request(AgentRequests *agent_requests, Errand errand, uint64_t *ar
     else if (!reply)
         fail(error, "its agent does not answer; the JVM may have exited");
     else if (head.code)
-        fail_with_code(error, (int)(head.code % 1000), "the JVM has refused, with JVMTI error %u", head.code);
+        fail_with_code(error, AGENT_REQUEST_ERROR, (int)(head.code % 1000), "the JVM has refused, with JVMTI error %u",
+                       head.code);
     return reply && !head.code ? g_steal_pointer(&reply) : NULL;
 }
 

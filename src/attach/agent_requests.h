@@ -1,8 +1,11 @@
 /* agent_requests.h: asks the agent to do things in the JVM that take long. Its thread for those starts with the first.
  * Threads: any; one errand runs at a time. */
 #pragma once
+#include "base/error.h"
 
 #include "attach/connection.h"
+
+#define AGENT_REQUEST_ERROR ERROR_DOMAIN("jvmti")
 
 typedef struct AgentRequests AgentRequests;
 
@@ -15,7 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentRequests, agent_requests_release)
 
 /* *argument goes with the request and comes back with the reply. If the JVM stands still for seconds, or works for
  * minutes, it hangs up on the agent.
- * The error's code is a jvmtiError, or 0 if the agent could not be asked. */
+ * If the JVM has refused, the error is an AGENT_REQUEST_ERROR with a jvmtiError. */
 GBytes *agent_request(AgentRequests *agent_requests, Errand errand, uint64_t *argument, const void *data, size_t bytes,
                       GError **error);
 void *agent_requests_counters(AgentRequests *agent_requests); /* COUNTERS_BYTES of them, once an errand has run */

@@ -81,16 +81,16 @@ static bool check_takes_signal(const AttachRequest *request, bool may_dispatch, 
 {
     const ProcessStatus *status = &request->status;
     if (launch_flag(request->launch, "ReduceSignalUsage", false))
-        return fail_with_code(error, REFUSAL_NO_SIGNAL_HANDLER,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_SIGNAL_HANDLER,
                               "it has no attach socket, and with -Xrs no signal opens one; keep /tmp/.java_pid%d "
                               "from being deleted, or " AGENTPATH_CURE,
                               status->own_pid);
     if (!status->tells_handlers)
-        return fail_with_code(error, REFUSAL_INCOMPLETE_PROC,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_INCOMPLETE_PROC,
                               "its /proc status has no SigCgt field, as under gVisor, so nothing shows that SIGQUIT "
                               "would not kill it; add -XX:+StartAttachListener, or " AGENTPATH_CURE);
     if (!status->catches_quit || !may_dispatch)
-        return fail_with_code(error, REFUSAL_NO_SIGNAL_HANDLER,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_SIGNAL_HANDLER,
                               "it has no attach socket, and %s; add -XX:+StartAttachListener, or " AGENTPATH_CURE,
                               status->catches_quit ? "no Signal Dispatcher thread that would open one"
                                                    : "does not handle SIGQUIT, which would open one");
@@ -103,30 +103,30 @@ static bool check_ready_for_signal(AttachRequest *request, GError **error)
     g_autoptr(GString) perf_data = read_perf_data(request);
     bool refuses = (counter_start(perf_data, "sun.rt.jvmCapabilities") & 0xff) == '0';
     if (refuses || launch_flag(request->launch, "DisableAttachMechanism", false))
-        return fail_with_code(error, REFUSAL_ATTACH_DISABLED,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_ATTACH_DISABLED,
                               "it runs with -XX:+DisableAttachMechanism; remove that, or " AGENTPATH_CURE);
     bool old = process_age(request->process) > SURELY_STARTED;
     bool dispatches = process_has_thread(request->process, SIGNAL_THREAD);
     bool nameless = !dispatches && !process_has_thread(request->process, "VM Thread");
     if (nameless && !perf_data && !has_opened_its_classes(request->process))
-        return fail_with_code(error, old ? REFUSAL_NOT_A_JVM : REFUSAL_NOT_READY,
+        return fail_with_code(error, REFUSAL_ERROR, old ? REFUSAL_NOT_A_JVM : REFUSAL_NOT_READY,
                               "it has loaded libjvm.so, but has not started a JVM");
     bool started = perf_data ? counter_start(perf_data, "sun.rt.vmInitDoneTime") != 0 : dispatches || (nameless && old);
     if (!process_read_status(request->process, &request->status))
-        return fail_with_code(error, REFUSAL_NOT_READY, "its status cannot be read");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its status cannot be read");
     if (request->status.stopped)
-        return fail_with_code(error, REFUSAL_NOT_READY, "it is stopped");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "it is stopped");
     g_autoptr(GError) unsafe = NULL;
     if (check_takes_signal(request, dispatches || nameless, &unsafe) && started)
         return true;
     if (old && unsafe)
-        return fail_with_code(error, unsafe->code, "%s", unsafe->message);
-    return fail_with_code(error, REFUSAL_NOT_READY, "it is still starting");
+        return fail_with_code(error, REFUSAL_ERROR, unsafe->code, "%s", unsafe->message);
+    return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "it is still starting");
 }
 
 static bool refuse_as_silent(const AttachRequest *request, GError **error)
 {
-    return fail_with_code(error, REFUSAL_NO_ANSWER,
+    return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_ANSWER,
                           "it has not opened its attach socket; some JVMs open it only once, so keep /tmp/.java_pid%d "
                           "from being deleted, or " AGENTPATH_CURE,
                           request->status.own_pid);
@@ -174,15 +174,15 @@ static bool create_trigger(AttachRequest *request, GError **error)
     auto_fd directory = fcntl(request->tmp, F_DUPFD_CLOEXEC, 0);
     auto_fd file = directory < 0 ? -1 : openat(directory, trigger, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0 && errno == EEXIST)
-        return fail_with_code(error, REFUSAL_NOT_READY, "another tool is attaching to it");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "another tool is attaching to it");
     if (file < 0)
         return fail_with_code(
-            error, REFUSAL_READ_ONLY_TMP,
+            error, REFUSAL_ERROR, REFUSAL_READ_ONLY_TMP,
             "cannot write to its /tmp (%s); mount a writable /tmp, such as an emptyDir, or " AGENTPATH_CURE,
             g_strerror(request->tmp < 0 ? ENOENT : errno));
     request->trigger_directory = descriptor_steal(&directory);
     return (fstat(file, &status) == 0 && status.st_uid == request->status.uid) ||
-           fail_with_code(error, REFUSAL_READ_ONLY_TMP,
+           fail_with_code(error, REFUSAL_ERROR, REFUSAL_READ_ONLY_TMP,
                           "files in its /tmp get another owner, so it would not trust them; mount an emptyDir there, "
                           "or " AGENTPATH_CURE);
 }
@@ -196,7 +196,7 @@ static bool check_socket_name(const AttachRequest *request, GError **error)
     if (uid == 0 || fstat(request->tmp, &directory) != 0 || !(directory.st_mode & S_ISVTX) || directory.st_uid == uid ||
         fstatat(request->tmp, name, &stale, AT_SYMLINK_NOFOLLOW) != 0 || stale.st_uid == uid)
         return true;
-    return fail_with_code(error, REFUSAL_NO_ANSWER,
+    return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_ANSWER,
                           "another user has left /tmp/%s, which it cannot replace; remove that file", name);
 }
 
@@ -228,7 +228,7 @@ int attach_socket_open(AttachRequest *request, GError **error)
     }
     if (foreign) {
         fail_with_code(
-            error, REFUSAL_NO_ANSWER,
+            error, REFUSAL_ERROR, REFUSAL_NO_ANSWER,
             "another process serves its attach socket; give each container a /tmp of its own, or " AGENTPATH_CURE);
         return -1;
     }
@@ -240,7 +240,7 @@ int attach_socket_open(AttachRequest *request, GError **error)
     if (!check_ready_for_signal(request, error))
         return -1;
     if (!attach_pause(request, SETTLING_MS)) {
-        fail_with_code(error, REFUSAL_NOT_READY, "the attach was cancelled");
+        fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "the attach was cancelled");
         return -1;
     }
     return check_ready_for_signal(request, error) ? start_listener(request, error) : -1;
@@ -265,10 +265,10 @@ bool attach_parse_load_reply(const char *reply, int *result, GError **error)
 {
     if (strstr(reply, "EnableDynamicAgentLoading"))
         return fail_with_code(
-            error, REFUSAL_DYNAMIC_LOADING_OFF,
+            error, REFUSAL_ERROR, REFUSAL_DYNAMIC_LOADING_OFF,
             "it does not let agents be loaded; add -XX:+EnableDynamicAgentLoading, or " AGENTPATH_CURE);
     if (strstr(reply, "ive phase"))
-        return fail_with_code(error, REFUSAL_NOT_READY, "it is still starting");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "it is still starting");
     const char *body = reply + strcspn(reply, "\n");
     body += *body != '\0';
     const char *code = body + (g_str_has_prefix(body, "return code: ") ? strlen("return code: ") : 0);
@@ -277,8 +277,8 @@ bool attach_parse_load_reply(const char *reply, int *result, GError **error)
         return true;
     }
     g_autofree char *said = g_strstrip(g_strdelimit(g_utf8_make_valid(body, -1), "\n", ' '));
-    return fail_with_code(error, REFUSAL_LOAD_FAILED, "it could not load the agent (%s); " AGENTPATH_CURE,
-                          *said ? said : "it gave no reason");
+    return fail_with_code(error, REFUSAL_ERROR, REFUSAL_LOAD_FAILED,
+                          "it could not load the agent (%s); " AGENTPATH_CURE, *said ? said : "it gave no reason");
 }
 
 bool attach_socket_load(AttachRequest *request, const char *path, int *result, GError **error)
@@ -292,7 +292,7 @@ bool attach_socket_load(AttachRequest *request, const char *path, int *result, G
     char reply[REPLY_LIMIT] = "";
     request->loads++;
     if (send(fd, command->str, command->len, MSG_NOSIGNAL) != (ssize_t)command->len || !read_reply(request, fd, reply))
-        return fail_with_code(error, REFUSAL_NO_ANSWER,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_ANSWER,
                               "it did not answer the request to load the agent; it is asked again later");
     return attach_parse_load_reply(reply, result, error);
 }

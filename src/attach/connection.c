@@ -44,7 +44,7 @@ static int connect_agent(const Process *process, GError **error)
     if (!process_shares_namespace(process, "net")) {
         auto_fd network = openat(process->directory, "ns/net", O_RDONLY | O_CLOEXEC);
         if (setns(network, CLONE_NEWNET) != 0) {
-            fail_with_code(error, REFUSAL_OTHER_NETWORK,
+            fail_with_code(error, REFUSAL_ERROR, REFUSAL_OTHER_NETWORK,
                            "it is in another network namespace; run the sidecar in its pod, or with CAP_SYS_ADMIN");
             return -1;
         }
@@ -91,28 +91,28 @@ static bool check_welcome(const Connection *connection, GError **error)
     switch (welcome->result) {
     case CLAIM_GRANTED:
         return connection->descriptors[WELCOME_DESCRIPTORS - 1] >= 0 ||
-               fail_with_code(error, REFUSAL_NO_RESOURCES,
+               fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_RESOURCES,
                               "the agent's descriptors did not arrive; raise the sidecar's limit on open files");
     case CLAIM_INTRODUCED:
         return true;
     case CLAIM_TRY_AGAIN:
-        return fail_with_code(error, REFUSAL_NOT_READY, "its agent is not ready");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its agent is not ready");
     case CLAIM_OWNED:
-        return fail_with_code(error, REFUSAL_OWNED,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_OWNED,
                               "it is being profiled by %s; use that sidecar, or stop it and this one takes over",
                               owner);
     case CLAIM_NO_PROOF:
         return fail_with_code(
-            error, REFUSAL_NO_SHARED_FILES,
+            error, REFUSAL_ERROR, REFUSAL_NO_SHARED_FILES,
             "the sidecar cannot show that it shares the JVM's files; run it as the JVM's user and group, "
             "or mount the directory of libsidelight.so at the same path in both containers");
     case CLAIM_NO_MEMORY_ACCESS:
-        return fail_with_code(error, REFUSAL_NOT_DUMPABLE,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_DUMPABLE,
                               "it may not read its own /proc/self/mem, as after setcap, setuid or a change of user; "
                               "start it from a plain java binary, as its final user");
     default:
         return fail_with_code(
-            error, REFUSAL_NO_RESOURCES,
+            error, REFUSAL_ERROR, REFUSAL_NO_RESOURCES,
             "its agent could not set up (%s); raise the JVM's limit on open files, or lower frame-buffer",
             g_strerror((int)welcome->error_number));
     }
@@ -122,9 +122,9 @@ static bool shake_hands(Connection *connection, const Process *process, Claim *c
 {
     Greeting greeting = { 0 };
     if (!receive(connection, &greeting, sizeof greeting, MESSAGE_GREETING))
-        return fail_with_code(error, REFUSAL_NOT_READY, "its agent does not answer");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its agent does not answer");
     if (!greeting.uid_allowed)
-        return fail_with_code(error, REFUSAL_UID_MISMATCH,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_UID_MISMATCH,
                               "its agent does not admit uid %u; run the sidecar as the JVM's user, "
                               "or load the agent with -agentpath:DIR/libsidelight.so=uid=%u",
                               geteuid(), geteuid());
@@ -135,7 +135,7 @@ static bool shake_hands(Connection *connection, const Process *process, Claim *c
     Welcome *welcome = &connection->welcome;
     if (!connection_send_descriptors(connection->socket, claim, sizeof *claim, &proof, proof >= 0) ||
         !receive(connection, welcome, sizeof *welcome, MESSAGE_WELCOME))
-        return fail_with_code(error, REFUSAL_NOT_READY, "its agent does not answer");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its agent does not answer");
     TERMINATE(welcome->owner);
     TERMINATE(welcome->otel_service_name);
     TERMINATE(welcome->otel_resource_attributes);

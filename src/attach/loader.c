@@ -26,14 +26,14 @@ static bool load_path(AttachRequest *request, const char *path, GError **error)
         if (result == AGENT_LOADED)
             return true;
         if (result != AGENT_VM_NOT_READY)
-            return fail_with_code(error, REFUSAL_NO_RESOURCES,
+            return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_RESOURCES,
                                   "the agent could not start its thread or its socket (code %d); "
                                   "raise the JVM's limits on threads and open files",
                                   result);
         if (!attach_pause(request, STARTING_PAUSE_MS))
             break;
     }
-    return fail_with_code(error, REFUSAL_NOT_READY, "it is still starting");
+    return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "it is still starting");
 }
 
 /* Fails with no error if the place is of no use. Each copy has a new name, so none is ever rewritten. */
@@ -74,11 +74,11 @@ static bool load_from_anywhere(AttachRequest *request, GError **error)
         if (places[i] ? load_from_directory(request, places[i], &problem) : load_from_memory(request, &problem))
             return true;
         if (problem && problem->code != REFUSAL_LOAD_FAILED)
-            return fail_with_code(error, problem->code, "%s", problem->message);
+            return fail_with_code(error, REFUSAL_ERROR, problem->code, "%s", problem->message);
         if (!first)
             first = g_steal_pointer(&problem);
     }
-    return fail_with_code(error, REFUSAL_LOAD_FAILED, "%s",
+    return fail_with_code(error, REFUSAL_ERROR, REFUSAL_LOAD_FAILED, "%s",
                           first ? first->message
                                 : "it has no directory that is both writable and executable; mount an emptyDir at "
                                   "/tmp, or " AGENTPATH_CURE);
@@ -93,7 +93,7 @@ static bool become(uid_t uid, gid_t gid)
 
 static bool refuse_identity(const ProcessStatus *status, GError **error)
 {
-    return fail_with_code(error, status->uid != geteuid() ? REFUSAL_UID_MISMATCH : REFUSAL_GID_MISMATCH,
+    return fail_with_code(error, REFUSAL_ERROR, status->uid != geteuid() ? REFUSAL_UID_MISMATCH : REFUSAL_GID_MISMATCH,
                           "it runs as uid %u and gid %u, and the sidecar as uid %u and gid %u; give the sidecar "
                           "runAsUser: %u and runAsGroup: %u",
                           status->uid, status->gid, geteuid(), getegid(), status->uid, status->gid);
@@ -104,19 +104,19 @@ static bool check_runtime(const AttachRequest *request, GError **error)
     Runtime runtime = process_runtime(request->process);
     if (runtime == RUNTIME_NONE)
         return fail_with_code(
-            error, REFUSAL_NOT_A_JVM,
+            error, REFUSAL_ERROR, REFUSAL_NOT_A_JVM,
             "it has not loaded libjvm.so; give the pid of the JVM itself, not of a script that starts it");
     if (runtime == RUNTIME_OPENJ9)
-        return fail_with_code(error, REFUSAL_NOT_HOTSPOT, "it is OpenJ9; Sidelight needs a HotSpot JVM");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_HOTSPOT, "it is OpenJ9; Sidelight needs a HotSpot JVM");
     if (runtime == RUNTIME_HIDDEN_JVM && (request->status.uid != geteuid() || request->status.gid != getegid()))
         return refuse_identity(&request->status, error);
     if (runtime == RUNTIME_HIDDEN_JVM)
         return fail_with_code(
-            error, REFUSAL_NOT_DUMPABLE,
+            error, REFUSAL_ERROR, REFUSAL_NOT_DUMPABLE,
             "the kernel hides its /proc files, as it does after setcap, setuid or a change of user; "
             "start it from a plain java binary, as its final user and with no capabilities that the sidecar lacks");
     if (!launch_flag(request->launch, "EnableDynamicAgentLoading", true))
-        return fail_with_code(error, REFUSAL_DYNAMIC_LOADING_OFF,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_DYNAMIC_LOADING_OFF,
                               "it runs with -XX:-EnableDynamicAgentLoading; turn that on, or " AGENTPATH_CURE);
     return true;
 }
@@ -137,16 +137,17 @@ static bool load_as_its_user(AttachRequest *request, GError **error)
 bool loader_load(AttachRequest *request, GError **error)
 {
     if (!process_read_status(request->process, &request->status))
-        return fail_with_code(error, REFUSAL_NOT_READY, "its status cannot be read");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its status cannot be read");
     if (!check_runtime(request, error))
         return false;
     if (!request->status.tells_own_pid && !process_shares_namespace(request->process, "pid"))
-        return fail_with_code(error, REFUSAL_INCOMPLETE_PROC,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_INCOMPLETE_PROC,
                               "its /proc status has no NSpid field, as under gVisor, so the pid that it has in its own "
                               "namespace is unknown; run the sidecar in that PID namespace");
     auto_fd root = openat(request->process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (root < 0)
-        return fail_with_code(error, REFUSAL_NOT_READY, "its root cannot be opened: %s", g_strerror(errno));
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its root cannot be opened: %s",
+                              g_strerror(errno));
     request->root = root;
     uid_t own_uid = geteuid();
     gid_t own_gid = getegid();

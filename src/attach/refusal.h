@@ -1,6 +1,7 @@
 /* refusal.h: why a JVM is not being profiled. These are the codes of this folder's errors, and their
  * names are part of the HTTP interface. */
 #pragma once
+#include "base/error.h"
 
 #define REFUSALS(ROW) \
     ROW(NONE, "") \
@@ -26,6 +27,8 @@
     ROW(NO_SHARED_PID_NAMESPACE, "no_shared_pid_namespace") \
     ROW(CRASH_BRAKE, "crash_brake") \
     ROW(DETACHED, "detached")
+
+#define REFUSAL_ERROR ERROR_DOMAIN("refusal")
 
 #define REFUSAL_CONSTANT(constant, name) REFUSAL_##constant,
 typedef enum { REFUSALS(REFUSAL_CONSTANT) } Refusal;

@@ -30,7 +30,7 @@ bool room_for_descriptors(const Process *process, GError **error)
         status.descriptor_slots + DESCRIPTORS <= limit ||
         process_count_descriptors(process, limit) + DESCRIPTORS <= limit)
         return true;
-    return fail_with_code(error, REFUSAL_NO_RESOURCES,
+    return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_RESOURCES,
                           "it has fewer than %d descriptors left under its limit of %" G_GUINT64_FORMAT
                           " open files (RLIMIT_NOFILE)" HEALS,
                           DESCRIPTORS, limit);
@@ -41,7 +41,7 @@ static bool room_for_stacks(const Process *process, const ProcessStatus *status,
     bool short_of_addresses = status->mapped_bytes + MEMORY_BYTES > process_limit(process, "address space");
     if (!short_of_addresses && status->data_bytes + MEMORY_BYTES <= process_limit(process, "data size"))
         return true;
-    return fail_with_code(error, REFUSAL_NO_RESOURCES, "it has less than %d MiB left under its %s" HEALS,
+    return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_RESOURCES, "it has less than %d MiB left under its %s" HEALS,
                           MEMORY_BYTES >> 20, short_of_addresses ? "RLIMIT_AS" : "RLIMIT_DATA");
 }
 
@@ -106,25 +106,25 @@ bool room_for_threads(const Process *process, int root, unsigned threads, GError
 {
     ProcessStatus status;
     if (!process_read_status(process, &status))
-        return fail_with_code(error, REFUSAL_NOT_READY, "its status cannot be read");
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its status cannot be read");
     if (!room_for_stacks(process, &status, error))
         return false;
     unsigned wanted = threads + SPARE_THREADS;
     double full = cgroup_find_full_pids(process->directory, root, wanted);
     if (full >= 0)
-        return fail_with_code(error, REFUSAL_NO_RESOURCES,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_RESOURCES,
                               "it has fewer than %u threads left under its cgroup's pids.max of %.0f" HEALS, wanted,
                               full);
     /* The limit binds root only in a user namespace, and the trial shows that. */
     uint64_t limit = process_limit(process, "processes");
     if (limit != RLIM_INFINITY && status.real_uid != 0 && count_threads_of_user(process, &status) + wanted > limit)
-        return fail_with_code(error, REFUSAL_NO_RESOURCES,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_RESOURCES,
                               "it has fewer than %u threads left under its user's limit of %" G_GUINT64_FORMAT
                               " (RLIMIT_NPROC)" HEALS,
                               wanted, limit);
     return kernel_admits(wanted, status.real_uid, limit) ||
            fail_with_code(
-               error, REFUSAL_NO_RESOURCES,
+               error, REFUSAL_ERROR, REFUSAL_NO_RESOURCES,
                "the kernel has no room for %u more threads, under the pids.max of the sidecar or its pod, or "
                "under RLIMIT_NPROC, which counts the user's threads in all containers" HEALS,
                wanted);

@@ -1,5 +1,8 @@
 /* http_status.h: the statuses that the routes give and the commands expect. */
 #pragma once
+#include "base/error.h"
+
+#define HTTP_ERROR ERROR_DOMAIN("http")
 
 enum {
     HTTP_OK = 200,

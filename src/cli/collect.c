@@ -148,7 +148,7 @@ static bool collect(CollectJob *job, GError **error)
     }
     waiting_catch_signals();
     if (!start_timed(job, error))
-        return (*error)->code == HTTP_FORBIDDEN && collect_from_history(job, error);
+        return g_error_matches(*error, HTTP_ERROR, HTTP_FORBIDDEN) && collect_from_history(job, error);
     int64_t start = clock_now();
     bool done = check_events(job, false, error);
     if (done) {
@@ -212,7 +212,8 @@ static json_t *find_started(CollectJob *job, GError **error)
     json_t *status = open_client(job, false, true, error)
                          ? remote_call_json(job->client->remote, "GET", job->path, NULL, error)
                          : NULL;
-    if (!status && (*error)->code == (job->client ? HTTP_NOT_FOUND : JVM_CLIENT_NO_SIDECAR))
+    if (!status && (job->client ? g_error_matches(*error, HTTP_ERROR, HTTP_NOT_FOUND)
+                                : g_error_matches(*error, JVM_CLIENT_ERROR, JVM_CLIENT_NO_SIDECAR)))
         g_clear_error(error);
     return status;
 }

@@ -26,7 +26,9 @@ int command_fail(int status, const char *message)
 int command_end(bool done, GError **error)
 {
     return done ? EXIT_SUCCESS
-                : command_fail((*error)->code == TARGET_NAME_UNKNOWN ? EXIT_USAGE : EXIT_FAILURE, (*error)->message);
+                : command_fail(g_error_matches(*error, TARGET_NAME_ERROR, TARGET_NAME_UNKNOWN) ? EXIT_USAGE
+                                                                                               : EXIT_FAILURE,
+                               (*error)->message);
 }
 
 int command_fail_on_operands(const GPtrArray *operands)

@@ -81,7 +81,8 @@ static bool find_local(JvmClient *client, const Process *process, const Options 
     if (client->sidecar_url && needs.samples)
         descriptor_close(&client->lease);
     if (!named && client->lease < 0 && !needs.samples)
-        return fail_with_code(error, JVM_CLIENT_NO_SIDECAR, "nothing is profiling JVM %d", process->pid);
+        return fail_with_code(error, JVM_CLIENT_ERROR, JVM_CLIENT_NO_SIDECAR, "nothing is profiling JVM %d",
+                              process->pid);
     client->is_new = !named && client->lease < 0;
     if (client->is_new && (client->lease = temporary_sidecar_start(
                                process, needs.flags ? needs.flags : (char *[]){ NULL }, &url, error)) < 0)
@@ -123,8 +124,8 @@ static Readiness check_target(JvmClient *client, const json_t *target, ClientNee
     client->id = g_strdup(json_text(target, "id"));
     client->pid = (int)json_whole(target, "pid");
     if (strcmp(state, "refused") == 0 && (needs.samples || client->pid == 0)) {
-        fail_with_code(error, strcmp(reason, "owned") == 0 ? TAKEN_MEANWHILE : 0, "JVM %d cannot be profiled: %s",
-                       client->pid, json_text(target, "message"));
+        fail_with_code(error, JVM_CLIENT_ERROR, strcmp(reason, "owned") == 0 ? TAKEN_MEANWHILE : 0,
+                       "JVM %d cannot be profiled: %s", client->pid, json_text(target, "message"));
         return FAILED;
     }
     if (needs.samples && client->is_temporary && strcmp(reason, "detached") == 0) {
@@ -205,7 +206,8 @@ JvmClient *jvm_client_open(const char *target, const Options *options, ClientNee
 {
     for (int attempt = 1;; attempt++) {
         JvmClient *client = try_to_open(target, options, needs, error);
-        if (client || attempt == ATTEMPTS || (*error)->code != TAKEN_MEANWHILE || target_name_is_url(target))
+        if (client || attempt == ATTEMPTS || !g_error_matches(*error, JVM_CLIENT_ERROR, TAKEN_MEANWHILE) ||
+            target_name_is_url(target))
             return client;
         g_clear_error(error);
         g_usleep(RETRY_DELAY / MICROSECOND);

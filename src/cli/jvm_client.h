@@ -3,6 +3,7 @@
  * Ownership: a client owns its members. Closing it gives up its lease on a temporary sidecar.
  * Threads: the command's only thread, since opening may fork, and may enter the JVM's network namespace. */
 #pragma once
+#include "base/error.h"
 
 #include "cli/options.h"
 #include "cli/remote.h"
@@ -21,6 +22,8 @@ typedef struct {
     bool samples; /* or else the JVM is not attached for it, and no temporary sidecar is started */
     char **flags; /* settings for a new temporary sidecar; may be NULL */
 } ClientNeeds;
+
+#define JVM_CLIENT_ERROR ERROR_DOMAIN("jvm-client")
 
 enum { JVM_CLIENT_NO_SIDECAR = 1 }; /* the code of the error for a JVM with no sidecar, if none was to be started */
 

@@ -116,10 +116,10 @@ GBytes *remote_call(Remote *remote, const char *method, const char *path, const 
         fail(error, "cannot reach the sidecar at %s: %s%s", remote->shown_url, curl_easy_strerror(result),
              result == CURLE_PEER_FAILED_VERIFICATION ? "; give its URL by its certificate's name, and --ca-file" : "");
     else if (status == HTTP_UNAUTHORIZED)
-        fail_with_code(error, HTTP_UNAUTHORIZED, "the sidecar at %s wants its token; give that with --token-file",
-                       remote->shown_url);
+        fail_with_code(error, HTTP_ERROR, HTTP_UNAUTHORIZED,
+                       "the sidecar at %s wants its token; give that with --token-file", remote->shown_url);
     else
-        fail_with_code(error, (int)status, "%.*s", WORDS_LIMIT,
+        fail_with_code(error, HTTP_ERROR, (int)status, "%.*s", WORDS_LIMIT,
                        body->len ? g_strchomp(body->str) : "the sidecar gave no reason");
     return NULL;
 }

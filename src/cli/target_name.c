@@ -64,6 +64,6 @@ bool target_name_open(const char *name, Process *process, GError **error)
     g_string_prepend(
         others, others->len ? "; there are: "
                             : ", and none can be seen from here; for one in another container, give its sidecar's URL");
-    return fail_with_code(error, TARGET_NAME_UNKNOWN, "\"%s\" is no command, and no JVM is called that%s", name,
-                          others->str);
+    return fail_with_code(error, TARGET_NAME_ERROR, TARGET_NAME_UNKNOWN,
+                          "\"%s\" is no command, and no JVM is called that%s", name, others->str);
 }

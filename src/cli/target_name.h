@@ -2,8 +2,11 @@
  * Ownership: the caller closes the process.
  * Threads: the command's only thread. */
 #pragma once
+#include "base/error.h"
 
 #include "attach/process.h"
+
+#define TARGET_NAME_ERROR ERROR_DOMAIN("target-name")
 
 enum { TARGET_NAME_UNKNOWN = 3 }; /* the code of the error for a word that is no JVM's name */
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/http_status.h"
 #include "base/units.h"
 #include "query/parameters.h"
 
@@ -48,7 +49,8 @@ static bool is_running(JvmClient *client, const char *path)
     g_autoptr(GError) error = NULL;
     json_auto_t *status = remote_call_json(client->remote, "GET", path, parameters, &error);
     /* A tunnel may be down for a moment. */
-    return status ? strcmp(json_text(status, "state"), "running") == 0 : error->code == 0 && !client->is_temporary;
+    return status ? strcmp(json_text(status, "state"), "running") == 0
+                  : error->domain != HTTP_ERROR && !client->is_temporary;
 }
 
 void waiting_run(JvmClient *client, const char *path, int64_t duration)

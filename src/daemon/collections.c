@@ -84,7 +84,7 @@ static Collection *find(const Collections *collections, const char *name, GError
     for (guint i = 0; i < collections->all->len; i++)
         if (strcmp(((const Collection *)collections->all->pdata[i])->name, name) == 0)
             return collections->all->pdata[i];
-    fail_with_code(error, QUERY_NOT_FOUND, "there is no collection \"%s\"; start one first", name);
+    fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND, "there is no collection \"%s\"; start one first", name);
     return NULL;
 }
 
@@ -94,10 +94,11 @@ static bool open_reader_window(Collections *collections, const char *name, Targe
     LOCK_SCOPE(&collections->mutex);
     Collection *collection = find(collections, name, NULL);
     if (collection && is_running(collection))
-        return fail_with_code(error, QUERY_CONFLICT, "\"%s\" has been started already; stop it first", name);
+        return fail_with_code(error, QUERY_ERROR, QUERY_CONFLICT, "\"%s\" has been started already; stop it first",
+                              name);
     if (!collection && collections->all->len >= COLLECTION_LIMIT)
-        return fail_with_code(error, QUERY_TOO_MANY, "there are %d collections, which is the limit; delete one",
-                              COLLECTION_LIMIT);
+        return fail_with_code(error, QUERY_ERROR, QUERY_TOO_MANY,
+                              "there are %d collections, which is the limit; delete one", COLLECTION_LIMIT);
     g_auto(TargetStatus) status = target_status(target);
     int64_t start = whole_milliseconds(clock_now()) + MILLISECOND;
     OpenWindow *open = status.recording

@@ -36,10 +36,11 @@ Target *query_find_target(Registry *registry, const char *name, GError **error)
     if (with_pid == 1)
         return target_hold(by_pid);
     if (with_pid > 1)
-        fail_with_code(error, QUERY_BAD, "%d JVMs have had pid %s; name one by its id from /api/v1/targets", with_pid,
-                       name);
+        fail_with_code(error, QUERY_ERROR, QUERY_BAD,
+                       "%d JVMs have had pid %s; name one by its id from /api/v1/targets", with_pid, name);
     else
-        fail_with_code(error, QUERY_NOT_FOUND, "there is no target \"%s\"; /api/v1/targets lists them", name);
+        fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND, "there is no target \"%s\"; /api/v1/targets lists them",
+                       name);
     return NULL;
 }
 
@@ -54,7 +55,7 @@ static bool fail_for_lack_of_jvms(const Query *query, const GPtrArray *candidate
                                                                                  : "",
                                status.state == TARGET_EXITED ? "" : status.message);
     }
-    return fail_with_code(error, QUERY_NO_JVM, "%s%s",
+    return fail_with_code(error, QUERY_ERROR, QUERY_NO_JVM, "%s%s",
                           query->target ? "that JVM is not attached" : "no JVM is attached",
                           reasons->len ? reasons->str : "; start one, or check the pid and match settings");
 }
@@ -85,8 +86,8 @@ Target *query_find_one_target(Registry *registry, const char *name, GError **err
     if (!choose_targets(registry, &(Query){ 0 }, targets, error))
         return NULL;
     if (targets->len > 1)
-        fail_with_code(error, QUERY_BAD, "%u JVMs are attached; name one with target, from /api/v1/targets",
-                       targets->len);
+        fail_with_code(error, QUERY_ERROR, QUERY_BAD,
+                       "%u JVMs are attached; name one with target, from /api/v1/targets", targets->len);
     return targets->len == 1 ? target_hold(targets->pdata[0]) : NULL;
 }
 
@@ -125,9 +126,10 @@ static bool ask_all(const QueryResult *result, CommandKind kind, int64_t time, G
                                               dumps ? THREAD_DUMP_TIMEOUT : CATCH_UP_TIMEOUT));
     for (guint i = 0; i < commands->len; i++) {
         if (!jvm_command_await(commands->pdata[i], result->cancellation))
-            return fail_with_code(error, QUERY_ABANDONED, "the request was abandoned");
+            return fail_with_code(error, QUERY_ERROR, QUERY_ABANDONED, "the request was abandoned");
         if (dumps && !jvm_command_is_complete(commands->pdata[i]))
-            return fail_with_code(error, QUERY_NO_JVM, "JVM %d does not list its threads; it may be stopped",
+            return fail_with_code(error, QUERY_ERROR, QUERY_NO_JVM,
+                                  "JVM %d does not list its threads; it may be stopped",
                                   ((const Target *)result->targets->pdata[i])->process.pid);
     }
     return true;
@@ -233,8 +235,8 @@ static bool find_past(const QueryResult *result, Period period, GPtrArray *windo
     }
     g_autofree char *oldest_text = text_from_unix_time(clock_to_unix(oldest));
     return windows->len > 0 ||
-           fail_with_code(error, QUERY_NOT_FOUND, "no window overlaps that range; the oldest that is kept starts at %s",
-                          oldest_text);
+           fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND,
+                          "no window overlaps that range; the oldest that is kept starts at %s", oldest_text);
 }
 
 static bool find_present(QueryResult *result, GError **error)

@@ -30,15 +30,10 @@ Reply reply_error(unsigned status, const char *format, ...)
 Reply reply_query_error(const GError *error)
 {
     static const unsigned statuses[] = {
-        [0] = HTTP_BAD_REQUEST,
-        [QUERY_TOO_MANY] = HTTP_TOO_MANY,
-        [QUERY_BAD] = HTTP_BAD_REQUEST,
-        [QUERY_NOT_FOUND] = HTTP_NOT_FOUND,
-        [QUERY_CONFLICT] = HTTP_CONFLICT,
-        [QUERY_NO_JVM] = HTTP_UNAVAILABLE,
-        [QUERY_ABANDONED] = HTTP_UNAVAILABLE,
+        [QUERY_TOO_MANY] = HTTP_TOO_MANY, [QUERY_BAD] = HTTP_BAD_REQUEST,    [QUERY_NOT_FOUND] = HTTP_NOT_FOUND,
+        [QUERY_CONFLICT] = HTTP_CONFLICT, [QUERY_NO_JVM] = HTTP_UNAVAILABLE, [QUERY_ABANDONED] = HTTP_UNAVAILABLE,
     };
-    return reply_error(statuses[error->code], "%s", error->message);
+    return reply_error(statuses[error_code_in(error, QUERY_ERROR, QUERY_BAD)], "%s", error->message);
 }
 
 void reply_header(Reply *reply, const char *name, const char *value)

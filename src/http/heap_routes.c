@@ -75,7 +75,7 @@ static bool check_estimates(const Request *request, const TargetStatus *status, 
     if (!problem)
         target_event_state(status, request->daemon->context.plan.chosen | status->progress.on, live, &problem);
     return !problem ||
-           fail_with_code(error, QUERY_CONFLICT,
+           fail_with_code(error, QUERY_ERROR, QUERY_CONFLICT,
                           "there is no estimate without the live event: %s; an exact count needs none", problem);
 }
 

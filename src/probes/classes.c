@@ -331,7 +331,7 @@ static bool change(Classes *classes, Class **changed, guint count, GError **erro
     g_autoptr(GError) problem = NULL;
     g_autoptr(GBytes) reply = agent_request(classes->agent_requests, ERRAND_CHANGE_CLASSES, &(uint64_t){ 0 }, ids,
                                             count * sizeof *ids, &problem);
-    if (!reply && problem->code == 0) {
+    if (!reply && problem->domain != AGENT_REQUEST_ERROR) {
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;
     }

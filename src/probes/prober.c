@@ -145,11 +145,11 @@ static bool check_matches(Prober *prober, ProbeSet *set, GError **error)
         if (set->spec.waits_for_class)
             probe_set_note(set, "\"%s\" matches no method yet; classes that are loaded later will be probed", *pattern);
         else if (refusal)
-            return fail_with_code(error, PROBE_BAD_SPEC, "\"%s\" matches no method that can be probed; %s", *pattern,
-                                  refusal);
+            return fail_with_code(error, PROBE_ERROR, PROBE_BAD_SPEC, "\"%s\" matches no method that can be probed; %s",
+                                  *pattern, refusal);
         else
             return fail_with_code(
-                error, PROBE_NO_MATCH,
+                error, PROBE_ERROR, PROBE_NO_MATCH,
                 "\"%s\" matches no method of a loaded class; give its package too, or ask to wait for it", *pattern);
     }
     return true;
@@ -162,10 +162,10 @@ static bool install(Prober *prober, ProbeSet *set, GError **error)
     if (!list(prober, &overflowed, error))
         return false;
     if (overflowed)
-        return fail_with_code(error, PROBE_BAD_SPEC, "that matches more than %d classes; name a package or a class",
-                              CHANGED_CLASS_LIMIT);
+        return fail_with_code(error, PROBE_ERROR, PROBE_BAD_SPEC,
+                              "that matches more than %d classes; name a package or a class", CHANGED_CLASS_LIMIT);
     if (!classes_plan(prober->classes))
-        return fail_with_code(error, PROBE_BAD_SPEC,
+        return fail_with_code(error, PROBE_ERROR, PROBE_BAD_SPEC,
                               "that would make more than %d probed methods; narrow it, or exclude some",
                               PROBED_METHOD_LIMIT);
     if (!check_matches(prober, set, error))
@@ -181,7 +181,7 @@ static ProbeSet *admit(ProbeRegistry *registry, const char *name, const ProbeSpe
         const ProbeSet *set = registry->sets->pdata[i];
         bool same = strcmp(set->name, name) == 0;
         if (set->active && (same || (set->spec.stacks && spec->stacks))) {
-            fail_with_code(error, PROBE_CONFLICT,
+            fail_with_code(error, PROBE_ERROR, PROBE_CONFLICT,
                            same ? "the probes \"%s\" are there already"
                                 : "\"%s\" is already collecting the stacks of methods",
                            set->name);
@@ -191,7 +191,8 @@ static ProbeSet *admit(ProbeRegistry *registry, const char *name, const ProbeSpe
             g_ptr_array_remove_index(registry->sets, i);
     }
     if (registry->sets->len >= SET_LIMIT) {
-        fail_with_code(error, PROBE_CONFLICT, "there are %d sets of probes, which is the limit; delete one", SET_LIMIT);
+        fail_with_code(error, PROBE_ERROR, PROBE_CONFLICT,
+                       "there are %d sets of probes, which is the limit; delete one", SET_LIMIT);
         return NULL;
     }
     probe_registry_drain(registry);
@@ -217,10 +218,10 @@ static void begin(Prober *prober, ProbeSet *set)
 static bool add(Prober *prober, const char *name, const ProbeSpec *spec, GError **error)
 {
     if (prober->closed)
-        return fail_with_code(error, PROBE_NO_AGENT, "the JVM is not attached");
+        return fail_with_code(error, PROBE_ERROR, PROBE_NO_AGENT, "the JVM is not attached");
     /* The probes' class would get into the archive, and the probed classes would be left out. */
     if (prober->archiving_flag)
-        return fail_with_code(error, PROBE_CONFLICT,
+        return fail_with_code(error, PROBE_ERROR, PROBE_CONFLICT,
                               "it records its classes for a CDS archive or an AOT cache (-XX:%s), which probes would "
                               "spoil; probe a run that does not",
                               prober->archiving_flag);
@@ -231,7 +232,6 @@ static bool add(Prober *prober, const char *name, const ProbeSpec *spec, GError 
         begin(prober, set);
         return true;
     }
-    (*error)->code = (*error)->code == 0 || (*error)->code > PROBE_NO_AGENT ? PROBE_NO_AGENT : (*error)->code;
     remove_set(&prober->registry, name);
     shrink(prober);
     return false;
@@ -392,12 +392,14 @@ void prober_release(Prober *prober)
 bool prober_add(Prober *prober, const char *name, const ProbeSpec *spec, GError **error)
 {
     if (!patterns_check(spec->patterns, error)) {
+        (*error)->domain = PROBE_ERROR;
         (*error)->code = PROBE_BAD_SPEC;
         return false;
     }
     LOCK_SCOPE(&prober->work);
     if (!prober->closed && !prober->thread && !(prober->thread = g_thread_try_new("prober", run_prober, prober, NULL)))
-        return fail_with_code(error, PROBE_NO_AGENT, "the sidecar cannot start a thread; raise its limit on processes");
+        return fail_with_code(error, PROBE_ERROR, PROBE_NO_AGENT,
+                              "the sidecar cannot start a thread; raise its limit on processes");
     /* The thread sleeps while there are no probes, and that time is no part of the next check of the budget. */
     if (clock_now() - prober->budget_checked_at > 2 * BUDGET_PERIOD)
         prober->budget_checked_at = clock_now() - BUDGET_PERIOD / 2;

@@ -5,6 +5,7 @@
  * loaded later, ends sets whose time is over, and enforces probes.budget.
  * Memory: at most 32 sets. One that has ended is kept for a minute or two. */
 #pragma once
+#include "base/error.h"
 
 #include "attach/agent_requests.h"
 #include "config/settings.h"
@@ -13,6 +14,8 @@
 #define SETTINGS_PROBES "settings" /* the name of the set that probes.methods makes */
 
 typedef struct Prober Prober;
+
+#define PROBE_ERROR ERROR_DOMAIN("probe")
 
 /* The codes of this module's errors. */
 typedef enum { PROBE_BAD_SPEC = 1, PROBE_NO_MATCH, PROBE_CONFLICT, PROBE_NO_AGENT } ProbeProblem;

@@ -5,9 +5,9 @@
 bool query_fail_as_not_sampling(const TargetStatus *status, GError **error)
 {
     if (status->state != TARGET_PAUSED)
-        return fail_with_code(error, QUERY_NO_JVM, "JVM %d is not attached now; see /api/v1/targets",
+        return fail_with_code(error, QUERY_ERROR, QUERY_NO_JVM, "JVM %d is not attached now; see /api/v1/targets",
                               status->resource->pid);
-    return fail_with_code(error, QUERY_CONFLICT, "JVM %d is paused; POST /api/v1/targets/%s/resume",
+    return fail_with_code(error, QUERY_ERROR, QUERY_CONFLICT, "JVM %d is paused; POST /api/v1/targets/%s/resume",
                           status->resource->pid, status->resource->id);
 }
 
@@ -17,6 +17,7 @@ bool query_fail_as_probe(GError **error)
                                              [PROBE_NO_MATCH] = QUERY_NOT_FOUND,
                                              [PROBE_CONFLICT] = QUERY_CONFLICT,
                                              [PROBE_NO_AGENT] = QUERY_NO_JVM };
-    (*error)->code = (int)problems[(*error)->code];
+    (*error)->code = (int)problems[error_code_in(*error, PROBE_ERROR, PROBE_NO_AGENT)];
+    (*error)->domain = QUERY_ERROR;
     return false;
 }

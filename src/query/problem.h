@@ -1,6 +1,9 @@
 /* problem.h: why a request cannot be answered, as the code of its error. */
 #pragma once
+#include "base/error.h"
 #include "session/target.h"
+
+#define QUERY_ERROR ERROR_DOMAIN("query")
 
 typedef enum {
     QUERY_BAD = 1,

@@ -46,7 +46,7 @@ static bool check_apart(const Profile *profile, const Query *query, GError **err
     g_autofree char *span = describe_span(query, own);
     g_autofree char *base_span = describe_span(query, base);
     return fail_with_code(
-        error, QUERY_BAD,
+        error, QUERY_ERROR, QUERY_BAD,
         "history has only whole windows there, and so the range (%s) and the base (%s) overlap; choose "
         "two that lie in different windows, which /api/v1/windows lists",
         span, base_span);
@@ -63,7 +63,8 @@ Profile *query_build_profile(const Query *query, GPtrArray *windows, GPtrArray *
                           !(profile_type_events(query->type) & ~events_where(event_is_snapshot));
     profile->labels_resources = !query->target;
     if (query->base.given && !profile_add_base(profile, base_windows, query->scaling)) {
-        fail_with_code(error, QUERY_NOT_FOUND, "the event was not sampled in both periods, so they cannot be compared");
+        fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND,
+                       "the event was not sampled in both periods, so they cannot be compared");
         return NULL;
     }
     note_widening(profile, query, query->range, &profile->covered, "range");

@@ -12,7 +12,8 @@ bool inspection_open(Inspection *inspection, const Connection *connection, uint3
     g_autoptr(GError) problem = NULL;
     if (!layout_read(&layout, inspection->memory, &connection->welcome.tables, &problem) ||
         !(inspection->vm = hotspot_create(inspection->memory, &layout, &problem)))
-        return fail_with_code(error, memory_is_gone(inspection->memory) ? REFUSAL_NOT_READY : REFUSAL_UNKNOWN_LAYOUT,
+        return fail_with_code(error, REFUSAL_ERROR,
+                              memory_is_gone(inspection->memory) ? REFUSAL_NOT_READY : REFUSAL_UNKNOWN_LAYOUT,
                               "%s; Sidelight knows HotSpot in JDK 8, 11, 17, 21, 25, 26 and 27", problem->message);
     inspection->walker = walker_create(inspection->vm, descriptors[WELCOME_MAPS], descriptors[WELCOME_ROOT], max_depth);
     BooleanFlag flag = vm_flag(inspection->memory, &layout, "DebugNonSafepoints");

@@ -58,10 +58,11 @@ static bool load_agent(Lifecycle *lifecycle, GError **error)
 {
     if (lifecycle->has_agent)
         return fail_with_code(
-            error, REFUSAL_NO_ANSWER,
+            error, REFUSAL_ERROR, REFUSAL_NO_ANSWER,
             "its agent no longer listens; the application may have closed its socket, so restart the JVM");
     if (lifecycle->failed_load && clock_now() < lifecycle->load_again_at)
-        return fail_with_code(error, lifecycle->failed_load->code, "%s", lifecycle->failed_load->message);
+        return fail_with_code(error, REFUSAL_ERROR, lifecycle->failed_load->code, "%s",
+                              lifecycle->failed_load->message);
     unsigned loads = lifecycle->request.loads;
     if (loader_load(&lifecycle->request, error))
         return true;
@@ -92,7 +93,7 @@ static Connection *load_and_connect(Lifecycle *lifecycle, GError **error)
                                                                 : clock_now();
     /* Anybody can take that lock, so it is not waited for without end. */
     if (expects_own_agent(lifecycle) || (lock < 0 && clock_now() - lifecycle->locked_out_since < LOCK_TIMEOUT)) {
-        fail_with_code(error, REFUSAL_NOT_READY, "its agent is being loaded");
+        fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its agent is being loaded");
         return NULL;
     }
     Connection *connection = connect_agent(lifecycle, error);
@@ -108,17 +109,17 @@ static Connection *load_and_connect(Lifecycle *lifecycle, GError **error)
     lifecycle->has_agent = true;
     connection = connect_agent(lifecycle, error);
     if (!connection && !*error)
-        fail_with_code(error, REFUSAL_NOT_READY, "its agent does not listen yet");
+        fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its agent does not listen yet");
     return connection;
 }
 
 static bool attach_and_sample(Lifecycle *lifecycle, GError **error)
 {
     if (lifecycle->launch->only_archives)
-        return fail_with_code(error, REFUSAL_WRITES_ARCHIVE,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_WRITES_ARCHIVE,
                               "it only writes a CDS archive or an AOT cache, which a visitor could spoil");
     if (crash_brake_holds(lifecycle->context->brake, lifecycle->launch->name))
-        return fail_with_code(error, REFUSAL_CRASH_BRAKE,
+        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_CRASH_BRAKE,
                               "this program crashed twice in a row soon after attach, so it is left alone; "
                               "read its hs_err files, and POST /api/v1/targets/%d/resume to attach again",
                               lifecycle->target->process.pid);

@@ -338,7 +338,7 @@ bool session_run(const SessionContext *context, Target *target, const Launch *la
     g_autoptr(GError) problem = NULL;
     bool opened = inspection_open(&session->inspection, connection, (uint32_t)context->settings->max_depth, error) &&
                   (ring_map(&session->ring, connection->descriptors[WELCOME_FRAME_BUFFER], &problem) ||
-                   fail_with_code(error, REFUSAL_NO_RESOURCES, "%s", problem->message));
+                   fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_RESOURCES, "%s", problem->message));
     if (opened) {
         introduce(session, launch);
         attend(session);
