@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from support import accuracy, places
-from support.processes import Jvm, Lab, Sidecar
+from harness import accuracy, places
+from harness.processes import Jvm, Lab, Sidecar
 
 Figure = tuple[str, str, bool]  # the row, the cell, and whether it is on target
 

@@ -6,7 +6,7 @@ import statistics
 import tempfile
 from collections.abc import Iterator, Mapping
 
-from support.processes import Lab
+from harness.processes import Lab
 
 Readings = Mapping[str, list[float]]
 missed: list[str] = []

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from figures import judge
-from support.browser import VIEWPORT, chromium, write_report
+from harness.browser import VIEWPORT, chromium, write_report
 
 STACKS = 50_000
 METHODS = 5_000

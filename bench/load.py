@@ -16,10 +16,10 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from figures import judge_rounds, new_lab, show
+from harness import places
+from harness.processes import Lab, Process, eventually, fetch, free_port, is_listening
 from profilers import WINDOW_SECONDS, Profiler, SidelightAtDefaults, cpu_seconds
 from rivals import FIXED_HEAP, RIVALS
-from support import places
-from support.processes import Lab, Process, eventually, fetch, free_port, is_listening
 
 ONE_CORE = "-XX:ActiveProcessorCount=1"
 SETTLING_SECONDS = 1

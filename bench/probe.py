@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 
 from figures import judge
-from support import places
-from support.processes import Jvm, Lab, Sidecar
+from harness import places
+from harness.processes import Jvm, Lab, Sidecar
 
 CALL_COST_TARGET_NS = 100
 ROUTE = "/api/v1/probes"

@@ -9,9 +9,9 @@ import zipfile
 from datetime import datetime
 from pathlib import Path
 
-from support import places
-from support.backends import HttpBackend
-from support.processes import Lab, Process, eventually
+from harness import places
+from harness.backends import HttpBackend
+from harness.processes import Lab, Process, eventually
 
 WINDOW_SECONDS = 10
 JFR_SETTINGS = (

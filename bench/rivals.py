@@ -6,8 +6,8 @@ import time
 from collections import defaultdict
 
 from figures import judge, judge_ratio, new_lab, show
+from harness import places
 from profilers import WINDOW_SECONDS, AsyncProfiler, EmptyAgent, FlightRecorder, Profiler, Sidelight
-from support import places
 
 RIVALS = (Sidelight, AsyncProfiler, FlightRecorder)
 FIXED_HEAP = ("-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch")

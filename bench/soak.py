@@ -5,8 +5,8 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
-from support.processes import Lab
-from support.soaking import soak
+from harness.processes import Lab
+from harness.soaking import soak
 
 ALLOWED_GROWTH_KIB = 2048
 

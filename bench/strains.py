@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from figures import judge, new_lab, show
+from harness import places
+from harness.backends import HttpBackend
+from harness.processes import Jvm, Lab, eventually
 from load import Spring
 from profilers import cpu_seconds
-from support import places
-from support.backends import HttpBackend
-from support.processes import Jvm, Lab, eventually
 
 SETTLING_SECONDS = 10
 SECONDS = 30  # wall ticks may be several seconds apart

@@ -4,8 +4,8 @@ import tempfile
 
 import pytest
 
-from support import places
-from support.processes import Lab
+from harness import places
+from harness.processes import Lab
 
 # A shell's background job ignores SIGINT, and so would every process that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,1 +1,1 @@
-"""What the tests and the benchmarks share."""
+"""What several tests share, and the benchmarks do not need."""

@@ -6,8 +6,8 @@ import shlex
 import subprocess
 from unittest import mock
 
-from . import accuracy, places
-from .processes import Jvm
+from harness import accuracy, places
+from harness.processes import Jvm
 
 BUILD = places.BUILD / "arm64"
 RELEASES = {17: "bookworm", 21: "trixie", 25: "trixie"}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from . import places
-from .processes import Jvm, eventually
+from harness import places
+from harness.processes import Jvm, eventually
 
 
 def assert_refused(sidecar, pid, reason, cure):

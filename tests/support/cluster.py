@@ -6,9 +6,9 @@ import subprocess
 
 import yaml
 
-from . import places
-from .backends import Certificates
-from .processes import clean_environment, eventually, free_port
+from harness import places
+from harness.backends import Certificates
+from harness.processes import clean_environment, eventually, free_port
 
 CHART = places.ROOT / "helm/sidelight"
 

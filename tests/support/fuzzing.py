@@ -7,8 +7,8 @@ import sys
 import tempfile
 import zlib
 
-from . import places
-from .processes import Lab, clean_environment
+from harness import places
+from harness.processes import Lab, clean_environment
 
 TARGETS = [
     "delivery",

@@ -3,7 +3,7 @@
 import random
 import subprocess
 
-from . import places
+from harness import places
 
 METHODS_IN_A_CLASS = 100
 MAIN = """

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import yaml
 
-from . import places
+from harness import places
+from harness.processes import TIMEOUT, Sidecar, clean_environment, eventually, is_listening
+
 from .cluster import Refused, run
-from .processes import PATIENCE, Sidecar, clean_environment, eventually, is_listening
 
 BASE = "localhost/base:test"
 IMAGE = "localhost/sidelight:test"
@@ -193,7 +194,7 @@ class PodSidecar(Sidecar):
     def log(self):
         return self.container.log
 
-    def wait_for(self, what, probe, patience=PATIENCE, pause=0.1):
+    def wait_for(self, what, probe, patience=TIMEOUT, pause=0.1):
         """The pause spares a sidecar whose CPU is limited."""
         try:
             return eventually(lambda: probe() or time.sleep(pause), what, patience)

@@ -6,8 +6,8 @@ import subprocess
 from collections import Counter
 from xml.etree import ElementTree
 
-from . import places
-from .processes import PATIENCE, clean_environment
+from harness import places
+from harness.processes import TIMEOUT, clean_environment
 
 
 def sidelight(lab, *arguments, status=0):
@@ -17,7 +17,7 @@ def sidelight(lab, *arguments, status=0):
         env=clean_environment(),
         capture_output=True,
         text=True,
-        timeout=PATIENCE * 2,
+        timeout=TIMEOUT * 2,
         check=False,
     )
     assert result.returncode == status, result.stderr

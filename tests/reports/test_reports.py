@@ -1,0 +1,183 @@
+"""Every report of one stretch of history, and the parameters that cut and shape it."""
+
+import json
+import re
+import subprocess
+import time
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from harness import otlp, places
+from harness.pprof import Profile
+from support import reports
+from support.reports import collapsed_stacks, collapsed_total, sidelight
+
+VALUES = {"profile": "cpu", "wall": "wall", "allocs": "alloc_space", "lock": "delay"}
+
+
+@pytest.fixture(scope="module")
+def past(shared_lab):
+    jvm = shared_lab.jvm()
+    sidecar = shared_lab.attach(jvm, "--window", "2s", "--wall-interval", "20ms")
+    periods = {}
+    for command in ("cpu 2", "alloc 1", "lock 1", "native 1"):
+        began = time.time()
+        jvm.ask(command)
+        periods[command.split()[0]] = began, time.time()
+    sidecar.catch_up()
+    time.sleep(0.3)
+    sidecar.catch_up()
+    periods["all"] = periods["cpu"][0], periods["native"][1]
+
+    def span(period):
+        return [f"{moment:.3f}" for moment in periods[period]]
+
+    def get(name, period="all", **parameters):
+        start, end = span(period)
+        return sidecar.ok(f"/debug/pprof/{name}", **{"from_": start, "to": end} | parameters)
+
+    def stacks(name, period="all", **parameters):
+        return collapsed_stacks(get(name, period, format="collapsed", **parameters).text)
+
+    return SimpleNamespace(get=get, stacks=stacks, span=span, sidecar=sidecar)
+
+
+def frames_of(stacks):
+    return {frame for stack in stacks for frame in stack}
+
+
+@pytest.mark.parametrize(("name", "value"), VALUES.items())
+def test_every_format_has_the_same_total(past, name, value):
+    total = Profile(past.get(name).body).total(value=value)
+    assert total > 0
+    totals = {form: read(past.get(name, format=form, value=value).text) for form, read in reports.TOTAL_READERS.items()}
+    assert totals == dict.fromkeys(totals, total)
+    pushed = otlp.profiles_of(past.get(name, format="otlp").body)
+    if value == "cpu":
+        assert sum(each.stacks.total() * each.period for each in pushed) == pytest.approx(total, abs=pushed[0].period)
+    else:
+        assert sum(each.stacks.total() for each in pushed if each.type == value) == total
+
+
+def test_jdk_reads_jfr_with_the_same_totals(past, lab):
+    def events(name):
+        (lab.directory / "a.jfr").write_bytes(past.get(name, format="jfr").body)
+        return reports.jfr_events(lab.directory / "a.jfr")
+
+    def total(name, value):
+        return Profile(past.get(name).body).total(value=value)
+
+    assert Counter(each["type"] for each in events("profile")) == {"jdk.ExecutionSample": total("profile", "samples")}
+    assert sum(each["values"]["weight"] for each in events("allocs")) == total("allocs", "alloc_space")
+    waits = events("lock")
+    assert {each["type"] for each in waits} == {"jdk.JavaMonitorEnter", "jdk.ThreadPark"}
+    seconds = sum(float(each["values"]["duration"].strip("PTS")) for each in waits)
+    assert seconds == pytest.approx(total("lock", "delay") / 1e9, rel=1e-6)
+
+
+@pytest.fixture(scope="module")
+def recording(past, shared_lab):
+    """Three events in one file, with native frames."""
+    start, end = past.span("all")
+    sidelight(shared_lab, "-e", "cpu,alloc,lock", "--from", start, "--to", end, "-f", "all.jfr", past.sidecar.url)
+    return shared_lab.directory / "all.jfr"
+
+
+def test_cpu_and_wall_samples_are_not_mixed_in_one_recording(past, lab):
+    sidelight(lab, "-e", "cpu,wall", "--from", "-1m", "-f", "both.jfr", past.sidecar.url)
+    assert len(list(lab.directory.glob("both*.jfr"))) == 2
+
+
+@pytest.mark.parametrize("version", [11, 17, 25])
+def test_jfr_prints_as_text(recording, version):
+    printed = subprocess.check_output([places.java_home(version) / "bin/jfr", "print", recording], text=True)
+    for expected in ("Truth.cpuLarge(", "deflate", "objectClass = byte[]", "monitorClass = Truth$Ledger"):
+        assert expected in printed
+
+
+def test_mission_control_reads_what_the_jdk_reads(past, recording):
+    events = reports.mission_control_events(recording)
+    assert Counter(each[0] for each in events) == Counter(each["type"] for each in reports.jfr_events(recording))
+    large = sum(each[0] == "jdk.ExecutionSample" and "Truth.cpuLarge" in each for each in events)
+    assert large == Profile(past.get("profile").body).total("Truth.cpuLarge", value="samples") > 0
+
+
+def test_include_and_exclude_split_the_total(past):
+    whole = past.stacks("profile")
+    for pattern in ("Truth.cpuLarge", "*.cpuL*", "java/util/zip/*", "java.util.zip.*"):
+        kept, rest = past.stacks("profile", include=pattern), past.stacks("profile", exclude=pattern)
+        assert kept and rest
+        assert kept + rest == whole
+
+
+def test_thread_and_state_choose_samples(past):
+    monitor = frames_of(past.stacks("wall", "lock", thread="monitor-*"))
+    assert "Truth.enterMonitor" in monitor
+    assert "Truth.enterReentrant" not in monitor
+    by_state = [past.stacks("wall", state=state) for state in ("runnable", "native", "blocked", "waiting")]
+    assert "Truth.enterMonitor" in frames_of(by_state[2])
+    assert sum(by_state, Counter()) == past.stacks("wall")
+
+
+def test_a_range_is_cut_inside_a_window(past):
+    start, end = map(float, past.span("cpu"))
+    middle = f"{start + 0.777:.3f}"
+    before, after = past.stacks("profile", "cpu", to=middle), past.stacks("profile", "cpu", from_=middle)
+    whole = past.stacks("profile", "cpu")
+    assert before and after
+    assert (before + after).total() == pytest.approx(whole.total(), rel=1e-6)
+    assert "Truth.alloc" not in frames_of(past.stacks("profile", "cpu", to=f"{end - 0.001:.3f}"))
+    assert "Truth.cpuLarge" not in frames_of(past.stacks("profile", "alloc"))
+
+
+@pytest.mark.parametrize(
+    ("parameters", "frame"),
+    [
+        ({"group": "class"}, "Truth"),
+        ({"group": "package"}, "java.util.zip"),
+        ({"simple": "true"}, "Deflater.deflate"),
+        ({"signatures": "true"}, "Truth.cpu(long)"),
+        ({"annotate": "true"}, "Truth.main_[0]"),
+        ({"depth": 1}, "Truth.spin"),
+    ],
+)
+def test_shaping_keeps_the_total(past, parameters, frame):
+    shaped = past.stacks("profile", **parameters)
+    assert frame in frames_of(shaped)
+    assert shaped.total() == past.stacks("profile").total()
+
+
+def test_two_periods_are_compared(past):
+    base = dict(zip(("base_from", "base_to"), past.span("cpu"), strict=True))
+    report = json.loads(past.get("profile", "native", format="json", scale="total", **base).body)
+    assert report["base_total"] == pytest.approx(report["total"], rel=0.001)
+    table = past.get("profile", "native", format="flat", limit=1000, **base).text
+    assert re.search(r" -\d.*Truth\.spin$", table, re.MULTILINE)
+    assert re.search(r" \+\d.*Deflater\.deflate$", table, re.MULTILINE)
+    hues = set(re.findall(r"hsl\((\d+),", past.get("profile", format="svg", scale="total", **base).text))
+    assert hues == {"0", "215"}
+
+
+def test_a_title_stays_text(past):
+    title = "</script><b>&]]>"
+    for form in ("svg", "html", "tree"):
+        text = past.get("profile", format=form, title=title).text
+        assert "<b>&" not in text
+        assert reports.TOTAL_READERS[form](text) > 0
+
+
+def test_saved_files_give_the_same_reports(past, lab):
+    for period in ("cpu", "native"):
+        (lab.directory / f"{period}.pb.gz").write_bytes(past.get("profile", period).body)
+    merged = sidelight(lab, "report", "cpu.pb.gz", "native.pb.gz", "-o", "collapsed", "--value", "cpu").stdout
+    assert collapsed_stacks(merged) == past.stacks("profile", "cpu", value="cpu") + past.stacks(
+        "profile", "native", value="cpu"
+    )
+    assert collapsed_total(merged, "Truth.cpuLarge") > 0
+    compared = sidelight(lab, "report", "native.pb.gz", "--base", "cpu.pb.gz", "--scale", "total", "-o", "json")
+    report = json.loads(compared.stdout)
+    assert report["base_total"] == pytest.approx(report["total"], rel=0.05)
+    (lab.directory / "torn.pb.gz").write_bytes(past.get("profile").body[:100])
+    assert "torn.pb.gz" in sidelight(lab, "report", "torn.pb.gz", status=1).stderr

@@ -1,0 +1,72 @@
+"""Files that `sidelight report` must refuse, with little memory and whatever their size."""
+
+import gzip
+import shlex
+import subprocess
+
+import pytest
+
+from harness import places
+from harness.processes import TIMEOUT, clean_environment
+from support.fuzzing import pprof_seed
+
+PROFILE = pprof_seed("samples/count", "cpu/nanoseconds")
+PAST_THE_LIMIT = "larger than the limit of 256 MiB"
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("saved")
+    (directory / "good").write_bytes(PROFILE)
+    (directory / "good.gz").write_bytes(gzip.compress(PROFILE))
+    (directory / "torn.gz").write_bytes(gzip.compress(PROFILE)[:-9])
+    (directory / "empty").touch()
+    for name, start, size in [("zeros", b"", 3 << 30), ("padded", PROFILE, 3 << 30), ("fewer", b"", 250 << 20)]:
+        with (directory / name).open("wb") as sparse:
+            sparse.write(start)
+            sparse.truncate(size)
+    zeros = gzip.compress(bytes(1 << 20))
+    (directory / "zeros.gz").write_bytes(zeros * 3072)
+    (directory / "padded.gz").write_bytes(gzip.compress(PROFILE) + zeros * 3072)
+    (directory / "empty-samples.gz").write_bytes(gzip.compress(b"\x12\x00" * (8 << 20)))
+    return directory
+
+
+def run(files, line):
+    report = f"prlimit --as=200000000 {shlex.quote(str(places.SIDELIGHT))} report -o collapsed"
+    return subprocess.run(
+        line.replace("report", report),
+        shell=True,
+        cwd=files,
+        env=clean_environment(),
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+        check=False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        *[(f"report {name}", PAST_THE_LIMIT) for name in ("zeros", "zeros.gz", "padded", "padded.gz", "/dev/zero")],
+        ("report good --base zeros.gz", f"zeros.gz: it is {PAST_THE_LIMIT}"),
+        ("cat zeros | report -", PAST_THE_LIMIT),
+        ("cat padded.gz | report -", PAST_THE_LIMIT),
+        ("report fewer", "not a pprof file"),
+        ("report empty", "not a pprof file"),
+        ("report empty-samples.gz", "not enough memory"),
+        ("report torn.gz", "cut short"),
+        ("report .", "Is a directory"),
+    ],
+)
+def test_refusal_names_its_cause_within_200_mb_of_addresses(files, line, words):
+    result = run(files, line)
+    assert result.returncode == 1, result.stderr
+    assert words in result.stderr
+
+
+def test_plain_or_zipped_from_a_file_or_a_pipe_is_the_same(files):
+    lines = ["report good", "report good.gz", "report - <good.gz", "cat good | report -", "cat good.gz | report -"]
+    (stacks,) = {run(files, line).stdout for line in lines}
+    assert stacks
