@@ -123,7 +123,7 @@ typedef struct {
     uint32_t native_function;                                                           /* in Method */
     uint32_t state_in_java;
     uint32_t sample_distance; /* where a thread may keep the bytes until its next allocation sample, or 0 */
-    uint64_t debug_flag; /* address of a boolean of libjvm to switch on, or 0 */
+    uint64_t debug_flag;      /* address of a boolean of libjvm to switch on, or 0 */
 } ThreadLayout;
 
 typedef struct {

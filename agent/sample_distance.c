@@ -35,8 +35,10 @@ static double natural_log(double x)
     memcpy(&bits, &x, sizeof bits);
     double mantissa = with_bits(x, (UINT64_C(1) << FRACTION_BITS) - 1, (uint64_t)EXPONENT_BIAS << FRACTION_BITS);
     double ratio = (mantissa - 1) / (mantissa + 1), power = 2 * ratio, sum = 0;
-    for (int odd = 1; odd < 24; odd += 2, power *= ratio * ratio)
+    for (int odd = 1; odd < 24; odd += 2) {
         sum += power / odd;
+        power *= ratio * ratio;
+    }
     return sum + ((int)(bits >> FRACTION_BITS) - EXPONENT_BIAS) * LN_2;
 }
 

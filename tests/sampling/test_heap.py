@@ -173,8 +173,9 @@ COLLECTORS = [
 
 @pytest.mark.parametrize(("jdk", "collector"), COLLECTORS)
 def test_all_that_is_kept_is_live_after_one_collection(lab, jdk, collector):
-    flags = ["-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", "-Xcheck:jni"]
-    jvm = lab.jvm(*flags, jdk=jdk, main="Holders")
+    # With a concurrent collector, the checks' own look at a weak reference keeps its object for that cycle.
+    checks = ["-Xcheck:jni"] if collector in ("Serial", "Parallel", "G1") else []
+    jvm = lab.jvm("-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", *checks, jdk=jdk, main="Holders")
     sidecar = lab.attach(jvm, "--alloc-interval", "8KiB", "--frame-buffer", "32MiB")
     jvm.ask("drop 300000")  # a thread takes up the interval at its next sample
     jvm.ask("keepAndCollect 500000")

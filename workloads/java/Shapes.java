@@ -94,7 +94,7 @@ final class Shapes {
         Truth.add("briefThread", Truth.THREADS.getCurrentThreadCpuTime() - began);
     }
 
-    /** smallAllocators COUNT: that many threads allocate 100 KiB and exit; their starter allocates as much. In bytes. */
+    /** smallAllocators COUNT: that many threads allocate 100 KiB and exit. Their starter does too. In bytes. */
     private static void smallAllocators(int count) throws InterruptedException {
         for (int i = 0; i < count; i++) {
             Truth.start("small-" + i, Shapes::smallAllocator).join();

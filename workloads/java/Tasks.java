@@ -32,8 +32,8 @@ final class Tasks {
     }
 
     /** Makes the task wait once for each kind of lock. */
-    private static void dispatch(ExecutorService pool, Thread worker, String name, Consumer<String> namer, Runnable task)
-            throws Exception {
+    private static void dispatch(ExecutorService pool, Thread worker, String name, Consumer<String> namer,
+            Runnable task) throws Exception {
         long began = System.nanoTime();
         namer.accept(name);
         LOCK.lock();
