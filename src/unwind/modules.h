@@ -2,22 +2,7 @@
  * One that is used is checked once an epoch, since another may be loaded in its place.
  * What is returned stays valid until modules_trim(). Threads: one. */
 #pragma once
-#include "hotspot/memory.h"
-
-enum { MODULE_HEAD_BYTES = 1024 };
-
-typedef struct Symbols Symbols;
-
-typedef struct {
-    Range code;
-    uint64_t base, end;
-    uint64_t bias; /* what loading added to its addresses */
-    uint64_t eh_frame_header, dynamic;
-    uint64_t head_hash; /* of the first bytes, which hold the build id */
-    uint32_t epoch;
-    char *path;
-    Symbols *symbols; /* read on first use */
-} Module;
+#include "unwind/module.h"
 
 typedef struct Modules Modules;
 

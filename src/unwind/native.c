@@ -1,6 +1,7 @@
 #include "unwind/native.h"
 
 #include "unwind/architecture.h"
+#include "unwind/modules.h"
 #include "unwind/signing.h"
 #include "unwind/symbols.h"
 

@@ -2,7 +2,9 @@
  * that was loaded, or else from the dynamic symbols in the process's memory. Names are read on use. */
 #pragma once
 #include "model/frame.h"
-#include "unwind/modules.h"
+#include "unwind/module.h"
+
+typedef struct Symbols Symbols;
 
 Symbols *symbols_create(Memory *memory, const Module *module, int root_fd);
 void symbols_destroy(Symbols *symbols); /* accepts NULL */

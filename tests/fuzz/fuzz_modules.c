@@ -1,5 +1,6 @@
 /* The input is a process's maps, a zero byte, and a library that is both in its memory and on its disk. */
 #include "base/descriptor.h"
+#include "unwind/modules.h"
 #include "unwind/symbols.h"
 
 #include <fcntl.h>
