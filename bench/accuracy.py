@@ -67,15 +67,26 @@ def default_totals(lab: Lab, jdk: int) -> Iterator[Figure]:
     sidecar = lab.attach(jvm, governed=True)
     if jdk >= 11:
         yield from map(of_total, next(accuracy.live_rounds(jvm, sidecar, 350, 4 << 20, leaks=3)))
-        yield from methods(jvm, sidecar, smallAllocators=20000, flood=8)
-        # Before 25 these have no target: HotSpot's sampler decides them.
-        yield from ((row, cell, met or jdk < 25) for row, cell, met in methods(jvm, sidecar, alloc=8))
+        yield from methods(jvm, sidecar, flood=8)
     yield from methods(jvm, sidecar, storm=5, lock=3, phases=8)
+
+
+def default_allocations(command: str, amount: int, lab: Lab, jdk: int) -> Iterator[Figure]:
+    if jdk >= 11:
+        jvm = lab.jvm(jdk=jdk)
+        for row, cell, on_target in methods(jvm, lab.attach(jvm, governed=True), **{command: amount}):
+            yield row, cell, on_target or (command == "alloc" and jdk < 25)  # HotSpot's sampler decides those
 
 
 Measurement = Callable[[Lab, int], Iterator[Figure]]
 TABLES: dict[str, list[Measurement]] = {
-    "at the default settings": [default_stacks, default_totals, partial(process_cpu, "garbage 4", governed=True)],
+    "at the default settings": [
+        default_stacks,
+        default_totals,
+        partial(default_allocations, "smallAllocators", 40000),
+        partial(default_allocations, "alloc", 15),
+        partial(process_cpu, "garbage 4", governed=True),
+    ],
     "at fixed, finer rates": [
         partial(truth_stacks, "stubs", 0),
         partial(truth_stacks, "sql", 0),
