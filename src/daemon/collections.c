@@ -13,7 +13,7 @@
 #define TIMED_KEEPING MINUTE
 #define UNTIMED_KEEPING HOUR
 
-enum { COLLECTION_LIMIT = 16, UNMERGED_RUNS = 8 };
+enum { COLLECTION_LIMIT = 16, UNMERGED_RUNS = 8, MERGED_ROW_LIMIT = 1 << 16 };
 
 typedef struct {
     char *name, *events, *request;
@@ -21,9 +21,11 @@ typedef struct {
     Recording *recording;
     OpenWindow *open; /* NULL while it is stopped */
     GPtrArray *runs;
+    int64_t duration; /* of the runs, without the gaps that a merged window spans */
     int64_t keeping, forget_at;
     RequestedRates requested;
     bool has_untimed_probes, awaits_stop;
+    bool is_stopping; /* a stop waits for the JVM to end this very run */
 } Collection;
 
 struct Collections {
@@ -36,9 +38,11 @@ static void close_reader_window(Collection *collection)
     if (!collection->open)
         return;
     GPtrArray *runs = collection->runs;
-    g_ptr_array_add(runs, recording_close_reader_window(collection->recording, g_steal_pointer(&collection->open)));
+    Window *run = recording_close_reader_window(collection->recording, g_steal_pointer(&collection->open));
+    collection->duration += run->end - run->start;
+    g_ptr_array_add(runs, run);
     if (runs->len > UNMERGED_RUNS) {
-        g_ptr_array_insert(runs, 2, window_merge((Window *const *)runs->pdata, 2));
+        g_ptr_array_insert(runs, 2, window_merge_within((Window *const *)runs->pdata, 2, MERGED_ROW_LIMIT));
         g_ptr_array_remove_range(runs, 0, 2);
     }
     collection->forget_at = clock_now() + collection->keeping;
@@ -121,6 +125,7 @@ static bool open_reader_window(Collections *collections, const char *name, Targe
     g_free(collection->request);
     collection->request = g_strdup(order->request);
     collection->open = open;
+    collection->is_stopping = false;
     collection->requested = order->requested;
     collection->awaits_stop = !order->duration;
     collection->has_untimed_probes = order->methods && !order->duration;
@@ -147,10 +152,12 @@ bool collections_start(Collections *collections, const char *name, Target *targe
 }
 
 /* This waits for the JVM, so it is done with no lock. */
-static void remove_probes(Collections *collections, const char *name)
+static void remove_probes(Collections *collections, const char *name, bool even_if_running)
 {
     g_mutex_lock(&collections->mutex);
     Collection *collection = find(collections, name, NULL);
+    if (collection && collection->open && !even_if_running)
+        collection = NULL;
     if (collection)
         collection->has_untimed_probes = false;
     g_auto(TargetStatus) status = collection ? target_status(collection->target) : (TargetStatus){ 0 };
@@ -187,6 +194,7 @@ static Target *shorten(Collections *collections, const char *name, int64_t end, 
         collection->awaits_stop = false;
     if (!collection || !is_running(collection))
         return NULL;
+    collection->is_stopping = true;
     recording_shorten_reader_window(collection->recording, collection->open, end);
     return target_hold(collection->target);
 }
@@ -195,7 +203,7 @@ static void close_now(Collections *collections, const char *name)
 {
     LOCK_SCOPE(&collections->mutex);
     Collection *collection = find(collections, name, NULL);
-    if (collection && !collection->awaits_stop) /* or else it has been started again */
+    if (collection && collection->is_stopping) /* or else it has been started again */
         close_reader_window(collection);
 }
 
@@ -208,13 +216,13 @@ bool collections_stop(Collections *collections, const char *name, GError **error
         jvm_command_await(command, NO_CANCELLATION);
         close_now(collections, name);
     }
-    remove_probes(collections, name);
+    remove_probes(collections, name, false);
     return !*error;
 }
 
 bool collections_remove(Collections *collections, const char *name, GError **error)
 {
-    remove_probes(collections, name);
+    remove_probes(collections, name, true);
     LOCK_SCOPE(&collections->mutex);
     Collection *collection = find(collections, name, error);
     return collection && g_ptr_array_remove(collections->all, collection);
@@ -249,9 +257,7 @@ GArray *collections_list(Collections *collections)
                                     g_strdup(collection->request), target_hold(collection->target),
                                     is_running(collection),        collection->keeping == UNTIMED_KEEPING,
                                     collection->awaits_stop,       .requested = collection->requested };
-        for (guint run = 0; run < collection->runs->len; run++)
-            status.duration +=
-                ((Window *)collection->runs->pdata[run])->end - ((Window *)collection->runs->pdata[run])->start;
+        status.duration = collection->duration;
         status.duration += status.running ? recording_reader_window_length(collection->recording, collection->open) : 0;
         g_array_append_val(list, status);
     }

@@ -151,9 +151,13 @@ static bool await_future(QueryResult *result, GError **error)
     int64_t start = whole_milliseconds(clock_now()) + MILLISECOND, end = start;
     g_autoptr(GPtrArray) opened = g_ptr_array_new();
     for (guint i = 0; i < result->targets->len; i++) {
-        OpenWindow *open = recording_open_reader_window(recording_of(result, i),
-                                                        &(RequestedRates){ .events = profile_type_events(query->type) },
-                                                        start, start + query->duration);
+        /* A recording runs a moment before its JVM is profiling, and until then commands complete at once. */
+        g_auto(TargetStatus) status = target_status(result->targets->pdata[i]);
+        RequestedRates requested = { .events = profile_type_events(query->type) };
+        OpenWindow *open =
+            status.state == TARGET_PROFILING
+                ? recording_open_reader_window(status.recording, &requested, start, start + query->duration)
+                : NULL;
         g_ptr_array_add(opened, open);
         end = open ? MAX(end, open->end) : end;
     }

@@ -9,6 +9,9 @@
 #include "session/identity.h"
 #include "session/lifecycle.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #define SCAN_PERIOD (200 * MILLISECOND)
 #define TRIM_PERIOD SECOND
 /* The list of sockets can be long, so it is read less often once there is a JVM. */
@@ -72,13 +75,24 @@ static void list_target(Registry *registry, Target *target)
     g_ptr_array_add(registry->targets, target);
 }
 
+static void leave_alone(Registry *registry, int pid)
+{
+    GArray *pids = registry->left_alone;
+    for (guint i = pids->len; i-- > 0;) {
+        int other = g_array_index(pids, int, i);
+        if (other == pid || (kill(other, 0) != 0 && errno == ESRCH))
+            g_array_remove_index(pids, i);
+    }
+    g_array_append_val(pids, pid);
+}
+
 static void add_target(Process process, void *context)
 {
     Registry *registry = context;
     if (registry->workers->len >= RUNNING_LIMIT) {
         log_write(LOG_WARN, "JVM %d is left alone: one sidecar takes %d JVMs; narrow them down with match or pid",
                   process.pid, RUNNING_LIMIT);
-        g_array_append_val(registry->left_alone, process.pid);
+        leave_alone(registry, process.pid);
         process_close(&process);
         return;
     }

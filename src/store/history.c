@@ -26,6 +26,9 @@ static const Tier tiers[] = { { 10 * MINUTE, MINUTE }, { HOUR, 10 * MINUTE } };
 static const Tier tiers_of_need[] = { { HOUR, HOUR }, { 10 * MINUTE, 10 * MINUTE }, { MINUTE, MINUTE } };
 
 struct History {
+    /* Held, before the mutex, by whoever replaces or removes windows. Others only append, so its holder may let go of
+     * the mutex for slow work, and still finds each window at its position. */
+    GMutex editing;
     GMutex mutex;
     GPtrArray *windows; /* in the order in which they ended */
     GPtrArray *old_heaps;
@@ -56,6 +59,7 @@ static void let_go(void *kept)
 History *history_create(int64_t duration, size_t memory)
 {
     History *history = g_new0(History, 1);
+    g_mutex_init(&history->editing);
     g_mutex_init(&history->mutex);
     history->windows = g_ptr_array_new_with_free_func(let_go);
     history->old_heaps = g_ptr_array_new_with_free_func(let_go);
@@ -69,6 +73,7 @@ void history_destroy(History *history)
     g_ptr_array_unref(history->windows);
     g_ptr_array_unref(history->old_heaps);
     g_mutex_clear(&history->mutex);
+    g_mutex_clear(&history->editing);
     g_free(history);
 }
 
@@ -80,8 +85,9 @@ void history_add(History *history, Window *window)
 }
 
 /* Merges the window at first with the later ones of its JVM that start in the same span. */
-static bool merge_span(GPtrArray *windows, guint first, int64_t span)
+static bool merge_span(History *history, guint first, int64_t span)
 {
+    GPtrArray *windows = history->windows;
     const Window *leader = windows->pdata[first];
     int64_t span_end = (leader->start / span + 1) * span;
     g_autoptr(GPtrArray) members = g_ptr_array_new();
@@ -96,20 +102,29 @@ static bool merge_span(GPtrArray *windows, guint first, int64_t span)
     }
     if (members->len < 2)
         return false;
-    g_ptr_array_insert(windows, (gint)last + 1, keep(window_merge((Window *const *)members->pdata, members->len)));
+    g_mutex_unlock(&history->mutex);
+    Window *merged = window_merge((Window *const *)members->pdata, members->len);
+    g_mutex_lock(&history->mutex);
+    g_ptr_array_insert(windows, (gint)last + 1, keep(merged));
     for (guint i = 0; i < members->len; i++)
         g_ptr_array_remove(windows, members->pdata[i]);
+    history->window_count = windows->len;
     return true;
 }
 
-static void merge_tier(GPtrArray *windows, const Tier *tier, int64_t now)
+/* Returns whether it has merged any. */
+static bool merge_tier(History *history, const Tier *tier, int64_t now)
 {
-    for (guint i = 0; i < windows->len;) {
-        const Window *window = windows->pdata[i];
+    bool any = false;
+    for (guint i = 0; i < history->windows->len;) {
+        const Window *window = history->windows->pdata[i];
         bool due = (window->start / tier->span + 1) * tier->span <= now - tier->age;
-        if (!due || !merge_span(windows, i, tier->span))
+        if (due && merge_span(history, i, tier->span))
+            any = true;
+        else
             i++;
     }
+    return any;
 }
 
 static size_t memory_used(const History *history)
@@ -131,6 +146,7 @@ static void replace_window(GPtrArray *windows, guint index, Window *window)
 
 void history_add_jvm_event(History *history, const Resource *resource, const JvmEvent *event)
 {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) editing = g_mutex_locker_new(&history->editing);
     LOCK_SCOPE(&history->mutex);
     for (guint i = history->windows->len; i-- > 0;) {
         if (resources_are_same(window_at(history->windows, i)->resource, resource)) {
@@ -177,8 +193,9 @@ static bool drop_oldest_timed_samples(GPtrArray *windows)
 }
 
 /* Windows that still have their timed samples are left whole. */
-static bool coarsen_largest(GPtrArray *windows, int64_t now)
+static bool coarsen_largest(History *history, int64_t now)
 {
+    GPtrArray *windows = history->windows;
     guint largest = 0;
     size_t highest = 0;
     for (guint i = 0; i + 1 < windows->len; i++) {
@@ -192,7 +209,9 @@ static bool coarsen_largest(GPtrArray *windows, int64_t now)
     if (highest == 0)
         return false;
     const Window *window = window_at(windows, largest);
+    g_mutex_unlock(&history->mutex);
     Window *coarse = window_coarsen(window);
+    g_mutex_lock(&history->mutex);
     bool gained = coarse->detail != window->detail || window_rows(coarse) < window_rows(window);
     replace_window(windows, largest, coarse);
     return gained;
@@ -200,18 +219,17 @@ static bool coarsen_largest(GPtrArray *windows, int64_t now)
 
 static bool merge_early(History *history, int64_t now)
 {
-    guint before = history->windows->len;
-    for (size_t i = 0; i < G_N_ELEMENTS(tiers_of_need) && history->windows->len == before; i++)
-        merge_tier(history->windows, &tiers_of_need[i], now);
-    history->window_count = history->windows->len;
-    return history->windows->len < before;
+    for (size_t i = 0; i < G_N_ELEMENTS(tiers_of_need); i++)
+        if (merge_tier(history, &tiers_of_need[i], now))
+            return true;
+    return false;
 }
 
 static bool make_room(History *history, int64_t now)
 {
     GPtrArray *windows = history->windows;
     if ((timed_samples_kept_memory() > history->memory / TIMED_FRACTION && drop_oldest_timed_samples(windows)) ||
-        coarsen_largest(windows, now) || drop_oldest_timed_samples(windows) || merge_early(history, now))
+        coarsen_largest(history, now) || drop_oldest_timed_samples(windows) || merge_early(history, now))
         return true;
     if (windows->len > 1)
         drop_oldest(history);
@@ -224,11 +242,11 @@ static bool make_room(History *history, int64_t now)
 
 void history_trim(History *history, int64_t now)
 {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) editing = g_mutex_locker_new(&history->editing);
     LOCK_SCOPE(&history->mutex);
     GPtrArray *windows = history->windows, *heaps = history->old_heaps;
     for (size_t i = 0; i < G_N_ELEMENTS(tiers); i++)
-        merge_tier(windows, &tiers[i], now);
-    history->window_count = windows->len;
+        merge_tier(history, &tiers[i], now);
     while (windows->len > 0 && window_at(windows, 0)->end < now - history->duration)
         drop_oldest(history);
     while (memory_used(history) > history->memory && make_room(history, now))

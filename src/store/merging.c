@@ -44,3 +44,14 @@ Window *window_coarsen(const Window *window)
         coarsen_set(&coarse->snapshots[kind], coarse->detail);
     return coarse;
 }
+
+Window *window_merge_within(Window *const *windows, size_t count, size_t rows)
+{
+    Window *merged = window_merge(windows, count);
+    if (merged->samples->length > rows) {
+        g_autoptr(SampleSet) whole = merged->samples;
+        merged->samples = sample_set_thin(whole, rows);
+        merged->detail = DETAIL_THINNED;
+    }
+    return merged;
+}

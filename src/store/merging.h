@@ -4,5 +4,7 @@
 
 /* One window for several of the same JVM, oldest first. */
 Window *window_merge(Window *const *windows, size_t count);
-/* The same with folded labels; if they are folded already, with half the rows. */
+/* The same, thinned if it would have more rows than that. */
+Window *window_merge_within(Window *const *windows, size_t count, size_t rows);
+/* A copy with folded labels; if they are folded already, with half the rows. */
 Window *window_coarsen(const Window *window);

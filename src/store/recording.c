@@ -11,6 +11,7 @@ struct Recording {
     OpenWindow *open, *totals;
     GPtrArray *reader_windows;
     SampleSet *snapshots[EVENT_LIMIT];
+    EventSet totalled;
     size_t memory;
     LabelSet last_labels, last_folded_labels;
     bool running, pinned;
@@ -41,6 +42,7 @@ Recording *recording_create(Resource *resource, EventSet totalled, size_t memory
         open_window_create(resource, &(RequestedRates){ .events = totalled }, 0, INT64_MAX, memory, true);
     timed_log_give_up(&recording->totals->timed);
     recording->reader_windows = g_ptr_array_new();
+    recording->totalled = totalled & events_where(event_has_totals);
     recording->memory = memory;
     recording->pinned = true;
     return recording;
@@ -117,8 +119,7 @@ void recording_add(Recording *recording, int64_t since, int64_t time, const Samp
     LOCK_SCOPE(&recording->mutex);
     if (recording->open)
         open_window_add(recording->open, since, time, sample, ids);
-    if (events_hold(events_where(event_has_totals) & recording->totals->requested.events, sample->event) &&
-        recording->pinned)
+    if (events_hold(recording->totalled, sample->event) && recording->pinned)
         add_to_totals(recording, *sample);
     for (guint i = 0; i < recording->reader_windows->len; i++)
         if (open_window_covers(recording->reader_windows->pdata[i], time))

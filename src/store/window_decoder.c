@@ -40,8 +40,8 @@ static Window *read_head(const Stored__Window *stored)
     if (!own || !is_text(own->id) || !is_text(own->name) || !is_text(own->service_name) ||
         !is_text(own->java_version) || !are_pairs(own->attributes) ||
         !is_within(stored->start_unix_nanos, LONGEST_TIME) || !is_within(stored->length_nanos, LONGEST_WINDOW) ||
-        stored->detail > DETAIL_THINNED || !is_within(stored->in_compiled_code, LONGEST_WINDOW) ||
-        !is_within(stored->in_older_code, LONGEST_WINDOW))
+        !(stored->buffer_usage >= 0 && stored->buffer_usage <= 1) || stored->detail > DETAIL_THINNED ||
+        !is_within(stored->in_compiled_code, LONGEST_WINDOW) || !is_within(stored->in_older_code, LONGEST_WINDOW))
         return NULL;
     g_autoptr(Resource) resource = resource_create();
     resource->id = g_strdup(own->id);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "model/profile.h"
 #include "store/history.h"
+#include "store/merging.h"
 #include "store/recording.h"
 
 #define START (1000 * HOUR)
@@ -51,7 +52,7 @@ static Sample make_sample(World *world, Event event, bool hot)
                      (uint8_t)event, 1, MILLISECOND };
 }
 
-static void live_through_window(World *world, int64_t length, int samples)
+static void record_window(World *world, int64_t length, int samples)
 {
     static const int64_t periods[EVENT_LIMIT] = { 1, 1, 1, 1, 1, 1 };
     recording_open_window(world->recording, world->now, ~(EventSet)0);
@@ -70,6 +71,11 @@ static void live_through_window(World *world, int64_t length, int samples)
     recording_set_snapshot(world->recording, EVENT_LIVE, snapshot);
     recording_advance(world->recording, world->now += length, (ActiveRates){ ~(EventSet)0, periods, 0 });
     window_release(recording_close_window(world->recording, world->history));
+}
+
+static void live_through_window(World *world, int64_t length, int samples)
+{
+    record_window(world, length, samples);
     history_trim(world->history, world->now);
 }
 
@@ -162,6 +168,58 @@ static void test_a_window_is_always_open_or_in_history(void)
     destroy_world(&world);
 }
 
+static int64_t cpu_weight(const GPtrArray *windows)
+{
+    int64_t weight = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        Total totals[EVENT_LIMIT];
+        window_totals(windows->pdata[i], totals);
+        weight += totals[EVENT_CPU].weight;
+    }
+    return weight;
+}
+
+static _Atomic bool trimming;
+
+static void *trim_as_if_later(void *history)
+{
+    while (trimming)
+        history_trim(history, START + KEEPING);
+    return NULL;
+}
+
+static void test_merging_beside_a_writer_and_a_reader_keeps_each_sample_once(void)
+{
+    enum { WINDOWS = 300, SAMPLES = 100 };
+    World world = create_world(16 << 20);
+    trimming = true;
+    GThread *trimmer = g_thread_new("trimmer", trim_as_if_later, world.history);
+    for (int64_t closed = 1; closed <= WINDOWS; closed++) {
+        record_window(&world, WINDOW, SAMPLES);
+        if (closed % 50 == 0)
+            history_add_jvm_event(world.history, world.resource, &(JvmEvent){ JVM_EVENT_EXIT, .start = world.now });
+        g_autoptr(GPtrArray) windows = history_select(world.history, INT64_MIN, INT64_MAX);
+        g_assert_cmpint(cpu_weight(windows), ==, closed * SAMPLES * MILLISECOND);
+    }
+    trimming = false;
+    g_thread_join(trimmer);
+    destroy_world(&world);
+}
+
+static void test_a_merge_within_a_limit_keeps_the_total(void)
+{
+    enum { ROWS = 100 };
+    World world = create_world(SIZE_MAX);
+    for (int i = 0; i < 10; i++)
+        record_window(&world, WINDOW, ROWS);
+    g_autoptr(GPtrArray) windows = history_select(world.history, INT64_MIN, INT64_MAX);
+    g_autoptr(GPtrArray) merged = window_list_create();
+    g_ptr_array_add(merged, window_merge_within((Window *const *)windows->pdata, windows->len, ROWS));
+    g_assert_cmpuint(((Window *)merged->pdata[0])->samples->length, <, 2 * ROWS);
+    g_assert_cmpint(cpu_weight(merged), ==, cpu_weight(windows));
+    destroy_world(&world);
+}
+
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
@@ -169,5 +227,7 @@ int main(int count, char **arguments)
     g_test_add_func("/history/a-week-of-heaps", test_each_hour_of_a_week_keeps_its_live_heap);
     g_test_add_func("/history/readers-evict-nothing", test_what_a_reader_holds_evicts_nothing);
     g_test_add_func("/history/open-or-stored", test_a_window_is_always_open_or_in_history);
+    g_test_add_func("/history/merging-beside-others", test_merging_beside_a_writer_and_a_reader_keeps_each_sample_once);
+    g_test_add_func("/history/merging-within-a-limit", test_a_merge_within_a_limit_keeps_the_total);
     return g_test_run();
 }

@@ -118,6 +118,7 @@ static void test_damage_is_an_error_or_a_window_that_works(void)
         g_autoptr(Window) decoded = window_decode(damaged, &error);
         g_assert_true(!decoded != !error);
         refused += !decoded;
+        g_assert_true(!decoded || (decoded->buffer_usage >= 0 && decoded->buffer_usage <= 1));
         if (decoded && decoded->end > decoded->start + SECOND)
             window_release(window_cut(decoded, decoded->start + SECOND, INT64_MAX));
     }
