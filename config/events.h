@@ -52,13 +52,10 @@ typedef struct {
     const char *title; /* on the page */
     EventKind kind;
     Source source;
-    bool by_default;
 
     const char *count; /* the sample type of its count */
     ValueType weight;  /* a type of NULL if it has only a count */
     ValueType period;
-    bool shows_count;         /* by default, in place of the weight */
-    bool is_wait;             /* its weight is the length of a wait, of which there are histograms */
     const char *survivors_of; /* for a snapshot of sampled objects: the key of the event that sampled them */
 
     /* Events that share a setting share one interval, which the governor may lengthen. Perf events have one each. */
@@ -67,11 +64,14 @@ typedef struct {
 
     ProfileName profile;
     const char *joint_description; /* of the profile that adds up all rows of its name */
-    JfrEventKind jfr;
-    const char *pyroscope; /* the name under which its profile is pushed there, or NULL */
+    const char *pyroscope;         /* the name under which its profile is pushed there, or NULL */
 
-    bool is_perf;
     PerfCounter perf;
+    JfrEventKind jfr;
+    bool by_default;
+    bool shows_count; /* by default, in place of the weight */
+    bool is_wait;     /* its weight is the length of a wait, of which there are histograms */
+    bool is_perf;
 } EventType;
 
 extern const EventType event_types[EVENT_LIMIT]; /* the last rows are empty */
@@ -83,8 +83,8 @@ typedef struct {
     Event first;
 } NamedEvent;
 
-const NamedEvent *named_events(void);                /* ends with a row that has no name */
-const char *const *event_names(void);                /* of those, in order; ends with NULL */
+const NamedEvent *named_events(void);                 /* ends with a row that has no name */
+const char *const *event_names(void);                 /* of those, in order; ends with NULL */
 const NamedEvent *named_event_find(const char *name); /* in any letter case; or NULL */
 Event event_find(const char *key);                    /* or NO_EVENT */
 Event event_of_source(uint32_t source);               /* the first that has it, or NO_EVENT */

@@ -13,19 +13,19 @@ typedef struct {
     char **environment;
     GPtrArray *warnings;
     bool insecure[SIGNAL_COUNT];
-} Reader;
+} VariableReader;
 
 static const char *const signal_prefixes[SIGNAL_COUNT] = { OTLP_PREFIX "PROFILES_", OTLP_PREFIX "METRICS_" };
 
 /* NULL if it is not set, or empty. */
-static char *value_of(const Reader *reader, const char *name)
+static char *value_of(const VariableReader *reader, const char *name)
 {
     const char *written = g_environ_getenv(reader->environment, name);
     g_autofree char *value = g_strstrip(g_strdup(written ? written : ""));
     return *value ? g_steal_pointer(&value) : NULL;
 }
 
-static void ignore(const Reader *reader, const char *name, const char *cause)
+static void ignore(const VariableReader *reader, const char *name, const char *cause)
 {
     g_autofree char *warning = g_strdup_printf("%s is ignored: %s", name, cause);
     if (!g_ptr_array_find_with_equal_func(reader->warnings, warning, g_str_equal, NULL))
@@ -33,7 +33,7 @@ static void ignore(const Reader *reader, const char *name, const char *cause)
 }
 
 /* Whether the variable is the second of two words. */
-static bool read_switch(const Reader *reader, const char *name, const char *off, const char *on, bool otherwise)
+static bool read_switch(const VariableReader *reader, const char *name, const char *off, const char *on, bool otherwise)
 {
     g_autofree char *value = value_of(reader, name);
     int index = value ? text_index(value, (const char *const[]){ off, on, NULL }) : -1;
@@ -45,7 +45,8 @@ static bool read_switch(const Reader *reader, const char *name, const char *off,
 }
 
 /* The text is tried on blank settings first, since a failure would wipe out what the file has set. */
-static bool apply(const Reader *reader, const Setting *setting, const char *name, const char *text, GError **error)
+static bool apply(const VariableReader *reader, const Setting *setting, const char *name, const char *text,
+                  GError **error)
 {
     Settings blank = { 0 };
     g_autoptr(GError) problem = NULL;
@@ -61,7 +62,7 @@ static bool apply(const Reader *reader, const Setting *setting, const char *name
     return true;
 }
 
-static bool apply_variable(const Reader *reader, const Setting *setting, const char *name, GError **error)
+static bool apply_variable(const VariableReader *reader, const Setting *setting, const char *name, GError **error)
 {
     g_autofree char *value = value_of(reader, name);
     if (!value)
@@ -71,7 +72,7 @@ static bool apply_variable(const Reader *reader, const Setting *setting, const c
     return apply(reader, setting, name, text, error);
 }
 
-static bool apply_setting(const Reader *reader, const Setting *setting, GError **error)
+static bool apply_setting(const VariableReader *reader, const Setting *setting, GError **error)
 {
     bool fine = apply_variable(reader, setting, setting->otel_variable, error);
     for (int signal = 0; fine && setting->per_signal && signal < SIGNAL_COUNT; signal++) {
@@ -84,7 +85,7 @@ static bool apply_setting(const Reader *reader, const Setting *setting, GError *
 }
 
 /* Only an endpoint for gRPC may lack its scheme. */
-static bool apply_endpoint(const Reader *reader, const Setting *setting, int signal, GError **error)
+static bool apply_endpoint(const VariableReader *reader, const Setting *setting, int signal, GError **error)
 {
     g_autofree char *value = value_of(reader, setting->otel_variable);
     if (!value)
@@ -97,7 +98,7 @@ static bool apply_endpoint(const Reader *reader, const Setting *setting, int sig
     return apply(reader, setting, setting->otel_variable, url, error);
 }
 
-static bool apply_endpoints(Reader *reader, GError **error)
+static bool apply_endpoints(VariableReader *reader, GError **error)
 {
     static const char *const own_keys[SIGNAL_COUNT] = { "otlp.profiles.endpoint", "otlp.metrics.endpoint" };
     bool insecure = read_switch(reader, OTLP_PREFIX "INSECURE", "false", "true", false), fine = true;
@@ -113,7 +114,7 @@ static bool apply_endpoints(Reader *reader, GError **error)
 
 bool otel_variables_apply(Settings *settings, char **environment, GPtrArray *warnings, GError **error)
 {
-    Reader reader = { settings, environment, warnings };
+    VariableReader reader = { settings, environment, warnings };
     g_autofree char *attributes = value_of(&reader, "OTEL_RESOURCE_ATTRIBUTES");
     g_autoptr(GError) problem = NULL;
     if (attributes && !attributes_parse(settings->otel_attributes, attributes, true, &problem))

@@ -13,7 +13,7 @@ typedef struct {
     GHashTable *lines; /* on which each setting was given */
     const char *text;
     size_t length, line;
-} Reader;
+} YamlReader;
 
 static const char *scalar_text(const yaml_node_t *node)
 {
@@ -28,12 +28,12 @@ static bool is_null(const yaml_node_t *node)
            (!*text || strcmp(text, "~") == 0 || g_ascii_strcasecmp(text, "null") == 0);
 }
 
-static const yaml_node_t *node_at(Reader *reader, int index)
+static const yaml_node_t *node_at(YamlReader *reader, int index)
 {
     return yaml_document_get_node(&reader->document, index);
 }
 
-static bool collect_items(Reader *reader, const yaml_node_t *node, bool escape, GPtrArray *items)
+static bool collect_items(YamlReader *reader, const yaml_node_t *node, bool escape, GPtrArray *items)
 {
     if (node->type == YAML_SEQUENCE_NODE) {
         for (const yaml_node_item_t *item = node->data.sequence.items.start; item < node->data.sequence.items.top;
@@ -55,7 +55,7 @@ static bool collect_items(Reader *reader, const yaml_node_t *node, bool escape, 
     return true;
 }
 
-static bool apply_value(Reader *reader, const Setting *setting, const yaml_node_t *node, GError **error)
+static bool apply_value(YamlReader *reader, const Setting *setting, const yaml_node_t *node, GError **error)
 {
     if (is_null(node) && setting->kind != KIND_PIDS && setting->kind != KIND_REGEX)
         return true;
@@ -74,7 +74,7 @@ static bool apply_value(Reader *reader, const Setting *setting, const yaml_node_
     return setting_apply(setting, reader->settings, (char **)items->pdata, error);
 }
 
-static bool apply_setting(Reader *reader, const char *key, const yaml_node_t *value, GError **error)
+static bool apply_setting(YamlReader *reader, const char *key, const yaml_node_t *value, GError **error)
 {
     const Setting *setting = setting_find(key);
     if (!setting)
@@ -89,7 +89,7 @@ static bool apply_setting(Reader *reader, const char *key, const yaml_node_t *va
     return false;
 }
 
-static void salvage_setting(Reader *reader, const char *key, const yaml_node_t *value)
+static void salvage_setting(YamlReader *reader, const char *key, const yaml_node_t *value)
 {
     const Setting *setting = setting_find(key);
     if (setting && scalar_text(value) && !is_null(value) && !g_hash_table_contains(reader->salvaged, setting))
@@ -97,7 +97,7 @@ static void salvage_setting(Reader *reader, const char *key, const yaml_node_t *
 }
 
 /* Only a known group is entered, so an alias that refers to itself comes to an end. */
-static bool apply_group(Reader *reader, const char *prefix, const yaml_node_t *group, GError **error)
+static bool apply_group(YamlReader *reader, const char *prefix, const yaml_node_t *group, GError **error)
 {
     if (is_null(group))
         return true;
@@ -126,7 +126,7 @@ static const char *invisible_cause(const char *text, size_t length)
     return memmem(text, length, "\n\t", 2) ? "; indent with spaces, not tabs" : "";
 }
 
-static bool fail_to_parse(Reader *reader, const yaml_parser_t *parser, GError **error)
+static bool fail_to_parse(YamlReader *reader, const yaml_parser_t *parser, GError **error)
 {
     reader->line = parser->problem_mark.line + 1;
     if (parser->error != YAML_READER_ERROR)
@@ -137,7 +137,7 @@ static bool fail_to_parse(Reader *reader, const yaml_parser_t *parser, GError **
     return fail(error, "%s; save the file as UTF-8", parser->problem);
 }
 
-static bool apply_documents(Reader *reader, yaml_parser_t *parser, GError **error)
+static bool apply_documents(YamlReader *reader, yaml_parser_t *parser, GError **error)
 {
     for (bool fine = true, more = true; more;) {
         if (!yaml_parser_load(parser, &reader->document))
@@ -155,7 +155,7 @@ static bool apply_documents(Reader *reader, yaml_parser_t *parser, GError **erro
     return true;
 }
 
-static bool read_text(Reader *reader, GError **error)
+static bool read_text(YamlReader *reader, GError **error)
 {
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);
@@ -168,7 +168,7 @@ static bool read_text(Reader *reader, GError **error)
 bool yaml_apply(Settings *settings, const char *file_name, const char *text, size_t length, GError **error)
 {
     g_autoptr(GHashTable) lines = g_hash_table_new(NULL, NULL);
-    Reader reader = { .settings = settings, .lines = lines, .text = text, .length = length };
+    YamlReader reader = { .settings = settings, .lines = lines, .text = text, .length = length };
     if (read_text(&reader, error))
         return true;
     g_prefix_error(error, "%s:%zu: ", file_name, reader.line);
@@ -178,13 +178,13 @@ bool yaml_apply(Settings *settings, const char *file_name, const char *text, siz
 GHashTable *yaml_salvage(const char *text, size_t length)
 {
     GHashTable *salvaged = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    if (read_text(&(Reader){ .salvaged = salvaged, .text = text, .length = length }, NULL))
+    if (read_text(&(YamlReader){ .salvaged = salvaged, .text = text, .length = length }, NULL))
         return salvaged;
     /* A syntax error hides all that follows it, so each line of the top level is read as a document of its own. */
     g_autofree char *terminated = g_strndup(text, length);
     g_auto(GStrv) lines = g_strsplit(terminated, "\n", -1);
     for (char **line = lines; *line; line++)
         if (**line && !g_ascii_isspace(**line))
-            read_text(&(Reader){ .salvaged = salvaged, .text = *line, .length = strlen(*line) }, NULL);
+            read_text(&(YamlReader){ .salvaged = salvaged, .text = *line, .length = strlen(*line) }, NULL);
     return salvaged;
 }

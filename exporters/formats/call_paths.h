@@ -17,8 +17,8 @@ typedef struct {
 } CallPath;
 
 typedef struct {
-    GArray
-        *paths; /* of CallPath. One comes before those that it begins, and siblings are in the order of their names */
+    /* Of CallPath. A path comes before the longer ones that start with it, and siblings are sorted by name. */
+    GArray *paths;
     GArray *calls; /* of Call: the path that was last opened */
     /* Private: */
     const Profile *profile;

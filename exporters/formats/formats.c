@@ -14,7 +14,7 @@ const Format formats[] = {
     { "svg", "image/svg+xml", svg_encode, .compares = true },
     { "html", HTML, html_encode, .compares = true },
     { "json", "application/json", json_encode, .compares = true },
-    { "jfr", "application/octet-stream", jfr_encode, .needs_timed_rows = true },
+    { "jfr", "application/octet-stream", jfr_encode, .needs_times = true },
     { 0 },
 };
 

@@ -10,8 +10,8 @@ typedef void Encoder(const Profile *profile, const RenderOptions *options, Body 
 typedef struct {
     const char *name, *content_type;
     Encoder *encode;
-    bool compares;                              /* it can show a profile that has a base */
-    bool needs_timed_rows, needs_finest_period; /* as in ProfileOptions */
+    bool compares;                         /* it can show a profile that has a base */
+    bool needs_times, needs_finest_period; /* as in ProfileOptions */
 } Format;
 
 extern const Format formats[]; /* the first is the default; the last has no name */

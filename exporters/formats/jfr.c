@@ -22,21 +22,21 @@ static const JfrType pool_types[POOL_COUNT] = { JFR_SYMBOL,     JFR_PACKAGE,    
 typedef struct {
     GHashTable *ids;
     GByteArray *entries;
-} Pool;
+} ConstantPool;
 
 typedef struct {
     const Profile *profile;
     Body *body;
     GByteArray *out;
-    Pool pools[POOL_COUNT];
+    ConstantPool pools[POOL_COUNT];
     int64_t *weights_written; /* for each row */
     /* Ends each constant's id. The JDK takes an id that it knows from the chunk before to be the same constant. */
     uint64_t salt;
     size_t taken;
-} Writer;
+} JfrWriter;
 
 /* The header needs the chunk's size, so all is written first, and then copied. */
-static bool has_room(Writer *writer)
+static bool has_room(JfrWriter *writer)
 {
     size_t bytes = writer->out->len;
     for (PoolName name = 0; name < POOL_COUNT; name++)
@@ -46,9 +46,9 @@ static bool has_room(Writer *writer)
 }
 
 /* If the key is new, returns where its fields are to be put. They must be at hand by then. */
-static GByteArray *enter(Writer *writer, PoolName name, uint64_t key, uint64_t *id)
+static GByteArray *enter(JfrWriter *writer, PoolName name, uint64_t key, uint64_t *id)
 {
-    Pool *pool = &writer->pools[name];
+    ConstantPool *pool = &writer->pools[name];
     *id = GPOINTER_TO_SIZE(g_hash_table_lookup(pool->ids, GSIZE_TO_POINTER(key)));
     if (*id)
         return NULL;
@@ -58,7 +58,7 @@ static GByteArray *enter(Writer *writer, PoolName name, uint64_t key, uint64_t *
     return pool->entries;
 }
 
-static uint64_t text_id(Writer *writer, PoolName name, const char *text)
+static uint64_t text_id(JfrWriter *writer, PoolName name, const char *text)
 {
     uint64_t id;
     GByteArray *entry = enter(writer, name, text_hash(0, text, strlen(text)), &id);
@@ -79,7 +79,7 @@ static char *internal_name(const char *name)
     return *brackets ? g_strconcat(brackets, "L", element, ";", NULL) : g_steal_pointer(&element);
 }
 
-static uint64_t class_id(Writer *writer, const char *name)
+static uint64_t class_id(JfrWriter *writer, const char *name)
 {
     uint64_t id, package = NO_CONSTANT;
     GByteArray *entry = enter(writer, CLASSES, text_hash(0, name, strlen(name)), &id);
@@ -98,7 +98,7 @@ static uint64_t class_id(Writer *writer, const char *name)
     return id;
 }
 
-static uint64_t method_id(Writer *writer, const Frame *frame)
+static uint64_t method_id(JfrWriter *writer, const Frame *frame)
 {
     uint64_t id;
     GByteArray *entry = enter(writer, METHODS, hash_mix((uintptr_t)frame->name, (uintptr_t)frame->signature), &id);
@@ -114,7 +114,7 @@ static uint64_t method_id(Writer *writer, const Frame *frame)
     return id;
 }
 
-static uint64_t stack_id(Writer *writer, StackId stack)
+static uint64_t stack_id(JfrWriter *writer, StackId stack)
 {
     static const char *const frame_types[FRAME_LABEL + 1] = {
         "Interpreted", "JIT compiled", "Inlined", [FRAME_CPP] = "C++", [FRAME_KERNEL] = "Kernel"
@@ -139,7 +139,7 @@ static uint64_t stack_id(Writer *writer, StackId stack)
 }
 
 /* Threads are known by their names. The same name has the same number in every chunk. */
-static uint64_t thread_id(Writer *writer, const char *name)
+static uint64_t thread_id(JfrWriter *writer, const char *name)
 {
     uint64_t id, hash = text_hash(0, name, strlen(name));
     GByteArray *entry = enter(writer, THREADS, hash, &id);
@@ -150,13 +150,13 @@ static uint64_t thread_id(Writer *writer, const char *name)
     return id;
 }
 
-static uint64_t ticks_of(const Writer *writer, int64_t time)
+static uint64_t ticks_of(const JfrWriter *writer, int64_t time)
 {
     return (uint64_t)MAX(FIRST_TICK + time - writer->profile->covered.start, 0);
 }
 
 /* Returns the class of the object or the lock, which is no frame in this format. */
-static uint64_t put_place(Writer *writer, const Row *row)
+static uint64_t put_place(JfrWriter *writer, const Row *row)
 {
     const Frame *leaf = stack_leaf(row->stack);
     bool has_class = leaf->kind == FRAME_CLASS;
@@ -166,7 +166,7 @@ static uint64_t put_place(Writer *writer, const Row *row)
 }
 
 /* The standard event has no weight, so there is one for each sample of the row's count. */
-static void put_execution_samples(Writer *writer, const Row *row, const TimedRow *timed_row, int64_t count)
+static void put_execution_samples(JfrWriter *writer, const Row *row, const TimedRow *timed_row, int64_t count)
 {
     int state = text_index(label_set_get(row->labels, LABEL_THREAD_STATE), label_types[LABEL_THREAD_STATE].values);
     const char *state_name = state == THREAD_BLOCKED   ? "STATE_BLOCKED_ON_MONITOR_ENTER"
@@ -181,7 +181,7 @@ static void put_execution_samples(Writer *writer, const Row *row, const TimedRow
     }
 }
 
-static void put_wait(Writer *writer, const Row *row, const TimedRow *timed_row)
+static void put_wait(JfrWriter *writer, const Row *row, const TimedRow *timed_row)
 {
     GByteArray *out = writer->out;
     bool is_park = event_types[row->event].jfr == JFR_AS_PARK;
@@ -197,7 +197,7 @@ static void put_wait(Writer *writer, const Row *row, const TimedRow *timed_row)
     jfr_end_event(out, start);
 }
 
-static void put_timed_row(Writer *writer, const TimedRow *timed_row)
+static void put_timed_row(JfrWriter *writer, const TimedRow *timed_row)
 {
     const Profile *profile = writer->profile;
     const Row *row = profile_row(profile, timed_row->row);
@@ -227,7 +227,7 @@ static void put_timed_row(Writer *writer, const TimedRow *timed_row)
 }
 
 /* The JDK refuses an empty pool. */
-static void put_constants(Writer *writer)
+static void put_constants(JfrWriter *writer)
 {
     GByteArray *out = writer->out;
     uint64_t used = 0;
@@ -256,9 +256,9 @@ void jfr_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *optio
     g_autoptr(GByteArray) out = g_byte_array_set_size(g_byte_array_new(), HEADER_BYTES);
     uint64_t identity = hash_mix(hash_mix((uint64_t)profile->covered.start, (uint64_t)profile->covered.end),
                                  profile_shown(profile)->events);
-    Writer writer = { profile, body, out, .weights_written = weights_written, .salt = identity >> (64 - SALT_BITS) };
+    JfrWriter writer = { profile, body, out, .weights_written = weights_written, .salt = identity >> (64 - SALT_BITS) };
     for (PoolName name = 0; name < POOL_COUNT; name++)
-        writer.pools[name] = (Pool){ g_hash_table_new(NULL, NULL), g_byte_array_new() };
+        writer.pools[name] = (ConstantPool){ g_hash_table_new(NULL, NULL), g_byte_array_new() };
     for (guint i = 0; i < profile->timed_rows->len && has_room(&writer); i++)
         put_timed_row(&writer, &g_array_index(profile->timed_rows, TimedRow, i));
     uint64_t constants = out->len;

@@ -20,7 +20,7 @@ typedef struct {
     bool simple;
     const char *name, *label;
     Field fields[FIELD_LIMIT];
-} Type;
+} TypeDescription;
 
 #define START_TIME \
     { \
@@ -38,7 +38,7 @@ typedef struct {
 #define ONE_STRING(name) .simple = true, .fields = { { name, JFR_STRING } }
 
 /* The standard events have the JDK's own fields in its order, which some readers count on. */
-static const Type types[] = {
+static const TypeDescription types[] = {
     { JFR_BOOLEAN, .name = "boolean" },
     { JFR_INT, .name = "int" },
     { JFR_LONG, .name = "long" },
@@ -184,7 +184,7 @@ static void put_annotation(Tree *tree, JfrType type, const char *value)
     put_element(tree, "annotation", PAIRS("class", id, "value", value), 0);
 }
 
-static void put_type(Tree *tree, const Type *type)
+static void put_type(Tree *tree, const TypeDescription *type)
 {
     size_t fields = 0;
     while (type->fields[fields].name)

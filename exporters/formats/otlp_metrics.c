@@ -9,9 +9,9 @@ typedef struct {
     GPtrArray *scratch;
     const Metrics *metrics;
     int64_t started;
-} Writer;
+} OtlpMetricsWriter;
 
-static Otlp__NumberPoint *make_point(const Writer *writer, const Point *source)
+static Otlp__NumberPoint *make_point(const OtlpMetricsWriter *writer, const Point *source)
 {
     Otlp__NumberPoint point = OTLP__NUMBER_POINT__INIT;
     point.start_unix_nano = (uint64_t)clock_to_unix(source->resource ? source->since : writer->started);
@@ -24,7 +24,7 @@ static Otlp__NumberPoint *make_point(const Writer *writer, const Point *source)
     return scratch_copy(writer->scratch, &point, sizeof point);
 }
 
-static Otlp__HistogramPoint *make_histogram_point(const Writer *writer, const Point *source)
+static Otlp__HistogramPoint *make_histogram_point(const OtlpMetricsWriter *writer, const Point *source)
 {
     const Otlp__NumberPoint *shared = make_point(writer, source);
     Histogram *histogram = source->histogram;
@@ -43,7 +43,7 @@ static Otlp__HistogramPoint *make_histogram_point(const Writer *writer, const Po
     return scratch_copy(writer->scratch, &point, sizeof point);
 }
 
-static Otlp__Metric *make_metric(const Writer *writer, const Point *const *sources, size_t count)
+static Otlp__Metric *make_metric(const OtlpMetricsWriter *writer, const Point *const *sources, size_t count)
 {
     MetricKind kind = sources[0]->metric.kind;
     void **points = scratch_zeros(writer->scratch, count * sizeof(void *));
@@ -72,8 +72,8 @@ static Otlp__Metric *make_metric(const Writer *writer, const Point *const *sourc
     return scratch_copy(writer->scratch, &metric, sizeof metric);
 }
 
-static void write_resource(const Writer *writer, GByteArray *out, const GPtrArray *by_name, const Resource *resource,
-                           const GArray *attributes)
+static void write_resource(const OtlpMetricsWriter *writer, GByteArray *out, const GPtrArray *by_name,
+                           const Resource *resource, const GArray *attributes)
 {
     const Point **points = scratch_zeros(writer->scratch, by_name->len * sizeof(void *));
     size_t count = 0;
@@ -102,7 +102,7 @@ GBytes *otlp_metrics_encode(const Metrics *metrics, const GArray *own_attributes
 {
     g_autoptr(GPtrArray) scratch = scratch_create();
     g_autoptr(GPtrArray) by_name = metrics_by_name(metrics);
-    Writer writer = { scratch, metrics, started };
+    OtlpMetricsWriter writer = { scratch, metrics, started };
     GByteArray *out = g_byte_array_new();
     write_resource(&writer, out, by_name, NULL, own_attributes);
     for (guint i = 0; i < metrics->resources->len; i++) {

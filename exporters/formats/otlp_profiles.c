@@ -14,7 +14,7 @@ typedef struct {
     PackedTable strings, functions, locations, attributes, stacks;
     GHashTable *location_indices; /* by frame, to save packing it again */
     GArray *stack;
-} Writer;
+} OtlpProfileWriter;
 
 /* Packs a dictionary that holds only this entry, in that table. */
 #define INTERN(writer, table, entry) \
@@ -22,7 +22,7 @@ typedef struct {
                         &(Otlp__Dictionary){ PROTOBUF_C_MESSAGE_INIT(&otlp__dictionary__descriptor), .n_##table = 1, \
                                              .table = (void *)&(const void *){ entry } })
 
-static int32_t attribute_index(Writer *writer, const char *key, const char *text)
+static int32_t attribute_index(OtlpProfileWriter *writer, const char *key, const char *text)
 {
     Otlp__AnyValue value = OTLP__ANY_VALUE__INIT;
     value.value_case = OTLP__ANY_VALUE__VALUE_TEXT;
@@ -33,7 +33,7 @@ static int32_t attribute_index(Writer *writer, const char *key, const char *text
     return INTERN(writer, attributes, &attribute);
 }
 
-static int32_t location_index(Writer *writer, const Frame *frame)
+static int32_t location_index(OtlpProfileWriter *writer, const Frame *frame)
 {
     int32_t index = GPOINTER_TO_INT(g_hash_table_lookup(writer->location_indices, frame));
     if (index)
@@ -58,7 +58,7 @@ static int32_t location_index(Writer *writer, const Frame *frame)
     return index;
 }
 
-static Otlp__Sample *make_sample(Writer *writer, const Row *row, int64_t value)
+static Otlp__Sample *make_sample(OtlpProfileWriter *writer, const Row *row, int64_t value)
 {
     g_array_set_size(writer->stack, 0);
     for (StackId node = row->stack; node != NO_STACK; node = stack_caller(node))
@@ -87,7 +87,7 @@ static Otlp__Sample *make_sample(Writer *writer, const Row *row, int64_t value)
     return sample;
 }
 
-static Otlp__ValueType *value_type(Writer *writer, const char *name, const char *unit)
+static Otlp__ValueType *value_type(OtlpProfileWriter *writer, const char *name, const char *unit)
 {
     g_autofree char *identifier = g_strdelimit(g_strdup(name), "-", '_');
     Otlp__ValueType type = OTLP__VALUE_TYPE__INIT;
@@ -112,7 +112,7 @@ typedef struct {
 } Part;
 
 /* The same part has the same id when it is sent again. */
-static ProtobufCBinaryData make_id(Writer *writer, const Part *part, int64_t start)
+static ProtobufCBinaryData make_id(OtlpProfileWriter *writer, const Part *part, int64_t start)
 {
     g_autofree char *key = g_strdup_printf("%s %s %d %u %" G_GINT64_FORMAT " %" G_GINT64_FORMAT, part->resource->id,
                                            part->profile->type->name, part->column, part->first_row, start,
@@ -121,7 +121,7 @@ static ProtobufCBinaryData make_id(Writer *writer, const Part *part, int64_t sta
     return (ProtobufCBinaryData){ sizeof id, scratch_copy(writer->scratch, id, sizeof id) };
 }
 
-static Otlp__Profile *make_profile(Writer *writer, const Part *part)
+static Otlp__Profile *make_profile(OtlpProfileWriter *writer, const Part *part)
 {
     const Profile *source = part->profile;
     const ProfileType *type = source->type;
@@ -148,18 +148,18 @@ static Otlp__Profile *make_profile(Writer *writer, const Part *part)
     return scratch_copy(writer->scratch, &profile, sizeof profile);
 }
 
-static void writer_start(Writer *writer)
+static void writer_start(OtlpProfileWriter *writer)
 {
     GByteArray *out = g_byte_array_new();
-    *writer = (Writer){ scratch_create(),
-                        out,
-                        packed_table_create(out),
-                        packed_table_create(out),
-                        packed_table_create(out),
-                        packed_table_create(out),
-                        packed_table_create(out),
-                        g_hash_table_new(NULL, NULL),
-                        g_array_new(FALSE, FALSE, sizeof(int32_t)) };
+    *writer = (OtlpProfileWriter){ scratch_create(),
+                                   out,
+                                   packed_table_create(out),
+                                   packed_table_create(out),
+                                   packed_table_create(out),
+                                   packed_table_create(out),
+                                   packed_table_create(out),
+                                   g_hash_table_new(NULL, NULL),
+                                   g_array_new(FALSE, FALSE, sizeof(int32_t)) };
     Otlp__Nothing *nothing = &(Otlp__Nothing)OTLP__NOTHING__INIT;
     Otlp__Dictionary unused = OTLP__DICTIONARY__INIT;
     unused.n_mappings = unused.n_links = 1;
@@ -172,7 +172,7 @@ static void writer_start(Writer *writer)
     INTERN(writer, stacks, &(Otlp__Stack)OTLP__STACK__INIT);
 }
 
-static GBytes *writer_finish(Writer *writer, GByteArray *out)
+static GBytes *writer_finish(OtlpProfileWriter *writer, GByteArray *out)
 {
     Otlp__ProfilesRequest request = OTLP__PROFILES_REQUEST__INIT;
     request.dictionary = (ProtobufCBinaryData){ writer->dictionary->len, writer->dictionary->data };
@@ -189,7 +189,7 @@ static GBytes *writer_finish(Writer *writer, GByteArray *out)
 }
 
 /* Writes the columns from the part's own up to, not including, column_end. */
-static void write_resource(Writer *writer, GByteArray *out, Part part, int column_end)
+static void write_resource(OtlpProfileWriter *writer, GByteArray *out, Part part, int column_end)
 {
     Otlp__Profile *profiles[COLUMN_LIMIT];
     Otlp__ScopeProfiles scope = OTLP__SCOPE_PROFILES__INIT;
@@ -227,7 +227,7 @@ void otlp_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *opti
     if (!allowance_take(body->allowance, memory_needed(profile)))
         return;
     body->limit = SIZE_MAX;
-    Writer writer;
+    OtlpProfileWriter writer;
     writer_start(&writer);
     GByteArray *out = g_byte_array_new();
     for (guint i = 0; i < profile->resources->len; i++)
@@ -239,7 +239,7 @@ void otlp_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *opti
 
 GBytes *otlp_encode_part(const Profile *profile, int column, guint first_row, guint row_count)
 {
-    Writer writer;
+    OtlpProfileWriter writer;
     writer_start(&writer);
     GByteArray *out = g_byte_array_new();
     for (guint i = 0; i < profile->resources->len; i++)

@@ -15,9 +15,9 @@ typedef struct {
     PackedTable strings;
     GHashTable *function_ids, *location_ids;
     Body *body; /* NULL for a backend, which has no use for the evidence */
-} Writer;
+} PprofWriter;
 
-static int64_t string_index(Writer *writer, const char *text)
+static int64_t string_index(PprofWriter *writer, const char *text)
 {
     Pprof__Profile piece = PPROF__PROFILE__INIT;
     piece.n_strings = 1;
@@ -35,7 +35,7 @@ static bool assign_id(GHashTable *ids, uint64_t key, uint64_t *id)
     return g_hash_table_insert(ids, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(*id));
 }
 
-static uint64_t function_id(Writer *writer, const Frame *frame)
+static uint64_t function_id(PprofWriter *writer, const Frame *frame)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.name = string_index(writer, frame->name);
@@ -49,7 +49,7 @@ static uint64_t function_id(Writer *writer, const Frame *frame)
     return function.id;
 }
 
-static uint64_t location_id(Writer *writer, const Frame *frame)
+static uint64_t location_id(PprofWriter *writer, const Frame *frame)
 {
     Pprof__Location location = PPROF__LOCATION__INIT;
     if (!assign_id(writer->location_ids, frame->identity, &location.id))
@@ -68,7 +68,7 @@ static uint64_t location_id(Writer *writer, const Frame *frame)
     return location.id;
 }
 
-static void write_sample(Writer *writer, const Profile *profile, Row row, GArray *locations)
+static void write_sample(PprofWriter *writer, const Profile *profile, Row row, GArray *locations)
 {
     g_array_set_size(locations, 0);
     for (StackId stack = row.stack; stack != NO_STACK; stack = stack_caller(stack))
@@ -107,7 +107,7 @@ static void write_sample(Writer *writer, const Profile *profile, Row row, GArray
     pack_append(writer->out, &piece);
 }
 
-static Pprof__ValueType *value_type(Writer *writer, GPtrArray *scratch, ValueType value)
+static Pprof__ValueType *value_type(PprofWriter *writer, GPtrArray *scratch, ValueType value)
 {
     Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
     type.type = string_index(writer, value.type);
@@ -115,7 +115,7 @@ static Pprof__ValueType *value_type(Writer *writer, GPtrArray *scratch, ValueTyp
     return scratch_copy(scratch, &type, sizeof type);
 }
 
-static void write_header(Writer *writer, const Profile *profile)
+static void write_header(PprofWriter *writer, const Profile *profile)
 {
     g_autoptr(GPtrArray) scratch = scratch_create();
     const ProfileType *type = profile->type;
@@ -160,7 +160,7 @@ static GByteArray *write_rows(const Profile *profile, guint first_row, guint row
     g_autoptr(GHashTable) function_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) location_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    Writer writer = { out, packed_table_create(out), function_ids, location_ids, body };
+    PprofWriter writer = { out, packed_table_create(out), function_ids, location_ids, body };
     string_index(&writer, "");
     write_header(&writer, profile);
     size_t taken = 0;

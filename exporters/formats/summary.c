@@ -38,7 +38,7 @@ static void append_table(Body *body, const Profile *profile, GPtrArray *table, b
     }
 }
 
-static void append_verdict(GString *out, const Profile *profile, const GPtrArray *table)
+static void append_conclusion(GString *out, const Profile *profile, const GPtrArray *table)
 {
     guint changed = 0;
     for (guint i = 0; i < table->len; i++) {
@@ -81,7 +81,7 @@ void summary_encode(const Profile *profile, const RenderOptions *options, Body *
     report_append_heading(body->text, profile, options);
     append_marks(body->text, profile, table);
     if (profile->has_base)
-        append_verdict(body->text, profile, table);
+        append_conclusion(body->text, profile, table);
     append_sampling(body->text, profile);
     if (table->len > 0) {
         append_table(body, profile, table, true, options->limit);

@@ -20,7 +20,7 @@ typedef struct {
     const Profile *profile;
     int column;
     int64_t *free_time;
-} Job;
+} ProfilePush;
 
 PushedSeries *pushed_series_create(void)
 {
@@ -44,35 +44,35 @@ static int64_t *free_time_of(PushedSeries *series, ExportQueue queue, const Prof
 }
 
 /* Returns false if the rows are too many for one request. */
-static bool add_if_it_fits(const Job *job, guint first, guint count)
+static bool add_if_it_fits(const ProfilePush *push, guint first, guint count)
 {
     if (count > ROW_LIMIT)
         return false;
-    bool pprof = job->queue == QUEUE_PYROSCOPE;
+    bool pprof = push->queue == QUEUE_PYROSCOPE;
     /* Pyroscope keeps one profile for each series and millisecond, so a part moves on to the first that is free. */
-    Profile part = *job->profile;
+    Profile part = *push->profile;
     int64_t time = pprof && part.cumulative ? part.covered.end : part.covered.start,
-            shift = MAX(*job->free_time - time, 0);
+            shift = MAX(*push->free_time - time, 0);
     part.covered.start += shift;
     part.covered.end += shift;
     g_autoptr(GBytes) plain =
-        pprof ? pprof_encode_part(&part, first, count) : otlp_encode_part(&part, job->column, first, count);
+        pprof ? pprof_encode_part(&part, first, count) : otlp_encode_part(&part, push->column, first, count);
     if (!plain)
         return true;
     if (g_bytes_get_size(plain) > BYTE_LIMIT && count > 1)
         return false;
     g_autoptr(GBytes) body = pprof ? pyroscope_wrap(&part, plain) : gzip_compress(plain);
-    outbox_add(job->outbox, job->queue, body);
-    *job->free_time = whole_milliseconds(time + shift) + MILLISECOND;
+    outbox_add(push->outbox, push->queue, body);
+    *push->free_time = whole_milliseconds(time + shift) + MILLISECOND;
     return true;
 }
 
-static void add_rows(const Job *job, guint first, guint count)
+static void add_rows(const ProfilePush *push, guint first, guint count)
 {
-    if (count == 0 || add_if_it_fits(job, first, count))
+    if (count == 0 || add_if_it_fits(push, first, count))
         return;
-    add_rows(job, first, count / 2);
-    add_rows(job, first + count / 2, count - count / 2);
+    add_rows(push, first, count / 2);
+    add_rows(push, first + count / 2, count - count / 2);
 }
 
 static bool is_pushed(ExportQueue queue, const ProfileType *type)
@@ -102,6 +102,6 @@ void window_requests_add(Outbox *outbox, ExportQueue queue, Window *window, cons
     profile->cumulative = !(profile_type_events(type) & ~events_where(event_is_snapshot));
     for (int column = 0; column < type->column_count; column++)
         if (queue == QUEUE_PYROSCOPE ? column == 0 : otlp_has_column(type, column))
-            add_rows(&(Job){ outbox, queue, profile, column, free_time_of(series, queue, type, column) }, 0,
+            add_rows(&(ProfilePush){ outbox, queue, profile, column, free_time_of(series, queue, type, column) }, 0,
                      profile->rows->len);
 }

@@ -18,7 +18,7 @@ typedef struct {
     uint8_t *data;
     size_t length, room;
     const char *why_not_kept; /* once it is set, bytes are only counted, so that the limit is the first complaint */
-} Content;
+} FileBytes;
 
 /* Each field of a profile has a number from 1 to 15, and is a varint or has a length. */
 static bool is_tag(uint8_t byte)
@@ -27,7 +27,7 @@ static bool is_tag(uint8_t byte)
     return number >= 1 && number <= 15 && (wire_type == 0 || wire_type == 2);
 }
 
-static void take_piece(Content *content, const uint8_t *piece, size_t bytes)
+static void take_piece(FileBytes *content, const uint8_t *piece, size_t bytes)
 {
     if (content->length == 0 && !is_tag(*piece))
         content->why_not_kept = NOT_PPROF;
@@ -42,7 +42,7 @@ static void take_piece(Content *content, const uint8_t *piece, size_t bytes)
     content->length += bytes;
 }
 
-static bool take_all(int fd, Content *content, GError **error)
+static bool take_all(int fd, FileBytes *content, GError **error)
 {
     gzFile file = gzdopen(dup(fd), "r"); /* which reads plain files too */
     if (!file)
@@ -62,10 +62,10 @@ GBytes *pprof_file_read(int fd, GError **error)
 {
     /* What can be read twice is measured first, which takes no memory. */
     off_t start = lseek(fd, 0, SEEK_CUR);
-    if (start >= 0 && !take_all(fd, &(Content){ .why_not_kept = "" }, error))
+    if (start >= 0 && !take_all(fd, &(FileBytes){ .why_not_kept = "" }, error))
         return NULL;
     lseek(fd, start, SEEK_SET);
-    Content content = { 0 };
+    FileBytes content = { 0 };
     if (take_all(fd, &content, error) && (!content.why_not_kept || fail(error, "%s", content.why_not_kept)))
         return g_bytes_new_take(content.data, content.length);
     g_free(content.data);
@@ -75,11 +75,11 @@ GBytes *pprof_file_read(int fd, GError **error)
 typedef struct {
     size_t used;
     bool refused;
-} Budget;
+} ParseBudget;
 
 static void *allocate(void *context, size_t bytes)
 {
-    Budget *budget = context;
+    ParseBudget *budget = context;
     budget->used += bytes;
     void *memory = budget->used <= MESSAGE_LIMIT ? malloc(bytes) : NULL;
     budget->refused = budget->refused || !memory;
@@ -93,7 +93,7 @@ static void release(G_GNUC_UNUSED void *context, void *memory)
 
 Pprof__Profile *pprof_file_parse(GBytes *plain, GError **error)
 {
-    Budget budget = { 0 };
+    ParseBudget budget = { 0 };
     ProtobufCAllocator allocator = { allocate, release, &budget };
     gsize length;
     const uint8_t *bytes = g_bytes_get_data(plain, &length);

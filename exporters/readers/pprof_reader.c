@@ -19,7 +19,7 @@ typedef struct {
     GHashTable *functions, *locations; /* by id; the second has lists of frames */
     GHashTable *tallies;               /* by Resource; each has the samples and the snapshot */
     GPtrArray *frames;
-} Reader;
+} PprofReader;
 
 static void release_resource(void *resource)
 {
@@ -89,7 +89,7 @@ static FrameKind guess_kind(const char *name, const char *file, bool may_be_clas
     return strstr(file, ".so") || !strchr(name, '.') ? FRAME_NATIVE : FRAME_COMPILED;
 }
 
-static bool read_locations(Reader *reader, GError **error)
+static bool read_locations(PprofReader *reader, GError **error)
 {
     const Pprof__Profile *file = reader->file;
     g_autoptr(GHashTable) leaves = g_hash_table_new(NULL, NULL);
@@ -119,7 +119,7 @@ static bool read_locations(Reader *reader, GError **error)
     return true;
 }
 
-static const char *label_of(const Reader *reader, const Pprof__Sample *sample, const char *key)
+static const char *label_of(const PprofReader *reader, const Pprof__Sample *sample, const char *key)
 {
     for (size_t i = 0; i < sample->n_labels; i++)
         if (strcmp(string_at(reader->file, sample->labels[i]->key), key) == 0)
@@ -127,7 +127,7 @@ static const char *label_of(const Reader *reader, const Pprof__Sample *sample, c
     return "";
 }
 
-static Tally *tallies_of(Reader *reader, const char *id)
+static Tally *tallies_of(PprofReader *reader, const char *id)
 {
     Resource *resource = g_hash_table_lookup(reader->saved->resources, id);
     if (!resource) {
@@ -142,7 +142,7 @@ static Tally *tallies_of(Reader *reader, const char *id)
     return g_hash_table_lookup(reader->tallies, resource);
 }
 
-static void add_evidence(const Reader *reader, const Pprof__Sample *saved, size_t first, Sample *sample)
+static void add_evidence(const PprofReader *reader, const Pprof__Sample *saved, size_t first, Sample *sample)
 {
     if (reader->file->sampling && first + 1 < saved->n_evidence) {
         sample->taken = (uint32_t)MIN(saved->evidence[first], UINT32_MAX);
@@ -159,7 +159,7 @@ static void add_evidence(const Reader *reader, const Pprof__Sample *saved, size_
     sample->variance = weight * weight / (float)taken * share;
 }
 
-static void add_values(Reader *reader, const Pprof__Sample *saved, Sample sample)
+static void add_values(PprofReader *reader, const Pprof__Sample *saved, Sample sample)
 {
     Tally *tallies = tallies_of(reader, label_of(reader, saved, "target"));
     for (int first = 0; first < reader->type->column_count; first += 2) {
@@ -175,7 +175,7 @@ static void add_values(Reader *reader, const Pprof__Sample *saved, Sample sample
     }
 }
 
-static bool read_sample(Reader *reader, const Pprof__Sample *saved, GError **error)
+static bool read_sample(PprofReader *reader, const Pprof__Sample *saved, GError **error)
 {
     if (saved->n_values != (size_t)reader->type->column_count)
         return fail(error, DAMAGED, "sample type");
@@ -203,7 +203,7 @@ static bool read_sample(Reader *reader, const Pprof__Sample *saved, GError **err
 
 static void add_window(void *resource, void *tallies, void *context)
 {
-    const Reader *reader = context;
+    const PprofReader *reader = context;
     const Pprof__Profile *file = reader->file;
     int64_t duration = CLAMP(file->duration_nanos, 0, LONGEST_TIME / 1024);
     Window *window = window_create(resource, clock_from_unix(CLAMP(file->time_nanos, 0, LONGEST_TIME)));
@@ -247,7 +247,7 @@ static bool read_file(SavedProfiles *saved, const Pprof__Profile *file, GError *
     g_autoptr(GHashTable) locations = g_hash_table_new_full(NULL, NULL, NULL, destroy_frames);
     g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    Reader reader = { saved, file, saved->type = type, functions, locations, tallies, frames };
+    PprofReader reader = { saved, file, saved->type = type, functions, locations, tallies, frames };
     bool read = read_locations(&reader, error);
     for (size_t i = 0; read && i < file->n_samples; i++)
         read = read_sample(&reader, file->samples[i], error);

@@ -17,9 +17,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define ANSWER_PATIENCE (30 * SECOND)
-#define LISTENER_PATIENCE (10 * SECOND)
-#define CANCELLED_PATIENCE SECOND
+#define ANSWER_TIMEOUT (30 * SECOND)
+#define LISTENER_TIMEOUT (10 * SECOND)
+#define CANCELLED_TIMEOUT SECOND
 /* For JVMs that neither name their threads nor publish counters. */
 #define SURELY_STARTED (10 * SECOND)
 /* The kernel keeps 15 bytes of a name. Up to JDK 25 the end is cut off, and from then on the middle. */
@@ -134,13 +134,13 @@ static bool refuse_as_silent(const AttachRequest *request, GError **error)
 
 static int await_listener(AttachRequest *request, GError **error)
 {
-    for (int64_t deadline = clock_now() + LISTENER_PATIENCE;
+    for (int64_t deadline = clock_now() + LISTENER_TIMEOUT;
          clock_now() < deadline && process_is_alive(request->process);) {
         int fd = connect_listener(request, &(bool){ false });
         if (fd >= 0 || !room_for_descriptors(request->process, error))
             return fd;
         if (!attach_pause(request, POLL_MS)) {
-            deadline = MIN(deadline, clock_now() + CANCELLED_PATIENCE);
+            deadline = MIN(deadline, clock_now() + CANCELLED_TIMEOUT);
             g_usleep(POLL_MS * 1000UL);
         }
     }
@@ -248,7 +248,7 @@ int attach_socket_open(AttachRequest *request, GError **error)
 
 static bool read_reply(const AttachRequest *request, int fd, char reply[REPLY_LIMIT])
 {
-    int64_t deadline = clock_now() + ANSWER_PATIENCE;
+    int64_t deadline = clock_now() + ANSWER_TIMEOUT;
     for (size_t length = 0; length < REPLY_LIMIT - 1;) {
         struct pollfd waited[] = { { fd, POLLIN, 0 }, { request->cancel_fd, POLLIN, 0 } };
         if (poll(waited, 2, clock_milliseconds_until(deadline)) == 0 || (waited[1].revents && !waited[0].revents))

@@ -12,14 +12,14 @@ enum { FILE_LIMIT = 1 << 16 };
 typedef struct {
     char *top;   /* where the hierarchy is mounted */
     char *whole; /* the group's path there, or NULL if it lies outside our cgroup namespace */
-} Place;
+} GroupPaths;
 
-static void place_clear(Place *place)
+static void paths_clear(GroupPaths *paths)
 {
-    g_free(place->top);
-    g_free(place->whole);
+    g_free(paths->top);
+    g_free(paths->whole);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GroupPaths, paths_clear)
 
 /* The path on the line of that controller. "" is the one hierarchy of version 2. */
 static char *group_path(const GString *groups, const char *controller)
@@ -34,13 +34,13 @@ static char *group_path(const GString *groups, const char *controller)
     return NULL;
 }
 
-static Place find_place(int proc, const char *controller)
+static GroupPaths find_paths(int proc, const char *controller)
 {
     g_autoptr(GString) groups = descriptor_read_file(proc, "cgroup", FILE_LIMIT);
     g_autofree char *own_path = group_path(groups, controller);
     g_autofree char *path = own_path ? g_steal_pointer(&own_path) : group_path(groups, controller = "");
     char *top = g_strconcat(MOUNT, controller, NULL);
-    return (Place){ top, path && !strstr(path, "/..") ? g_strconcat(top, path, NULL) : NULL };
+    return (GroupPaths){ top, path && !strstr(path, "/..") ? g_strconcat(top, path, NULL) : NULL };
 }
 
 static int open_directory(int root, const char *path)
@@ -51,9 +51,9 @@ static int open_directory(int root, const char *path)
 /* A container has its own group mounted as the top. */
 int cgroup_open(int proc, int root, const char *controller)
 {
-    g_auto(Place) place = find_place(proc, controller);
-    int fd = open_directory(root, place.whole);
-    return fd >= 0 ? fd : open_directory(root, place.top);
+    g_auto(GroupPaths) paths = find_paths(proc, controller);
+    int fd = open_directory(root, paths.whole);
+    return fd >= 0 ? fd : open_directory(root, paths.top);
 }
 
 double cgroup_number(int group, const char *file, const char *key)
@@ -70,10 +70,10 @@ static double limit_if_full(int group, uint64_t more)
     return cgroup_number(group, "pids.current", "") + (double)more > limit ? limit : NAN;
 }
 
-static double find_full_upwards(int root, const Place *place, uint64_t more)
+static double find_full_upwards(int root, const GroupPaths *paths, uint64_t more)
 {
-    g_autofree char *path = g_strdup(place->whole);
-    while (path && strlen(path) >= strlen(place->top)) {
+    g_autofree char *path = g_strdup(paths->whole);
+    while (path && strlen(path) >= strlen(paths->top)) {
         auto_fd group = open_directory(root, path);
         double limit = limit_if_full(group, more);
         if (group < 0 || limit >= 0)
@@ -86,10 +86,10 @@ static double find_full_upwards(int root, const Place *place, uint64_t more)
 /* A container sees its own group alone. A sidecar on the host sees those above it too. */
 double cgroup_find_full_pids(int proc, int root, uint64_t more)
 {
-    g_auto(Place) place = find_place(proc, "pids");
+    g_auto(GroupPaths) paths = find_paths(proc, "pids");
     auto_fd group = cgroup_open(proc, root, "pids");
     auto_fd own_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     double limit = limit_if_full(group, more);
-    limit = limit >= 0 ? limit : find_full_upwards(root, &place, more);
-    return limit >= 0 ? limit : find_full_upwards(own_root, &place, more);
+    limit = limit >= 0 ? limit : find_full_upwards(root, &paths, more);
+    return limit >= 0 ? limit : find_full_upwards(own_root, &paths, more);
 }

@@ -17,7 +17,7 @@ typedef struct {
     ByteReader code;
     uint32_t key;
     uint32_t super_call; /* its old place in a constructor, or NO_PLACE */
-} Job;
+} CodeEdit;
 
 static void put_local(GByteArray *out, uint8_t opcode, uint32_t local)
 {
@@ -26,34 +26,34 @@ static void put_local(GByteArray *out, uint8_t opcode, uint32_t local)
     put_number(out, local > UINT8_MAX ? 2 : 1, local);
 }
 
-static void put_call(Job *job, GByteArray *out, const char *class_name, const char *name, const char *descriptor)
+static void put_call(CodeEdit *edit, GByteArray *out, const char *class_name, const char *name, const char *descriptor)
 {
     put_number(out, 1, OP_INVOKESTATIC);
-    put_number(out, 2, constants_method(job->rewriting.constants, class_name, name, descriptor));
+    put_number(out, 2, constants_method(edit->rewriting.constants, class_name, name, descriptor));
 }
 
-static void put_entry(Job *job, GByteArray *out)
+static void put_entry(CodeEdit *edit, GByteArray *out)
 {
-    put_call(job, out, PROBE_CLASS, "spent", "()J");
-    put_local(out, OP_LSTORE, job->rewriting.locals);
-    put_call(job, out, "java/lang/System", "nanoTime", "()J");
-    put_local(out, OP_LSTORE, job->rewriting.locals + 2);
+    put_call(edit, out, PROBE_CLASS, "spent", "()J");
+    put_local(out, OP_LSTORE, edit->rewriting.locals);
+    put_call(edit, out, "java/lang/System", "nanoTime", "()J");
+    put_local(out, OP_LSTORE, edit->rewriting.locals + 2);
 }
 
-static GByteArray *make_exit(Job *job, const char *name)
+static GByteArray *make_exit(CodeEdit *edit, const char *name)
 {
     GByteArray *out = g_byte_array_new();
-    put_local(out, OP_LLOAD, job->rewriting.locals);
-    put_local(out, OP_LLOAD, job->rewriting.locals + 2);
+    put_local(out, OP_LLOAD, edit->rewriting.locals);
+    put_local(out, OP_LLOAD, edit->rewriting.locals + 2);
     put_number(out, 1, OP_LDC_W);
-    put_number(out, 2, constants_integer(job->rewriting.constants, job->key));
-    put_call(job, out, PROBE_CLASS, name, "(JJI)V");
+    put_number(out, 2, constants_integer(edit->rewriting.constants, edit->key));
+    put_call(edit, out, PROBE_CLASS, name, "(JJI)V");
     return out;
 }
 
-static bool calls_constructor(const Job *job, const uint8_t *instruction)
+static bool calls_constructor(const CodeEdit *edit, const uint8_t *instruction)
 {
-    const ClassFile *file = job->rewriting.constants->file;
+    const ClassFile *file = edit->rewriting.constants->file;
     if (*instruction != OP_INVOKESPECIAL)
         return false;
     ByteReader method = class_file_constant(file, (uint32_t)(instruction[1] << 8 | instruction[2]), CONSTANT_METHOD);
@@ -62,33 +62,33 @@ static bool calls_constructor(const Job *job, const uint8_t *instruction)
 }
 
 /* The verifier lets no handler cover the call of the other constructor, nor one cover both sides of it. */
-static bool find_super_call(Job *job)
+static bool find_super_call(CodeEdit *edit)
 {
-    Rewriting *rewriting = &job->rewriting;
+    Rewriting *rewriting = &edit->rewriting;
     int64_t unfinished = 0;
-    for (uint32_t place = 0; place < rewriting->code_length; place += instruction_length(job->code, place)) {
-        const uint8_t *at = job->code.at + place;
+    for (uint32_t place = 0; place < rewriting->code_length; place += instruction_length(edit->code, place)) {
+        const uint8_t *at = edit->code.at + place;
         unfinished += *at == OP_NEW;
-        if (job->super_call == NO_PLACE && (is_return(*at) || *at == OP_ASTORE_0 || (*at == OP_ASTORE && at[1] == 0)))
+        if (edit->super_call == NO_PLACE && (is_return(*at) || *at == OP_ASTORE_0 || (*at == OP_ASTORE && at[1] == 0)))
             break;
-        if (!calls_constructor(job, at) || --unfinished >= 0)
+        if (!calls_constructor(edit, at) || --unfinished >= 0)
             continue;
-        if (job->super_call != NO_PLACE)
+        if (edit->super_call != NO_PLACE)
             return refuse(rewriting, "it calls another constructor in more than one place");
-        job->super_call = place;
+        edit->super_call = place;
         unfinished = 0;
     }
-    return (job->super_call != NO_PLACE && unfinished == 0) ||
+    return (edit->super_call != NO_PLACE && unfinished == 0) ||
            refuse(rewriting, "it does not call another constructor in the usual way");
 }
 
-static bool plan_places(Job *job, uint32_t next, uint32_t exit_bytes)
+static bool plan_places(CodeEdit *edit, uint32_t next, uint32_t exit_bytes)
 {
-    Rewriting *rewriting = &job->rewriting;
+    Rewriting *rewriting = &edit->rewriting;
     memset(rewriting->places, 0xff, (rewriting->code_length + 1) * sizeof(uint32_t));
     for (uint32_t place = 0, length; place < rewriting->code_length; place += length) {
-        uint8_t opcode = job->code.at[place];
-        if ((length = instruction_length(job->code, place)) == 0)
+        uint8_t opcode = edit->code.at[place];
+        if ((length = instruction_length(edit->code, place)) == 0)
             return refuse(rewriting, DAMAGED);
         rewriting->places[place] = next;
         next += length + (is_return(opcode) ? exit_bytes : 0) +
@@ -98,62 +98,62 @@ static bool plan_places(Job *job, uint32_t next, uint32_t exit_bytes)
     return true;
 }
 
-static void put_distance(Job *job, GByteArray *out, uint32_t place, ByteReader *operands, size_t length)
+static void put_distance(CodeEdit *edit, GByteArray *out, uint32_t place, ByteReader *operands, size_t length)
 {
     uint32_t old = take_number(operands, length);
-    int64_t distance = (int64_t)moved(&job->rewriting, (int64_t)place + (length == 2 ? (int16_t)old : (int32_t)old)) -
-                       job->rewriting.places[place];
+    int64_t distance = (int64_t)moved(&edit->rewriting, (int64_t)place + (length == 2 ? (int16_t)old : (int32_t)old)) -
+                       edit->rewriting.places[place];
     if (length == 2 && distance != (int16_t)distance)
-        refuse(&job->rewriting, TOO_LARGE);
+        refuse(&edit->rewriting, TOO_LARGE);
     put_number(out, length, (uint64_t)distance);
 }
 
-static void put_instruction(Job *job, GByteArray *out, uint32_t place, uint32_t length)
+static void put_instruction(CodeEdit *edit, GByteArray *out, uint32_t place, uint32_t length)
 {
-    uint8_t opcode = job->code.at[place];
-    ByteReader operands = { job->code.at + place + 1, job->code.at + place + length, false };
+    uint8_t opcode = edit->code.at[place];
+    ByteReader operands = { edit->code.at + place + 1, edit->code.at + place + length, false };
     put_number(out, 1, opcode);
     if (is_jump(opcode))
-        put_distance(job, out, place, &operands, length - 1);
+        put_distance(edit, out, place, &operands, length - 1);
     if (is_switch(opcode)) {
         take_bytes(&operands, switch_padding(place));
-        put_number(out, switch_padding(job->rewriting.places[place]), 0);
-        put_distance(job, out, place, &operands, 4);
+        put_number(out, switch_padding(edit->rewriting.places[place]), 0);
+        put_distance(edit, out, place, &operands, 4);
         put_bytes(out, take_bytes(&operands, opcode == OP_TABLESWITCH ? 8 : 4));
         while (bytes_left(operands) > 0) {
             put_bytes(out, take_bytes(&operands, opcode == OP_TABLESWITCH ? 0 : 4));
-            put_distance(job, out, place, &operands, 4);
+            put_distance(edit, out, place, &operands, 4);
         }
     }
     put_bytes(out, operands);
 }
 
-static uint32_t put_handler(Job *job, GByteArray *out)
+static uint32_t put_handler(CodeEdit *edit, GByteArray *out)
 {
     uint32_t place = out->len;
-    g_autoptr(GByteArray) exit = make_exit(job, "threw");
+    g_autoptr(GByteArray) exit = make_exit(edit, "threw");
     put_number(g_byte_array_append(out, exit->data, exit->len), 1, OP_ATHROW);
     return place;
 }
 
-static bool put_code(Job *job, GByteArray *out)
+static bool put_code(CodeEdit *edit, GByteArray *out)
 {
-    Rewriting *rewriting = &job->rewriting;
-    g_autoptr(GByteArray) exit = make_exit(job, "returned");
-    put_entry(job, out);
-    if (!plan_places(job, out->len, exit->len) ||
-        (strcmp(rewriting->method->name, "<init>") == 0 && !find_super_call(job)))
+    Rewriting *rewriting = &edit->rewriting;
+    g_autoptr(GByteArray) exit = make_exit(edit, "returned");
+    put_entry(edit, out);
+    if (!plan_places(edit, out->len, exit->len) ||
+        (strcmp(rewriting->method->name, "<init>") == 0 && !find_super_call(edit)))
         return false;
     for (uint32_t place = 0, length; place < rewriting->code_length; place += length) {
-        if (is_return(job->code.at[place]))
+        if (is_return(edit->code.at[place]))
             g_byte_array_append(out, exit->data, exit->len);
-        put_instruction(job, out, place, length = instruction_length(job->code, place));
+        put_instruction(edit, out, place, length = instruction_length(edit->code, place));
     }
-    rewriting->handler = put_handler(job, out);
+    rewriting->handler = put_handler(edit, out);
     /* The old verifier allows no handler while the object is not initialised. */
-    if (job->super_call != NO_PLACE && job->super_call > 0 &&
+    if (edit->super_call != NO_PLACE && edit->super_call > 0 &&
         rewriting->constants->file->version > FIRST_WITH_STACK_MAPS)
-        rewriting->early_handler = put_handler(job, out);
+        rewriting->early_handler = put_handler(edit, out);
     if (rewriting->code_length <= LONGEST_COMPILED && out->len > LONGEST_COMPILED)
         return refuse(rewriting, "with a probe it would be too large to be compiled");
     return out->len <= LARGEST || refuse(rewriting, TOO_LARGE);
@@ -169,9 +169,9 @@ static uint32_t put_catch_all(GByteArray *out, uint32_t start, uint32_t end, uin
 }
 
 /* Ours come last, so the method's own go first. */
-static void put_handlers(Job *job, ByteReader *old, GByteArray *out)
+static void put_handlers(CodeEdit *edit, ByteReader *old, GByteArray *out)
 {
-    Rewriting *rewriting = &job->rewriting;
+    Rewriting *rewriting = &edit->rewriting;
     uint32_t count = take_number(old, 2);
     size_t count_place = put_number(out, 2, 0);
     for (uint32_t i = 0; i < count && !old->failed; i++) {
@@ -180,9 +180,9 @@ static void put_handlers(Job *job, ByteReader *old, GByteArray *out)
         put_bytes(out, take_bytes(old, 2));
     }
     uint32_t body = rewriting->places[0];
-    if (job->super_call != NO_PLACE) {
-        count += put_catch_all(out, body, rewriting->places[job->super_call], rewriting->early_handler);
-        body = rewriting->places[job->super_call] + INVOKE_BYTES;
+    if (edit->super_call != NO_PLACE) {
+        count += put_catch_all(out, body, rewriting->places[edit->super_call], rewriting->early_handler);
+        body = rewriting->places[edit->super_call] + INVOKE_BYTES;
     }
     count += put_catch_all(out, body, rewriting->handler, rewriting->handler);
     if (count > LARGEST)
@@ -259,24 +259,24 @@ static const char *rewrite_method(const ClassMethod *method, uint32_t key, Const
         return refusal;
     ByteReader old = method->code;
     uint32_t stack = take_number(&old, 2) + PROBE_STACK, locals = take_number(&old, 2);
-    Job job = { .code = take_bytes(&old, take_number(&old, 4)), .key = key, .super_call = NO_PLACE };
-    if (bytes_left(job.code) == 0 || bytes_left(job.code) > LARGEST)
+    CodeEdit edit = { .code = take_bytes(&old, take_number(&old, 4)), .key = key, .super_call = NO_PLACE };
+    if (bytes_left(edit.code) == 0 || bytes_left(edit.code) > LARGEST)
         return DAMAGED;
     if (stack > LARGEST || locals + PROBE_LOCALS > LARGEST)
         return TOO_LARGE;
-    g_autofree uint32_t *places = g_new(uint32_t, bytes_left(job.code) + 1);
-    job.rewriting =
-        (Rewriting){ constants, method, locals, (uint32_t)bytes_left(job.code), places, NO_PLACE, NO_PLACE, NULL };
+    g_autofree uint32_t *places = g_new(uint32_t, bytes_left(edit.code) + 1);
+    edit.rewriting =
+        (Rewriting){ constants, method, locals, (uint32_t)bytes_left(edit.code), places, NO_PLACE, NO_PLACE, NULL };
     g_autoptr(GByteArray) code = g_byte_array_new();
-    if (!put_code(&job, code))
-        return job.rewriting.refusal;
+    if (!put_code(&edit, code))
+        return edit.rewriting.refusal;
     size_t length = put_number(out, 4, 0);
     put_number(out, 4, stack << 16 | (locals + PROBE_LOCALS));
     put_number(out, 4, code->len);
-    put_handlers(&job, &old, g_byte_array_append(out, code->data, code->len));
-    put_attributes(&job.rewriting, &old, out);
+    put_handlers(&edit, &old, g_byte_array_append(out, code->data, code->len));
+    put_attributes(&edit.rewriting, &old, out);
     end_length(out, length);
-    return old.failed || constants->count > LARGEST ? DAMAGED : job.rewriting.refusal;
+    return old.failed || constants->count > LARGEST ? DAMAGED : edit.rewriting.refusal;
 }
 
 GBytes *rewriter_add_probes(const ClassFile *file, const uint32_t *keys, const char **refusals)

@@ -18,7 +18,7 @@ enum { TABLE_LIMIT = 1 << 20 };
 
 typedef struct {
     uint32_t tag, operand;
-} Type;
+} VerificationType;
 
 typedef struct {
     Rewriting *rewriting;
@@ -30,7 +30,7 @@ typedef struct {
 
 static void push_type(GArray *types, uint32_t tag, uint32_t operand)
 {
-    g_array_append_vals(types, &(Type){ tag, operand }, 1);
+    g_array_append_vals(types, &(VerificationType){ tag, operand }, 1);
 }
 
 static void read_types(Mapper *mapper, ByteReader *old, uint32_t count, GArray *types)
@@ -47,7 +47,7 @@ static uint32_t put_types(GByteArray *out, const GArray *types)
 {
     uint32_t slots = 0;
     for (guint i = 0; i < types->len; i++) {
-        Type type = g_array_index(types, Type, i);
+        VerificationType type = g_array_index(types, VerificationType, i);
         put_number(out, 1, type.tag);
         put_number(out, type.tag >= TYPE_OBJECT ? 2 : 0, type.operand);
         slots += type.tag == TYPE_LONG || type.tag == TYPE_DOUBLE ? 2 : 1;
@@ -140,8 +140,8 @@ static void put_handler_frame(Mapper *mapper, uint32_t place, bool before_super)
 
 void stack_map_rewrite(Rewriting *rewriting, ByteReader old, GByteArray *out)
 {
-    g_autoptr(GArray) locals = g_array_new(FALSE, FALSE, sizeof(Type));
-    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(Type));
+    g_autoptr(GArray) locals = g_array_new(FALSE, FALSE, sizeof(VerificationType));
+    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(VerificationType));
     Mapper mapper = { rewriting, out, locals, stack, -1, 0 };
     size_t count_place = put_number(out, 2, 0);
     uint32_t frames = old.at ? take_number(&old, 2) : 0;

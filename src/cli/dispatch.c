@@ -12,10 +12,10 @@ typedef struct {
     Command *run;
     int options; /* 0 for the settings, or -1 for none */
     const char *usage, *does;
-} Entry;
+} CommandRow;
 
 /* The first is the default. */
-static const Entry entries[] = {
+static const CommandRow entries[] = {
     { "collect", command_collect, FOR_COLLECT, "[ACTION] [OPTIONS] TARGET",
       "one profile; ACTION is collect, start, resume, stop, status, list or check" },
     { "report", command_report, FOR_REPORT, "report FILE... [--base FILE] [OPTIONS]",
@@ -28,10 +28,10 @@ static const Entry entries[] = {
     { "agent", command_agent, -1, "agent DIR", "write DIR/libsidelight.so, for -agentpath" },
 };
 
-static void print_help(FILE *out, const Entry *only)
+static void print_help(FILE *out, const CommandRow *only)
 {
     g_autoptr(GString) help = g_string_new(only ? "" : "Sidelight, a continuous profiler for JVMs.\n\n");
-    for (const Entry *entry = entries; entry < entries + G_N_ELEMENTS(entries); entry++)
+    for (const CommandRow *entry = entries; entry < entries + G_N_ELEMENTS(entries); entry++)
         if (!only || entry == only)
             g_string_append_printf(help, "  sidelight %-44s%s\n", entry->usage, entry->does);
     if (!only || only->options > 0) {
@@ -53,9 +53,9 @@ static void print_help(FILE *out, const Entry *only)
     (void)fputs(help->str, out);
 }
 
-static const Entry *find_entry(const char *name)
+static const CommandRow *find_entry(const char *name)
 {
-    for (const Entry *entry = entries; name && entry < entries + G_N_ELEMENTS(entries); entry++)
+    for (const CommandRow *entry = entries; name && entry < entries + G_N_ELEMENTS(entries); entry++)
         if (g_ascii_strcasecmp(entry->name, name) == 0)
             return entry;
     return NULL;
@@ -75,7 +75,7 @@ int cli_dispatch(int count, char **arguments)
         print_help(stderr, NULL);
         return EXIT_USAGE;
     }
-    const Entry *entry = find_entry(arguments[1]);
+    const CommandRow *entry = find_entry(arguments[1]);
     if (!entry || entry->run != command_run)
         command_ignore_write_signals();
     if (strcmp(arguments[1], "help") == 0 || has_flag(arguments + 1, "-h", "--help")) {

@@ -107,11 +107,11 @@ static json_t *sample_and_ask(const Options *options, JvmClient *client, int64_t
 {
     g_autofree char *path = g_strdup_printf("/api/v1/collections/heap-%08x", g_random_int());
     g_autofree char *start = g_strconcat(path, "/start", NULL);
-    g_autoptr(GArray) order = jvm_client_parameters(client, NULL);
-    parameters_add(order, "events", "alloc,live");
-    waiting_add_seconds(order, duration + MINUTE);
+    g_autoptr(GArray) parameters = jvm_client_parameters(client, NULL);
+    parameters_add(parameters, "events", "alloc,live");
+    waiting_add_seconds(parameters, duration + MINUTE);
     waiting_catch_signals();
-    json_auto_t *started = remote_call_json(client->remote, "POST", start, order, error);
+    json_auto_t *started = remote_call_json(client->remote, "POST", start, parameters, error);
     if (!started)
         return NULL;
     json_decref(waiting_for_answer(client, path, NULL));

@@ -17,7 +17,7 @@ typedef struct {
     Wrapper *wrapper; /* or NULL */
     int64_t recheck_at;
     bool mended;
-} Order;
+} ServeState;
 
 static Settings *load_and_check(char **flags, bool log_warnings, GError **error)
 {
@@ -34,38 +34,38 @@ static Settings *load_and_check(char **flags, bool log_warnings, GError **error)
 /* A mounted file may be put right while we wait. */
 static bool is_mended(G_GNUC_UNUSED const Daemon *daemon, void *context)
 {
-    Order *order = context;
-    if (clock_now() < order->recheck_at)
+    ServeState *state = context;
+    if (clock_now() < state->recheck_at)
         return false;
-    order->recheck_at = clock_now() + RECHECK_PERIOD;
-    g_autoptr(Settings) settings = load_and_check(order->flags, false, NULL);
-    return order->mended = settings != NULL;
+    state->recheck_at = clock_now() + RECHECK_PERIOD;
+    g_autoptr(Settings) settings = load_and_check(state->flags, false, NULL);
+    return state->mended = settings != NULL;
 }
 
 static int work(void *context)
 {
-    Order *order = context;
+    ServeState *state = context;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Settings) settings = load_and_check(order->flags, true, &error);
+    g_autoptr(Settings) settings = load_and_check(state->flags, true, &error);
     DaemonOptions sidecar = { .settings_are_wrong = !settings,
                               .is_done = settings ? NULL : is_mended,
-                              .context = order };
+                              .context = state };
     if (!settings) {
-        settings = settings_salvage(order->flags, environ);
+        settings = settings_salvage(state->flags, environ);
         log_configure(LOG_INFO, (LogFormat)settings->log_format);
         log_write(LOG_ERROR, "%s; nothing is profiled until that is put right", error->message);
         g_clear_error(&error);
     }
-    if (order->wrapper) {
-        settings->ancestor = settings->pids || settings->match ? 0 : order->wrapper->pid;
-        order->wrapper->shutdown_timeout = settings->shutdown_timeout;
-        order->wrapper->settings_are_read = true;
-        if (order->wrapper->command_has_ended)
+    if (state->wrapper) {
+        settings->ancestor = settings->pids || settings->match ? 0 : state->wrapper->pid;
+        state->wrapper->shutdown_timeout = settings->shutdown_timeout;
+        state->wrapper->settings_are_read = true;
+        if (state->wrapper->command_has_ended)
             return EXIT_SUCCESS;
     }
     sidecar.settings = settings;
     if (daemon_run(&sidecar, &error))
-        return order->mended ? SUPERVISOR_RESTART : EXIT_SUCCESS;
+        return state->mended ? SUPERVISOR_RESTART : EXIT_SUCCESS;
     log_write(LOG_ERROR, "%s", error->message);
     return EXIT_FAILURE;
 }
@@ -86,7 +86,7 @@ static bool can_start(char **flags, bool *keep_alive, GError **error)
 
 int serve_beside(char **flags, Wrapper *wrapper)
 {
-    return supervisor_run(work, &(Order){ .flags = flags, .wrapper = wrapper });
+    return supervisor_run(work, &(ServeState){ .flags = flags, .wrapper = wrapper });
 }
 
 static int check(char **flags)
@@ -116,6 +116,6 @@ int command_serve(char **arguments)
     g_autoptr(GError) error = NULL;
     if (!can_start(flags, &keep_alive, &error))
         return command_fail(EXIT_USAGE, error->message);
-    Order order = { .flags = flags };
-    return keep_alive ? supervisor_run(work, &order) : work(&order);
+    ServeState state = { .flags = flags };
+    return keep_alive ? supervisor_run(work, &state) : work(&state);
 }

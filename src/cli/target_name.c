@@ -11,7 +11,7 @@ typedef struct {
     Process found;
     int count;
     GString *matching, *others;
-} Search;
+} NameSearch;
 
 bool target_name_is_url(const char *name)
 {
@@ -31,7 +31,7 @@ static bool is_called(const Launch *launch, const char *name)
 
 static void consider(Process process, void *context)
 {
-    Search *search = context;
+    NameSearch *search = context;
     g_autoptr(Launch) launch = launch_read(&process);
     bool matches = is_called(launch, search->name);
     GString *list = matches ? search->matching : search->others;
@@ -50,7 +50,7 @@ bool target_name_open(const char *name, Process *process, GError **error)
                fail(error, "there is no process %s; give a JVM's pid, and not the id of one of its threads", name);
     g_autoptr(GString) matching = g_string_new(NULL);
     g_autoptr(GString) others = g_string_new(NULL);
-    Search search = { name, { .directory = -1 }, 0, matching, others };
+    NameSearch search = { name, { .directory = -1 }, 0, matching, others };
     const Settings every_jvm = { 0 };
     Finder *finder = finder_create(&every_jvm, consider, &search);
     finder_scan(finder);

@@ -66,7 +66,7 @@ void waiting_run(JvmClient *client, const char *path, int64_t duration)
     }
     if (shown)
         (void)fputs("\r\033[K", stderr);
-    /* A second Ctrl-C is meant. */
+    /* A second Ctrl-C ends the command. */
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
 }
 

@@ -93,7 +93,7 @@ static Collection *find(const Collections *collections, const char *name, GError
 }
 
 static bool open_reader_window(Collections *collections, const char *name, Target *target,
-                               const CollectionRequest *order, bool resume, GError **error)
+                               const CollectionRequest *wanted, bool resume, GError **error)
 {
     LOCK_SCOPE(&collections->mutex);
     Collection *collection = find(collections, name, NULL);
@@ -106,8 +106,8 @@ static bool open_reader_window(Collections *collections, const char *name, Targe
     g_auto(TargetStatus) status = target_status(target);
     int64_t start = whole_milliseconds(clock_now()) + MILLISECOND;
     OpenWindow *open = status.recording
-                           ? recording_open_reader_window(status.recording, &order->requested, start,
-                                                          order->duration ? start + order->duration : INT64_MAX)
+                           ? recording_open_reader_window(status.recording, &wanted->requested, start,
+                                                          wanted->duration ? start + wanted->duration : INT64_MAX)
                            : NULL;
     if (!open)
         return query_fail_as_not_sampling(&status, error);
@@ -121,31 +121,31 @@ static bool open_reader_window(Collections *collections, const char *name, Targe
         g_ptr_array_add(collections->all, collection = g_memdup2(&fresh, sizeof fresh));
     }
     g_free(collection->events);
-    collection->events = g_strdup(order->events);
+    collection->events = g_strdup(wanted->events);
     g_free(collection->request);
-    collection->request = g_strdup(order->request);
+    collection->request = g_strdup(wanted->request);
     collection->open = open;
     collection->is_stopping = false;
-    collection->requested = order->requested;
-    collection->awaits_stop = !order->duration;
-    collection->has_untimed_probes = order->methods && !order->duration;
-    collection->keeping = order->duration ? TIMED_KEEPING : UNTIMED_KEEPING;
+    collection->requested = wanted->requested;
+    collection->awaits_stop = !wanted->duration;
+    collection->has_untimed_probes = wanted->methods && !wanted->duration;
+    collection->keeping = wanted->duration ? TIMED_KEEPING : UNTIMED_KEEPING;
     return true;
 }
 
-bool collections_start(Collections *collections, const char *name, Target *target, const CollectionRequest *order,
+bool collections_start(Collections *collections, const char *name, Target *target, const CollectionRequest *wanted,
                        bool resume, GError **error)
 {
     g_auto(TargetStatus) status = target_status(target);
     g_autofree char *probes = g_strconcat(PROBES_PREFIX, name, NULL);
-    ProbeSpec probe_spec = { order->methods, .stacks = true, .threshold = order->threshold,
-                             .duration = order->duration };
-    if (order->methods && status.state != TARGET_PROFILING)
+    ProbeSpec probe_spec = { wanted->methods, .stacks = true, .threshold = wanted->threshold,
+                             .duration = wanted->duration };
+    if (wanted->methods && status.state != TARGET_PROFILING)
         return query_fail_as_not_sampling(&status, error);
-    if (order->methods && !prober_add(status.prober, probes, &probe_spec, error))
+    if (wanted->methods && !prober_add(status.prober, probes, &probe_spec, error))
         return query_fail_as_probe(error);
-    bool opened = open_reader_window(collections, name, target, order, resume, error);
-    if (!opened && order->methods)
+    bool opened = open_reader_window(collections, name, target, wanted, resume, error);
+    if (!opened && wanted->methods)
         prober_remove(status.prober, probes);
     target_replan(target);
     return opened;

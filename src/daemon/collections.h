@@ -31,7 +31,7 @@ void collections_destroy(Collections *collections);
 void collections_tend(Collections *collections);
 
 /* A stopped collection of that name is replaced, or with resume, goes on. */
-bool collections_start(Collections *collections, const char *name, Target *target, const CollectionRequest *order,
+bool collections_start(Collections *collections, const char *name, Target *target, const CollectionRequest *wanted,
                        bool resume, GError **error);
 bool collections_stop(Collections *collections, const char *name, GError **error);
 bool collections_remove(Collections *collections, const char *name, GError **error);

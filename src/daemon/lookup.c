@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* A JVM's thread that is held up for longer costs the answer its last moments, and the answer says what it covers. */
+/* If a JVM's thread is held up for longer, the answer lacks the newest samples, and says what it covers. */
 #define CATCH_UP_TIMEOUT (800 * MILLISECOND)
 #define THREAD_DUMP_TIMEOUT (3 * SECOND)
 

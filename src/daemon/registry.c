@@ -35,7 +35,7 @@ struct Registry {
     HiddenFinder *hidden_finder;
     GMutex mutex;
     GPtrArray *targets, *workers;
-    GArray *left_alone;  /* pids that found no place */
+    GArray *left_alone;  /* pids of the JVMs past RUNNING_LIMIT */
     Target *placeholder; /* stands for the JVMs that another PID namespace hides */
     int64_t started_at, trimmed_at, hidden_scan_at;
     _Atomic int64_t tended_at;

@@ -13,7 +13,7 @@ typedef struct {
     uint32_t length, name_offset, vector_length;
     uint8_t type, flags, units, variability;
     uint32_t data_offset;
-} Entry;
+} CounterHeader;
 
 const uint8_t *perf_data_find(const uint8_t *data, size_t length, const char *name, size_t *bytes)
 {
@@ -22,7 +22,7 @@ const uint8_t *perf_data_find(const uint8_t *data, size_t length, const char *na
         return NULL;
     memcpy(&prologue, data, sizeof prologue);
     size_t name_bytes = strlen(name) + 1;
-    Entry entry;
+    CounterHeader entry;
     for (size_t at = prologue.first_entry; at + sizeof entry <= length; at += entry.length) {
         memcpy(&entry, data + at, sizeof entry);
         if (entry.length < sizeof entry || entry.length > length - at || entry.data_offset >= entry.length)

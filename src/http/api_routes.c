@@ -94,7 +94,7 @@ static json_t *describe_window(const Window *window, const EventPlan *plan)
 }
 
 typedef struct {
-    const SessionContext *services;
+    const SessionContext *sidecar;
     QueryResult *result; /* NULL for the closed windows, whole */
     int64_t step;
 } Listing;
@@ -104,7 +104,7 @@ static Reply list_windows(Body *body, void *context)
     const Listing *listing = context;
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) closed =
-        listing->result ? NULL : history_select(listing->services->history, INT64_MIN, INT64_MAX);
+        listing->result ? NULL : history_select(listing->sidecar->history, INT64_MIN, INT64_MAX);
     const GPtrArray *windows = closed ? closed : query_result_gather_windows(listing->result, &error);
     if (!windows)
         return reply_query_error(error);
@@ -117,7 +117,7 @@ static Reply list_windows(Body *body, void *context)
                            : whole_milliseconds(MAX(MAX(listing->step, SHORTEST_STEP), length / STEPS_IN_A_WINDOW));
         for (int64_t start = window->start; start < window->end && body_has_room(body); start += step) {
             g_autoptr(Window) part = window_cut(window, start, start + step);
-            json_append(g_string_append(body->text, separator), describe_window(part, &listing->services->plan));
+            json_append(g_string_append(body->text, separator), describe_window(part, &listing->sidecar->plan));
             separator = ",\n";
         }
     }
@@ -135,7 +135,7 @@ Reply route_windows(const Request *request, G_GNUC_UNUSED const char *rest)
  * times. */
 Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
 {
-    const SessionContext *services = &request->daemon->context;
+    const SessionContext *sidecar = &request->daemon->context;
     int64_t now = clock_now(), from = INT64_MIN, step = SECOND;
     g_autoptr(GError) error = NULL;
     if (!parameters_check_names(request->parameters, (const char *const[]){ "from", "step", "target", NULL }, &error) ||
@@ -147,7 +147,7 @@ Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
                     .range = { true, from, INT64_MAX } };
     query.column = query.type->default_column;
     g_autoptr(QueryResult) result = query_find(request->daemon, &query, request->cancellation, &error);
-    return result ? readers_build(request, list_windows, &(Listing){ services, result, step },
+    return result ? readers_build(request, list_windows, &(Listing){ sidecar, result, step },
                                   "ask for a shorter range, a longer step or one target")
                   : reply_query_error(error);
 }

@@ -39,37 +39,37 @@ static bool parse_intervals(const GArray *parameters, RequestedRates *requested,
     return true;
 }
 
-static bool parse_events(CollectionRequest *order, const EventPlan *plan, GError **error)
+static bool parse_events(CollectionRequest *wanted, const EventPlan *plan, GError **error)
 {
-    g_auto(GStrv) names = g_strsplit(order->events, ",", -1);
+    g_auto(GStrv) names = g_strsplit(wanted->events, ",", -1);
     g_autoptr(GStrvBuilder) methods = g_strv_builder_new();
     for (char **name = names; *name; name++) {
         const NamedEvent *named = named_event_find(*name);
         if (!named && !strpbrk(*name, "./"))
             return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", *name, text_nearest(*name, event_names()));
-        order->requested.events |= named ? named->events : EVENT_BIT(EVENT_CALLS);
+        wanted->requested.events |= named ? named->events : EVENT_BIT(EVENT_CALLS);
         /* Whoever waits for a short profile needs the set rates, whatever the governor has made of them. */
         for (Event event = 0; named && event < EVENT_LIMIT; event++)
             if (events_hold(named->events, event))
-                order->requested.periods[event] = plan->periods[event];
+                wanted->requested.periods[event] = plan->periods[event];
         if (!named)
             g_strv_builder_add(methods, *name);
     }
-    order->methods = events_hold(order->requested.events, EVENT_CALLS) ? g_strv_builder_end(methods) : NULL;
+    wanted->methods = events_hold(wanted->requested.events, EVENT_CALLS) ? g_strv_builder_end(methods) : NULL;
     return *names || fail(error, "events is empty");
 }
 
-static bool parse_order(CollectionRequest *order, const Request *request, GError **error)
+static bool parse_request(CollectionRequest *wanted, const Request *request, GError **error)
 {
     const GArray *parameters = request->parameters;
     const char *events = parameters_get(parameters, "events");
-    *order = (CollectionRequest){ .requested.insists = true, .events = events ? events : "cpu" };
-    RequestedRates *requested = &order->requested;
+    *wanted = (CollectionRequest){ .requested.insists = true, .events = events ? events : "cpu" };
+    RequestedRates *requested = &wanted->requested;
     return check_names(parameters, error) &&
-           (g_utf8_validate(order->events, -1, NULL) || fail(error, "events is not UTF-8")) &&
-           parse_events(order, &request->daemon->context.plan, error) &&
-           parameters_parse_seconds(parameters, LONGEST_COLLECTION, &order->duration, error) &&
-           parameters_parse_duration(parameters, "threshold", &order->threshold, error) &&
+           (g_utf8_validate(wanted->events, -1, NULL) || fail(error, "events is not UTF-8")) &&
+           parse_events(wanted, &request->daemon->context.plan, error) &&
+           parameters_parse_seconds(parameters, LONGEST_COLLECTION, &wanted->duration, error) &&
+           parameters_parse_duration(parameters, "threshold", &wanted->threshold, error) &&
            parse_intervals(parameters, requested, error);
 }
 
@@ -131,15 +131,15 @@ Reply route_collections(const Request *request, const char *rest)
 
 static bool start(const Request *request, const char *name, bool resume, GError **error)
 {
-    CollectionRequest order;
-    bool parsed = parse_order(&order, request, error);
-    G_GNUC_UNUSED g_auto(GStrv) methods = order.methods;
+    CollectionRequest wanted;
+    bool parsed = parse_request(&wanted, request, error);
+    G_GNUC_UNUSED g_auto(GStrv) methods = wanted.methods;
     g_autofree char *query = parsed ? parameters_encode(request->parameters) : NULL;
-    order.request = query;
+    wanted.request = query;
     g_autoptr(Target) target =
         parsed ? query_find_one_target(request->daemon->registry, parameters_get(request->parameters, "target"), error)
                : NULL;
-    return target && collections_start(request->daemon->collections, name, target, &order, resume, error);
+    return target && collections_start(request->daemon->collections, name, target, &wanted, resume, error);
 }
 
 Reply route_change_collection(const Request *request, const char *rest)

@@ -66,17 +66,17 @@ static Reply answer(const Request *request, ProfileRequest *wanted)
 }
 
 /* Events that the settings leave out exist only in collections. */
-static bool is_listed(const SessionContext *services, const ProfileType *type)
+static bool is_listed(const SessionContext *sidecar, const ProfileType *type)
 {
     return !(profile_type_events(type) & (events_where(event_is_perf) | EVENT_BIT(EVENT_CALLS)) &
-             ~services->plan.chosen);
+             ~sidecar->plan.chosen);
 }
 
-static Reply no_such_profile(const SessionContext *services, const char *name)
+static Reply no_such_profile(const SessionContext *sidecar, const char *name)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (const ProfileType *type = profile_types(); type->name; type++)
-        if (is_listed(services, type))
+        if (is_listed(sidecar, type))
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", type->name);
     const NamedEvent *named = named_event_find(name);
     return reply_error(HTTP_NOT_FOUND, "there is no profile \"%s\"; choose from: %s%s", name, names->str,
@@ -85,10 +85,10 @@ static Reply no_such_profile(const SessionContext *services, const char *name)
 
 Reply route_profile(const Request *request, const char *rest)
 {
-    const SessionContext *services = &request->daemon->context;
+    const SessionContext *sidecar = &request->daemon->context;
     const ProfileType *type = profile_type_find(rest);
-    if (!type || (!is_listed(services, type) && !parameters_get(request->parameters, "collection")))
-        return no_such_profile(services, rest);
+    if (!type || (!is_listed(sidecar, type) && !parameters_get(request->parameters, "collection")))
+        return no_such_profile(sidecar, rest);
     g_auto(ProfileRequest) wanted = { 0 };
     g_autoptr(GError) error = NULL;
     if (!profile_request_parse(&wanted, type, request->parameters, clock_now(), &error))

@@ -51,9 +51,9 @@ static void add(const Reading *reading, const Metric *metric, double value, cons
 
 typedef struct {
     double used, committed, limit;
-} Pool;
+} MemoryPool;
 
-static void add_pool(const Reading *reading, const char *type, const char *name, Pool pool)
+static void add_pool(const Reading *reading, const char *type, const char *name, MemoryPool pool)
 {
     const char *const *labels = LABELS("jvm.memory.type", type, "jvm.memory.pool.name", name);
     if (!(pool.committed > 0))
@@ -65,17 +65,17 @@ static void add_pool(const Reading *reading, const char *type, const char *name,
         pool.limit > 0 ? pool.limit : NOT_KNOWN, labels);
 }
 
-static Pool read_pool(const Reading *reading, const char *name)
+static MemoryPool read_pool(const Reading *reading, const char *name)
 {
-    return (Pool){ counter(reading, "sun.gc.%s.used", name), counter(reading, "sun.gc.%s.capacity", name),
-                   counter(reading, "sun.gc.%s.maxCapacity", name) };
+    return (MemoryPool){ counter(reading, "sun.gc.%s.used", name), counter(reading, "sun.gc.%s.capacity", name),
+                         counter(reading, "sun.gc.%s.maxCapacity", name) };
 }
 
 static void measure_memory(const Reading *reading, double heap_limit)
 {
-    Pool eden = read_pool(reading, "generation.0.space.0"), old = read_pool(reading, "generation.1.space.0");
-    Pool from = read_pool(reading, "generation.0.space.1"), to = read_pool(reading, "generation.0.space.2");
-    Pool survivor = { from.used + to.used, from.committed + to.committed, from.limit + to.limit };
+    MemoryPool eden = read_pool(reading, "generation.0.space.0"), old = read_pool(reading, "generation.1.space.0");
+    MemoryPool from = read_pool(reading, "generation.0.space.1"), to = read_pool(reading, "generation.0.space.2");
+    MemoryPool survivor = { from.used + to.used, from.committed + to.committed, from.limit + to.limit };
     /* Where generations share the heap, only one shows its limit, so that the limits add up to the heap's. */
     if (old.limit >= heap_limit)
         eden.limit = survivor.limit = 0;
@@ -83,7 +83,7 @@ static void measure_memory(const Reading *reading, double heap_limit)
     add_pool(reading, "heap", "survivor", survivor);
     add_pool(reading, "heap", "old", old);
     /* This counter of metaspace gives what is reserved, which is no limit. */
-    Pool metaspace = read_pool(reading, "metaspace");
+    MemoryPool metaspace = read_pool(reading, "metaspace");
     metaspace.limit = 0;
     add_pool(reading, "non_heap", "metaspace", metaspace);
     add_pool(reading, "non_heap", "compressed_class_space", read_pool(reading, "compressedclassspace"));

@@ -78,11 +78,11 @@ static guint find_or_add_row(Builder *builder, const Sample *sample)
     Profile *profile = builder->profile;
     const ProfileOptions *options = &profile->options;
     Row row = { .labels = shown_labels(profile, sample->labels),
-                .event = options->timed_rows ? sample->event : 0,
+                .event = options->with_times ? sample->event : 0,
                 .resource = builder->resource };
     if (row.labels == LEFT_OUT || (row.stack = shaper_apply(profile->shaper, sample->stack)) == NO_STACK)
         return NO_ROW;
-    void *key = fingerprint(&row, options->timed_rows);
+    void *key = fingerprint(&row, options->with_times);
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(builder->row_positions, key));
     if (position == 0) {
         allowance_take(options->allowance, ROW_BYTES);
@@ -159,7 +159,7 @@ static void add_samples(Builder *builder, const Window *window, const SampleSet 
         if (rows[i] != NO_ROW)
             add_to_row(builder, &g_array_index(profile->rows, Row, rows[i]), sample);
     }
-    if (profile->options.timed_rows)
+    if (profile->options.with_times)
         list_timed_rows(profile, window, set, rows);
 }
 
@@ -209,7 +209,7 @@ static void add_windows(Profile *profile, GPtrArray *windows, bool is_base)
     g_autoptr(GPtrArray) met = g_ptr_array_new();
     Builder builder = { profile, profile_type_events(profile->type), is_base, row_positions };
     for (guint i = 0; i < profile->rows->len; i++)
-        g_hash_table_insert(row_positions, fingerprint(profile_row(profile, i), profile->options.timed_rows),
+        g_hash_table_insert(row_positions, fingerprint(profile_row(profile, i), profile->options.with_times),
                             GUINT_TO_POINTER(i + 1));
     for (guint i = 0; i < windows->len; i++) {
         Window *window = windows->pdata[i];

@@ -37,7 +37,7 @@ void admitted_labels_clear(AdmittedLabels *admitted);
 
 typedef struct {
     bool exact_labels; /* or else digits are folded, where a label's type says so */
-    bool timed_rows;   /* list them, and keep apart what differs in its event or in how its methods were run */
+    bool with_times;   /* list timed rows, and keep rows apart by event and by how their methods were run */
     Shaping shaping;
     GStrv filters[LABEL_LIMIT]; /* patterns for the exact or the folded value; NULL for all */
     AdmittedLabels *admitted;   /* or NULL for no bound */

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     Node nodes[CHUNK_NODES];
-    uint32_t keepers[CHUNK_NODES]; /* in a Node, each would bring as much padding */
+    uint32_t keepers[CHUNK_NODES]; /* apart from the nodes, where each would need padding */
 } Chunk;
 
 enum { NODE_BYTES = sizeof(Chunk) / CHUNK_NODES + sizeof(StackId) };
@@ -36,7 +36,7 @@ static Node *node_at(StackId id)
     return &chunks[id / CHUNK_NODES]->nodes[id % CHUNK_NODES];
 }
 
-static uint32_t *workers_of(StackId id)
+static uint32_t *keepers_of(StackId id)
 {
     return &chunks[id / CHUNK_NODES]->keepers[id % CHUNK_NODES];
 }
@@ -207,7 +207,7 @@ size_t stacks_memory(void)
 void stack_keep(StackId stack)
 {
     LOCK_SCOPE(&mutex);
-    for (; stack != NO_STACK && (*workers_of(stack))++ == 0; stack = node_at(stack)->caller) {
+    for (; stack != NO_STACK && (*keepers_of(stack))++ == 0; stack = node_at(stack)->caller) {
         frame_keep(node_at(stack)->frame);
         kept_nodes++;
     }
@@ -216,7 +216,7 @@ void stack_keep(StackId stack)
 void stack_unkeep(StackId stack)
 {
     LOCK_SCOPE(&mutex);
-    for (; stack != NO_STACK && --*workers_of(stack) == 0; stack = node_at(stack)->caller) {
+    for (; stack != NO_STACK && --*keepers_of(stack) == 0; stack = node_at(stack)->caller) {
         frame_unkeep(node_at(stack)->frame);
         kept_nodes--;
     }

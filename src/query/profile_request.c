@@ -150,9 +150,9 @@ static bool parse_output(ProfileRequest *request, const GArray *parameters, GErr
         !parameters_parse_choice(parameters, "value", values, &query->column, error))
         return false;
     request->format = &formats[format];
-    query->options.timed_rows = request->format->needs_timed_rows;
+    query->options.with_times = request->format->needs_times;
     query->options.finest_period = request->format->needs_finest_period;
-    query->options.exact_labels |= request->format->needs_timed_rows;
+    query->options.exact_labels |= request->format->needs_times;
     return !query->base.given || request->format->compares ||
            fail(error, "%s cannot hold a comparison; ask for html, flat or pprof", request->format->name);
 }

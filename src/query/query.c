@@ -36,7 +36,7 @@ static void note_widening(Profile *profile, const Query *query, Period asked, Co
                     span);
 }
 
-/* What both have would cancel out, and be scaled wrongly besides. */
+/* Samples that are in both the range and the base would cancel out, and be scaled wrongly too. */
 static bool check_apart(const Profile *profile, const Query *query, GError **error)
 {
     const Coverage *own = &profile->covered, *base = &profile->base;

@@ -77,7 +77,7 @@ static void complete_at(CommandQueue *queue, guint index)
     g_ptr_array_remove_index(queue->commands, index);
 }
 
-/* Of the late commands that set a state and have not been taken, the last of each kind stays. */
+/* Drops commands past their deadline. One that sets a state stays until it is taken, or a later one repeats it. */
 static void drop_late(CommandQueue *queue)
 {
     int64_t now = clock_now();

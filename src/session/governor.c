@@ -11,9 +11,9 @@
 #define AIM_WHEN_COARSENING 0.85
 #define AIM_WHEN_REFINING 0.8
 #define NEGLIGIBLE 0.02
-/* Sampling keeps a part of the budget even if what no knob changes takes it all. Giving that up would save little. */
+/* Sampling keeps a part of the budget even if the fixed costs take it all, since stopping it would save little. */
 #define LARGEST_FIXED_SHARE 0.7
-/* What setting the timers may cost in the long run. With 10,000 threads, once takes a second's budget or two. */
+/* What setting the timers may cost in the long run. With 10,000 threads, one change takes a second's budget or two. */
 #define RETIMING_SHARE 0.02
 #define LONGEST_REST 120.0
 #define KNOB_SMOOTHING 0.5
@@ -68,7 +68,7 @@ static bool coarsen_costliest(Governor *governor, double budget)
     return costliest != NO_KNOB;
 }
 
-/* One level a cost for each knob, since a quiet second says little of the next. */
+/* Each knob moves one level for each measurement, since a quiet second says little of the next. */
 static void refine(Governor *governor, const MeasuredCost *cost, double budget)
 {
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
@@ -81,14 +81,14 @@ static void refine(Governor *governor, const MeasuredCost *cost, double budget)
     }
 }
 
-/* How far a cost moves the estimate of a knob's cost. */
+/* How far a measurement moves the estimate of a knob's cost. */
 static double trust_in(const MeasuredCost *cost, Knob knob, bool breaks_budget)
 {
     if (knob == NO_KNOB)
         return FIXED_SMOOTHING;
     if (cost->held >> knob & 1)
         return 1;
-    /* One cost has all the cost of a rare tick, and the others none. */
+    /* When ticks are rare, one measurement has the whole cost of a tick, and the others none. */
     if (knob == KNOB_WALL && cost->tick_interval > cost->elapsed)
         return KNOB_SMOOTHING * (double)cost->elapsed / (double)cost->tick_interval;
     return breaks_budget ? 1 : KNOB_SMOOTHING;

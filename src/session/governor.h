@@ -18,7 +18,7 @@ typedef enum {
 
 _Static_assert(NO_KNOB < 32, "sets of knobs have a bit for each");
 
-/* Nanoseconds since the last cost. */
+/* Nanoseconds since the last measurement. */
 typedef struct {
     int64_t elapsed, allowed;
     int64_t tick_interval;         /* of wall samples */
@@ -31,7 +31,7 @@ typedef struct {
     uint8_t levels[KNOB_LIMIT];
     double rates[KNOB_LIMIT + 1]; /* smoothed, in cores */
     double debt;                  /* seconds' worth of the budget */
-    bool retiming;                /* the open cost has the cost of setting every thread's timer, which is no rate */
+    bool retiming;                /* the next measurement includes the one-off cost of setting all timers */
     double cpu_rest;              /* seconds until the CPU knob may be turned back */
 } Governor;
 

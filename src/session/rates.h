@@ -13,7 +13,7 @@ typedef struct {
     Governor governor;
     uint32_t held;
     int64_t quiet_until;
-    bool started; /* the first bill has the cost of the attach, which is no rate */
+    bool started; /* the first measurement includes the attach, and is skipped */
 } Rates;
 
 void rates_start(Rates *rates, const SessionContext *context, int pid, int proc);

@@ -9,7 +9,7 @@
 
 enum {
     WINDOW_BYTES = sizeof(Window) + 128,
-    /* TimedSamples give way to detail until they have this fraction of the memory. */
+    /* When memory is short, timed samples are dropped first, until they take only this fraction of it. */
     TIMED_FRACTION = 8,
     FEWEST_ROWS = 160,
     RECENT_PRIVILEGE = 4,

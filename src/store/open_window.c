@@ -90,7 +90,7 @@ static void *stay_key(uint32_t row, const SampleIds *ids)
     return GSIZE_TO_POINTER(hash_mix(row, sample_ids_hash(ids)));
 }
 
-/* Each reader has the threads' stays handed over so far. Joining the pieces again leaves no trace of that. */
+/* Each read cuts the threads' stays in progress. The pieces are joined again, so that reading changes no window. */
 static bool extend_stay(OpenWindow *open, void *key, int64_t since, uint32_t length, int64_t weight)
 {
     void *position;

@@ -4,7 +4,7 @@
 #pragma once
 #include "model/window.h"
 
-/* What a open wants sampled. */
+/* What an open window wants sampled. */
 typedef struct {
     EventSet events;
     bool insists;                 /* even on events that the settings leave out */
@@ -22,7 +22,7 @@ typedef struct {
     Window *window;
     Tally tally;
     TimedLog timed;
-    GHashTable *stays;              /* for a row of wall time, its last moment */
+    GHashTable *stays;              /* for a row of wall time, the position of its last timed sample */
     int64_t intervals[EVENT_LIMIT]; /* as last logged */
     RequestedRates requested;
     int64_t end;
@@ -30,7 +30,7 @@ typedef struct {
     bool done;
 } OpenWindow;
 
-/* A open that is kept counts as history's memory. Those of readers share another amount of that size. */
+/* One that is kept counts as history's memory. Those of readers share another amount of that size. */
 OpenWindow *open_window_create(Resource *resource, const RequestedRates *requested, int64_t start, int64_t end,
                                size_t history_memory, bool kept);
 Window *open_window_copy(const OpenWindow *open);

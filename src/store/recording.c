@@ -25,7 +25,7 @@ static Window *with_snapshots(Window *window, const Recording *recording)
     return window;
 }
 
-/* The live heap may be forgotten before the open is read. */
+/* The live heap may be forgotten before the window is read, so the snapshots are taken now. */
 static void end_reader_window(OpenWindow *open, const Recording *recording)
 {
     if (!open->done)

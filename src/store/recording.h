@@ -23,13 +23,13 @@ void recording_add_tick(Recording *recording, int64_t time);
 void recording_add_precision(Recording *recording, int64_t time, Precision precision);
 void recording_set_snapshot(Recording *recording, Event kind, SampleSet *set);
 void recording_advance(Recording *recording, int64_t now, ActiveRates active); /* all samples before now are in */
-/* Ends all taps, and refuses new ones until a window opens. */
+/* Ends all readers' windows, and refuses new ones until a window opens. */
 void recording_stop(Recording *recording);
 /* Lets go of what only a running JVM needs. The totals stay. */
 void recording_finish(Recording *recording);
-/* Of all taps together: the allowed events and those that are insisted on, at the finest periods. */
+/* Of all readers' windows together: the allowed events and those that are insisted on, at the finest periods. */
 RequestedRates recording_requested_rates(Recording *recording, EventSet allowed);
-/* The earliest start after that time, or end, of a open that is not done; or INT64_MAX. */
+/* When the next reader's window starts after that time, or ends; or INT64_MAX. */
 int64_t recording_next_reader_edge(Recording *recording, int64_t after);
 
 /* For readers, who hold what they get. */

@@ -14,7 +14,7 @@ typedef struct {
     Event events[EVENT_LIMIT];
     GPtrArray *frames;
     GArray *stacks, *label_sets; /* each begins with none */
-} Reader;
+} WindowReader;
 
 static bool is_text(const char *text)
 {
@@ -60,7 +60,7 @@ static Window *read_head(const Stored__Window *stored)
     return window;
 }
 
-static bool read_events(Reader *reader)
+static bool read_events(WindowReader *reader)
 {
     for (size_t i = 0; i < reader->stored->n_events; i++) {
         const Stored__Event *stored = reader->stored->events[i];
@@ -75,7 +75,7 @@ static bool read_events(Reader *reader)
     return true;
 }
 
-static bool read_stacks(Reader *reader)
+static bool read_stacks(WindowReader *reader)
 {
     for (size_t i = 0; i < reader->stored->n_frames; i++) {
         const Stored__Frame *frame = reader->stored->frames[i];
@@ -97,7 +97,7 @@ static bool read_stacks(Reader *reader)
     return true;
 }
 
-static bool read_label_sets(Reader *reader)
+static bool read_label_sets(WindowReader *reader)
 {
     for (size_t i = 0; i < reader->stored->n_label_sets; i++) {
         const Stored__Pairs *pairs = reader->stored->label_sets[i];
@@ -111,7 +111,7 @@ static bool read_label_sets(Reader *reader)
     return true;
 }
 
-static bool read_sample(const Reader *reader, const Stored__Sample *stored, Sample *sample)
+static bool read_sample(const WindowReader *reader, const Stored__Sample *stored, Sample *sample)
 {
     if (stored->event >= reader->stored->n_events || stored->stack == 0 || stored->stack >= reader->stacks->len ||
         stored->labels >= reader->label_sets->len || stored->count < 0 || stored->weight < 0 ||
@@ -127,7 +127,7 @@ static bool read_sample(const Reader *reader, const Stored__Sample *stored, Samp
     return true;
 }
 
-static bool read_samples(Reader *reader)
+static bool read_samples(WindowReader *reader)
 {
     Tally tallies[EVENT_LIMIT + 1] = { 0 }; /* of each snapshot, and of the rest */
     bool fine = true;
@@ -149,7 +149,7 @@ static bool read_samples(Reader *reader)
     return fine;
 }
 
-static bool read_timed_samples(Reader *reader)
+static bool read_timed_samples(WindowReader *reader)
 {
     TimedLog log = { .given_up = !reader->stored->has_timed_samples };
     bool fine = true;
@@ -173,7 +173,7 @@ static bool read_timed_samples(Reader *reader)
     return fine;
 }
 
-static bool read_jvm_events(Reader *reader)
+static bool read_jvm_events(WindowReader *reader)
 {
     for (size_t i = 0; i < reader->stored->n_jvm_events; i++) {
         const Stored__JvmEvent *stored = reader->stored->jvm_events[i];
@@ -206,7 +206,7 @@ static Window *read_window(const Stored__Window *stored)
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(frame_release_element);
     g_autoptr(GArray) stacks = stack_list_create();
     g_autoptr(GArray) label_sets = stack_list_create();
-    Reader reader = { stored, window, .frames = frames, .stacks = stacks, .label_sets = label_sets };
+    WindowReader reader = { stored, window, .frames = frames, .stacks = stacks, .label_sets = label_sets };
     bool fine = window && read_events(&reader) && read_stacks(&reader) && read_label_sets(&reader) &&
                 read_samples(&reader) && read_timed_samples(&reader) && read_jvm_events(&reader);
     return fine ? g_steal_pointer(&window) : NULL;

@@ -7,7 +7,7 @@ typedef struct {
     GByteArray *out;
     GHashTable *frames, *stacks, *label_sets; /* their numbers, from 1 */
     GArray *path;
-} Writer;
+} WindowWriter;
 
 /* Packs a window that holds only this entry, in that list. */
 #define APPEND(writer, list, entry) \
@@ -25,7 +25,7 @@ static uint32_t give_number(GHashTable *numbers, uintptr_t key)
     return g_hash_table_size(numbers);
 }
 
-static uint32_t put_frame(Writer *writer, const Frame *frame)
+static uint32_t put_frame(WindowWriter *writer, const Frame *frame)
 {
     uint32_t number = number_of(writer->frames, (uintptr_t)frame);
     if (number)
@@ -40,7 +40,7 @@ static uint32_t put_frame(Writer *writer, const Frame *frame)
     return give_number(writer->frames, (uintptr_t)frame) - 1;
 }
 
-static uint32_t put_stack(Writer *writer, StackId stack)
+static uint32_t put_stack(WindowWriter *writer, StackId stack)
 {
     g_array_set_size(writer->path, 0);
     for (; stack != NO_STACK && !number_of(writer->stacks, stack); stack = stack_caller(stack))
@@ -57,7 +57,7 @@ static uint32_t put_stack(Writer *writer, StackId stack)
     return number;
 }
 
-static uint32_t put_labels(Writer *writer, LabelSet set)
+static uint32_t put_labels(WindowWriter *writer, LabelSet set)
 {
     if (set == NO_LABELS || number_of(writer->label_sets, set))
         return number_of(writer->label_sets, set);
@@ -77,7 +77,7 @@ static uint32_t put_labels(Writer *writer, LabelSet set)
     return give_number(writer->label_sets, set);
 }
 
-static void put_samples(Writer *writer, const SampleSet *set)
+static void put_samples(WindowWriter *writer, const SampleSet *set)
 {
     for (size_t i = 0; set && i < set->length; i++) {
         const Sample *sample = &set->samples[i];
@@ -93,7 +93,7 @@ static void put_samples(Writer *writer, const SampleSet *set)
     }
 }
 
-static void put_timed_samples(Writer *writer, const TimedSamples *timed)
+static void put_timed_samples(WindowWriter *writer, const TimedSamples *timed)
 {
     for (size_t i = 0; timed && i < timed->length; i++) {
         const TimedSample *entry = &timed->list[i];
@@ -113,7 +113,7 @@ static void put_timed_samples(Writer *writer, const TimedSamples *timed)
     }
 }
 
-static void put_jvm_events(Writer *writer, const Window *window)
+static void put_jvm_events(WindowWriter *writer, const Window *window)
 {
     for (guint i = 0; window->jvm_events && i < window->jvm_events->len; i++) {
         const JvmEvent *event = &g_array_index(window->jvm_events, JvmEvent, i);
@@ -126,7 +126,7 @@ static void put_jvm_events(Writer *writer, const Window *window)
     }
 }
 
-static void put_events(Writer *writer, const Window *window)
+static void put_events(WindowWriter *writer, const Window *window)
 {
     for (Event event = 0; event < EVENT_LIMIT && event_types[event].key; event++) {
         Stored__Event stored = STORED__EVENT__INIT;
@@ -139,7 +139,7 @@ static void put_events(Writer *writer, const Window *window)
     }
 }
 
-static void put_head(Writer *writer, const Window *window)
+static void put_head(WindowWriter *writer, const Window *window)
 {
     const Resource *own = window->resource;
     g_autofree char **texts = g_new(char *, 2 * own->attributes->len + 1);
@@ -176,7 +176,7 @@ GBytes *window_encode(const Window *window)
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) label_sets = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(StackId));
-    Writer writer = { g_byte_array_new(), frames, stacks, label_sets, path };
+    WindowWriter writer = { g_byte_array_new(), frames, stacks, label_sets, path };
     put_head(&writer, window);
     put_events(&writer, window);
     put_samples(&writer, window->samples);

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     g_assert_true(saved_profiles_add(saved, file, NULL));
     for (const Format *format = formats; format->name; format++) {
-        ProfileOptions options = { .exact_labels = size % 2, .timed_rows = format->needs_timed_rows };
+        ProfileOptions options = { .exact_labels = size % 2, .with_times = format->needs_times };
         g_autoptr(Profile) profile = profile_build(saved->type, saved->windows, options);
         if (format->compares && size % 3 && !profile_add_base(profile, saved->windows, (Scaling)(size % 3 - 1)))
             continue;

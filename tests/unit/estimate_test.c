@@ -6,7 +6,7 @@
 
 enum { RUNS = 2000 };
 
-/* Work of that length, sampled at random timed samples. */
+/* Work of that length, sampled at random moments. */
 static Estimate sample_work(GRand *random, double length, int64_t interval)
 {
     Estimate estimate = { 0 };
