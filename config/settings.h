@@ -1,4 +1,6 @@
-/* settings.h: all settings, checked. They never change after start, so any thread may read them. */
+/* settings.h: all settings, checked.
+ * Ownership: a Settings owns its texts and lists.
+ * Threads: any may read them, since they never change after the start. */
 #pragma once
 #include "config/events.h"
 

@@ -1,4 +1,5 @@
-/* table.h: the one table of settings, which serves the file, the environment, the flags and the help. */
+/* table.h: the one table of settings, which serves the file, the environment, the flags and the help.
+ * Threads: any may read the table, which never changes. Applying a setting writes only the Settings that is given. */
 #pragma once
 #include "base/error.h"
 #include "config/settings.h"

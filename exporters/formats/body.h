@@ -1,5 +1,8 @@
 /* body.h: a report's bytes while they are written. A large one is compressed as it grows, so that it never exists
- * whole, and is expanded piece by piece as it is sent. Threads: one. */
+ * whole, and is expanded piece by piece as it is sent.
+ * Ownership: it borrows the allowance. A Content is a reference that its receiver releases.
+ * Threads: one at a time for each Body or ContentReader.
+ * Memory: about 1 MiB of text, and the compressed bytes, which the allowance and the room bound. */
 #pragma once
 #include "base/allowance.h"
 

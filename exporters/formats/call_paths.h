@@ -1,6 +1,9 @@
-/* call_paths.h: a profile's shown column by paths of names, in the order of a walk through its call tree. Frames that
- * differ only in their line become one. No tree is built: that can have millions of calls, and this has one entry for
- * each row. */
+/* call_paths.h: a profile's shown column by paths of names, in the order of a walk through its call tree. Frames
+ * that differ only in their line become one. No tree is built: that can have millions of calls, and this has one
+ * entry for each row.
+ * Ownership: it borrows the profile.
+ * Threads: the one that has the profile.
+ * Memory: taken from the profile's allowance. */
 #pragma once
 
 #include "model/profile.h"

@@ -1,4 +1,5 @@
-/* formats.h: a profile as bytes. A new format is one file and one row. */
+/* formats.h: a profile as bytes. A new format is one file and one row.
+ * Threads: any. The table never changes, and an encoder keeps no state between calls. */
 #pragma once
 #include "exporters/formats/body.h"
 #include "exporters/formats/render_options.h"

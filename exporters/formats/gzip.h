@@ -1,3 +1,4 @@
+/* gzip.h: compresses and expands whole requests. Pure functions; the caller releases the results. */
 #pragma once
 #include <glib.h>
 

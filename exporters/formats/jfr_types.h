@@ -1,4 +1,4 @@
-/* jfr_types.h: the types of our JFR files, and the encoding of their numbers and strings. */
+/* jfr_types.h: the types of our JFR files, and the encoding of their numbers and strings. Pure functions. */
 #pragma once
 
 #include <glib.h>

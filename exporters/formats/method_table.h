@@ -1,4 +1,7 @@
-/* method_table.h: a profile's shown column, summed by the names of its frames. */
+/* method_table.h: a profile's shown column, summed by the names of its frames.
+ * Ownership: the caller frees the table, whose names point into the profile.
+ * Threads: the one that has the profile.
+ * Memory: taken from the profile's allowance. */
 #pragma once
 
 #include "model/profile.h"

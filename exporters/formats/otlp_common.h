@@ -1,4 +1,4 @@
-/* otlp_common.h: the messages that OTLP's signals share. All memory comes from scratch. */
+/* otlp_common.h: the messages that OTLP's signals share. All memory comes from scratch. Pure functions. */
 #pragma once
 #include "base/packing.h"
 #include "otlp_common.pb-c.h"

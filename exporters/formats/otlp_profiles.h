@@ -1,4 +1,5 @@
-/* otlp_profiles.h: profiles as OTLP export requests, in the subset that all known receivers take. */
+/* otlp_profiles.h: profiles as OTLP export requests, in the subset that all known receivers take. Pure functions;
+ * the caller releases the results. */
 #pragma once
 #include "model/profile.h"
 

@@ -1,4 +1,4 @@
-/* probe_reports.h: what probes have counted, for people and for other tools. Each appends. */
+/* probe_reports.h: what probes have counted, for people and for other tools. Each appends. Pure functions. */
 #pragma once
 
 #include "exporters/formats/body.h"

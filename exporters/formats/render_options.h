@@ -1,4 +1,4 @@
-/* render_options.h: how a report looks. 0 and NULL are the format's own choice. */
+/* render_options.h: how a report looks. 0 and NULL are the format's own choice. Plain data, which borrows its title. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>

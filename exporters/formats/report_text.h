@@ -1,4 +1,4 @@
-/* report_text.h: what the reports for people have in common. The caller frees the strings. */
+/* report_text.h: what the reports for people have in common. The caller frees the strings. Pure functions. */
 #pragma once
 
 #include "exporters/formats/render_options.h"

@@ -1,4 +1,4 @@
-/* waits_text.h: the lengths of lock waits, as histograms. */
+/* waits_text.h: the lengths of lock waits, as histograms. Pure functions. */
 #pragma once
 
 #include "model/profile.h"

@@ -1,4 +1,5 @@
-/* pyroscope.h: a pprof file as a push request, under the profile types that Grafana knows. */
+/* pyroscope.h: a pprof file as a push request, under the profile types that Grafana knows. A pure function; the
+ * caller releases the result. */
 #pragma once
 #include "model/profile.h"
 

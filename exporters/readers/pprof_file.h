@@ -1,5 +1,7 @@
-/* pprof_file.h: a saved pprof file's bytes and its message, within limits. A file may hold anything, and have no end.
- */
+/* pprof_file.h: reads a saved pprof file, which may be damaged or endless.
+ * Ownership: the caller frees the results.
+ * Threads: any; it keeps no state.
+ * Memory: at most 256 MiB of expanded bytes, and 2 GiB for the parsed message. */
 #pragma once
 #include "pprof.pb-c.h"
 

@@ -1,4 +1,7 @@
-/* pprof_reader.h: turns saved pprof files back into windows. A file may hold anything. */
+/* pprof_reader.h: turns saved pprof files back into windows. A file may hold anything.
+ * Ownership: SavedProfiles owns its windows and resources, and keeps no file.
+ * Threads: one at a time.
+ * Memory: in proportion to the files that the user names; pprof_file.h bounds each. */
 #pragma once
 
 #include "model/profile_type.h"

@@ -1,4 +1,7 @@
-/* attach_socket.h: HotSpot's own attach mechanism. */
+/* attach_socket.h: HotSpot's own attach mechanism.
+ * Ownership: a request borrows its process, launch and descriptors, but owns trigger_directory.
+ * Threads: the JVM's. A call may wait for the JVM for tens of seconds.
+ * Memory: at most 2 MiB of performance counters are read. */
 #pragma once
 #include "attach/launch.h"
 

@@ -1,4 +1,5 @@
-/* cgroup.h: a process's control groups, of either version. proc and root are its /proc directory and its /. */
+/* cgroup.h: a process's control groups, of either version. proc and root are its /proc directory and its /.
+ * Threads: any; it keeps no state. The caller closes a directory. */
 #pragma once
 
 #include <stdint.h>

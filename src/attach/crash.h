@@ -1,4 +1,6 @@
-/* crash.h: tells a crash from an exit or a kill, for a process that is not our child. */
+/* crash.h: tells a crash from an exit or a kill, for a process that is not our child.
+ * Ownership: a watch owns its descriptors, and has a fixed size.
+ * Threads: the JVM's. */
 #pragma once
 #include "attach/launch.h"
 

@@ -1,4 +1,7 @@
-/* finder.h: watches /proc for the JVMs that the settings ask for. Threads: one. */
+/* finder.h: watches /proc for the JVMs that the settings ask for.
+ * Ownership: it borrows the settings.
+ * Threads: the one that created it, on which the callback runs too.
+ * Memory: a small entry for each living process that has had several threads, or that the settings list. */
 #pragma once
 #include "attach/process.h"
 #include "config/settings.h"

@@ -1,4 +1,7 @@
-/* launch.h: how a JVM was started, from its command line, its environment and the files that they name. */
+/* launch.h: how a JVM was started, from its command line, its environment and the files that they name.
+ * Ownership: a Launch owns its texts.
+ * Threads: any may read one, since it never changes.
+ * Memory: at most 32 files are read, of 4 MiB each. */
 #pragma once
 #include "attach/process.h"
 

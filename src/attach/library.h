@@ -1,4 +1,5 @@
-/* library.h: the agent's binary, which is embedded in this one. */
+/* library.h: the agent's binary, which is embedded in this one.
+ * Threads: any; it keeps no state. */
 #pragma once
 #include "agent/protocol.h"
 

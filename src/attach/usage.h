@@ -1,4 +1,5 @@
-/* usage.h: the CPU that a process uses, of which budgets are shares. */
+/* usage.h: the CPU that a process uses, of which budgets are shares.
+ * Threads: one for each Usage, which owns nothing. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,5 @@
-/* clock.h: all times are monotonic nanoseconds until they are shown, so a stepped clock breaks no window. */
+/* clock.h: all times are monotonic nanoseconds until they are shown, so a stepped clock breaks no window.
+ * Threads: any. Its only state is the wall clock's offset, which is atomic. */
 #pragma once
 #include <stdint.h>
 

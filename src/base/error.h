@@ -1,4 +1,5 @@
-/* error.h: an error names the object, the cause and the cure. Callers add context; only the top logs. */
+/* error.h: an error names the object, the cause and the cure. Callers add context; only the top logs.
+ * Threads: any; it keeps no state. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>

@@ -1,5 +1,8 @@
-/* packing.h: help with protobuf-c. Packed messages of one type can be joined into one, so a large
- * message is packed piece by piece and never exists as a tree. */
+/* packing.h: help with protobuf-c. Packed messages of one type can be joined into one, so a large message is packed
+ * piece by piece and never exists as a tree.
+ * Ownership: a PackedTable borrows its output.
+ * Threads: one for each table or scratch array.
+ * Memory: a table keeps a copy of each distinct entry until it is cleared. */
 #pragma once
 #include <glib.h>
 #include <protobuf-c/protobuf-c.h>

@@ -1,4 +1,5 @@
-/* bytes.h: big-endian numbers, read within bounds and written to an array. */
+/* bytes.h: big-endian numbers, read within bounds and written to an array. Pure functions. A reader borrows its
+ * bytes. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,7 @@
-/* class_file.h: where the parts of a class file are. The file may be anything. */
+/* class_file.h: where the parts of a class file are. The file may be anything.
+ * Ownership: a ClassFile holds the bytes, and its readers point into them.
+ * Threads: one at a time.
+ * Memory: in proportion to the file. */
 #pragma once
 
 #include "bytecode/bytes.h"

@@ -1,4 +1,4 @@
-/* instructions.h: what the rewriter must know of the JVM's instructions. */
+/* instructions.h: what the rewriter must know of the JVM's instructions. Pure functions. */
 #pragma once
 
 #include "bytecode/bytes.h"

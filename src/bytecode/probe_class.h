@@ -1,4 +1,5 @@
-/* probe_class.h: the class that probed methods call, SidelightProbe1.java, and the counters that it writes. */
+/* probe_class.h: the class that probed methods call, SidelightProbe1.java, and the counters that it writes.
+ * Threads: any. The slots are shared with the JVM's threads, so every field is atomic. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,5 @@
-/* rewriting.h: the state of one method's rewriting, shared by the rewriter's parts. */
+/* rewriting.h: the state of one method's rewriting, shared by the rewriter's parts. It lives for one call of
+ * rewriter_add_probes(), on the calling thread. */
 #pragma once
 
 #include "bytecode/class_file.h"

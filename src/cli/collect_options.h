@@ -1,4 +1,6 @@
-/* collect_options.h: what collect's options ask to have sampled. */
+/* collect_options.h: what collect's options ask to have sampled.
+ * Ownership: the result owns its lists.
+ * Threads: the command's only thread. */
 #pragma once
 
 #include "cli/options.h"

@@ -1,4 +1,5 @@
-/* serve.h: the sidecar, from its flags and its environment. */
+/* serve.h: the sidecar, from its flags and its environment.
+ * Threads: the process's only thread, since it forks. */
 #pragma once
 
 #include <stdbool.h>

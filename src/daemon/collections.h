@@ -1,5 +1,9 @@
 /* collections.h: profiles that somebody starts, stops and resumes by name. While one runs, its JVM samples the
- * events and rates that it asks for, whatever the settings say. Errors have a QueryProblem. Threads: any. */
+ * events and rates that it asks for, whatever the settings say. Errors have a QueryProblem.
+ * Ownership: a collection holds its target and its windows. Readers get holds and copies.
+ * Threads: any. Its mutex is taken before a target's, a recording's or a probe registry's, and is never held while
+ * waiting for a JVM.
+ * Memory: 16 collections. Each has a reader's open window and 8 closed ones; earlier runs are merged and thinned. */
 #pragma once
 
 #include "session/target.h"

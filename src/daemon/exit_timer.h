@@ -1,4 +1,5 @@
-/* exit_timer.h: ends the process when it has been told to stop and a stuck thread keeps it from doing so. */
+/* exit_timer.h: ends the process when it has been told to stop and a stuck thread keeps it from doing so.
+ * Threads: the main one calls it. It has a thread of its own, which lasts as long as the process. */
 #pragma once
 #include <stdint.h>
 

@@ -1,4 +1,6 @@
-/* listen.h: the socket that the server accepts on. */
+/* listen.h: the socket that the server accepts on.
+ * Ownership: the caller closes the socket and frees the URL.
+ * Threads: any; it keeps no state. */
 #pragma once
 #include "config/settings.h"
 

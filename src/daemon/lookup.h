@@ -1,5 +1,8 @@
 /* lookup.h: finds the JVMs and the windows that answer a query, in history, in the recordings and in collections.
- * Errors have a QueryProblem. Threads: any; one for each QueryResult. */
+ * Errors have a QueryProblem.
+ * Ownership: a result holds its targets and windows, and borrows the daemon and the query.
+ * Threads: any but a JVM's own, for which it may wait; one for each QueryResult.
+ * Memory: a reader's open window for each JVM while it waits; then copies and cuts of windows, and the allowance. */
 #pragma once
 #include "daemon/daemon.h"
 #include "query/query.h"

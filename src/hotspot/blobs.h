@@ -1,6 +1,8 @@
-/* blobs.h: the pieces of generated code: compiled methods, stubs and adapters.
- * Code memory is reused, so a blob is checked against the JVM once in each epoch in which it is used.
- * What is returned stays valid until blobs_trim(). Threads: one. */
+/* blobs.h: the pieces of generated code: compiled methods, stubs and adapters. Code memory is reused, so a blob is
+ * checked against the JVM once in each epoch in which it is used. What is returned stays valid until blobs_trim().
+ * Ownership: it owns the blobs and their sites, and borrows the code heaps.
+ * Threads: the JVM's.
+ * Memory: trimming keeps at most 32,768 entries; the least recently used go first. */
 #pragma once
 #include "hotspot/code_heap.h"
 #include "model/frame.h"

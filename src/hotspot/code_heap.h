@@ -1,4 +1,6 @@
-/* code_heap.h: finds the code blob that holds an address, through HotSpot's segment maps. */
+/* code_heap.h: finds the code blob that holds an address, through HotSpot's segment maps.
+ * Ownership: it borrows the memory and the layout, and allocates nothing.
+ * Threads: the JVM's. */
 #pragma once
 #include "hotspot/layout.h"
 

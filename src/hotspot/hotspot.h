@@ -1,4 +1,7 @@
-/* hotspot.h: one JVM as seen from outside. Threads: one. */
+/* hotspot.h: one JVM as seen from outside.
+ * Ownership: it owns the caches of methods, blobs and stubs, and borrows the memory.
+ * Threads: the JVM's.
+ * Memory: each cache has its own limit, which is applied before each batch. */
 #pragma once
 #include "hotspot/methods.h"
 #include "hotspot/stubs.h"

@@ -1,6 +1,8 @@
-/* memory.h: reads another process's memory, in cached blocks.
- * All that is read may be garbage, and may change. A block is trusted for one epoch: the caller starts a
- * new one for each batch of samples. Threads: one. */
+/* memory.h: reads another process's memory, in cached blocks. All that is read may be garbage, and may change. A
+ * block is trusted for one epoch: the caller starts a new one for each batch of samples.
+ * Ownership: it borrows the source or the descriptor.
+ * Threads: one for each Memory.
+ * Memory: 256 blocks of 512 bytes. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>

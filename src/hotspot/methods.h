@@ -1,6 +1,8 @@
-/* methods.h: names and lines of Java methods, by the address of their Method.
- * Class memory is reused, so an entry is checked against the JVM once in each epoch in which it is used.
- * What is returned stays valid until methods_trim(). Threads: one. */
+/* methods.h: names and lines of Java methods, by the address of their Method. Class memory is reused, so an entry is
+ * checked against the JVM once in each epoch in which it is used. What is returned stays valid until methods_trim().
+ * Ownership: it owns the methods and holds their frames. It borrows what it is created with.
+ * Threads: the JVM's.
+ * Memory: trimming keeps at most 8,192 methods; the least recently used go first. */
 #pragma once
 #include "hotspot/layout.h"
 #include "hotspot/unloading.h"

@@ -1,4 +1,5 @@
-/* names.h: class names as Java programmers write them, and the same in every run. The caller frees them. */
+/* names.h: class names as Java programmers write them, and the same in every run. The caller frees them. Pure
+ * functions. */
 #pragma once
 #include <stddef.h>
 

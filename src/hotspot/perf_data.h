@@ -1,4 +1,4 @@
-/* perf_data.h: the counters that HotSpot publishes in its hsperfdata file. */
+/* perf_data.h: the counters that HotSpot publishes in its hsperfdata file. Pure functions. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,5 @@
-/* stream.h: HotSpot's compressed streams of numbers (UNSIGNED5). */
+/* stream.h: HotSpot's compressed streams of numbers (UNSIGNED5). A Stream borrows its Memory, and is used on the
+ * same thread. */
 #pragma once
 #include "hotspot/layout.h"
 

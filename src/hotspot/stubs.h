@@ -1,4 +1,7 @@
-/* stubs.h: the names of HotSpot's generated routines, many of which share one blob. Threads: one. */
+/* stubs.h: the names of HotSpot's generated routines, many of which share one blob.
+ * Ownership: it holds the frames, and borrows the code heaps.
+ * Threads: the JVM's.
+ * Memory: 4,096 routines, and 1,024 more names of blobs. */
 #pragma once
 #include "hotspot/blobs.h"
 

@@ -1,5 +1,7 @@
 /* unloading.h: when the JVM last unloaded classes. Their memory and their code's goes to others, so what is read
- * after that may not be what an earlier sample meant. Threads: one. */
+ * after that may not be what an earlier sample meant.
+ * Ownership: it borrows the memory, and allocates nothing.
+ * Threads: the JVM's. */
 #pragma once
 #include "hotspot/memory.h"
 

@@ -1,4 +1,5 @@
-/* vm_facts.h: what a JVM knows about itself. The caller frees the strings, which may be NULL. */
+/* vm_facts.h: what a JVM knows about itself. The caller frees the strings, which may be NULL.
+ * Threads: the one that uses the Memory. It keeps no state. */
 #pragma once
 #include "hotspot/layout.h"
 

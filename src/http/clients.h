@@ -1,5 +1,8 @@
-/* clients.h: keeps slow and idle clients from taking the server. Past the limit on connections, the one
- * that has kept us waiting longest is closed, so a new client always gets in. Threads: any. */
+/* clients.h: keeps slow and idle clients from taking the server. Past the limit on connections, the one that has
+ * kept us waiting longest is closed, so a new client always gets in.
+ * Ownership: it owns each Client until that is removed. It shuts sockets down, but the server closes them.
+ * Threads: any. It has one mutex, and takes no other.
+ * Memory: an entry for each connection, of which the server accepts twice CLIENT_LIMIT. */
 #pragma once
 #include <stdint.h>
 

@@ -1,4 +1,7 @@
-/* exchange.h: a request and its reply, as routes see them. */
+/* exchange.h: a request and its reply, as routes see them.
+ * Ownership: a Request borrows everything from the server, until the route returns. A Reply owns its body and
+ * headers.
+ * Threads: the connection's. */
 #pragma once
 #include "base/attributes.h"
 #include "base/http_status.h"

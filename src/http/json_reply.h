@@ -1,4 +1,4 @@
-/* json_reply.h: replies in JSON. Each function takes the value or the array that it is given. */
+/* json_reply.h: replies in JSON. Each function takes the value or the array that it is given. Pure functions. */
 #pragma once
 
 #include "http/exchange.h"

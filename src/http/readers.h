@@ -1,5 +1,8 @@
-/* readers.h: the memory that all clients share for large replies. One is built at a time, with what the replies that are
- * still being read have left. Threads: any. */
+/* readers.h: the memory that all clients share for large replies. One reply is built at a time, within what the
+ * replies that are still being sent have left.
+ * Ownership: a large reply counts against the budget until its body is released.
+ * Threads: any. A mutex is held while a reply is built, and comes before all other locks.
+ * Memory: three times history.memory, and at least 48 MiB. */
 #pragma once
 #include "http/exchange.h"
 

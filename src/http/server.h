@@ -1,4 +1,8 @@
-/* server.h: HTTP on libmicrohttpd. Threads: one for each connection, since requests wait; clients.h bounds them. */
+/* server.h: HTTP on libmicrohttpd.
+ * Ownership: it takes the listening socket, and borrows the daemon until it is stopped.
+ * Threads: the main one starts, tends and stops it. It has one that accepts, and one for each connection, since
+ * requests wait.
+ * Memory: at most 512 connections, each with 32 KiB for its request and a stack of 512 KiB; see clients.h. */
 #pragma once
 #include "daemon/daemon.h"
 

@@ -1,4 +1,5 @@
-/* container_metrics.h: the container around a JVM. proc and root are the JVM's /proc/self and /. */
+/* container_metrics.h: the container around a JVM. proc and root are the JVM's /proc/self and /.
+ * Threads: any; it keeps no state. */
 #pragma once
 #include "model/metrics.h"
 

@@ -1,5 +1,6 @@
-/* jvm_metrics.h: a JVM's own metrics, from its performance counters, /proc and its cgroup. They are read when
- * asked for, and from outside, so they cost the JVM nothing. Threads: any. */
+/* jvm_metrics.h: a JVM's own metrics, from its performance counters, /proc and its cgroup. They are read when asked
+ * for, and from outside, so they cost the JVM nothing.
+ * Threads: any; it keeps no state. */
 #pragma once
 #include "model/metrics.h"
 #include "session/jvm_view.h"

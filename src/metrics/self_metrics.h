@@ -1,4 +1,5 @@
-/* self_metrics.h: the series of the sidecar and of the JVMs that it knows, as they are now. Threads: any. */
+/* self_metrics.h: the series of the sidecar and of the JVMs that it knows, as they are now.
+ * Threads: any; it keeps no state. */
 #pragma once
 #include "session/context.h"
 #include "session/target.h"

@@ -1,4 +1,4 @@
-/* coverage.h: what a profile, or the base of a comparison, really rests on. */
+/* coverage.h: what a profile, or the base of a comparison, really rests on. Pure functions. */
 #pragma once
 #include "model/profile_type.h"
 #include "model/window.h"

@@ -1,5 +1,5 @@
-/* estimate.h: a value that comes from samples, how far it may be off, and whether it differs from a base by more than
- * chance. docs/reports.md has the method, and web/estimate.js does the same for the viewer. */
+/* estimate.h: a value that comes from samples, how far it may be off, and whether it differs from a base by more
+ * than chance. docs/reports.md has the method, and web/estimate.js does the same for the viewer. Pure functions. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>

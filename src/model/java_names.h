@@ -1,4 +1,4 @@
-/* java_names.h: the parts of Java's names and method descriptors. */
+/* java_names.h: the parts of Java's names and method descriptors. Pure functions. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,7 @@
-/* jvm_event.h: something that happened to a JVM at one time, and that is listed, not sampled. */
+/* jvm_event.h: something that happened to a JVM at one time, and that is listed, not sampled.
+ * Ownership: a list holds its events' labels.
+ * Threads: one writes a list. Once it is in a shared window, it never changes.
+ * Memory: 4,096 events in a list. */
 #pragma once
 #include "model/label_set.h"
 

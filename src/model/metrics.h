@@ -1,6 +1,8 @@
-/* metrics.h: the values of all metrics at one moment, and their two formats.
- * A metric has its OpenTelemetry name. Its Prometheus name follows by Prometheus's own rules, so that
- * pushing and scraping give the same series. */
+/* metrics.h: the values of all metrics at one moment, and their two formats. A metric has its OpenTelemetry name.
+ * Its Prometheus name follows by Prometheus's own rules, so that pushing and scraping give the same series.
+ * Ownership: Metrics holds its resources, and copies labels and histograms.
+ * Threads: one at a time; it may be handed to another.
+ * Memory: a point for each series. It lives for one scrape or one push. */
 #pragma once
 #include "model/window.h"
 

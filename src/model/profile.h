@@ -1,4 +1,8 @@
-/* profile.h: the answer to a query: windows merged into rows of one profile type, ready for any format. */
+/* profile.h: the answer to a query: windows merged into rows of one profile type, ready for any format.
+ * Ownership: it holds its windows, and so the stacks that its rows name. It borrows the patterns and the allowance
+ * of its options.
+ * Threads: one at a time.
+ * Memory: the allowance. Without one, it is in proportion to the windows. */
 #pragma once
 
 #include "model/coverage.h"

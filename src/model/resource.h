@@ -1,4 +1,6 @@
-/* resource.h: one run of a JVM. Once shared it never changes, and any thread may hold it. */
+/* resource.h: one run of a JVM.
+ * Ownership: it is reference-counted, and owns its texts.
+ * Threads: its maker fills it in. Once shared it never changes, and any thread may hold it. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>

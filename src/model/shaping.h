@@ -1,4 +1,7 @@
-/* shaping.h: which stacks a profile keeps, and what their frames are called. Threads: one for each Shaper. */
+/* shaping.h: which stacks a profile keeps, and what their frames are called.
+ * Ownership: a Shaper holds the frames and stacks that it makes, and borrows the patterns and the allowance.
+ * Threads: one for each Shaper.
+ * Memory: taken from the allowance. */
 #pragma once
 
 #include "base/allowance.h"

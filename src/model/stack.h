@@ -1,6 +1,8 @@
 /* stack.h: each distinct stack exists once in the process, as a node whose parent is its caller.
- * Threads: any. Nodes never move or change, so the holder of a stack walks it with no lock.
- * Memory: a node lives while it is held. History lets go of windows to keep the sum in bounds. */
+ * Ownership: a node is reference-counted, and holds its caller and its frame.
+ * Threads: any. Nodes never move or change, so the holder of a stack walks it with no lock. One mutex guards the
+ * rest, and is taken before that of the frames.
+ * Memory: a node lives while it is held, and is then reused. History lets go of windows to keep the sum in bounds. */
 #pragma once
 #include "model/frame.h"
 

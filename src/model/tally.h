@@ -1,5 +1,8 @@
-/* tally.h: sums of samples. A Tally grows, under its owner's lock; a SampleSet is a tally frozen,
- * which any number of threads may hold and read. Both hold the stacks that they name. */
+/* tally.h: sums of samples. A Tally grows; a SampleSet is a frozen copy of one.
+ * Ownership: both hold the stacks and labels that they name. A Sample alone holds nothing. Sets are
+ * reference-counted.
+ * Threads: a Tally is its owner's, or under its owner's lock. Any thread may hold and read a set.
+ * Memory: a row for each distinct stack, label set and event. The owner of a Tally bounds the rows. */
 #pragma once
 #include "config/events.h"
 #include "model/label_set.h"

@@ -1,6 +1,8 @@
-/* timed_samples.h: when each sample of a window was taken, and the ids that would keep samples from adding up if they
- * were labels. A TimedLog grows, under its owner's lock; TimedSamples are a log frozen, which any thread may hold and
- * read. Memory: a log gives up at the limit that its owner names. */
+/* timed_samples.h: when each sample of a window was taken, with the ids that cannot be labels because no two samples
+ * would add up. A TimedLog grows; TimedSamples are a frozen copy of one.
+ * Ownership: TimedSamples are reference-counted. Entries name rows by position, and hold nothing.
+ * Threads: a log is its owner's, or under its owner's lock. Any thread may hold and read TimedSamples.
+ * Memory: a log drops all its entries when it reaches the limit that its owner names. */
 #pragma once
 
 #include "base/text.h"

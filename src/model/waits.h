@@ -1,4 +1,7 @@
-/* waits.h: histograms of the lengths of waits. Threads: one for each WaitHistograms. */
+/* waits.h: histograms of the lengths of waits.
+ * Ownership: the names are borrowed from the samples, which must outlive the histograms.
+ * Threads: one for each WaitHistograms.
+ * Memory: a histogram for each class and each thread name in those samples. */
 #pragma once
 #include "model/tally.h"
 

@@ -1,4 +1,7 @@
-/* window.h: what one JVM did in one stretch of time. Once shared it never changes, and any thread may hold it. */
+/* window.h: what one JVM did in one stretch of time.
+ * Ownership: it is reference-counted, and holds its resource and its sets, which other windows may share.
+ * Threads: its maker fills it in. Once shared it never changes, and any thread may hold it.
+ * Memory: bounded while it is written, by store/open_window.h, and afterwards by store/history.h. */
 #pragma once
 #include "model/jvm_event.h"
 #include "model/resource.h"

@@ -1,4 +1,5 @@
-/* intrinsics.h: the methods that JDK 8's compilers replace with code of their own. Later JDKs annotate theirs. */
+/* intrinsics.h: the methods that JDK 8's compilers replace with code of their own. Later JDKs annotate theirs. It
+ * keeps no state. */
 #pragma once
 
 #include "bytecode/class_file.h"

@@ -1,5 +1,6 @@
-/* parameters.h: the parameters of a request, as a list of Attribute whose keys may repeat.
- * A parser leaves its result alone if the parameter is not there. Lists of names end with NULL. */
+/* parameters.h: the parameters of a request, as a list of Attribute whose keys may repeat. A parser leaves its
+ * result alone if the parameter is not there. Lists of names end with NULL.
+ * Threads: any; it keeps no state. A list owns its texts. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-/* problem.h: why a request cannot be answered, as the code of its error. */
+/* problem.h: why a request cannot be answered, as the code of its error. Pure functions. */
 #pragma once
 #include "base/error.h"
 #include "session/target.h"

@@ -1,4 +1,6 @@
-/* profile_request.h: the parameters of /debug/pprof/NAME, checked. The command line's options become these too. */
+/* profile_request.h: the parameters of /debug/pprof/NAME, checked. The command line's options become these too.
+ * Ownership: a request owns its lists of patterns, and borrows the rest from the parameters.
+ * Threads: one for each request. */
 #pragma once
 
 #include "exporters/formats/formats.h"

@@ -1,4 +1,7 @@
-/* query.h: what a request asks for, and how windows become its profile. Threads: any. Memory: the allowance. */
+/* query.h: what a request asks for, and how windows become its profile.
+ * Ownership: a Query borrows its texts. The caller destroys a profile.
+ * Threads: any; it keeps no state.
+ * Memory: the allowance. */
 #pragma once
 #include "model/profile.h"
 #include "query/problem.h"

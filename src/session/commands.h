@@ -1,7 +1,9 @@
 /* commands.h: the one way in which other threads ask anything of a JVM's thread. A command waits in that JVM's queue
  * until the thread has carried it out, or until its deadline.
- * Threads: any may send and await; the JVM's own takes and completes.
- * Memory: a command for each request in progress. The sender and the queue each hold it. */
+ * Ownership: the sender and the queue each hold a command. The target owns the queue.
+ * Threads: any may send and await; the JVM's own takes. The queue's mutex is taken after the target's.
+ * Memory: a command and an eventfd for each request in progress. Late commands are dropped, except the last of each
+ * kind that sets a state. */
 #pragma once
 #include "base/cancellation.h"
 

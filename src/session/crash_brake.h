@@ -1,4 +1,7 @@
-/* crash_brake.h: stops attaching to a program that has crashed twice in a row soon after attach. Threads: any. */
+/* crash_brake.h: stops attaching to a program that has crashed twice in a row soon after attach.
+ * Ownership: it copies the programs' names.
+ * Threads: any. It has one mutex, and takes no other.
+ * Memory: 1,024 programs. */
 #pragma once
 #include <stdbool.h>
 

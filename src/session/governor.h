@@ -1,6 +1,6 @@
-/* governor.h: keeps the cost of profiling one JVM within its budget. Each level of a knob doubles an interval, and so
- * halves what that knob costs; the weights of the samples follow. It is a pure function of the measured costs. Threads:
- * one. */
+/* governor.h: keeps the cost of profiling one JVM within its budget. Each level of a knob doubles an interval, and
+ * so halves what that knob costs; the weights of the samples follow. It is a pure function of its last state and the
+ * measured cost, and allocates nothing. */
 #pragma once
 
 #include "config/events.h"

@@ -1,4 +1,5 @@
-/* identity.h: who a JVM is: its id, its service name and the attributes of its resource. */
+/* identity.h: who a JVM is: its id, its service name and the attributes of its resource.
+ * Threads: any; it keeps no state. The caller releases the results. */
 #pragma once
 #include "attach/connection.h"
 #include "attach/launch.h"

@@ -1,5 +1,7 @@
-/* jvm_view.h: what it takes to read a JVM's counters, /proc and cgroup from outside. It has descriptors of its own, so
- * it stays usable for as long as it is held. Threads: any; it never changes. */
+/* jvm_view.h: what it takes to read a JVM's counters, /proc and cgroup from outside. It has descriptors of its own,
+ * so it stays usable for as long as it is held.
+ * Ownership: it is reference-counted, and closes its descriptors with the last hold.
+ * Threads: any; it never changes. */
 #pragma once
 #include "attach/connection.h"
 #include "hotspot/layout.h"

@@ -1,5 +1,7 @@
 /* rates.h: the intervals in force for one JVM: those of the settings, lengthened by the governor, unless a request
- * wants finer ones. Threads: one. */
+ * wants finer ones.
+ * Ownership: it borrows the context and the /proc directory, and allocates nothing.
+ * Threads: the JVM's. */
 #pragma once
 
 #include "session/context.h"

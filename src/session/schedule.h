@@ -1,4 +1,5 @@
 /* schedule.h: a JVM's windows and the rests between them. A closed window goes to history and to the backends.
+ * Ownership: it borrows the context and the recording, and allocates nothing.
  * Threads: the JVM's. */
 #pragma once
 #include "session/context.h"

@@ -1,5 +1,9 @@
-/* target.h: one JVM, as all threads see it. Its own thread (lifecycle.h) writes. Any thread may hold it, read a copy of
- * its status, and send it commands. */
+/* target.h: one JVM, as all threads see it.
+ * Ownership: it is reference-counted, and owns the process, the command queue and the recording. A copy of its
+ * status holds what it points to, except the recording, until it is cleared.
+ * Threads: the JVM's own (lifecycle.h) writes the status under the mutex, and may read it without. Any other may
+ * hold the target, copy its status, read its pid, and send it commands.
+ * Memory: the recording and the class table have their own bounds. */
 #pragma once
 #include "attach/process.h"
 #include "attach/refusal.h"

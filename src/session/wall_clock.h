@@ -1,7 +1,10 @@
-/* wall_clock.h: where each thread is, and for how long. A thread stays in the place where a tick saw it until a tick
- * sees it elsewhere, so its stays fill its time exactly, wherever the ticks fall. The agent tells a place only when it
- * changes. A thread in Java code has none: it takes the stack of its nearest CPU sample.
- * Threads: one. Memory: an entry for each of the agent's thread slots. */
+/* wall_clock.h: where each thread is, and for how long. A tick is one look at all threads, and a stay is the time
+ * from the tick that saw a thread in one place to the tick that sees it elsewhere. So a thread's stays fill its time
+ * exactly. The agent reports a place only when it changes. For a thread in Java code, the place is the stack of its
+ * nearest CPU sample.
+ * Ownership: it holds the stacks and labels of the threads' places. The sink borrows each sample.
+ * Threads: the JVM's.
+ * Memory: an entry for each of the agent's thread slots, and the stays that wait a second or so for a CPU sample. */
 #pragma once
 #include "model/tally.h"
 #include "model/timed_samples.h"

@@ -1,4 +1,4 @@
-/* cutting.h: a part of a window, by the times of its samples. */
+/* cutting.h: a part of a window, by the times of its samples. A pure function; the caller holds the result. */
 #pragma once
 #include "model/window.h"
 

@@ -1,7 +1,11 @@
-/* history.h: the closed windows of all JVMs. Older ones are merged into minutes, then into tens of minutes, and
- * go when they pass the duration; each hour leaves its live heap behind for a week. When these, the open windows
- * and the totals together pass the memory, windows lose their timed samples, then their detail, then are merged early,
- * and only then do the oldest go. What only readers hold does not count. Threads: any. */
+/* history.h: the closed windows of all JVMs. Older ones are merged into minutes, then into tens of minutes, and go
+ * when they pass the duration. The live heap of each hour stays for a week.
+ * Ownership: it holds its windows, and readers get holds of their own.
+ * Threads: any. Its mutex is taken after a recording's. Merging and thinning are done without it, so they delay no
+ * reader and no JVM's thread that closes a window.
+ * Memory: history.memory, for these windows, the open ones and the totals together. Past that, trimming takes away
+ * timed samples, then detail, then merges early, and only then drops the oldest. What only readers hold does not
+ * count. */
 #pragma once
 #include "model/window.h"
 

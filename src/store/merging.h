@@ -1,4 +1,5 @@
-/* merging.h: windows that take less memory than those that they are made from. The caller holds the results. */
+/* merging.h: windows that take less memory than those that they are made from. The caller holds the results. Pure
+ * functions. */
 #pragma once
 #include "model/window.h"
 

@@ -1,6 +1,8 @@
-/* open_window.h: a window that is still being written: a JVM's open window, its totals, or one that covers what a
- * reader asked for. Its recording locks it. Memory: it gives up its timed samples, and then thins its rows, to stay
- * within its share. */
+/* open_window.h: a window that is still being written: a JVM's current window, its totals, or one that covers what a
+ * reader asked for.
+ * Ownership: it holds the stacks of its samples. Finishing it turns it into a Window.
+ * Threads: any, under its recording's mutex.
+ * Memory: it gives up its timed samples, and then thins its rows, to stay within its share of history.memory. */
 #pragma once
 #include "model/window.h"
 

@@ -1,6 +1,10 @@
-/* recording.h: one JVM's stream of samples, and its three views: the open window, the totals since
- * attach, and taps, which cover exactly the seconds that somebody asked for.
- * Threads: one writer, any readers. The lock inside is held only to add or to copy. */
+/* recording.h: one JVM's stream of samples, and its three views: the open window, the totals since the attach, and
+ * readers' windows, which cover exactly the time that somebody asked for.
+ * Ownership: it owns the open windows. A reader closes the one that it opened before it lets go of the target.
+ * Threads: the JVM's writes, and any may read. Its mutex is held only to add or to copy, and is taken before
+ * history's.
+ * Memory: see open_window.h and recording_create(). The limits on requests and collections bound the readers'
+ * windows. */
 #pragma once
 #include "store/history.h"
 #include "store/open_window.h"

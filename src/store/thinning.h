@@ -1,5 +1,5 @@
-/* thinning.h: makes a set of samples smaller. Each event keeps its count and its weight exactly.
- * The caller holds the results. NULL gives NULL. */
+/* thinning.h: makes a set of samples smaller. Each event keeps its count and its weight exactly. The caller holds
+ * the results. NULL gives NULL. Pure functions. */
 #pragma once
 
 #include "model/tally.h"

@@ -1,5 +1,6 @@
 /* window_codec.h: a window as bytes that mean the same to any process at any time. window.proto has the format.
- * Threads: any. */
+ * Threads: any; it keeps no state. The caller releases the results.
+ * Memory: in proportion to the input, which the caller bounds. */
 #pragma once
 #include "model/window.h"
 

@@ -1,4 +1,5 @@
-/* capture.h: a thread's registers and stack bytes, as the agent copied them. */
+/* capture.h: a thread's registers and stack bytes, as the agent copied them. A Capture borrows its bytes from a
+ * record of the frame buffer, for one walk. */
 #pragma once
 #include "agent/protocol.h"
 

@@ -1,6 +1,7 @@
-/* lookahead_aarch64.h: where generated code will return to, found by following it from the pc.
- * The return address may be in the link register or on the stack, and nothing records how much has been pushed. But
- * all paths from one place agree on that, so any path will do: only what it does to addresses is worked out. */
+/* lookahead_aarch64.h: where generated code will return to, found by following it from the pc. The return address
+ * may be in the link register or on the stack, and nothing records how much has been pushed. But all paths from one
+ * place agree on that, so any path will do: only what it does to addresses is worked out. It keeps no state, and
+ * runs on the JVM's thread. */
 #pragma once
 #include "unwind/top_frame.h"
 

@@ -1,6 +1,6 @@
-/* lookahead_x86_64.h: what the code ahead tells of a frame that nothing records.
- * Barriers, slow paths, intrinsics and stubs push registers. But every path from such a place takes
- * them off again before it returns or calls Java code. */
+/* lookahead_x86_64.h: what the code ahead tells of a frame that nothing records. Barriers, slow paths, intrinsics
+ * and stubs push registers. But every path from such a place takes them off again before it returns or calls Java
+ * code. It runs on the JVM's thread. What it remembers is kept in the blob's sites. */
 #pragma once
 #include "unwind/top_frame.h"
 

@@ -1,6 +1,8 @@
-/* modules.h: the executables and libraries that a process has loaded.
- * One that is used is checked once an epoch, since another may be loaded in its place.
- * What is returned stays valid until modules_trim(). Threads: one. */
+/* modules.h: the executables and libraries that a process has loaded. One that is used is checked once an epoch,
+ * since another may be loaded in its place. What is returned stays valid until modules_trim().
+ * Ownership: it owns the modules and their symbols, and borrows the memory.
+ * Threads: the JVM's.
+ * Memory: 4,096 modules. */
 #pragma once
 #include "unwind/module.h"
 

@@ -1,4 +1,7 @@
-/* native.h: native frames, by libunwind over the copied stack and the process's own unwind tables. */
+/* native.h: native frames, by libunwind over the copied stack and the process's own unwind tables.
+ * Ownership: it owns the modules and libunwind's address space, and borrows the memory.
+ * Threads: the JVM's.
+ * Memory: see modules.h and symbols.h. */
 #pragma once
 #include "unwind/walk.h"
 

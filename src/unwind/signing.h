@@ -1,5 +1,6 @@
-/* signing.h: unwind rules for aarch64 mark where a function signs its return address, and libunwind 1.6 gives up
- * at such a mark. The walker strips every return address anyway, so libunwind is shown a no-op there. */
+/* signing.h: unwind rules for aarch64 mark where a function signs its return address, and libunwind 1.6 gives up at
+ * such a mark. The walker strips every return address anyway, so libunwind is shown a no-op there. It keeps no
+ * state. */
 #pragma once
 #include "hotspot/memory.h"
 

@@ -1,5 +1,8 @@
-/* symbols.h: the functions of one module, from its file's symbol table if that file is still the one
- * that was loaded, or else from the dynamic symbols in the process's memory. Names are read on use. */
+/* symbols.h: the functions of one module, from its file's symbol table if that file is still the one that was
+ * loaded, or else from the dynamic symbols in the process's memory. Names are read on use.
+ * Ownership: it holds the frames and the module's file, and borrows the memory and the module.
+ * Threads: the JVM's.
+ * Memory: 12 bytes for each of at most 2^20 functions, and a frame for each that has been sampled. */
 #pragma once
 #include "model/frame.h"
 #include "unwind/module.h"

@@ -1,7 +1,7 @@
-/* top_frame.h: what the architectures share in result the caller of the top frame.
- * A thread can be stopped at any instruction, where its frame is half built, half gone or not there.
- * So the caller is guessed, the likeliest place first, and a guess stands only if the walk from it
- * gets to the bottom. Each try_ and from_ function returns whether one did. */
+/* top_frame.h: what the architectures share in finding the caller of the top frame. A thread can be stopped at any
+ * instruction, where its frame is half built, half gone or not there. So the caller is guessed, the likeliest place
+ * first, and a guess stands only if the walk from it gets to the bottom. Each try_ and from_ function returns
+ * whether one did. A Top borrows everything, and lives for one walk. */
 #pragma once
 #include "unwind/architecture.h"
 

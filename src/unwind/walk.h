@@ -1,4 +1,5 @@
-/* walk.h: the state of one stack walk, shared by the walker's parts. */
+/* walk.h: the state of one stack walk, shared by the walker's parts. A Walk borrows everything from the walker, and
+ * lives for one call, on the JVM's thread. */
 #pragma once
 #include "hotspot/hotspot.h"
 #include "unwind/capture.h"

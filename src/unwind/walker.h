@@ -1,5 +1,8 @@
-/* walker.h: turns a capture into a stack. It is a function of the capture and of the memory behind
- * the Hotspot, and trusts neither. It never invents a frame: what it cannot prove, it marks. Threads: one. */
+/* walker.h: turns a capture into a stack. It is a function of the capture and of the memory behind the Hotspot, and
+ * trusts neither. It never invents a frame: what it cannot prove, it marks.
+ * Ownership: it owns the native unwinder, and borrows the Hotspot.
+ * Threads: the JVM's.
+ * Memory: room for the frames of one stack; see native.h for the rest. */
 #pragma once
 #include "model/stack.h"
 #include "unwind/walk.h"
