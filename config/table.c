@@ -99,7 +99,8 @@ static void add_event_settings(GArray *rows)
     for (const NamedEvent *named = named_events(); named->name; named++)
         if (event_types[named->first].by_default)
             g_string_append_printf(usual, "%s%s", usual->len ? "," : "", named->name);
-    g_array_append_vals(rows, &(Setting){ ROW("events", CHOICES, events, usual->str, "what to sample"), .choices = event_names() }, 1);
+    g_array_append_vals(
+        rows, &(Setting){ ROW("events", CHOICES, events, usual->str, "what to sample"), .choices = event_names() }, 1);
     for (Event event = 0; event < EVENT_LIMIT; event++) {
         if (event_with_setting_of(event) != event)
             continue;
@@ -107,7 +108,9 @@ static void add_event_settings(GArray *rows)
         const char *unit = event_types[event].weight.unit;
         Setting row = { ROW(interval->key, COUNT, intervals, interval->initial, interval->help),
                         BETWEEN(interval->lowest, interval->highest) };
-        row.kind = strcmp(unit, "nanoseconds") == 0 ? KIND_DURATION : strcmp(unit, "bytes") == 0 ? KIND_SIZE : KIND_COUNT;
+        row.kind = strcmp(unit, "nanoseconds") == 0 ? KIND_DURATION
+                   : strcmp(unit, "bytes") == 0     ? KIND_SIZE
+                                                    : KIND_COUNT;
         row.member += event * sizeof(int64_t);
         g_array_append_val(rows, row);
     }

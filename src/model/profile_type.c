@@ -24,8 +24,8 @@ static Event survivors_of(Event sampled)
 static void add_own_type(GArray *types, Event event, Event sampled)
 {
     const EventType *own = &event_types[event];
-    ProfileType type = { own->profile.name, own->profile.alias, own->profile.description,
-                         .period = own->period, .pyroscope = own->pyroscope };
+    ProfileType type = { own->profile.name, own->profile.alias, own->profile.description, .period = own->period,
+                         .pyroscope = own->pyroscope };
     add_columns(&type, EVENT_BIT(sampled), event == sampled);
     if (survivors_of(sampled) != NO_EVENT)
         add_columns(&type, EVENT_BIT(survivors_of(sampled)), event != sampled);
@@ -37,7 +37,8 @@ static void add_own_type(GArray *types, Event event, Event sampled)
 static void add_joint_type(GArray *types, const NamedEvent *named)
 {
     const EventType *first = &event_types[named->first];
-    ProfileType type = { named->name, NULL, first->joint_description, .period = first->period, .is_pushed_as_otlp = true };
+    ProfileType type = { named->name, NULL, first->joint_description, .period = first->period,
+                         .is_pushed_as_otlp = true };
     add_columns(&type, named->events, true);
     g_array_append_val(types, type);
 }

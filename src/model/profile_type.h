@@ -22,8 +22,8 @@ typedef struct {
     bool is_pushed_as_otlp;
 } ProfileType;
 
-const ProfileType *profile_types(void); /* ends with a row that has no name */
-const ProfileType *profile_type_find(const char *name); /* or NULL */
+const ProfileType *profile_types(void);                   /* ends with a row that has no name */
+const ProfileType *profile_type_find(const char *name);   /* or NULL */
 const ProfileType *profile_type_showing(EventSet events); /* the one that shows just those by default, or NULL */
 EventSet profile_type_events(const ProfileType *type);
 const char *profile_type_interval_unit(const ProfileType *type); /* NULL if it has no interval */
