@@ -2,7 +2,7 @@
  * piece by piece and never exists as a tree.
  * Ownership: a PackedTable borrows its output.
  * Threads: one for each table or scratch array.
- * Memory: a table keeps a copy of each distinct entry until it is cleared. */
+ * Memory: a table keeps a hash of each distinct entry until it is cleared. */
 #pragma once
 #include <glib.h>
 #include <protobuf-c/protobuf-c.h>

@@ -1,5 +1,5 @@
 /* serve.h: the sidecar, from its flags and its environment.
- * Threads: the process's only thread, since it forks. */
+ * Threads: the process's only thread, since it may fork. */
 #pragma once
 
 #include <stdbool.h>

@@ -33,6 +33,11 @@ static void add_sample(Recording *recording, Event event, int64_t since, int64_t
     frame_release(frames[1]);
 }
 
+static bool is_in_table(Event event)
+{
+    return event_types[event].key != NULL;
+}
+
 static Window *make_window(void)
 {
     static const int64_t periods[EVENT_LIMIT] = { 10 * MILLISECOND, 100 * MILLISECOND, 1 << 19 };
@@ -42,7 +47,7 @@ static Window *make_window(void)
     attributes_set(resource->attributes, "service.version", "2");
     Recording *recording = recording_create(resource, 0, 1 << 20);
     History *history = history_create(HOUR, SIZE_MAX);
-    recording_open_window(recording, START, ~(EventSet)0);
+    recording_open_window(recording, START, events_where(is_in_table));
     add_sample(recording, EVENT_CPU, START + SECOND, START + SECOND, "Cart.add", &in_request);
     add_sample(recording, EVENT_CPU, START + 6 * SECOND, START + 6 * SECOND, "Cart.total", &(SampleIds){ 8 });
     recording_add_tick(recording, START + 2 * SECOND);
@@ -74,6 +79,7 @@ static void test_a_decoded_window_is_the_same(void)
     g_autoptr(Window) window = make_window();
     g_autoptr(GBytes) bytes = window_encode(window);
     g_autoptr(Window) decoded = window_decode(bytes, NULL);
+    g_assert_nonnull(decoded);
     g_autoptr(GBytes) again = window_encode(decoded);
     g_assert_true(g_bytes_equal(bytes, again));
     g_assert_true(resources_are_same(window->resource, decoded->resource));
