@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "snapshot.h"
 
-static bool replay_record(const Record *record, void *replay)
+static bool read_record(const Record *record, void *replay)
 {
     decode_record(&((Replay *)replay)->decoder, record, 1);
     return true;
@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert_true(replay_start(&replay, memory, &snapshot->header.layout, snapshot->maps_fd));
     wall_clock_set_interval(replay.decoder.wall, 0, MILLISECOND);
     decoder_lost_ticks(&replay.decoder, &control);
-    ring_drain(&ring, replay_record, &replay);
+    ring_drain(&ring, read_record, &replay);
     decoder_drops(&replay.decoder, &control, 1);
     wall_clock_flush(replay.decoder.wall, SECOND);
     sample_set_release(wall_clock_snapshot(replay.decoder.wall));
