@@ -1,9 +1,9 @@
 /* The agent's entry points. Loading it only starts the listener: nothing is sampled without an owner. */
-#include "jvm_worker.h"
-#include "libjvm.h"
-#include "listener.h"
-#include "load_options.h"
-#include "state.h"
+#include "agent/core/libjvm.h"
+#include "agent/core/state.h"
+#include "agent/jvm_life.h"
+#include "agent/listener.h"
+#include "agent/load_options.h"
 
 #include <stdio.h>
 #include <string.h>

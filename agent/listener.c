@@ -1,9 +1,10 @@
-#include "listener.h"
+#include "agent/listener.h"
 
-#include "errands.h"
-#include "own_thread.h"
-#include "ownership.h"
-#include "system.h"
+#include "agent/core/own_thread.h"
+#include "agent/core/system.h"
+#include "agent/jvm_worker.h"
+#include "agent/ownership.h"
+#include "agent/requests/requests.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -15,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -22,14 +24,14 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { OWNER = 0, CLIENT_LIMIT = 5, LISTENING = CLIENT_LIMIT };
+enum { OWNER = 0, CLIENT_LIMIT = 5, LISTENING = CLIENT_LIMIT, WORKER_NEWS, POLLED };
 #define SILENCE (OWNER_SILENCE_MS * MILLISECOND)
 #define ACCEPT_PAUSE (100 * MILLISECOND)
 
-static struct pollfd sockets[CLIENT_LIMIT + 1];
+static struct pollfd sockets[POLLED];
 static uint64_t deadlines[CLIENT_LIMIT], accept_at;
 static uid_t extra_uid;
-static char owner_name[sizeof((Claim *)0)->owner];
+static Owner owner;
 static char library_directory[sizeof((Greeting *)0)->library_directory];
 
 static char library_path[sizeof library_directory + sizeof LIBRARY_NAME];
@@ -45,8 +47,10 @@ static void hang_up(int client)
 {
     close(sockets[client].fd);
     sockets[client].fd = -1;
-    if (client == OWNER)
+    if (client == OWNER) {
+        owner = (Owner){ 0 };
         ownership_end();
+    }
 }
 
 static bool send_message(int fd, void *message, size_t bytes, const int *descriptors, size_t count)
@@ -70,7 +74,7 @@ static void accept_client(uint64_t now)
     }
     struct ucred peer;
     socklen_t length = sizeof peer;
-    Greeting greeting = { .type = MESSAGE_GREETING, .version = PROTOCOL_VERSION };
+    Greeting greeting = { .type = MESSAGE_GREETING };
     greeting.uid_allowed = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
                            (peer.uid == 0 || peer.uid == geteuid() || peer.uid == extra_uid);
     if (greeting.uid_allowed)
@@ -118,8 +122,7 @@ static bool receive_claim(int fd, Claim *claim, bool *proven, bool *proof_lost)
 {
     int proofs[WELCOME_DESCRIPTORS], count = receive_message(fd, claim, sizeof *claim, proofs, proof_lost);
     for (int i = 0; i < count; i++)
-        *proven = *proven || is_same_file(proofs[i], "/") || is_same_file(proofs[i], library_directory) ||
-                  is_same_file(proofs[i], library_path);
+        *proven = *proven || is_same_file(proofs[i], "/") || is_same_file(proofs[i], library_path);
     close_all(proofs, count);
     return claim->type == MESSAGE_CLAIM;
 }
@@ -138,10 +141,10 @@ static void answer_claim(int client, uint64_t now)
     if (proven && claim.frame_buffer_bytes == 0) {
         descriptors[0] = open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC);
         welcome.result = descriptors[0] < 0 ? CLAIM_TRY_AGAIN : CLAIM_INTRODUCED;
-        memcpy(welcome.owner, owner_name, sockets[OWNER].fd >= 0 ? sizeof owner_name : 0);
+        welcome.owner = owner;
     } else if (proven && sockets[OWNER].fd >= 0) {
         welcome.result = CLAIM_OWNED;
-        memcpy(welcome.owner, owner_name, sizeof owner_name);
+        welcome.owner = owner;
     } else if (proven) {
         welcome.result = ownership_begin(&claim, &welcome, descriptors);
     } else if (proof_lost) {
@@ -156,7 +159,7 @@ static void answer_claim(int client, uint64_t now)
         hang_up(client);
         return;
     }
-    memcpy(owner_name, claim.owner, sizeof owner_name - 1);
+    owner = claim.owner;
     sockets[OWNER].fd = sockets[client].fd;
     sockets[client].fd = -1;
     deadlines[OWNER] = now + SILENCE;
@@ -167,7 +170,7 @@ static void obey_owner(uint64_t now)
     Configure wanted = { 0 };
     int descriptors[WELCOME_DESCRIPTORS],
         count = receive_message(sockets[OWNER].fd, &wanted, sizeof wanted, descriptors, &(bool){ false });
-    if (wanted.type != MESSAGE_ERRANDS || count != ERRAND_DESCRIPTORS || !errands_start(descriptors))
+    if (wanted.type != MESSAGE_REQUESTS || count != REQUEST_DESCRIPTORS || !requests_start(descriptors))
         close_all(descriptors, count);
     if (count < 0 || (wanted.type == MESSAGE_CONFIGURE && !ownership_configure(&wanted)))
         hang_up(OWNER);
@@ -184,11 +187,14 @@ static void wait_for_work(void)
     sockets[LISTENING].events = now >= accept_at ? POLLIN : 0;
     if (now < accept_at)
         due = smaller(due, accept_at);
+    sockets[WORKER_NEWS].fd = jvm_worker_news();
     now = now_sigsafe();
     struct timespec timeout = to_timespec(due > now ? due - now : 0);
-    if (ppoll(sockets, CLIENT_LIMIT + 1, due == UINT64_MAX ? NULL : &timeout, NULL) < 0)
-        for (int i = 0; i <= CLIENT_LIMIT; i++)
+    if (ppoll(sockets, POLLED, due == UINT64_MAX ? NULL : &timeout, NULL) < 0)
+        for (int i = 0; i < POLLED; i++)
             sockets[i].revents = 0;
+    if (sockets[WORKER_NEWS].revents & POLLIN)
+        eventfd_read(sockets[WORKER_NEWS].fd, &(eventfd_t){ 0 });
 }
 
 static void *run_listener(void *unused)
@@ -244,7 +250,7 @@ bool listener_start(uid_t also_allowed)
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0)
         return false;
-    for (int i = 0; i <= CLIENT_LIMIT; i++)
+    for (int i = 0; i < POLLED; i++)
         sockets[i] = (struct pollfd){ .fd = i == LISTENING ? fd : -1, .events = POLLIN };
     pthread_t thread;
     if (bind(fd, (const struct sockaddr *)&address, address_bytes) == 0 && listen(fd, 16) == 0 &&

@@ -1,6 +1,6 @@
-#include "load_options.h"
+#include "agent/load_options.h"
 
-#include "system.h"
+#include "agent/core/system.h"
 
 #include <string.h>
 

@@ -10,13 +10,18 @@ agent = shared_module(
   'sidelight',
   files(
     # A signal finds the caches cold, and pays for each page. These come first so that they share theirs.
-    'cpu_sigsafe.c', 'system_sigsafe.c', 'frame_buffer_sigsafe.c', 'capture_sigsafe.c', 'renames_sigsafe.c',
-    'perf_sigsafe.c', 'jvm_worker_sigsafe.c',
-    'agent.c', 'alloc.c', 'binder.c', 'changed_classes.c', 'cpu.c', 'errands.c', 'frame_buffer.c', 'heap_count.c',
-    'java_threads.c', 'jvm_worker.c', 'libjvm.c', 'listener.c', 'live.c', 'load_options.c', 'lock.c', 'own_thread.c',
-    'ownership.c', 'park.c', 'perf.c', 'probe_calls.c', 'renames.c', 'reply.c', 'sample_distance.c', 'signals.c',
-    'threads.c', 'wall.c',
+    'events/cpu_sigsafe.c', 'events/cpu_account_sigsafe.c', 'core/system_sigsafe.c', 'core/frame_buffer_sigsafe.c',
+    'core/capture_sigsafe.c', 'core/renames_sigsafe.c', 'events/perf_sigsafe.c',
+
+    'agent.c', 'jvm_life.c', 'jvm_worker.c', 'listener.c', 'load_options.c', 'ownership.c', 'source_table.c',
+    'core/binder.c', 'core/frame_buffer.c', 'core/java_names.c', 'core/java_threads.c', 'core/libjvm.c',
+    'core/other_agents.c', 'core/own_thread.c', 'core/renames.c', 'core/set_name.c', 'core/signals.c', 'core/threads.c',
+    'events/alloc.c', 'events/cpu.c', 'events/live.c', 'events/lock.c', 'events/park.c', 'events/perf.c',
+    'events/sample_distance.c', 'events/wall.c',
+    'requests/changed_classes.c', 'requests/heap_histogram.c', 'requests/probe_calls.c', 'requests/reply.c',
+    'requests/requests.c',
   ),
+  include_directories: include_directories('..'),
   # Large-file names such as fcntl64 add nothing on these architectures, and some are newer than glibc 2.17.
   c_args: jdk_includes + ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-sanitize=all', '-g0']
           + compiler.get_supported_arguments(host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : [])

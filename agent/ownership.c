@@ -1,14 +1,16 @@
-#include "ownership.h"
+#include "agent/ownership.h"
 
-#include "cpu.h"
-#include "errands.h"
-#include "frame_buffer.h"
-#include "jvm_worker.h"
-#include "libjvm.h"
-#include "park.h"
-#include "state.h"
-#include "system.h"
-#include "wall.h"
+#include "agent/core/frame_buffer.h"
+#include "agent/core/libjvm.h"
+#include "agent/core/renames.h"
+#include "agent/core/state.h"
+#include "agent/core/system.h"
+#include "agent/events/cpu.h"
+#include "agent/events/wall.h"
+#include "agent/jvm_life.h"
+#include "agent/jvm_worker.h"
+#include "agent/requests/requests.h"
+#include "agent/source_table.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,16 +20,16 @@
 
 #define MAINTENANCE_PERIOD (100 * MILLISECOND)
 #define USUAL_COLLECTION_SPACING (40 * MILLISECOND)
-#define WAITING_PERIOD (5 * MILLISECOND)
 #define FINEST_TIME_INTERVAL (MILLISECOND / 10)
 
 static enum { DORMANT, CLAIMED, SAMPLING, ENDING } phase;
 static uint64_t memo, maintain_at, counted_cpu;
-static uint32_t census_wanted, census_done;
+static uint32_t thread_dump_wanted, thread_dump_done;
 static uint64_t tick_interval; /* 0 while there are no ticks */
 
 static void release_resources(void)
 {
+    renames_give_up();
     threads_destroy();
     frame_buffer_destroy();
     if (agent.memory_fd >= 0)
@@ -49,7 +51,7 @@ static ClaimResult open_resources(const Claim *claim, int descriptors[WELCOME_DE
     if (agent.memory_fd < 0)
         return errno == EMFILE || errno == ENFILE ? CLAIM_NO_RESOURCES : CLAIM_NO_MEMORY_ACCESS;
     descriptors[WELCOME_FRAME_BUFFER] = frame_buffer_create(claim->frame_buffer_bytes);
-    if (descriptors[WELCOME_FRAME_BUFFER] < 0 || !threads_create())
+    if (descriptors[WELCOME_FRAME_BUFFER] < 0 || !threads_create(sources_thread_added, sources_thread_removed))
         return CLAIM_NO_RESOURCES;
     descriptors[WELCOME_WAKE] = fcntl(frame_buffer.wake_fd, F_DUPFD_CLOEXEC, 0);
     descriptors[WELCOME_MEMORY] = fcntl(agent.memory_fd, F_DUPFD_CLOEXEC, 0);
@@ -79,7 +81,7 @@ ClaimResult ownership_begin(const Claim *claim, Welcome *welcome, int descriptor
     welcome->memo = memo;
     welcome->prepared_for_probes = agent.prepared_for_probes;
     welcome->now = now_sigsafe();
-    census_wanted = census_done = 0;
+    thread_dump_wanted = thread_dump_done = 0;
     phase = CLAIMED;
     return CLAIM_GRANTED;
 }
@@ -87,30 +89,30 @@ ClaimResult ownership_begin(const Claim *claim, Welcome *welcome, int descriptor
 static void take_settings(const Configure *wanted)
 {
     uint64_t now = now_sigsafe();
+    uint32_t sources = 0;
     for (Source source = 0; source < SOURCE_LIMIT; source++) {
         uint64_t finest = source == SOURCE_CPU || source == SOURCE_WALL ? FINEST_TIME_INTERVAL : 1;
-        agent.intervals[source] = wanted->intervals[source] > finest ? wanted->intervals[source] : finest;
+        const SourceSettings *settings = &wanted->sources[source];
+        agent.intervals[source] = settings->interval > finest ? settings->interval : finest;
+        sources |= (uint32_t)(settings->on != 0) << source;
         if (!source_wanted(source))
             agent.started_at[source] = now;
     }
     agent.max_stack_bytes = (uint32_t)smaller(wanted->max_stack_bytes, frame_buffer.capacity / 4) & ~7U;
     agent.wait_stride = wanted->wait_stride;
     agent.collection_spacing = wanted->collection_spacing ? wanted->collection_spacing : USUAL_COLLECTION_SPACING;
-    agent.state_in_native = wanted->state_in_native;
-    agent.sources = wanted->sources;
+    agent.sources = sources;
 }
 
 /* The first Configure starts everything. The threads come first, so that each is known with the
  * allocation interval that it has been using. */
 static bool start_sampling(const Configure *wanted)
 {
-    const ThreadLayout *layout = &wanted->layout;
+    const JvmLayout *layout = &wanted->layout;
     agent.layout = *layout;
-    park_locate(wanted);
     if (layout->debug_flag && libjvm_contains(layout->debug_flag))
         *(volatile bool *)layout->debug_flag = true;
     threads_refresh();
-    source_report(SOURCE_WALL, SOURCE_STATE_ON);
     agent.open = true;
     phase = SAMPLING;
     return jvm_worker_start();
@@ -119,7 +121,7 @@ static bool start_sampling(const Configure *wanted)
 bool ownership_configure(const Configure *wanted)
 {
     memo = wanted->memo;
-    census_wanted = wanted->census;
+    thread_dump_wanted = wanted->thread_dump;
     if (phase == SAMPLING && wanted->generation == agent.generation)
         return true;
     take_settings(wanted);
@@ -127,17 +129,17 @@ bool ownership_configure(const Configure *wanted)
     agent.generation = wanted->generation;
     if (phase == CLAIMED)
         return start_sampling(wanted);
-    jvm_worker_wake();
+    state_wake_worker_sigsafe();
     return true;
 }
 
 void ownership_end(void)
 {
-    agent.open = false;
     agent.sources = 0;
+    agent.open = false;
     cpu_stop();
-    errands_stop();
-    jvm_worker_wake();
+    requests_stop();
+    state_wake_worker_sigsafe();
     tick_interval = 0;
     phase = ENDING;
 }
@@ -147,14 +149,15 @@ static uint64_t run_sampling(uint64_t now)
     /* Waking up is most of what an idle agent costs, so maintenance goes along with a tick if it can. */
     if (now + MAINTENANCE_PERIOD / 2 >= maintain_at) {
         threads_refresh();
+        renames_give_up();
         cpu_maintain();
         frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);
         maintain_at = now + MAINTENANCE_PERIOD;
     }
-    if (!jvm_worker_knows_threads())
-        return now + (jvm_worker_reap() ? MAINTENANCE_PERIOD : WAITING_PERIOD);
-    if (census_wanted != census_done)
-        wall_census(census_done = census_wanted);
+    if (!state_knows_threads())
+        return maintain_at;
+    if (thread_dump_wanted != thread_dump_done)
+        wall_thread_dump(thread_dump_done = thread_dump_wanted);
     uint64_t wanted_interval = source_wanted(SOURCE_WALL) ? agent.intervals[SOURCE_WALL] : 0;
     if (wanted_interval && wanted_interval != tick_interval)
         wall_start(now);
@@ -172,7 +175,7 @@ uint64_t ownership_run(uint64_t now)
 {
     if (phase == SAMPLING)
         return run_sampling(now);
-    if (phase == ENDING && jvm_worker_reap() && agent.visitors == 0)
+    if (phase == ENDING && jvm_worker_reap())
         release_resources();
-    return phase == ENDING ? now + WAITING_PERIOD : UINT64_MAX;
+    return UINT64_MAX;
 }

@@ -1,42 +1,27 @@
 /* protocol.h: all that the agent and the sidecar share. docs/protocol.md explains the exchange.
- * An agent can never be unloaded, so nothing here may move or change its meaning. Structures grow
- * at their end; a reader takes fields that it did not receive as zero and skips unknown types. */
+ * The two only ever meet in the same version, so any change here needs a new number in AGENT_SOCKET_PREFIX. */
 #pragma once
+#include "agent/sources.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/socket.h>
 
-enum { PROTOCOL_VERSION = 2, OWNER_SILENCE_MS = 3000 };
-
 /* The agent listens on this abstract name, followed by "<its own pid>.<random id>". */
-#define AGENT_SOCKET_PREFIX "sidelight.agent."
+#define AGENT_SOCKET_PREFIX "sidelight.agent-3."
 
-#define LIBRARY_NAME "libsidelight.so"
+/* Every version has these in the names of its socket, its buffer and its library. That is how it tells the others. */
+#define ANY_AGENT_SOCKET_PREFIX "sidelight.agent"
+#define FRAME_BUFFER_NAME "sidelight-frames"
+#define LIBRARY_STEM "libsidelight"
+
+#define LIBRARY_NAME LIBRARY_STEM ".so"
 
 /* What Agent_OnAttach returns. */
 enum { AGENT_LOADED = 0, AGENT_VM_NOT_READY = 101, AGENT_CANNOT_LISTEN = 102, AGENT_BAD_OPTIONS = 103 };
 
-typedef enum {
-    SOURCE_CPU,
-    SOURCE_WALL,
-    SOURCE_ALLOC,
-    SOURCE_MONITOR,
-    SOURCE_PARK,
-    SOURCE_LIVE,
-    SOURCE_PERF_CLOCK, /* takes the place of the CPU timers; its samples arrive as SOURCE_CPU */
-    SOURCE_FIRST_COUNTER,
-    SOURCE_CALLS = 15, /* of probed methods */
-    SOURCE_LIMIT = 16,
-    SOURCE_UPKEEP = SOURCE_PERF_CLOCK, /* in source_nanoseconds: what no interval changes */
-} Source;
-
-enum {
-    FIRST_COUNTERS = 4,
-    COUNTER_LIMIT = 8,
-    THREAD_SLOT_LIMIT = 32768,
-    THREAD_NAME_LIMIT = 96,
-    CLASS_NAME_LIMIT = 1024
-};
+enum { OWNER_SILENCE_MS = 3000 };
+enum { THREAD_SLOT_LIMIT = 32768, THREAD_NAME_LIMIT = 96, CLASS_NAME_LIMIT = 1024 };
 
 typedef enum {
     SOURCE_STATE_OFF,
@@ -50,23 +35,26 @@ typedef enum {
 
 /* Messages, one a packet of a SOCK_SEQPACKET socket. */
 
-typedef enum { MESSAGE_GREETING = 1, MESSAGE_CLAIM, MESSAGE_WELCOME, MESSAGE_CONFIGURE, MESSAGE_ERRANDS } MessageType;
+typedef enum { MESSAGE_GREETING = 1, MESSAGE_CLAIM, MESSAGE_WELCOME, MESSAGE_CONFIGURE, MESSAGE_REQUESTS } MessageType;
 
 typedef struct {
-    uint32_t type, version;
-    uint32_t uid_allowed, reserved;
+    uint32_t type, uid_allowed;
     char library_directory[512];
 } Greeting;
 
-/* Comes with descriptors of the JVM's root or of library_directory, as proof of shared files. From version 2 on, the
- * library in that directory is proof too, and a claim of no buffer asks only for an introduction. */
+/* A sidecar, as it tells others where to find it. */
 typedef struct {
-    uint32_t type, version;
-    uint64_t frame_buffer_bytes;
-    char owner[128];
-} Claim;
+    uint32_t pid;  /* in its own namespace; 0 for no sidecar */
+    char url[252]; /* of its HTTP server */
+} Owner;
 
-enum { CLAIM_PROOF_LIMIT = 2 };
+/* Comes with a descriptor of the JVM's root or of the library in library_directory, as proof of shared files.
+ * A claim of no buffer asks only for an introduction. */
+typedef struct {
+    uint32_t type, unused;
+    uint64_t frame_buffer_bytes;
+    Owner owner;
+} Claim;
 
 typedef enum {
     CLAIM_GRANTED,
@@ -106,14 +94,14 @@ typedef struct {
 
 typedef struct {
     uint32_t type, result;
-    uint32_t error_number, reserved;
-    uint64_t now;  /* the JVM's CLOCK_MONOTONIC, which a time namespace may shift */
-    uint64_t memo; /* what an earlier owner left in Configure.memo */
+    uint32_t error_number;
+    uint32_t prepared_for_probes; /* by its load options */
+    uint64_t now;                 /* the JVM's CLOCK_MONOTONIC, which a time namespace may shift */
+    uint64_t memo;                /* what an earlier owner left in Configure.memo */
     VmTables tables;
-    char owner[128];
+    Owner owner;
     char otel_service_name[256];
     char otel_resource_attributes[2048];
-    uint32_t prepared_for_probes, unused; /* by its load options */
 } Welcome;
 
 /* The agent's whole knowledge of HotSpot. The first Configure of an ownership fixes it. */
@@ -121,32 +109,36 @@ typedef struct {
     uint32_t anchor_sp, anchor_pc, anchor_fp, state, os_thread, stack_base, stack_size; /* in JavaThread */
     uint32_t os_thread_id, os_thread_state;                                             /* in OSThread */
     uint32_t native_function;                                                           /* in Method */
-    uint32_t state_in_java;
+    uint32_t state_in_java, state_in_native;
     uint32_t sample_distance; /* where a thread may keep the bytes until its next allocation sample, or 0 */
-    uint64_t debug_flag;      /* address of a boolean of libjvm to switch on, or 0 */
-} ThreadLayout;
+    uint32_t unused;
+    uint64_t debug_flag; /* address of a boolean of libjvm to switch on, or 0 */
+    /* If not 0, the address of Unsafe's pointer to its methods, and the offset in those of the pointer to park. */
+    uint64_t unsafe_methods, park_offset;
+} JvmLayout;
 
 typedef struct {
     uint32_t type, config; /* as in perf_event_attr */
 } PerfCounter;
 
+/* What the sidecar wants of one source. */
+typedef struct {
+    uint64_t interval;   /* nanoseconds, bytes or events */
+    PerfCounter counter; /* from SOURCE_FIRST_COUNTER on */
+    uint32_t on, unused;
+} SourceSettings;
+
 /* The whole wanted state. Sending it again is the heartbeat. */
 typedef struct {
     uint32_t type, generation;
-    uint32_t sources; /* a bit for each Source */
     uint32_t max_stack_bytes;
-    uint32_t census, reserved; /* a new value asks for a tick of no weight, at once */
-    uint64_t memo;
-    uint64_t intervals[SOURCE_LIMIT]; /* nanoseconds, bytes or events */
-    PerfCounter counters[FIRST_COUNTERS];
-    ThreadLayout layout;
-    /* From version 2 on: */
-    PerfCounter more_counters[COUNTER_LIMIT - FIRST_COUNTERS];
-    uint32_t wait_stride;        /* only the waits that begin in one part in so many of the time are timed */
-    uint32_t state_in_native;    /* if not 0, a thread in that state that waits in the kernel has its sp and pc told */
+    uint32_t thread_dump; /* a new value asks for a tick at once */
+    uint32_t wait_stride; /* only the waits that begin in one part in so many of the time are timed */
+    uint32_t unused;
     uint64_t collection_spacing; /* if not 0, the least nanoseconds between collections that wake the reader */
-    /* If not 0, the address of Unsafe's pointer to its methods, and the offset in those of the pointer to park. */
-    uint64_t unsafe_methods, park_offset;
+    uint64_t memo;
+    JvmLayout layout;
+    SourceSettings sources[SOURCE_LIMIT];
 } Configure;
 
 /* The frame buffer: a control page, then a ring of records that start on cell boundaries. */
@@ -154,23 +146,23 @@ typedef struct {
 enum { CONTROL_BYTES = 4096, CELL_BYTES = 64 };
 enum { FRAME_BUFFER_MIN_BYTES = 64 << 10, FRAME_BUFFER_MAX_BYTES = 1 << 30 };
 
+/* What the agent tells of one source. */
 typedef struct {
-    _Atomic uint64_t count, weight;
-} DropCounter;
+    _Atomic uint32_t state, unused;
+    _Atomic uint64_t dropped_records, dropped_count, dropped_weight; /* that found no room */
+    /* The reader resets these two. The time is that in the agent's threads, handlers and callbacks. */
+    _Atomic uint64_t nanoseconds, timed_waits;
+} SourceStatus;
 
 typedef struct {
-    _Atomic uint64_t tail;       /* the reader has freed all before this position */
-    _Atomic uint64_t peak_bytes; /* the reader resets it */
+    _Atomic uint64_t tail;         /* the reader has freed all before this position */
+    _Atomic uint64_t peak_bytes;   /* the reader resets it */
+    _Atomic uint64_t awaited_tail; /* a JVM that is about to exit waits until the tail is here */
+    _Atomic uint32_t awaiting;     /* a futex: 1 during that wait, which the reader ends */
     _Atomic uint32_t reader_woken;
-    _Atomic uint32_t applied_generation;
-    _Atomic uint32_t untimed_threads; /* threads for which the kernel refused a timer */
-    _Atomic uint32_t reserved;
-    _Atomic uint32_t source_states[SOURCE_LIMIT];
-    DropCounter dropped[SOURCE_LIMIT];
-    _Atomic uint64_t dropped_records[SOURCE_LIMIT];
-    /* The reader resets these. Time in the agent's threads, handlers and callbacks, by source from version 2 on: */
-    _Atomic uint64_t agent_nanoseconds, source_nanoseconds[SOURCE_LIMIT];
-    _Atomic uint64_t timed_waits[SOURCE_LIMIT];
+    _Atomic uint32_t applied_generation; /* the agent wakes the reader when it changes */
+    _Atomic uint32_t untimed_threads;    /* threads for which the kernel refused a timer */
+    SourceStatus sources[SOURCE_LIMIT];
 } FrameBufferControl;
 
 /* The low bits of a cell's first word. The rest is a record's length, or a free cell's position,
@@ -211,7 +203,22 @@ typedef struct {
     uint64_t address, bytes;
 } StackSegment;
 
-/* Variable part: kernel addresses (leaf first), both segments, thread name, class signature. */
+typedef enum {
+    LABEL_VALUE_TEXT = 1, /* modified UTF-8, which ends at a zero byte if it has one */
+    LABEL_VALUE_NUMBER,   /* of one or two uint64_t; the first is the more significant */
+} LabelValueType;
+
+/* The key and the value follow, unaligned. The key is that of a row in config/labels.c, or of one of the SampleIds. */
+typedef struct {
+    uint8_t type, key_bytes;
+    uint16_t value_bytes;
+} LabelHeader;
+
+enum { LABEL_AREA_LIMIT = 1024 };
+
+#define THREAD_NAME_KEY "thread.name"
+
+/* Variable part: kernel addresses (leaf first), both segments, the signature of the leaf's class, and the labels. */
 typedef struct {
     RecordHeader header;
     uint16_t source, flags;
@@ -223,7 +230,7 @@ typedef struct {
     FrameAnchor anchor;
     uint64_t registers[REGISTER_LIMIT];
     StackSegment segments[2];
-    uint16_t kernel_frames, thread_name_bytes, class_name_bytes, reserved;
+    uint16_t kernel_frames, class_name_bytes, label_bytes, unused;
 } SampleRecord;
 
 static inline uint32_t thread_key_slot(uint32_t key)
@@ -231,14 +238,13 @@ static inline uint32_t thread_key_slot(uint32_t key)
     return key & 0xffff;
 }
 
-/* A wall sample only tells where a thread now is. Ticks hand out the weight. */
+/* A wall sample only tells where a thread now is. The ticks tell for how long it stays there. */
 typedef enum { TICK_ABSENT, TICK_AS_TOLD, TICK_DROPPED } TickMark;
 
 /* Variable part: a TickMark byte for each thread slot. */
 typedef struct {
     RecordHeader header;
-    uint64_t count, weight;
-    uint32_t census, reserved; /* not 0 on the tick that answers Configure.census */
+    uint64_t thread_dump; /* not 0 on the tick that answers Configure.thread_dump */
 } TickRecord;
 
 typedef struct {
@@ -250,7 +256,6 @@ typedef struct {
     RecordHeader header;
     uint64_t last_id;
     uint64_t collected_id; /* objects with a lower id have survived a collection */
-    uint32_t object_bytes, reserved;
 } LiveObjectsRecord;
 
 /* A call of a probed method has ended. Variable part: the thread's name. */
@@ -260,29 +265,29 @@ typedef struct {
     uint64_t thread_id, start, duration;
 } CallRecord;
 
-/* Errands, from version 2 on. MESSAGE_ERRANDS has two descriptors: a stream socket, and a sealed memfd for the probes'
- * counters. On the socket, each request gets one reply; both are an ErrandHead and its bytes. When the socket
+/* Agent requests. MESSAGE_REQUESTS has two descriptors: a stream socket, and a sealed memfd for the probes'
+ * counters. On the socket, each request gets one reply; both are an AgentRequestHead and its bytes. When the socket
  * closes, every class is restored. */
-enum { ERRAND_SOCKET, ERRAND_COUNTERS, ERRAND_DESCRIPTORS };
-enum { COUNTERS_BYTES = 512 << 10, CHANGED_CLASS_LIMIT = 2048, ERRAND_BYTE_LIMIT = 64 << 20 };
+enum { REQUEST_SOCKET, REQUEST_COUNTERS, REQUEST_DESCRIPTORS };
+enum { COUNTERS_BYTES = 512 << 10, CHANGED_CLASS_LIMIT = 2048, AGENT_REQUEST_BYTE_LIMIT = 64 << 20 };
 
 typedef enum {
-    ERRAND_START_PROBES = 1, /* a class's name, a zero, and its file; see agent/probe_calls.h */
-    ERRAND_LIST_CLASSES,     /* patterns for signatures, each ended by a zero; gives ListedClass entries */
-    ERRAND_FETCH_CLASS,      /* argument: its id; gives its file */
-    ERRAND_STAGE_CLASS,      /* argument: its id; the file that it is to get, or nothing for its own */
-    ERRAND_CHANGE_CLASSES,   /* ids of 8 bytes, which get what was staged, all or none */
-    ERRAND_COUNT_HEAP,       /* argument: HEAP_ bits; gives CountedClass entries, as many as the reply's argument,
-                                and then CountedReference entries */
-} Errand;
+    REQUEST_START_PROBES = 1, /* a class's name, a zero, and its file; see agent/requests/probe_calls.h */
+    REQUEST_LIST_CLASSES,     /* patterns for signatures, each ended by a zero; gives ListedClass entries */
+    REQUEST_FETCH_CLASS,      /* argument: its id; gives its file */
+    REQUEST_STAGE_CLASS,      /* argument: its id; the file that it is to get, or nothing for its own */
+    REQUEST_CHANGE_CLASSES,   /* ids of 8 bytes, which get what was staged, all or none */
+    REQUEST_HEAP_HISTOGRAM,   /* argument: HEAP_ bits; gives CountedClass entries, as many as the reply's argument,
+                            and then CountedReference entries */
+} AgentRequestType;
 
 enum { HEAP_COLLECT_FIRST = 1, HEAP_INSTANCES = 2, HEAP_REFERENCES = 4 /* with the instances */ };
 
 typedef struct {
-    uint32_t code; /* an Errand; in a reply, a jvmtiError */
+    uint32_t code; /* an AgentRequestType; in a reply, a jvmtiError */
     uint32_t bytes;
     uint64_t argument;
-} ErrandHead;
+} AgentRequestHead;
 
 /* The counters' first word rises whenever a new list would differ. */
 typedef struct {
@@ -305,10 +310,5 @@ typedef struct {
 /* What the probes' class passes to its native method, beside the probe's number. */
 enum { REPORT_STACK = 1, REPORT_CALL = 2, REPORT_THROWN = 4 };
 
-_Static_assert(sizeof(CallRecord) == 56 && sizeof(ErrandHead) == 16 && sizeof(ListedClass) == 16, "wire layout");
-_Static_assert(sizeof(CountedClass) == 24 && sizeof(CountedReference) == 24, "wire layout");
-_Static_assert(sizeof(Greeting) == 528 && sizeof(Claim) == 144 && sizeof(Welcome) == 2640, "wire layout");
-_Static_assert(sizeof(Configure) == 312 && sizeof(FrameBufferControl) == 744, "wire layout");
-_Static_assert(sizeof(SampleRecord) == 128 + 8 * REGISTER_LIMIT && sizeof(TickRecord) == 48, "wire layout");
-_Static_assert(sizeof(LiveObjectsRecord) == 48, "wire layout");
+_Static_assert(sizeof(FrameBufferControl) <= CONTROL_BYTES, "the control page is full");
 _Static_assert(ATOMIC_LONG_LOCK_FREE == 2, "signal handlers need lock-free atomics");

@@ -1,8 +1,8 @@
 /* writers THREADS RECORDS_A_SECOND STACK_BYTES READING_NANOSECONDS: drives the agent's end of a frame buffer of the
  * default size against the sidecar's, and prints how many records were read and dropped. */
-#include "agent/frame_buffer.h"
-#include "agent/state.h"
-#include "agent/system.h"
+#include "agent/core/frame_buffer.h"
+#include "agent/core/state.h"
+#include "agent/core/system.h"
 #include "base/descriptor.h"
 #include "session/ring.h"
 
@@ -68,6 +68,6 @@ int main(int count, char **arguments)
         if (!ring_drain(&ring, read_slowly, &read))
             g_error("the frame buffer is damaged");
     }
-    printf("%" PRIu64 " %" PRIu64 "\n", read, (uint64_t)ring.control->dropped_records[SOURCE_CPU]);
+    printf("%" PRIu64 " %" PRIu64 "\n", read, (uint64_t)ring.control->sources[SOURCE_CPU].dropped_records);
     return 0;
 }

@@ -13,7 +13,7 @@ static const char *const thread_states[] = {
 /* clang-format off */
 const LabelType label_types[LABEL_LIMIT] = {
     [LABEL_THREAD_NAME] = {
-        .key = "thread.name", .filter = "thread", .help = "keep the threads of that name", .folds_digits = true,
+        .key = THREAD_NAME_KEY, .filter = "thread", .help = "keep the threads of that name", .folds_digits = true,
         .pushed_values = 64,
     },
     [LABEL_THREAD_STATE] = {

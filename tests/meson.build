@@ -8,12 +8,13 @@ executable('rewrite_classes', 'native/rewrite_classes.c', dependencies: sideligh
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
-foreach name : ['blobs', 'delivery', 'estimate', 'governor', 'history', 'layout', 'methods', 'profile', 'settings', 'text',
-                'wall_clock', 'window_codec']
+foreach name : ['blobs', 'delivery', 'estimate', 'governor', 'history', 'label_area', 'layout', 'methods', 'profile',
+                'settings', 'text', 'wall_clock', 'window_codec']
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
 endforeach
-ring_writer = files('../agent/frame_buffer.c', '../agent/frame_buffer_sigsafe.c', '../agent/system_sigsafe.c')
-executable('live_test', 'unit/live_test.c', '../agent/live.c', dependencies: sidelight, c_args: jdk_includes)
+ring_writer = files('../agent/core/frame_buffer.c', '../agent/core/frame_buffer_sigsafe.c',
+                    '../agent/core/system_sigsafe.c')
+executable('live_test', 'unit/live_test.c', '../agent/events/live.c', dependencies: sidelight, c_args: jdk_includes)
 executable('ring_test', 'unit/ring_test.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 executable('writers', '../bench/writers.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 

@@ -36,11 +36,22 @@ int connection_lock_loading(const Process *process)
     return abstract_socket_bind(name);
 }
 
-static int connect_agent(const Process *process, GError **error)
+/* Connects to a socket with that prefix that the process listens on. */
+static int connect_prefix(const Process *process, const char *prefix)
 {
     ProcessStatus status;
     if (!process_read_status(process, &status))
         return -1;
+    g_autofree char *pid = g_strdup_printf(".%d.", status.own_pid);
+    g_auto(GStrv) names = abstract_socket_list(prefix);
+    int fd = -1;
+    for (char **name = names; fd < 0 && *name; name++)
+        fd = strstr(*name, pid) ? connect_name(*name, process->pid) : -1;
+    return fd;
+}
+
+static int connect_agent(const Process *process, GError **error)
+{
     if (!process_shares_namespace(process, "net")) {
         auto_fd network = openat(process->directory, "ns/net", O_RDONLY | O_CLOEXEC);
         if (setns(network, CLONE_NEWNET) != 0) {
@@ -49,12 +60,14 @@ static int connect_agent(const Process *process, GError **error)
             return -1;
         }
     }
-    g_autofree char *prefix = g_strdup_printf(AGENT_SOCKET_PREFIX "%d.", status.own_pid);
-    g_auto(GStrv) names = abstract_socket_list(prefix);
-    int fd = -1;
-    for (char **name = names; fd < 0 && *name; name++)
-        fd = connect_name(*name, process->pid);
-    return fd;
+    return connect_prefix(process, AGENT_SOCKET_PREFIX);
+}
+
+OtherAgent connection_find_other_agent(const Process *process)
+{
+    auto_fd fd = connect_prefix(process, ANY_AGENT_SOCKET_PREFIX);
+    g_autofree char *buffer = fd >= 0 ? process_find_mapping(process, "memfd:" FRAME_BUFFER_NAME) : NULL;
+    return fd < 0 ? NO_OTHER_AGENT : buffer ? OTHER_AGENT_OWNED : OTHER_AGENT_DORMANT;
 }
 
 static bool receive(Connection *connection, void *message, size_t bytes, MessageType type)
@@ -72,22 +85,20 @@ static bool receive(Connection *connection, void *message, size_t bytes, Message
     return *(const uint32_t *)message == type;
 }
 
-/* A directory's descriptor opens a way into our files. Only the first agents need one, and only the one that holds
- * the library is shown, to a process that we can see. */
+/* A directory's descriptor would open a way into our files, so the JVM is shown only its own root, or the library. */
 static int open_proof(const Process *process, const Greeting *greeting)
 {
     int root = *process->hidden_agent ? -1 : openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (root >= 0 || !*greeting->library_directory)
         return root;
     auto_fd volume = open(greeting->library_directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    auto_fd library = openat(volume, LIBRARY_NAME, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    return descriptor_steal(library < 0 || greeting->version > 1 || *process->hidden_agent ? &library : &volume);
+    return openat(volume, LIBRARY_NAME, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 }
 
 static bool check_welcome(const Connection *connection, GError **error)
 {
     const Welcome *welcome = &connection->welcome;
-    g_autofree char *owner = g_utf8_make_valid(welcome->owner, -1);
+    g_autofree char *url = g_utf8_make_valid(welcome->owner.url, -1);
     switch (welcome->result) {
     case CLAIM_GRANTED:
         return connection->descriptors[WELCOME_DESCRIPTORS - 1] >= 0 ||
@@ -98,9 +109,10 @@ static bool check_welcome(const Connection *connection, GError **error)
     case CLAIM_TRY_AGAIN:
         return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its agent is not ready");
     case CLAIM_OWNED:
-        return fail_with_code(error, REFUSAL_ERROR, REFUSAL_OWNED,
-                              "it is being profiled by %s; use that sidecar, or stop it and this one takes over",
-                              owner);
+        return fail_with_code(
+            error, REFUSAL_ERROR, REFUSAL_OWNED,
+            "it is being profiled by the sidecar at %s (pid %u); use that sidecar, or stop it and this one takes over",
+            url, welcome->owner.pid);
     case CLAIM_NO_PROOF:
         return fail_with_code(
             error, REFUSAL_ERROR, REFUSAL_NO_SHARED_FILES,
@@ -129,14 +141,13 @@ static bool shake_hands(Connection *connection, const Process *process, Claim *c
                               "or load the agent with -agentpath:DIR/libsidelight.so=uid=%u",
                               geteuid(), geteuid());
     TERMINATE(greeting.library_directory);
-    connection->version = greeting.version;
     auto_fd proof = open_proof(process, &greeting);
     int64_t asked = clock_now();
     Welcome *welcome = &connection->welcome;
     if (!connection_send_descriptors(connection->socket, claim, sizeof *claim, &proof, proof >= 0) ||
         !receive(connection, welcome, sizeof *welcome, MESSAGE_WELCOME))
         return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "its agent does not answer");
-    TERMINATE(welcome->owner);
+    TERMINATE(welcome->owner.url);
     TERMINATE(welcome->otel_service_name);
     TERMINATE(welcome->otel_resource_attributes);
     int64_t answered = clock_now(), its_time = (int64_t)(welcome->now & INT64_MAX);
@@ -145,30 +156,30 @@ static bool shake_hands(Connection *connection, const Process *process, Claim *c
 }
 
 /* Returns it even if the handshake has failed, with an error then. NULL if no agent is listening. */
-static Connection *claim_agent(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error)
+static Connection *claim_agent(const Process *process, const char *own_url, uint64_t frame_buffer_bytes, GError **error)
 {
     g_autoptr(Connection) connection = g_new0(Connection, 1);
     memset(connection->descriptors, -1, sizeof connection->descriptors);
     connection->socket =
         *process->hidden_agent ? connect_name(process->hidden_agent, 0) : connect_agent(process, error);
-    Claim claim = { .type = MESSAGE_CLAIM, .version = PROTOCOL_VERSION, .frame_buffer_bytes = frame_buffer_bytes };
-    g_strlcpy(claim.owner, owner, sizeof claim.owner);
+    Claim claim = { .type = MESSAGE_CLAIM, .frame_buffer_bytes = frame_buffer_bytes, .owner.pid = (uint32_t)getpid() };
+    g_strlcpy(claim.owner.url, own_url, sizeof claim.owner.url);
     if (connection->socket < 0)
         return NULL;
     shake_hands(connection, process, &claim, error);
     return g_steal_pointer(&connection);
 }
 
-Connection *connection_open(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error)
+Connection *connection_open(const Process *process, const char *own_url, uint64_t frame_buffer_bytes, GError **error)
 {
-    g_autoptr(Connection) connection = claim_agent(process, owner, frame_buffer_bytes, error);
+    g_autoptr(Connection) connection = claim_agent(process, own_url, frame_buffer_bytes, error);
     return *error ? NULL : g_steal_pointer(&connection);
 }
 
 char *connection_ask_owner(const Process *process)
 {
     g_autoptr(Connection) connection = claim_agent(process, "", 0, NULL);
-    return connection && *connection->welcome.owner ? g_utf8_make_valid(connection->welcome.owner, -1) : NULL;
+    return connection && connection->welcome.owner.pid ? g_utf8_make_valid(connection->welcome.owner.url, -1) : NULL;
 }
 
 bool connection_send_descriptors(int socket, const void *message, size_t bytes, const int *descriptors, size_t count)
@@ -183,6 +194,11 @@ bool connection_send_descriptors(int socket, const void *message, size_t bytes, 
 
 bool connection_meet_hidden(const char *name, Process *process, GError **error)
 {
+    if (!g_str_has_prefix(name, AGENT_SOCKET_PREFIX)) {
+        auto_fd fd = connect_name(name, 0);
+        return fd >= 0 && fail_with_code(error, REFUSAL_ERROR, REFUSAL_NO_SHARED_PID_NAMESPACE,
+                                         "its agent is of another version of Sidelight; " OTHER_AGENT_CURE);
+    }
     Process unknown = { .directory = -1 };
     g_strlcpy(unknown.hidden_agent, name, sizeof unknown.hidden_agent);
     g_autoptr(Connection) connection = connection_open(&unknown, "", 0, error);

@@ -6,18 +6,21 @@
 
 typedef struct {
     int socket;
-    uint32_t version;
     int descriptors[WELCOME_DESCRIPTORS];
     Welcome welcome;      /* its strings are terminated */
     int64_t clock_offset; /* what turns the JVM's times into ours */
 } Connection;
 
 /* Returns NULL with no error if no agent is listening, and else with a Refusal. */
-Connection *connection_open(const Process *process, const char *owner, uint64_t frame_buffer_bytes, GError **error);
+Connection *connection_open(const Process *process, const char *own_url, uint64_t frame_buffer_bytes, GError **error);
 /* Learns which process an agent in another PID namespace belongs to. Fails with no error if it is in ours. */
 bool connection_meet_hidden(const char *name, Process *process, GError **error);
-/* What its owner calls itself, or NULL if it has no agent or no owner. The caller frees it. */
+/* The URL of its agent's owner, or NULL if it has no agent or no owner. The caller frees it. */
 char *connection_ask_owner(const Process *process);
+typedef enum { NO_OTHER_AGENT, OTHER_AGENT_DORMANT, OTHER_AGENT_OWNED } OtherAgent;
+
+/* Looks for an agent of another version, once connection_open() has found none of ours. It says nothing to it. */
+OtherAgent connection_find_other_agent(const Process *process);
 /* Keeps other sidecars from loading a second agent, until the descriptor is closed. -1 if one of them has it. */
 int connection_lock_loading(const Process *process);
 void connection_close(Connection *connection);

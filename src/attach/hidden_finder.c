@@ -44,7 +44,7 @@ bool hidden_finder_scan(HiddenFinder *finder, GError **error)
     const Settings *settings = finder->settings;
     if ((settings->pids && !settings->match) || settings->ancestor)
         return true;
-    g_auto(GStrv) names = abstract_socket_list(AGENT_SOCKET_PREFIX);
+    g_auto(GStrv) names = abstract_socket_list(ANY_AGENT_SOCKET_PREFIX);
     g_hash_table_foreach_remove(finder->settled, has_gone, names);
     for (char **name = names; *name; name++) {
         if (g_hash_table_contains(finder->settled, *name))

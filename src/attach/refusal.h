@@ -41,3 +41,4 @@ static inline const char *refusal_name(Refusal refusal)
 }
 
 #define AGENTPATH_CURE "start the JVM with -agentpath:DIR/libsidelight.so (`sidelight agent DIR` writes it)"
+#define OTHER_AGENT_CURE "write this version's agent with `sidelight agent DIR`, and restart the JVM with it"

@@ -52,15 +52,13 @@ static bool connect_to(JvmClient *client, const char *url, bool local, const Opt
 /* A sidecar that listens everywhere gives the host's name, but lets only loopback clients change anything. */
 static char *url_from_agent(const Process *process)
 {
-    g_autofree char *name = connection_ask_owner(process);
-    const char *start = name ? strstr(name, "http") : NULL;
-    g_autofree char *text = start ? g_strndup(start, strcspn(start, " ")) : NULL;
+    g_autofree char *text = connection_ask_owner(process);
     g_autoptr(GUri) uri = text ? g_uri_parse(text, G_URI_FLAGS_NONE, NULL) : NULL;
     const char *host = uri ? g_uri_get_host(uri) : NULL;
     if (!host)
         return NULL;
     bool loopback = g_hostname_is_ip_address(host) ? strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0
-                                                   : g_str_has_prefix(text, "http:");
+                                                   : strcmp(g_uri_get_scheme(uri), "http") == 0;
     return g_uri_join(G_URI_FLAGS_NONE, g_uri_get_scheme(uri), NULL, loopback ? "127.0.0.1" : host, g_uri_get_port(uri),
                       "", NULL, NULL);
 }

@@ -122,7 +122,6 @@ bool daemon_run(const DaemonOptions *options, GError **error)
     if (!listener.url && !listener_open(&listener, settings, error))
         return false;
     g_autofree char *url = listener.url;
-    g_autofree char *owner_name = g_strdup_printf("the sidecar at %s (pid %d)", url, getpid());
     g_autoptr(GArray) own_attributes = identity_of_sidecar(settings);
     Pusher *pusher = pusher_create(settings, own_attributes, error);
     if (!pusher)
@@ -130,7 +129,7 @@ bool daemon_run(const DaemonOptions *options, GError **error)
     _Atomic int sessions = 0;
     Daemon daemon = { { settings, event_plan_create(settings),
                         history_create(settings->history_duration, (size_t)settings->history_memory), pusher,
-                        crash_brake_create(), &sessions, owner_name },
+                        crash_brake_create(), &sessions, url },
                       .collections = collections_create(),
                       .settings_are_wrong = options->settings_are_wrong };
     daemon.registry = registry_create(&daemon.context);

@@ -118,7 +118,7 @@ bool layout_has_scopes(const Layout *layout)
            (present(layout->nmethod_scopes_begin) || present(layout->nmethod_scopes_offset.offset));
 }
 
-ThreadLayout layout_for_agent(const Layout *layout)
+JvmLayout layout_for_agent(const Layout *layout)
 {
     /* Where the state is not exported, it is the int before the one that is. */
     uint64_t os_state = present(layout->os_thread_state)         ? layout->os_thread_state
@@ -126,7 +126,7 @@ ThreadLayout layout_for_agent(const Layout *layout)
                                                                  : layout->os_thread_id.offset;
     /* The tables lack the allocation sampler, which has always come next. The agent proves that before it writes. */
     uint64_t sampler = layout->thread_allocated_bytes + sizeof(int64_t);
-    return (ThreadLayout){
+    return (JvmLayout){
         .anchor_sp = (uint32_t)(layout->thread_anchor + layout->anchor_sp),
         .anchor_pc = (uint32_t)(layout->thread_anchor + layout->anchor_pc),
         .anchor_fp = (uint32_t)(layout->thread_anchor + layout->anchor_fp),
@@ -138,6 +138,7 @@ ThreadLayout layout_for_agent(const Layout *layout)
         .os_thread_state = (uint32_t)os_state,
         .native_function = (uint32_t)layout->method_bytes,
         .state_in_java = (uint32_t)layout->state_in_java,
+        .state_in_native = (uint32_t)layout->state_in_native,
         .sample_distance = sampler < LARGEST_THREAD_OFFSET ? (uint32_t)sampler : 0,
     };
 }

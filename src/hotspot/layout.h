@@ -127,7 +127,7 @@ typedef struct {
 bool layout_read(Layout *layout, Memory *memory, const VmTables *tables, GError **error);
 /* Without these, compiled frames have no inlined frames and no lines. */
 bool layout_has_scopes(const Layout *layout);
-ThreadLayout layout_for_agent(const Layout *layout);
+JvmLayout layout_for_agent(const Layout *layout);
 
 static inline bool present(uint64_t member)
 {

@@ -106,7 +106,7 @@ static void note_class(ProbeRegistry *registry, const Class *class, const char *
 static bool stage(Classes *classes, const Class *class, GBytes *file, GError **error)
 {
     g_autoptr(GBytes) reply =
-        agent_request(classes->agent_requests, ERRAND_STAGE_CLASS, &(uint64_t){ class->id },
+        agent_request(classes->agent_requests, REQUEST_STAGE_CLASS, &(uint64_t){ class->id },
                       file ? g_bytes_get_data(file, NULL) : NULL, file ? g_bytes_get_size(file) : 0, error);
     return reply != NULL;
 }
@@ -183,7 +183,7 @@ bool classes_list(Classes *classes, bool *overflowed, GError **error)
     g_autoptr(GString) patterns = class_patterns(classes->registry);
     uint64_t left_out = 0;
     g_autoptr(GBytes) reply =
-        agent_request(classes->agent_requests, ERRAND_LIST_CLASSES, &left_out, patterns->str, patterns->len, error);
+        agent_request(classes->agent_requests, REQUEST_LIST_CLASSES, &left_out, patterns->str, patterns->len, error);
     if (!reply)
         return false;
     *overflowed = left_out > 0;
@@ -220,7 +220,7 @@ static bool fetch(Classes *classes, Class *class)
     }
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) bytes =
-        agent_request(classes->agent_requests, ERRAND_FETCH_CLASS, &(uint64_t){ class->id }, NULL, 0, &error);
+        agent_request(classes->agent_requests, REQUEST_FETCH_CLASS, &(uint64_t){ class->id }, NULL, 0, &error);
     class->file = bytes ? class_file_parse(bytes, &error) : NULL;
     if (class->file)
         intrinsics_mark(class->file, class->name);
@@ -329,7 +329,7 @@ static bool change(Classes *classes, Class **changed, guint count, GError **erro
     for (guint i = 0; i < count; i++)
         ids[i] = changed[i]->id;
     g_autoptr(GError) problem = NULL;
-    g_autoptr(GBytes) reply = agent_request(classes->agent_requests, ERRAND_CHANGE_CLASSES, &(uint64_t){ 0 }, ids,
+    g_autoptr(GBytes) reply = agent_request(classes->agent_requests, REQUEST_CHANGE_CLASSES, &(uint64_t){ 0 }, ids,
                                             count * sizeof *ids, &problem);
     if (!reply && problem->domain != AGENT_REQUEST_ERROR) {
         g_propagate_error(error, g_steal_pointer(&problem));

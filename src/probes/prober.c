@@ -62,8 +62,8 @@ static bool start(Prober *prober, GError **error)
     g_autoptr(GBytes) file = probe_class_file(prober->modular);
     g_autoptr(GString) request = g_string_new_len(PROBE_CLASS, sizeof PROBE_CLASS);
     g_string_append_len(request, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
-    g_autoptr(GBytes) reply =
-        agent_request(prober->agent_requests, ERRAND_START_PROBES, &(uint64_t){ 0 }, request->str, request->len, error);
+    g_autoptr(GBytes) reply = agent_request(prober->agent_requests, REQUEST_START_PROBES, &(uint64_t){ 0 },
+                                            request->str, request->len, error);
     LOCK_SCOPE(&prober->registry.mutex);
     if (reply)
         probe_registry_start(&prober->registry, agent_requests_counters(prober->agent_requests));

@@ -11,7 +11,6 @@ void agent_link_configure(AgentLink *link, const Configure *wanted)
         return;
     link->configure = *wanted;
     link->configure.generation++;
-    link->changed_at = clock_now();
     link->unsent = true;
 }
 
@@ -22,6 +21,14 @@ void agent_link_keep_alive(AgentLink *link, int64_t now)
         link->sent_at = now;
         link->unsent = false;
     }
+}
+
+bool agent_link_is_idle(const AgentLink *link)
+{
+    for (Source source = 0; source < SOURCE_LIMIT; source++)
+        if (link->configure.sources[source].on)
+            return false;
+    return true;
 }
 
 int64_t agent_link_expiry(const AgentLink *link)
@@ -46,7 +53,7 @@ void agent_link_read_states(const AgentLink *link, const FrameBufferControl *con
     if (control->applied_generation == link->configure.generation)
         progress->answered = wanted;
     for (Source source = 0; source < SOURCE_LIMIT; source++) {
-        uint32_t state = control->source_states[source];
+        uint32_t state = control->sources[source].state;
         if (state != SOURCE_STATE_OFF && state != progress->source_states[source]) {
             progress->source_states[source] = state;
             log_problem(link, wanted, source, state);

@@ -9,7 +9,7 @@ typedef struct {
     int pid;
     Configure configure;
     bool unsent;
-    int64_t changed_at, sent_at;
+    int64_t sent_at;
 } AgentLink;
 
 #define HEARTBEAT_PERIOD (700 * MILLISECOND)
@@ -18,6 +18,7 @@ typedef struct {
 void agent_link_configure(AgentLink *link, const Configure *wanted);
 /* Sends the configuration if it is unsent, or a heartbeat is due. */
 void agent_link_keep_alive(AgentLink *link, int64_t now);
+bool agent_link_is_idle(const AgentLink *link); /* no source is wanted */
 /* When the agent stops sampling, unless it hears from us before. */
 int64_t agent_link_expiry(const AgentLink *link);
 /* Updates which of the wanted events are on, and the states of their sources. A new problem is logged. */

@@ -11,6 +11,6 @@ typedef struct {
     History *history;
     Pusher *pusher;
     CrashBrake *brake;
-    _Atomic int *sessions;  /* how many JVMs are attached */
-    const char *owner_name; /* what other sidecars are told */
+    _Atomic int *sessions; /* how many JVMs are attached */
+    const char *own_url;   /* what other sidecars and commands are told */
 } SessionContext;

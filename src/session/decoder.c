@@ -37,8 +37,7 @@ void decoder_finish(Decoder *decoder)
     wall_clock_destroy(decoder->wall);
     live_heap_destroy(decoder->live);
     g_hash_table_unref(decoder->class_frames);
-    for (int i = 0; i < KNOWN_THREADS; i++)
-        stack_release(decoder->known_threads[i]);
+    label_reader_clear(&decoder->labels);
 }
 
 void decoder_forget_live(Decoder *decoder)
@@ -71,7 +70,8 @@ static Frame *class_frame(Decoder *decoder, const char *bytes, size_t length)
 typedef struct {
     SampleRecord fixed;
     Capture capture;
-    const char *thread_name, *class_name;
+    const char *class_name;
+    const uint8_t *labels;
 } ParsedSample;
 
 static bool parse_sample(const Decoder *decoder, const Record *record, ParsedSample *parsed)
@@ -79,9 +79,9 @@ static bool parse_sample(const Decoder *decoder, const Record *record, ParsedSam
     const SampleRecord *fixed = &parsed->fixed;
     record_copy_fixed(record, &parsed->fixed, sizeof *fixed);
     uint64_t room = record->header.variable_bytes, kernel_bytes = fixed->kernel_frames * sizeof(uint64_t);
-    if (fixed->segments[0].bytes > room || fixed->segments[1].bytes > room ||
-        fixed->thread_name_bytes > THREAD_NAME_LIMIT || fixed->class_name_bytes > CLASS_NAME_LIMIT ||
-        kernel_bytes + fixed->segments[0].bytes + fixed->segments[1].bytes + fixed->thread_name_bytes +
+    if (fixed->segments[0].bytes > room || fixed->segments[1].bytes > room || fixed->label_bytes > LABEL_AREA_LIMIT ||
+        fixed->class_name_bytes > CLASS_NAME_LIMIT ||
+        kernel_bytes + fixed->segments[0].bytes + fixed->segments[1].bytes + fixed->label_bytes +
                 fixed->class_name_bytes >
             room)
         return false;
@@ -99,24 +99,9 @@ static bool parse_sample(const Decoder *decoder, const Record *record, ParsedSam
     const uint8_t *next = record->variable + kernel_bytes;
     for (int i = 0; i < SEGMENT_COUNT; next += fixed->segments[i++].bytes)
         capture->segments[i] = (CopiedSegment){ fixed->segments[i].address, fixed->segments[i].bytes, next };
-    parsed->thread_name = (const char *)next;
-    parsed->class_name = parsed->thread_name + fixed->thread_name_bytes;
+    parsed->class_name = (const char *)next;
+    parsed->labels = next + fixed->class_name_bytes;
     return true;
-}
-
-/* The decoder holds the result. */
-static LabelSet thread_labels(Decoder *decoder, const ParsedSample *parsed)
-{
-    char copy[THREAD_NAME_LIMIT + 1] = "";
-    size_t bytes = parsed->fixed.thread_name_bytes;
-    memcpy(copy, parsed->thread_name, bytes);
-    LabelSet *known = &decoder->known_threads[thread_key_slot(parsed->fixed.thread_key) % KNOWN_THREADS];
-    if (strlen(copy) != bytes || strcmp(label_set_get(*known, LABEL_THREAD_NAME), copy) != 0) {
-        g_autofree char *name = text_from_java(copy, bytes);
-        stack_release(*known);
-        *known = label_set_with(NO_LABELS, LABEL_THREAD_NAME, name);
-    }
-    return *known;
 }
 
 static ThreadState thread_state(const Decoder *decoder, const SampleRecord *fixed)
@@ -171,9 +156,11 @@ static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
     bool in_java = event == EVENT_CPU && parsed.capture.in_java;
     if (!events_hold(decoder->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
         return event;
-    Sample sample = { find_stack(decoder, &parsed, event, time), thread_labels(decoder, &parsed), (uint8_t)event,
-                      amount(fixed->count), amount(fixed->weight) };
-    SampleIds ids = { .thread = fixed->tid };
+    const KnownLabels *known = label_area_read(&decoder->labels, fixed->thread_key, parsed.labels, fixed->label_bytes);
+    Sample sample = { find_stack(decoder, &parsed, event, time), known->labels, (uint8_t)event, amount(fixed->count),
+                      amount(fixed->weight) };
+    SampleIds ids = known->ids;
+    ids.thread = fixed->tid;
     if (event == EVENT_WALL) {
         Sample place = { sample.stack,
                          label_set_with(sample.labels, LABEL_THREAD_STATE,
@@ -202,8 +189,8 @@ static void decode_tick(Decoder *decoder, const Record *record, int64_t time)
     if (wall_clock_tick(decoder->wall,
                         &(Tick){ time, decoder->cpu_interval, record->variable, record->header.variable_bytes }))
         recording_add_tick(decoder->recording, time);
-    if (tick.census)
-        decoder->thread_dump = tick.census;
+    if (tick.thread_dump)
+        decoder->thread_dump = (uint32_t)tick.thread_dump;
 }
 
 static void decode_call(Decoder *decoder, const Record *record, int64_t time)
@@ -251,14 +238,14 @@ Event decode_record(Decoder *decoder, const Record *record, int64_t time)
 
 static bool take_drops(Decoder *decoder, const FrameBufferControl *control, Source source, Sample *sample)
 {
-    DropCounter *booked = &decoder->dropped[source];
-    uint64_t count = control->dropped[source].count - booked->count,
-             weight = control->dropped[source].weight - booked->weight;
+    const SourceStatus *status = &control->sources[source];
+    Drops *booked = &decoder->dropped[source];
+    uint64_t count = status->dropped_count - booked->count, weight = status->dropped_weight - booked->weight;
     Event event = event_of_source(source);
     if ((count == 0 && weight == 0) || event == NO_EVENT || event_is_snapshot(event))
         return false;
-    uint64_t records = control->dropped_records[source] - decoder->dropped_records[source];
-    decoder->dropped_records[source] += records;
+    uint64_t records = status->dropped_records - booked->records;
+    booked->records += records;
     booked->count += count;
     booked->weight += weight;
     /* The count of an allocation or a wait is scaled up, and so is not the number of samples. */

@@ -2,6 +2,7 @@
 #pragma once
 #include "model/metrics.h"
 #include "probes/prober.h"
+#include "session/label_area.h"
 #include "session/ring.h"
 #include "session/wall_clock.h"
 #include "store/recording.h"
@@ -14,7 +15,9 @@ typedef struct {
 
 typedef struct LiveHeap LiveHeap;
 
-enum { KNOWN_THREADS = 256 };
+typedef struct {
+    uint64_t records, count, weight;
+} Drops;
 
 typedef struct {
     /* Set by the owner: */
@@ -32,9 +35,8 @@ typedef struct {
     LiveHeap *live;
     int64_t live_since, swept_at;
     GHashTable *class_frames;
-    LabelSet known_threads[KNOWN_THREADS];
-    DropCounter dropped[SOURCE_LIMIT];
-    uint64_t dropped_records[SOURCE_LIMIT];
+    LabelReader labels;
+    Drops dropped[SOURCE_LIMIT]; /* those that have been booked */
 } Decoder;
 
 void decoder_start(Decoder *decoder);

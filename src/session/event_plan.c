@@ -25,23 +25,16 @@ EventSet event_plan_for_window(const EventPlan *plan, bool rotate, uint64_t numb
 void event_plan_configure(const EventPlan *plan, EventSet events, const int64_t periods[EVENT_LIMIT],
                           Configure *configure)
 {
-    configure->sources = 0;
+    SourceSettings *sources = configure->sources;
     for (Event event = 0; event < EVENT_LIMIT; event++) {
         const EventType *type = &event_types[event];
-        if (event_of_source(type->source) != event)
-            continue;
-        configure->sources |= (uint32_t)events_hold(events, event) << type->source;
-        configure->intervals[type->source] = (uint64_t)periods[event];
-        uint32_t counter = type->source - SOURCE_FIRST_COUNTER;
-        if (type->is_perf)
-            *(counter < FIRST_COUNTERS ? &configure->counters[counter]
-                                       : &configure->more_counters[counter - FIRST_COUNTERS]) = type->perf;
+        if (event_of_source(type->source) == event)
+            sources[type->source] =
+                (SourceSettings){ (uint64_t)periods[event], type->perf, events_hold(events, event) };
     }
     /* A thread in Java code gets its stack from its CPU samples. */
-    if (events & (EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_THREADS)))
-        configure->sources |= 1U << SOURCE_CPU;
-    if (plan->perf_clock && events_hold(events, EVENT_CPU))
-        configure->sources |= 1U << SOURCE_PERF_CLOCK;
+    sources[SOURCE_CPU].on |= events_hold(events, EVENT_WALL) || events_hold(events, EVENT_THREADS);
+    sources[SOURCE_PERF_CLOCK].on = plan->perf_clock && events_hold(events, EVENT_CPU);
 }
 
 static const char *perf_refusal(uint32_t error_number)

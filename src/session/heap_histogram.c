@@ -75,7 +75,7 @@ HeapHistogram *heap_histogram_parse(GBytes *reply, uint64_t class_count)
 
 HeapHistogram *heap_histogram_take(AgentRequests *agent_requests, uint64_t parts, GError **error)
 {
-    g_autoptr(GBytes) reply = agent_request(agent_requests, ERRAND_COUNT_HEAP, &parts, NULL, 0, error);
+    g_autoptr(GBytes) reply = agent_request(agent_requests, REQUEST_HEAP_HISTOGRAM, &parts, NULL, 0, error);
     return reply ? heap_histogram_parse(reply, parts) : NULL;
 }
 

@@ -18,6 +18,7 @@ bool inspection_open(Inspection *inspection, const Connection *connection, uint3
     inspection->walker = walker_create(inspection->vm, descriptors[WELCOME_MAPS], descriptors[WELCOME_ROOT], max_depth);
     BooleanFlag flag = vm_flag(inspection->memory, &layout, "DebugNonSafepoints");
     inspection->debug_flag = flag.is_default && !flag.value ? flag.address : 0;
+    inspection->switched_on_late = flag.is_default && flag.value;
     inspection->inlining_switched_off = !flag.value && !inspection->debug_flag;
     inspection->archiving_flag = vm_archiving_flag(inspection->memory, &layout);
     return true;
@@ -33,8 +34,8 @@ void inspection_close(Inspection *inspection)
 void inspection_locate_park(const Inspection *inspection, Configure *configure)
 {
     MethodPlace park = methods_locate(inspection->vm->methods, "jdk/internal/misc/Unsafe", "park");
-    configure->unsafe_methods = park.methods;
-    configure->park_offset = park.offset;
+    configure->layout.unsafe_methods = park.methods;
+    configure->layout.park_offset = park.offset;
 }
 
 /* A memo is the last older compile id plus one. */
@@ -44,7 +45,7 @@ uint64_t inspection_find_older_code(Inspection *inspection, uint64_t memo)
     memory_start_epoch(vm->memory);
     if (inspection->inlining_switched_off)
         vm->last_older_compile_id = INT32_MAX;
-    else if (inspection->debug_flag || memo == MEMO_UNFINISHED)
+    else if (inspection->debug_flag || memo == MEMO_UNFINISHED || (!memo && inspection->switched_on_late))
         vm->last_older_compile_id = blobs_newest_compile_id(vm->blobs);
     else
         vm->last_older_compile_id = memo ? (int32_t)MIN(memo - 1, INT32_MAX) : 0;

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t debug_flag;        /* for the agent to switch on, or 0 */
     const char *archiving_flag; /* as vm_archiving_flag() */
     bool inlining_switched_off;
+    bool switched_on_late; /* the flag is on, by an agent that came at some time after the start */
 } Inspection;
 
 /* The error's code is a Refusal. Close it even after a failure. */

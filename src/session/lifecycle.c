@@ -50,7 +50,7 @@ static void note_touch(Lifecycle *lifecycle)
 
 static Connection *connect_agent(const Lifecycle *lifecycle, GError **error)
 {
-    return connection_open(&lifecycle->target->process, lifecycle->context->owner_name,
+    return connection_open(&lifecycle->target->process, lifecycle->context->own_url,
                            (uint64_t)lifecycle->context->settings->frame_buffer, error);
 }
 
@@ -99,11 +99,21 @@ static Connection *load_and_connect(Lifecycle *lifecycle, GError **error)
     Connection *connection = connect_agent(lifecycle, error);
     if (connection || *error)
         return connection;
+    OtherAgent other = connection_find_other_agent(&lifecycle->target->process);
+    if (other == OTHER_AGENT_OWNED) {
+        fail_with_code(
+            error, REFUSAL_ERROR, REFUSAL_OWNED,
+            "it is being profiled by another version of Sidelight; stop that sidecar and this one takes over");
+        return NULL;
+    }
     bool watched = lifecycle->crash_watch != NULL;
     note_touch(lifecycle);
     if (!load_agent(lifecycle, error)) {
         if (!watched && lifecycle->request.signals == 0 && (*error)->code != REFUSAL_NO_ANSWER)
             g_clear_pointer(&lifecycle->crash_watch, crash_watch_destroy);
+        if (other == OTHER_AGENT_DORMANT)
+            g_prefix_error(error, "its agent is of another version of Sidelight; " OTHER_AGENT_CURE
+                                  ". No second agent can be loaded, since ");
         return NULL;
     }
     lifecycle->has_agent = true;

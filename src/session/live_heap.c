@@ -43,7 +43,7 @@ void live_heap_destroy(LiveHeap *heap)
 static void add_to_class(const LiveHeap *heap, Tally *tally, Sample sample)
 {
     Frame *class = (Frame *)(uintptr_t)stack_leaf(sample.stack);
-    Sample row = { stack_intern(&class, 1), NO_LABELS, EVENT_ALLOC, sample.count,
+    Sample row = { stack_intern(&class, 1), NO_LABELS,    EVENT_ALLOC,    sample.count,
                    sample.weight,           sample.taken, sample.variance };
     if (heap->classes[CLASS_ALLOCATED].length >= CLASS_LIMIT && !tally_find(&heap->classes[CLASS_ALLOCATED], &row)) {
         stack_release(row.stack);
@@ -101,22 +101,17 @@ SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record)
 {
     LiveObjectsRecord report;
     record_copy_fixed(record, &report, sizeof report);
-    if (report.object_bytes < sizeof(LiveObject))
-        return NULL;
     heap->report++;
     heap->last_id = report.last_id;
     Tally survivors = { 0 }, young = { 0 };
     Origin lost = { stack_of_mark(MARK_DROPPED), NO_STACK, 0 };
-    for (size_t i = 0; i < record->header.variable_bytes / report.object_bytes; i++) {
+    for (size_t i = 0; i < record->header.variable_bytes / sizeof(LiveObject); i++) {
         LiveObject object;
-        memcpy(&object, record->variable + i * report.object_bytes, sizeof object);
+        memcpy(&object, record->variable + i * sizeof(LiveObject), sizeof object);
         Origin *origin = g_hash_table_lookup(heap->origins, GSIZE_TO_POINTER(object.id));
         origin = origin ? origin : &lost;
         origin->report = heap->report;
-        Sample sample = { origin->stack,
-                          origin->labels,
-                          EVENT_LIVE,
-                          (int64_t)(object.count & INT64_MAX),
+        Sample sample = { origin->stack, origin->labels, EVENT_LIVE, (int64_t)(object.count & INT64_MAX),
                           (int64_t)(object.weight & INT64_MAX) };
         sample_reckon_error(&sample);
         tally_add(object.id < report.collected_id ? &survivors : &young, &sample);

@@ -34,7 +34,7 @@ static int64_t take(_Atomic uint64_t *counter, uint64_t limit)
 void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *totals)
 {
     for (Source source = 0; source < SOURCE_LIMIT; source++) {
-        int64_t spent = take(&control->source_nanoseconds[source], HOUR);
+        int64_t spent = take(&control->sources[source].nanoseconds, HOUR);
         Event event = event_of_source(source);
         totals->agent = add_saturating(totals->agent, spent);
         if (event != NO_EVENT)
@@ -42,8 +42,9 @@ void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *tota
         if (event != EVENT_CALLS)
             charge(meter, knob_of_event(event), spent);
     }
-    charge(meter, KNOB_WAIT_STRIDE, take(&control->timed_waits[SOURCE_MONITOR], UINT32_MAX) * MONITOR_EVENTS_COST);
-    charge(meter, KNOB_WAIT_STRIDE, take(&control->timed_waits[SOURCE_PARK], UINT32_MAX) * PARK_TIMING_COST);
+    charge(meter, KNOB_WAIT_STRIDE,
+           take(&control->sources[SOURCE_MONITOR].timed_waits, UINT32_MAX) * MONITOR_EVENTS_COST);
+    charge(meter, KNOB_WAIT_STRIDE, take(&control->sources[SOURCE_PARK].timed_waits, UINT32_MAX) * PARK_TIMING_COST);
 }
 
 MeasuredCost meter_take_cost(Meter *meter, int64_t now, Budget budget)

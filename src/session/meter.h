@@ -19,7 +19,7 @@ typedef struct {
 } Meter;
 
 void meter_start(Meter *meter, int64_t pushing_cpu);
-/* Books a record of that event, which took so long to decoder. */
+/* Books a record of that event, which took so long to decode. */
 void meter_note_record(Meter *meter, Event event, int64_t duration);
 void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *totals);
 

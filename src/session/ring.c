@@ -4,9 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 bool ring_map(Ring *ring, int fd, GError **error)
 {
@@ -81,6 +84,14 @@ bool ring_drain(Ring *ring, RecordReader *read, void *context)
         position += bytes;
     }
     return true;
+}
+
+bool ring_answer_flush(Ring *ring)
+{
+    FrameBufferControl *control = ring->control;
+    if (control->awaiting && ring->tail >= control->awaited_tail && atomic_exchange(&control->awaiting, 0))
+        syscall(SYS_futex, &control->awaiting, FUTEX_WAKE, 1);
+    return control->awaiting;
 }
 
 void record_copy_fixed(const Record *record, void *to, size_t bytes)

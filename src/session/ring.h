@@ -24,5 +24,7 @@ bool ring_map(Ring *ring, int fd, GError **error);
 void ring_unmap(Ring *ring);
 /* Returns false if the ring is damaged. */
 bool ring_drain(Ring *ring, RecordReader *read, void *context);
-/* Copies the fixed part. Fields that an older agent does not send become zero. */
+/* Lets an exiting JVM go once its last records have been read. Returns whether it is still waiting. */
+bool ring_answer_flush(Ring *ring);
+/* Copies the fixed part. What a damaged record lacks becomes zero. */
 void record_copy_fixed(const Record *record, void *to, size_t bytes);

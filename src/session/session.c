@@ -37,6 +37,7 @@ typedef struct {
     ThreadDump dump;
     TargetProgress progress;
     bool paused, quiet;
+    bool left_record;      /* the last batch ended before one that was too new for it */
     int64_t drained_until; /* all records from before this have been read */
     int64_t batch_end, record_at;
     int64_t peak_in_window, peak_in_last_window;
@@ -77,7 +78,8 @@ static bool read_record(const Record *record, void *context)
 {
     Session *session = context;
     int64_t time = (int64_t)(record->header.time + (uint64_t)session->connection->clock_offset);
-    if (time >= session->batch_end && time - clock_now() < FUTURE_LIMIT)
+    session->left_record = time >= session->batch_end && time - clock_now() < FUTURE_LIMIT;
+    if (session->left_record)
         return false;
     Event event = decode_record(&session->decoder, record, CLAMP(time, 1, session->batch_end));
     int64_t now = clock_now();
@@ -103,6 +105,7 @@ static bool drain(Session *session, int64_t until, bool at_edge)
     walker_start_batch(session->inspection.walker);
     session->record_at = clock_now();
     session->quiet = true;
+    session->left_record = false;
     decoder_lost_ticks(&session->decoder, session->ring.control);
     bool intact = ring_drain(&session->ring, read_record, session);
     decoder_drops(&session->decoder, session->ring.control, until - 1);
@@ -194,14 +197,14 @@ static bool catch_up(Session *session, int64_t now)
     return true;
 }
 
-static int64_t next_wake(const Session *session)
+static int64_t next_wake(Session *session)
 {
     int64_t period = session->quiet || rates_are_coarse(&session->rates) ? THRIFTY_DRAIN_PERIOD : DRAIN_PERIOD;
-    bool answer_due = session->progress.answered != session->decoder.wanted &&
-                      session->drained_until - session->link.changed_at < START_TIMEOUT;
-    if (session->dump.asked_at || answer_due)
+    if (ring_answer_flush(&session->ring) && session->left_record)
+        period = MILLISECOND;
+    else if (session->dump.asked_at)
         period = DRAIN_PERIOD / 10;
-    else if (session->link.configure.sources == 0)
+    else if (agent_link_is_idle(&session->link))
         period = HEARTBEAT_PERIOD;
     int64_t reader_edge = recording_next_reader_edge(session->recording, session->drained_until);
     int64_t awaited = command_queue_earliest_time(session->target->commands, COMMAND_CATCH_UP);
@@ -241,6 +244,17 @@ static void sample(Session *session)
     target->sampling_since = 0;
 }
 
+static void await_first_answer(Session *session)
+{
+    FrameBufferControl *control = session->ring.control;
+    for (int64_t deadline = clock_now() + START_TIMEOUT; clock_now() < deadline;) {
+        control->reader_woken = 0;
+        if (control->applied_generation != 0 || !wait_until(session, MIN(deadline, clock_now() + HEARTBEAT_PERIOD)))
+            return;
+        agent_link_keep_alive(&session->link, clock_now());
+    }
+}
+
 static void start_agent(Session *session)
 {
     Inspection *inspection = &session->inspection;
@@ -250,7 +264,6 @@ static void start_agent(Session *session)
         .max_stack_bytes = (uint32_t)session->context->settings->max_stack_bytes,
         .memo = inspection->debug_flag ? MEMO_UNFINISHED : memo,
         .layout = layout_for_agent(&inspection->vm->layout),
-        .state_in_native = (uint32_t)inspection->vm->layout.state_in_native,
     };
     session->link.configure.layout.debug_flag = inspection->debug_flag;
     inspection_locate_park(inspection, &session->link.configure);
@@ -258,13 +271,11 @@ static void start_agent(Session *session)
     schedule_open_window(&session->schedule, session->drained_until);
     want_events(session);
     agent_link_keep_alive(&session->link, clock_now());
-    int64_t deadline = clock_now() + START_TIMEOUT;
-    while (session->ring.control->applied_generation == 0 && clock_now() < deadline &&
-           wait_until(session, clock_now() + MILLISECOND))
-        agent_link_keep_alive(&session->link, clock_now());
+    await_first_answer(session);
     session->link.configure.memo = inspection_find_older_code(inspection, memo);
     session->link.unsent = true;
     agent_link_keep_alive(&session->link, clock_now());
+    session->ring.control->reader_woken = 0;
     read_control_page(session);
 }
 

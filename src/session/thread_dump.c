@@ -15,11 +15,11 @@ void thread_dump_snapshot(const Decoder *decoder)
 void thread_dump_advance(ThreadDump *dump, bool is_wanted, AgentLink *link, const Decoder *decoder)
 {
     int64_t now = clock_now();
-    bool answered = decoder->thread_dump == link->configure.census, overdue = now - dump->asked_at > TIMEOUT;
+    bool answered = decoder->thread_dump == link->configure.thread_dump, overdue = now - dump->asked_at > TIMEOUT;
     if (!is_wanted) {
         dump->asked_at = 0;
     } else if (dump->asked_at == 0 || (!answered && overdue)) {
-        link->configure.census++;
+        link->configure.thread_dump++;
         link->unsent = true;
         dump->asked_at = now;
     } else if (answered && (overdue || !wall_clock_awaits_stacks(decoder->wall))) {

@@ -84,9 +84,13 @@ int main(int count, char **arguments)
     memory_destroy(plain);
     Configure wanted = { .type = MESSAGE_CONFIGURE,
                          .generation = 1,
-                         .sources = (1 << SOURCE_PERF_CLOCK) - 1,
                          .max_stack_bytes = 16384,
-                         .intervals = { 4 * MILLISECOND, 100 * MILLISECOND, 16 << 20, MILLISECOND, MILLISECOND },
+                         .sources = { [SOURCE_CPU] = { 4 * MILLISECOND, .on = true },
+                                      [SOURCE_WALL] = { 100 * MILLISECOND, .on = true },
+                                      [SOURCE_ALLOC] = { 16 << 20, .on = true },
+                                      [SOURCE_LIVE] = { .on = true },
+                                      [SOURCE_MONITOR] = { MILLISECOND, .on = true },
+                                      [SOURCE_PARK] = { MILLISECOND, .on = true } },
                          .layout = layout_for_agent(&layout) };
     for (int round = 0; round < ROUNDS && connection_configure(connection, &wanted); round++) {
         g_usleep(50000);

@@ -49,14 +49,18 @@ def ring_record(kind, fixed, variable):
 def ring_seed():
     def sample(source):
         start = struct.pack("<HHIIHHQQQQQQ", source, 3, 1, 1 << 16, 8, 0, 1, 100, 1, 0x1010, 0, 0) + bytes(17 * 8)
-        return ring_record(1, start + struct.pack("<QQQQHHHH", 0x1000, 64, 0, 0, 0, 4, 2, 0), bytes(64) + b"main[B")
+        labels = (
+            struct.pack("<BBH", 2, 7, 8) + b"span_id" + bytes(8) + struct.pack("<BBH", 1, 11, 4) + b"thread.namemain"
+        )
+        sizes = struct.pack("<QQQQHHHH", 0x1000, 64, 0, 0, 0, 2, len(labels), 0)
+        return ring_record(1, start + sizes, bytes(64) + b"[B" + labels)
 
-    tick = ring_record(2, struct.pack("<QQII", 1, 100, 1, 0), b"\1\2\0")
-    live = ring_record(3, struct.pack("<QQII", 1, 2, 24, 0), struct.pack("<QQQ", 1, 1, 100))
-    return b"".join([*map(sample, range(5)), tick, live])
+    tick = ring_record(2, struct.pack("<Q", 1), b"\1\2\0")
+    live = ring_record(3, struct.pack("<QQ", 1, 2), struct.pack("<QQQ", 1, 1, 100))
+    return b"".join([*map(sample, range(7)), tick, live])
 
 
-def census_seed():
+def heap_histogram_seed():
     signatures = [b"", b"La/B;", b"[[I", b"La/B$$Lambda.0x1f;", b"La/B;"]
     classes = b"".join(struct.pack("<QQQ", 2, 48, len(signature)) + signature for signature in signatures)
     references = b"".join(struct.pack("<IIIIQ", origin, 2, origin % 2, 0, 3) for origin in (0, 1, 2, 4))
@@ -104,7 +108,7 @@ def seeds(target):
             b"0\0\0\0\0\0\x06\x0a\x04\x08\x01\x12\x00",
         ],
         "frame_buffer": [ring_seed()],
-        "heap_histogram": [census_seed()],
+        "heap_histogram": [heap_histogram_seed()],
         "jvm_text": [
             b"java\n-XX:VMOptionsFile=a\n@b\n-XX:Flags=c\n-cp\n'x y'\n-jar\n/a.jar\nJDK_JAVA_OPTIONS=-Xrs",
             b"[[La/B$$Lambda$1.0x1f;\xed\xa0\x81\xed\xb0\x80\xc0\x80",

@@ -1,8 +1,8 @@
 /* The agent's live heap in a made-up JVM, whose collections fall where a test wants them. */
-#include "agent/frame_buffer.h"
-#include "agent/jvm_worker.h"
-#include "agent/live.h"
-#include "agent/system.h"
+#include "agent/core/frame_buffer.h"
+#include "agent/core/state.h"
+#include "agent/core/system.h"
+#include "agent/events/live.h"
 
 #include <glib.h>
 
@@ -23,6 +23,7 @@ static struct {
     size_t count;
 } last_report;
 
+AgentState agent;
 FrameBuffer frame_buffer = { .capacity = FRAME_BUFFER_MIN_BYTES };
 
 void *frame_buffer_reserve_sigsafe(G_GNUC_UNUSED RecordType type, G_GNUC_UNUSED size_t fixed_bytes,
@@ -33,10 +34,6 @@ void *frame_buffer_reserve_sigsafe(G_GNUC_UNUSED RecordType type, G_GNUC_UNUSED 
 }
 
 void frame_buffer_finish_sigsafe(G_GNUC_UNUSED void *record, G_GNUC_UNUSED CellState committed_or_skipped)
-{
-}
-
-void jvm_worker_wake(void)
 {
 }
 

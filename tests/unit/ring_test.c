@@ -1,6 +1,6 @@
 /* The agent's writer against the sidecar's reader. */
-#include "agent/frame_buffer.h"
-#include "agent/state.h"
+#include "agent/core/frame_buffer.h"
+#include "agent/core/state.h"
 #include "base/descriptor.h"
 #include "session/ring.h"
 
@@ -80,7 +80,7 @@ static void test_racing_writers_lose_no_weight(void)
     for (int i = 0; i < WRITERS; i++)
         g_thread_join(writers[i]);
     g_assert_cmpuint(read, >, 0);
-    g_assert_cmpuint(read + ring.control->dropped[SOURCE_CPU].weight, ==,
+    g_assert_cmpuint(read + ring.control->sources[SOURCE_CPU].dropped_weight, ==,
                      WRITERS * (RECORDS_EACH + 1ULL) * RECORDS_EACH / 2);
     close_ring(&ring);
 }

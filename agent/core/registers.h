@@ -1,0 +1,36 @@
+/* registers.h: an interrupted thread's registers, on each architecture. Safe in a signal handler. */
+#pragma once
+#include "agent/protocol.h"
+
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+
+/* Code may keep data this far below its stack pointer. */
+enum { RED_ZONE_BYTES = 128, STACK_POINTER = 7, PROGRAM_COUNTER = 16 };
+
+static inline uint64_t interrupted_register(const ucontext_t *context, int dwarf_number)
+{
+    static const uint8_t dwarf_order[REGISTER_LIMIT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+    };
+    return (uint64_t)context->uc_mcontext.gregs[dwarf_order[dwarf_number]];
+}
+
+#elif defined(__aarch64__)
+
+/* The signal's own frame lies right below the stack pointer. */
+enum { RED_ZONE_BYTES = 0, STACK_POINTER = 31, PROGRAM_COUNTER };
+
+static inline uint64_t interrupted_register(const ucontext_t *context, int dwarf_number)
+{
+    const mcontext_t *machine = &context->uc_mcontext;
+    if (dwarf_number < STACK_POINTER)
+        return machine->regs[dwarf_number];
+    return dwarf_number == STACK_POINTER ? machine->sp : machine->pc;
+}
+
+#else
+#error "Sidelight runs on x86-64 and aarch64 only"
+#endif

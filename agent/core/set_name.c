@@ -1,0 +1,46 @@
+#include "agent/core/set_name.h"
+
+#include "agent/core/binder.h"
+#include "agent/core/java_threads.h"
+#include "agent/core/libjvm.h"
+#include "agent/core/other_agents.h"
+#include "agent/core/renames.h"
+#include "agent/core/state.h"
+#include "agent/core/system.h"
+
+typedef void JNICALL NamingFunction(JNIEnv *jni, jobject thread, jstring name);
+
+static NamingFunction *jvm_set_native_name;
+
+static void JNICALL set_native_name(JNIEnv *jni, jobject thread, jstring text)
+{
+    if (state_knows_threads() && state_enter_sigsafe()) {
+        ThreadSlot *slot = java_threads_find(jni, thread);
+        if (slot)
+            renames_announce(jni, slot, text);
+        state_leave_sigsafe();
+    }
+    jvm_set_native_name(jni, thread, text);
+}
+
+/* Only before JDK 26 is a method's id the address of a pointer to it. */
+static bool is_wrapped_by_another(jmethodID id)
+{
+    uintptr_t method = 0, function = 0;
+    kernel_copy_sigsafe(&method, (uintptr_t)id, sizeof method);
+    kernel_copy_sigsafe(&function, method + agent.layout.native_function, sizeof function);
+    return function && !libjvm_contains(function) && !other_agents_contain(function);
+}
+
+void set_name_wrap(JNIEnv *jni)
+{
+    static char name[] = "setNativeName", signature[] = "(Ljava/lang/String;)V";
+    if (jvm_set_native_name)
+        return;
+    jvm_set_native_name = (NamingFunction *)libjvm_function("JVM_SetNativeThreadName");
+    jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
+    jmethodID id = class ? (*jni)->GetMethodID(jni, class, name, signature) : NULL;
+    (*jni)->ExceptionClear(jni);
+    if (jvm_set_native_name && id && !is_wrapped_by_another(id))
+        binder_bind(jni, class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)set_native_name });
+}

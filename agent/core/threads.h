@@ -1,0 +1,82 @@
+/* threads.h: a slot for each thread of the process.
+ * Threads: threads_lock() guards the table. No JNI or JVMTI call is made under it. A thread reads
+ * its own slot with no lock. Others may read its JavaThread and its stack under the lock, because
+ * its ThreadEnd callback takes the lock to clear java_thread.
+ * Memory: address space for THREAD_SLOT_LIMIT slots, for one ownership. Only the slots that were used cost any. */
+#pragma once
+#include "agent/core/thread_name.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum { NO_TIMER = -1, PERF_RING_LIMIT = 1 + COUNTER_LIMIT, KERNEL_NAME_BYTES = 16 };
+
+/* What the sidecar was last told of a thread's place. */
+typedef struct {
+    bool valid, in_java;
+    uint8_t state, unchecked_ticks;
+    uint32_t since; /* milliseconds, which wrap */
+    FrameAnchor anchor;
+    uint64_t cpu_time;
+} ToldPlace;
+
+/* What the handler of one of the JVM's own threads has found out about it. */
+typedef struct {
+    uintptr_t stack_low, stack_high;
+    char name[KERNEL_NAME_BYTES];
+    bool is_named;
+} VmThread;
+
+/* What a tick reads of an idle thread is in the first cache line. */
+typedef struct {
+    _Alignas(64) _Atomic uint32_t key; /* 0 while free */
+    pid_t tid;
+    _Atomic uintptr_t java_thread;
+    ToldPlace told;
+    _Atomic bool renamed; /* since the last tick */
+    _Atomic bool renamed_in_silence;
+    uintptr_t stack_low, stack_high;
+    VmThread vm;
+    uint32_t next;
+    int timer;
+    bool timer_refused, java_ended, in_alloc_sample;
+    _Atomic bool reading_perf;
+    uint64_t random, alloc_interval, short_waits;
+    void *_Atomic perf_rings[PERF_RING_LIMIT];
+    void *_Atomic object; /* see renames.h */
+    ThreadName name;
+} ThreadSlot;
+
+_Static_assert(offsetof(ThreadSlot, renamed) < 64, "a tick reads one cache line");
+
+typedef struct {
+    ThreadSlot *slots;
+    _Atomic uint32_t used; /* no slot from here on was ever taken */
+} ThreadTable;
+
+extern ThreadTable threads;
+
+typedef void ThreadVisitor(ThreadSlot *slot);
+
+/* The two are called under the lock, as a slot is taken and given back. */
+bool threads_create(ThreadVisitor *added, ThreadVisitor *removed);
+void threads_destroy(void);
+void threads_lock(void);
+void threads_unlock(void);
+/* Finds the threads that no JVMTI event announces, and forgets those that have exited. */
+void threads_refresh(void);
+/* Where a thread waits in the kernel. Fails if it is running. */
+bool threads_find_waiting(pid_t tid, uintptr_t *sp, uintptr_t *pc);
+/* Takes the lock around each call. */
+void threads_for_each(ThreadVisitor *visit);
+
+/* These need the lock. Returns NULL if the table is full. */
+ThreadSlot *threads_find_or_add(pid_t tid);
+void threads_remove(ThreadSlot *slot);
+
+static inline ThreadSlot *threads_by_key_sigsafe(uint32_t key)
+{
+    uint32_t index = thread_key_slot(key);
+    return key && index < threads.used && threads.slots[index].key == key ? &threads.slots[index] : NULL;
+}

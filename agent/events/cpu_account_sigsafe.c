@@ -1,0 +1,4 @@
+#include "agent/core/system.h"
+#include "agent/events/cpu_account.h"
+
+HANDLER_DATA CpuAccount cpu_account;

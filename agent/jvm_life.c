@@ -1,0 +1,151 @@
+#include "agent/jvm_life.h"
+
+#include "agent/core/frame_buffer.h"
+#include "agent/core/java_threads.h"
+#include "agent/core/jvmti_switch.h"
+#include "agent/core/libjvm.h"
+#include "agent/core/renames.h"
+#include "agent/core/system.h"
+#include "agent/source_table.h"
+
+#define EXIT_TIMEOUT (200 * MILLISECOND)
+
+static _Atomic bool ready, ready_when_created;
+static _Atomic uint32_t has_sampled;
+static uint64_t start_timeout;
+static _Atomic bool collection_announced;
+static _Atomic uint64_t announced_at;
+
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jvmti, (void)jni, (void)thread;
+    ready = true;
+    for (uint64_t now = now_sigsafe(), deadline = now + start_timeout; !has_sampled && now < deadline;
+         now = now_sigsafe()) {
+        struct timespec left = to_timespec(deadline - now);
+        futex_wait(&has_sampled, false, &left);
+    }
+}
+
+static void unlink_java_thread(ThreadSlot *slot)
+{
+    slot->java_ended = true;
+    slot->java_thread = 0;
+}
+
+/* The sidecar can name the last samples only while the JVM's memory is still there. */
+static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    (void)jvmti, (void)jni;
+    agent.vm_is_dead = true;
+    if (!state_enter_sigsafe())
+        return;
+    threads_for_each(unlink_java_thread); /* no ThreadEnd comes after this event */
+    renames_give_up();
+    frame_buffer_flush(EXIT_TIMEOUT);
+    state_leave_sigsafe();
+}
+
+static void wake_reader(void)
+{
+    if (!state_enter_sigsafe())
+        return;
+    frame_buffer_wake_reader_sigsafe();
+    state_leave_sigsafe();
+}
+
+/* A collection may free the classes and the code that waiting samples point at, so they are read first. */
+static void JNICALL on_collection_start(jvmtiEnv *jvmti)
+{
+    (void)jvmti;
+    sources_collection_started();
+    uint64_t now = now_sigsafe();
+    collection_announced = now - announced_at >= agent.collection_spacing;
+    if (collection_announced) {
+        announced_at = now;
+        wake_reader();
+    }
+}
+
+static void JNICALL on_collection_finish(jvmtiEnv *jvmti)
+{
+    (void)jvmti;
+    if (collection_announced)
+        wake_reader();
+}
+
+static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jvmti;
+    if (!state_enter_sigsafe())
+        return;
+    ThreadSlot *slot = java_threads_start(jni, thread);
+    if (slot)
+        sources_java_thread_started(jni, slot);
+    state_leave_sigsafe();
+}
+
+bool jvm_take_environment(void)
+{
+    jvmtiEnv *jvmti;
+    if (agent.jvmti)
+        return true;
+    if ((*agent.vm)->GetEnv(agent.vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
+        return false;
+    jvmtiEventCallbacks callbacks = {
+        .VMInit = on_vm_init,
+        .VMDeath = on_vm_death,
+        .GarbageCollectionStart = on_collection_start,
+        .GarbageCollectionFinish = on_collection_finish,
+        .ThreadStart = on_thread_start,
+        .ThreadEnd = java_threads_on_end,
+    };
+    sources_set_callbacks(&callbacks);
+    (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
+    agent.jvmti = jvmti;
+    return true;
+}
+
+void jvm_await_start(const LoadOptions *options)
+{
+    start_timeout = options->wait;
+    /* An environment makes virtual threads dearer for good. The JVMs that have them can be asked
+     * without one whether they are ready. */
+    if (!options->wait && !options->probes && !libjvm_reports_created())
+        ready_when_created = true;
+    else if (jvm_take_environment())
+        jvmti_switch_event(JVMTI_EVENT_VM_INIT, true);
+    /* From then on the compilers note which methods they inline, so a probe discards only the code that has its own. */
+    agent.prepared_for_probes =
+        options->probes && agent.jvmti &&
+        (*agent.jvmti)->AddCapabilities(agent.jvmti, &(jvmtiCapabilities){ .can_retransform_classes = 1 }) ==
+            JVMTI_ERROR_NONE;
+}
+
+void jvm_mark_ready(void)
+{
+    ready = true;
+}
+
+bool jvm_is_ready(void)
+{
+    return !agent.vm_is_dead && (ready || (ready_when_created && libjvm_reports_created()));
+}
+
+void jvm_mark_sampled(void)
+{
+    if (!atomic_exchange(&has_sampled, true))
+        futex_wake(&has_sampled);
+}
+
+void jvm_switch_life_events(bool on)
+{
+    jvmti_switch_event(JVMTI_EVENT_THREAD_END, on);
+    jvmti_switch_event(JVMTI_EVENT_THREAD_START, on);
+    jvmti_switch_event(JVMTI_EVENT_VM_DEATH, on);
+    if (on)
+        (*agent.jvmti)
+            ->AddCapabilities(agent.jvmti, &(jvmtiCapabilities){ .can_generate_garbage_collection_events = 1 });
+    jvmti_switch_event(JVMTI_EVENT_GARBAGE_COLLECTION_START, on);
+    jvmti_switch_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, on);
+}

@@ -1,0 +1,16 @@
+/* changed_classes.h: hands class files to the sidecar, and to the JVM those that the sidecar has rewritten. They are
+ * at hand before the JVM asks, so no thread ever waits for the sidecar. Threads: that of the requests. */
+#pragma once
+
+#include "agent/requests/reply.h"
+
+#include <jvmti.h>
+
+jvmtiError changed_classes_start(void);
+void changed_classes_stop(JNIEnv *jni); /* restores them all */
+
+/* As the requests in protocol.h. */
+jvmtiError changed_classes_list(JNIEnv *jni, const char *patterns, size_t bytes, Reply *reply);
+jvmtiError changed_classes_fetch(JNIEnv *jni, uint64_t id, Reply *reply);
+jvmtiError changed_classes_stage(uint64_t id, const char *file, size_t bytes);
+jvmtiError changed_classes_change(JNIEnv *jni, const uint64_t *ids, size_t count);

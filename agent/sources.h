@@ -1,0 +1,25 @@
+/* sources.h: the agent's sources of samples, one row each: its Source, and the SourceType that switches it.
+ * config/events.c has the sidecar's row for each. */
+#pragma once
+
+#define SOURCE_TABLE(ROW) \
+    ROW(CPU, cpu_source) \
+    ROW(WALL, wall_source) \
+    ROW(ALLOC, alloc_source) \
+    ROW(LIVE, live_source) \
+    ROW(MONITOR, monitor_source) \
+    ROW(PARK, park_source) \
+    ROW(CALLS, calls_source)
+
+enum { COUNTER_LIMIT = 8 };
+
+#define SOURCE_CONSTANT(name, type) SOURCE_##name,
+typedef enum {
+    SOURCE_TABLE(SOURCE_CONSTANT) /* and those that have no code of their own: */
+    SOURCE_UPKEEP,                /* has no samples; it counts the agent's fixed cost */
+    SOURCE_PERF_CLOCK,            /* takes the place of the CPU timers; its samples arrive as SOURCE_CPU */
+    SOURCE_FIRST_COUNTER,         /* of COUNTER_LIMIT perf counters */
+    SOURCE_LIMIT = 32,
+} Source;
+
+_Static_assert(SOURCE_FIRST_COUNTER + COUNTER_LIMIT <= SOURCE_LIMIT, "too many sources");

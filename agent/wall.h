@@ -1,9 +1,0 @@
-/* wall.h: tells the sidecar where every Java thread is, without signalling any. Listener only. */
-#pragma once
-#include <stdint.h>
-
-void wall_start(uint64_t now);
-uint64_t wall_next_tick(void);
-void wall_tick(uint64_t now); /* once that time has come */
-/* A tick of no weight, for a list of every thread's stack. */
-void wall_census(uint32_t census);
