@@ -1,4 +1,5 @@
 /* connection.h: the ownership of one agent. It lasts while Configure messages keep coming.
+ * Ownership: a Connection owns its socket and the descriptors that the agent sent. Closing it lets the agent go.
  * Threads: the caller must have a thread of its own, which may move to the JVM's network namespace. */
 #pragma once
 #include "agent/protocol.h"

@@ -1,5 +1,8 @@
 /* hidden_finder.h: finds JVMs in other PID namespaces by their preloaded agents, which listen in the network
- * namespace that a pod shares. Threads: one. */
+ * namespace that a pod shares.
+ * Ownership: it borrows the settings.
+ * Threads: the one that created it, on which the callback runs too.
+ * Memory: the name of each agent's socket, for as long as that exists. */
 #pragma once
 
 #include "attach/finder.h"

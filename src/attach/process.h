@@ -1,4 +1,6 @@
-/* process.h: one process, held by its /proc directory, so that a reused pid is never mistaken for it. */
+/* process.h: one process, held by its /proc directory, so that a reused pid is never mistaken for it.
+ * Ownership: a Process owns that directory's descriptor. The caller frees what the functions return.
+ * Threads: any, until it is closed; it keeps no other state. */
 #pragma once
 #include <glib.h>
 #include <stdbool.h>

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #define HEALS "; it is attached once there is room"
-/* For the application's next threads, and for those that a sidecar under the same limit starts on requested. */
+/* For the application's next threads, and for those that a sidecar under the same limit starts on demand. */
 enum { SPARE_THREADS = 4 };
 /* Attaching takes up to 13 at once. */
 enum { DESCRIPTORS = 20 };

@@ -14,10 +14,10 @@
 #define DEFAULT_DURATION (10 * SECOND)
 #define TABLE_ROWS "40"
 
-static void append_amount(GString *out, const json_t *row, const char *fate)
+static void append_amount(GString *out, const json_t *row, const char *stage)
 {
-    g_autofree char *instances_key = g_strconcat(fate, "_instances", NULL);
-    g_autofree char *bytes_key = g_strconcat(fate, "_bytes", NULL);
+    g_autofree char *instances_key = g_strconcat(stage, "_instances", NULL);
+    g_autofree char *bytes_key = g_strconcat(stage, "_bytes", NULL);
     g_autofree char *bytes = units_format_size(json_whole(row, bytes_key));
     g_autofree char *error_key = g_strconcat(bytes_key, "_error", NULL);
     g_autofree char *error = units_format_size(json_whole(row, error_key));

@@ -1,4 +1,5 @@
 /* daemon.h: puts the sidecar's parts together, and runs them until SIGTERM or SIGINT. Once in a process.
+ * Ownership: it owns the history, the pusher, the registry and the collections, and borrows the settings.
  * Threads: the main one runs it. Any may use a Daemon, whose fields never change, until the server has stopped. */
 #pragma once
 

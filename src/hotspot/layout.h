@@ -1,5 +1,6 @@
-/* layout.h: where HotSpot keeps things, as its own gHotSpotVMStructs tables tell.
- * Each row lists the names that releases have used. Code tests for a field, never for a release. */
+/* layout.h: where HotSpot keeps things, as its own gHotSpotVMStructs tables tell. Each row lists the names that
+ * releases have used. Code tests for a field, never for a release. A Layout is plain data, and never changes once it
+ * is read. */
 #pragma once
 #include "agent/protocol.h"
 #include "hotspot/memory.h"

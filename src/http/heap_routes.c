@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    Sample fates[CLASS_FATES];
+    Sample stages[OBJECT_STAGES];
 } ClassEstimate;
 
 static bool parse_selection(const GArray *parameters, Selection *selection, GError **error)
@@ -35,12 +35,13 @@ static bool has_room_for(const Selection *selection, const json_t *rows, const c
 
 static int compare_estimates(const void *left, const void *right)
 {
-    const Sample *a = (*(const ClassEstimate *const *)left)->fates, *b = (*(const ClassEstimate *const *)right)->fates;
-    ClassFate by = a[CLASS_LIVE].weight != b[CLASS_LIVE].weight ? CLASS_LIVE : CLASS_ALLOCATED;
+    const Sample *a = (*(const ClassEstimate *const *)left)->stages,
+                 *b = (*(const ClassEstimate *const *)right)->stages;
+    ObjectStage by = a[OBJECTS_LIVE].weight != b[OBJECTS_LIVE].weight ? OBJECTS_LIVE : OBJECTS_ALLOCATED;
     return (a[by].weight < b[by].weight) - (a[by].weight > b[by].weight);
 }
 
-static void add_fate(GPtrArray *ranked, GHashTable *by_name, const SampleSet *classes, ClassFate fate)
+static void add_stage(GPtrArray *ranked, GHashTable *by_name, const SampleSet *classes, ObjectStage stage)
 {
     for (size_t i = 0; classes && i < classes->length; i++) {
         const Sample *row = &classes->samples[i];
@@ -50,16 +51,16 @@ static void add_fate(GPtrArray *ranked, GHashTable *by_name, const SampleSet *cl
             g_ptr_array_add(ranked, estimate = g_memdup2(&(ClassEstimate){ .name = name }, sizeof *estimate));
             g_hash_table_insert(by_name, (void *)(uintptr_t)name, estimate);
         }
-        estimate->fates[fate] = *row;
+        estimate->stages[stage] = *row;
     }
 }
 
-static GPtrArray *rank_estimates(SampleSet *const classes[CLASS_FATES])
+static GPtrArray *rank_estimates(SampleSet *const classes[OBJECT_STAGES])
 {
     GPtrArray *ranked = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
-    for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
-        add_fate(ranked, by_name, classes[fate], fate);
+    for (ObjectStage stage = 0; stage < OBJECT_STAGES; stage++)
+        add_stage(ranked, by_name, classes[stage], stage);
     g_ptr_array_sort(ranked, compare_estimates);
     return ranked;
 }
@@ -79,20 +80,20 @@ static bool check_estimates(const Request *request, const TargetStatus *status, 
                           "there is no estimate without the live event: %s; an exact count needs none", problem);
 }
 
-static void describe_fate(json_t *row, const char *fate, const Sample *sum)
+static void describe_stage(json_t *row, const char *stage, const Sample *sum)
 {
     static const char *const names[] = { "_instances", "_bytes", "_bytes_error", "_samples" };
     const int64_t values[] = { sum->count, sum->weight, estimate_error(&(Estimate){ .variance = sum->variance }),
                                sum->taken };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *key = g_strconcat(fate, names[i], NULL);
+        g_autofree char *key = g_strconcat(stage, names[i], NULL);
         json_object_set_new(row, key, json_integer(values[i]));
     }
 }
 
 static Reply reply_with_estimates(const Request *request, Target *target, const Selection *selection)
 {
-    static const char *const fates[CLASS_FATES] = { "allocated", "live", "collected" };
+    static const char *const stages[OBJECT_STAGES] = { "allocated", "live", "collected" };
     query_catch_up(target, request->cancellation);
     g_auto(TargetStatus) status = target_status(target);
     g_autoptr(GError) error = NULL;
@@ -105,8 +106,8 @@ static Reply reply_with_estimates(const Request *request, Target *target, const 
         if (!has_room_for(selection, rows, estimate->name))
             continue;
         json_t *row = json_pack("{ss}", "class", estimate->name);
-        for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
-            describe_fate(row, fates[fate], &estimate->fates[fate]);
+        for (ObjectStage stage = 0; stage < OBJECT_STAGES; stage++)
+            describe_stage(row, stages[stage], &estimate->stages[stage]);
         json_array_append_new(rows, row);
     }
     return reply_json(json_pack("{ss sb so so so}", "target", status.resource->id, "exact", false, "from",

@@ -22,7 +22,7 @@ typedef enum { PROBE_BAD_SPEC = 1, PROBE_NO_MATCH, PROBE_CONFLICT, PROBE_NO_AGEN
 
 Prober *prober_create(const Settings *settings, AgentRequests *agent_requests, const Connection *connection, int pid,
                       const char *java_version, const char *archiving_flag);
-/* Call once the agent_requests are closed. What has been counted stays. */
+/* Call once the agent requests are closed. What has been counted stays. */
 void prober_close(Prober *prober);
 Prober *prober_hold(Prober *prober); /* both accept NULL */
 void prober_release(Prober *prober);

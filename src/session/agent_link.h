@@ -1,5 +1,7 @@
-/* agent_link.h: keeps the agent told of what is wanted, which is also the heartbeat, and learns from the control page
- * what it has made of that. Threads: the JVM's. */
+/* agent_link.h: sends the agent its configuration, which is also the heartbeat, and reads from the control page
+ * which sources work.
+ * Ownership: it borrows the connection, and allocates nothing.
+ * Threads: the JVM's. */
 #pragma once
 #include "attach/connection.h"
 #include "session/target.h"

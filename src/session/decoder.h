@@ -1,8 +1,12 @@
-/* decoder.h: turns the agent's records into samples of a recording. Threads: one. */
+/* decoder.h: turns the agent's records into samples of a recording.
+ * Ownership: it borrows what its owner sets, and owns the wall clock, the live heap and its caches.
+ * Threads: the JVM's.
+ * Memory: 4,096 frames of classes and KNOWN_THREADS label sets; see also wall_clock.h and live_heap.h. */
 #pragma once
 #include "model/metrics.h"
 #include "probes/prober.h"
 #include "session/label_area.h"
+#include "session/live_heap.h"
 #include "session/ring.h"
 #include "session/wall_clock.h"
 #include "store/recording.h"
@@ -12,8 +16,6 @@ typedef struct {
     int64_t samples[EVENT_LIMIT], dropped[EVENT_LIMIT], stacks[WALK_OUTCOMES];
     Histogram lock_waits;
 } SampleCounts;
-
-typedef struct LiveHeap LiveHeap;
 
 typedef struct {
     uint64_t records, count, weight;

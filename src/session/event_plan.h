@@ -1,4 +1,5 @@
-/* event_plan.h: which events the settings ask for, and what the agent is told for a set of them. */
+/* event_plan.h: which events the settings ask for, and what the agent is told for a set of them. Pure functions. A
+ * plan never changes, so any thread may read it. */
 #pragma once
 #include "config/settings.h"
 

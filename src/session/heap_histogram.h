@@ -1,4 +1,7 @@
-/* heap_histogram.h: the exact contents of a JVM's heap, by class. Taking one pauses the JVM. */
+/* heap_histogram.h: the exact contents of a JVM's heap, by class. Taking one pauses the JVM.
+ * Ownership: a histogram owns its counts, and its references point to its classes.
+ * Threads: that of a request, since taking one waits for the JVM.
+ * Memory: in proportion to the agent's reply, which has at most 64 MiB. */
 #pragma once
 
 #include "attach/agent_requests.h"

@@ -1,4 +1,7 @@
-/* inspection.h: all that it takes to walk the stacks of a JVM whose agent has let us in. */
+/* inspection.h: all that it takes to walk the stacks of a JVM whose agent has let us in.
+ * Ownership: it owns the memory's cache, the Hotspot and the walker, and borrows the connection's descriptors.
+ * Threads: the JVM's.
+ * Memory: see hotspot/hotspot.h and unwind/walker.h. */
 #pragma once
 #include "attach/connection.h"
 #include "unwind/walker.h"

@@ -1,4 +1,6 @@
-/* lifecycle.h: one JVM from its discovery to its end: attach, sample, and attach again when the agent is lost. */
+/* lifecycle.h: one JVM from its discovery to its end: attach, sample, and attach again when the agent is lost.
+ * Ownership: it borrows the context and the target, and owns each connection.
+ * Threads: this is what the JVM's thread runs. */
 #pragma once
 #include "session/context.h"
 #include "session/target.h"

@@ -14,7 +14,7 @@ struct LiveHeap {
     GHashTable *origins; /* by object id */
     uint32_t report;
     uint64_t last_id;
-    Tally classes[CLASS_FATES]; /* all but the first as of the last report */
+    Tally classes[OBJECT_STAGES]; /* all but the first as of the last report */
 };
 
 static void origin_destroy(void *data)
@@ -35,8 +35,8 @@ LiveHeap *live_heap_create(void)
 void live_heap_destroy(LiveHeap *heap)
 {
     g_hash_table_unref(heap->origins);
-    for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
-        tally_clear(&heap->classes[fate]);
+    for (ObjectStage stage = 0; stage < OBJECT_STAGES; stage++)
+        tally_clear(&heap->classes[stage]);
     g_free(heap);
 }
 
@@ -45,7 +45,8 @@ static void add_to_class(const LiveHeap *heap, Tally *tally, Sample sample)
     Frame *class = (Frame *)(uintptr_t)stack_leaf(sample.stack);
     Sample row = { stack_intern(&class, 1), NO_LABELS,    EVENT_ALLOC,    sample.count,
                    sample.weight,           sample.taken, sample.variance };
-    if (heap->classes[CLASS_ALLOCATED].length >= CLASS_LIMIT && !tally_find(&heap->classes[CLASS_ALLOCATED], &row)) {
+    if (heap->classes[OBJECTS_ALLOCATED].length >= CLASS_LIMIT &&
+        !tally_find(&heap->classes[OBJECTS_ALLOCATED], &row)) {
         stack_release(row.stack);
         row.stack = stack_of_mark(MARK_OTHER);
     }
@@ -54,37 +55,37 @@ static void add_to_class(const LiveHeap *heap, Tally *tally, Sample sample)
 }
 
 /* What is no longer watched has been collected. Both are estimates, so the difference can come out below zero. */
-static void reckon_fates(LiveHeap *heap, const Tally *survivors, const Tally *young)
+static void update_classes(LiveHeap *heap, const Tally *survivors, const Tally *young)
 {
     Tally watched = { 0 };
-    tally_clear(&heap->classes[CLASS_LIVE]);
-    tally_clear(&heap->classes[CLASS_COLLECTED]);
+    tally_clear(&heap->classes[OBJECTS_LIVE]);
+    tally_clear(&heap->classes[OBJECTS_COLLECTED]);
     for (uint32_t i = 0; i < survivors->length; i++) {
-        add_to_class(heap, &heap->classes[CLASS_LIVE], survivors->samples[i]);
+        add_to_class(heap, &heap->classes[OBJECTS_LIVE], survivors->samples[i]);
         add_to_class(heap, &watched, survivors->samples[i]);
     }
     for (uint32_t i = 0; i < young->length; i++)
         add_to_class(heap, &watched, young->samples[i]);
-    for (uint32_t i = 0; i < heap->classes[CLASS_ALLOCATED].length; i++) {
-        Sample row = heap->classes[CLASS_ALLOCATED].samples[i];
+    for (uint32_t i = 0; i < heap->classes[OBJECTS_ALLOCATED].length; i++) {
+        Sample row = heap->classes[OBJECTS_ALLOCATED].samples[i];
         const Sample *kept = tally_find(&watched, &row);
         row.count = MAX(row.count - (kept ? kept->count : 0), 0);
         row.weight = MAX(row.weight - (kept ? kept->weight : 0), 0);
         row.taken -= MIN(row.taken, kept ? kept->taken : 0);
         row.variance = row.weight > 0 ? row.variance + (kept ? kept->variance : 0) : 0;
-        tally_add(&heap->classes[CLASS_COLLECTED], &row);
+        tally_add(&heap->classes[OBJECTS_COLLECTED], &row);
     }
     tally_clear(&watched);
 }
 
-SampleSet *live_heap_classes(const LiveHeap *heap, ClassFate fate)
+SampleSet *live_heap_classes(const LiveHeap *heap, ObjectStage stage)
 {
-    return tally_copy(&heap->classes[fate]);
+    return tally_copy(&heap->classes[stage]);
 }
 
 void live_heap_note_allocation(LiveHeap *heap, uint64_t object_id, const Sample *sample)
 {
-    add_to_class(heap, &heap->classes[CLASS_ALLOCATED], *sample);
+    add_to_class(heap, &heap->classes[OBJECTS_ALLOCATED], *sample);
     if (object_id == 0 || g_hash_table_size(heap->origins) >= OBJECT_LIMIT)
         return;
     Origin origin = { stack_hold(sample->stack), stack_hold(sample->labels), heap->report };
@@ -116,7 +117,7 @@ SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record)
         sample_reckon_error(&sample);
         tally_add(object.id < report.collected_id ? &survivors : &young, &sample);
     }
-    reckon_fates(heap, &survivors, &young);
+    update_classes(heap, &survivors, &young);
     tally_clear(&young);
     stack_release(lost.stack);
     g_hash_table_foreach_remove(heap->origins, has_gone, heap);

@@ -1,4 +1,7 @@
-/* live_heap.h: the stacks of the allocations whose objects the agent is watching. Threads: one. */
+/* live_heap.h: the stacks of the allocations whose objects the agent is watching.
+ * Ownership: it holds those stacks and their labels. The caller holds the sets that it returns.
+ * Threads: the JVM's.
+ * Memory: 32,768 objects, and 4,096 classes; further classes count as [other]. */
 #pragma once
 #include "model/tally.h"
 #include "session/ring.h"
@@ -13,7 +16,7 @@ void live_heap_note_allocation(LiveHeap *heap, uint64_t object_id, const Sample 
 SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record);
 
 /* What is neither live nor collected has not met a collection yet. */
-typedef enum { CLASS_ALLOCATED, CLASS_LIVE, CLASS_COLLECTED, CLASS_FATES } ClassFate;
+typedef enum { OBJECTS_ALLOCATED, OBJECTS_LIVE, OBJECTS_COLLECTED, OBJECT_STAGES } ObjectStage;
 
 /* Objects and bytes, with a class as each row's only frame. The caller holds the result. */
-SampleSet *live_heap_classes(const LiveHeap *heap, ClassFate fate);
+SampleSet *live_heap_classes(const LiveHeap *heap, ObjectStage stage);

@@ -1,5 +1,6 @@
-/* meter.h: measures what profiling one JVM costs, on both sides, and makes the governor's measured costs. Threads: one.
- */
+/* meter.h: measures what profiling one JVM costs, in the agent and in the sidecar, for the governor. It allocates
+ * nothing.
+ * Threads: the JVM's, whose CPU time it reads. */
 #pragma once
 
 #include "agent/protocol.h"

@@ -1,4 +1,7 @@
-/* ring.h: the reading side of the frame buffer. The JVM may write anything there at any time. Threads: one. */
+/* ring.h: the reading side of the frame buffer. The JVM may write anything there at any time.
+ * Ownership: a Ring owns its mapping. A Record points into that, and is valid only during its callback.
+ * Threads: the JVM's.
+ * Memory: the frame buffer, whose size is fixed at the attach. */
 #pragma once
 #include "agent/protocol.h"
 

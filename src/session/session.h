@@ -1,5 +1,8 @@
-/* session.h: samples one JVM for as long as its agent is ours: drains the buffer, rotates the windows,
- * and keeps the agent told of what is wanted. */
+/* session.h: samples one JVM for as long as its agent is ours: drains the buffer, rotates the windows, and keeps the
+ * agent told of what is wanted.
+ * Ownership: it borrows its arguments. The recording and the prober stay with the target afterwards.
+ * Threads: the JVM's.
+ * Memory: the mapped frame buffer, and the caches of the inspection and the decoder. */
 #pragma once
 #include "attach/connection.h"
 #include "attach/launch.h"

@@ -55,8 +55,8 @@ TargetStatus target_status(Target *target)
     jvm_view_hold(target->status.view);
     agent_requests_hold(target->status.agent_requests);
     prober_hold(target->status.prober);
-    for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
-        sample_set_hold(target->status.classes[fate]);
+    for (ObjectStage stage = 0; stage < OBJECT_STAGES; stage++)
+        sample_set_hold(target->status.classes[stage]);
     return target->status;
 }
 
@@ -66,8 +66,8 @@ void target_status_clear(TargetStatus *status)
     jvm_view_release(status->view);
     agent_requests_release(status->agent_requests);
     prober_release(status->prober);
-    for (ClassFate fate = 0; fate < CLASS_FATES; fate++)
-        sample_set_release(status->classes[fate]);
+    for (ObjectStage stage = 0; stage < OBJECT_STAGES; stage++)
+        sample_set_release(status->classes[stage]);
 }
 
 const char *target_state_name(TargetState state)
@@ -180,9 +180,9 @@ void target_set_agent_requests(Target *target, AgentRequests *agent_requests, Pr
 void target_set_classes(Target *target, const LiveHeap *heap)
 {
     LOCK_SCOPE(&target->mutex);
-    for (ClassFate fate = 0; fate < CLASS_FATES; fate++) {
-        sample_set_release(target->status.classes[fate]);
-        target->status.classes[fate] = live_heap_classes(heap, fate);
+    for (ObjectStage stage = 0; stage < OBJECT_STAGES; stage++) {
+        sample_set_release(target->status.classes[stage]);
+        target->status.classes[stage] = live_heap_classes(heap, stage);
     }
 }
 

@@ -35,11 +35,11 @@ typedef struct {
 
 typedef struct {
     Resource *resource;
-    Recording *recording;            /* NULL until the first attach; it lives as long as the target */
-    JvmView *view;                   /* NULL unless its agent is ours */
-    AgentRequests *agent_requests;   /* likewise */
-    Prober *prober;                  /* of the last attach, or NULL */
-    SampleSet *classes[CLASS_FATES]; /* as live_heap_classes() last gave them, or NULL */
+    Recording *recording;              /* NULL until the first attach; it lives as long as the target */
+    JvmView *view;                     /* NULL unless its agent is ours */
+    AgentRequests *agent_requests;     /* likewise */
+    Prober *prober;                    /* of the last attach, or NULL */
+    SampleSet *classes[OBJECT_STAGES]; /* as live_heap_classes() last gave them, or NULL */
     TargetState state;
     DesiredState desired;
     Refusal reason;

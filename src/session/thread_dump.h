@@ -1,5 +1,7 @@
 /* thread_dump.h: every thread's stack at one moment, on request. The agent makes a tick for it, and threads in Java
- * code then need their next CPU sample. Threads: the JVM's. */
+ * code then need their next CPU sample.
+ * Ownership: the recording holds the snapshot; a ThreadDump has only times.
+ * Threads: the JVM's. */
 #pragma once
 #include "session/agent_link.h"
 
