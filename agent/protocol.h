@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/socket.h>
+#include <time.h>
 
 /* The agent listens on this abstract name, followed by "<its own pid>.<random id>". */
 #define AGENT_SOCKET_PREFIX "sidelight.agent-3."
@@ -127,6 +128,19 @@ typedef struct {
     PerfCounter counter; /* from SOURCE_FIRST_COUNTER on */
     uint32_t on, unused;
 } SourceSettings;
+
+static inline uint64_t kernel_tick_length(void)
+{
+    struct timespec resolution = { .tv_nsec = 10000000 };
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    return (uint64_t)resolution.tv_nsec;
+}
+
+/* No timer fires faster than the kernel's tick, and asking for that would shortchange brief threads. */
+static inline uint64_t cpu_timer_interval(uint64_t asked, uint64_t tick)
+{
+    return (tick + asked - 1) / asked * asked;
+}
 
 /* The whole wanted state. Sending it again is the heartbeat. */
 typedef struct {

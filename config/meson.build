@@ -1,3 +1,3 @@
 sources += files(
-  'events.c', 'flags.c', 'labels.c', 'otel_variables.c', 'settings.c', 'table.c', 'values.c', 'yaml_file.c',
+  'events.c', 'flags.c', 'labels.c', 'loading.c', 'otel_variables.c', 'table.c', 'values.c', 'yaml_file.c',
 )

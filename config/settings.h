@@ -55,10 +55,6 @@ typedef struct {
     int ancestor; /* if not 0, only its descendants are profiled */
 } Settings;
 
-/* arguments are flags only. warnings gets lines that the caller should log. */
-Settings *settings_load(char **arguments, char **environment, GPtrArray *warnings, GError **error);
-/* For when that has failed: the defaults, with whatever can be made out of listen, keep-alive and log.format. */
-Settings *settings_salvage(char **arguments, char **environment);
 void settings_destroy(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_destroy)
 EventSet settings_events(const Settings *settings);

@@ -210,3 +210,11 @@ void settings_append_help(GString *out)
         g_string_append_c(out, '\n');
     }
 }
+
+void settings_destroy(Settings *settings)
+{
+    for (const Setting *setting = setting_rows(); setting->key; setting++)
+        setting_clear(setting, settings);
+    g_array_unref(settings->otel_attributes);
+    g_free(settings);
+}

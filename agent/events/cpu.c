@@ -107,13 +107,9 @@ static void update_timers(bool perf_changed)
     uint64_t interval = 0;
     int signal = timer_signal;
     if (source_wanted(SOURCE_CPU)) {
-        struct timespec resolution = to_timespec(10 * MILLISECOND);
-        clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
-        kernel_tick = (uint64_t)resolution.tv_nsec;
+        kernel_tick = kernel_tick_length();
         signal = choose_signal();
-        /* Nothing fires faster than the tick, and asking for it would shortchange brief threads. */
-        uint64_t asked = agent.intervals[SOURCE_CPU];
-        interval = signal ? (kernel_tick + asked - 1) / asked * asked : 0;
+        interval = signal ? cpu_timer_interval(agent.intervals[SOURCE_CPU], kernel_tick) : 0;
         source_report(SOURCE_CPU, signal ? SOURCE_STATE_ON : SOURCE_STATE_NO_SIGNAL);
     } else {
         source_report(SOURCE_CPU, SOURCE_STATE_OFF);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "config/loading.h"
 #include "daemon/daemon.h"
 #include "daemon/supervisor.h"
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "config/loading.h"
 #include "daemon/collections.h"
 #include "daemon/daemon.h"
 

@@ -36,8 +36,7 @@ Coverage coverage_of(GPtrArray *windows, EventSet events)
 int64_t coverage_mean_interval(const Coverage *coverage)
 {
     int64_t finest = coverage->intervals.finest;
-    int64_t mean = coverage->taken[0] > 0 ? coverage->weight_taken / coverage->taken[0] : finest;
-    /* Some late signals, which count twice, should not make an interval of 10 ms into one of 10.3 ms. */
-    bool is_steady = finest == coverage->intervals.coarsest && ABS(mean - finest) < finest / 3;
-    return MAX(is_steady ? finest : mean, 1);
+    /* A late signal counts twice. That must not make a profile's period depend on the machine's load. */
+    bool is_steady = finest > 0 && finest == coverage->intervals.coarsest;
+    return MAX(is_steady || coverage->taken[0] == 0 ? finest : coverage->weight_taken / coverage->taken[0], 1);
 }

@@ -19,5 +19,5 @@ typedef struct {
 /* All but what the rows add. Time in which several JVMs were sampled counts once, so that a total over it is their
  * joint rate. */
 Coverage coverage_of(GPtrArray *windows, EventSet events);
-/* What one sample weighs on average, or else the finest interval, or else 1. */
+/* The interval if it never changed, and else what one sample weighs on average. At least 1. */
 int64_t coverage_mean_interval(const Coverage *coverage);

@@ -65,3 +65,10 @@ void agent_link_read_states(const AgentLink *link, const FrameBufferControl *con
             progress->on |= wanted & EVENT_BIT(event);
     progress->untimed_threads = control->untimed_threads;
 }
+
+void agent_link_real_periods(const AgentLink *link, const TargetProgress *progress, int64_t periods[EVENT_LIMIT])
+{
+    memcpy(periods, progress->periods, sizeof progress->periods);
+    if (!link->configure.sources[SOURCE_PERF_CLOCK].on || progress->source_states[SOURCE_PERF_CLOCK] > SOURCE_STATE_ON)
+        periods[EVENT_CPU] = (int64_t)cpu_timer_interval((uint64_t)MAX(periods[EVENT_CPU], 1), kernel_tick_length());
+}

@@ -26,3 +26,5 @@ int64_t agent_link_expiry(const AgentLink *link);
 /* Updates which of the wanted events are on, and the states of their sources. A new problem is logged. */
 void agent_link_read_states(const AgentLink *link, const FrameBufferControl *control, EventSet wanted,
                             TargetProgress *progress);
+/* The intervals at which samples really come. The CPU's may be longer than was asked for. */
+void agent_link_real_periods(const AgentLink *link, const TargetProgress *progress, int64_t periods[EVENT_LIMIT]);

@@ -115,8 +115,9 @@ static bool drain(Session *session, int64_t until, bool at_edge)
         wall_clock_give_up_waiting(session->decoder.wall, until - JAVA_STACK_TIMEOUT);
     read_control_page(session);
     double usage = (double)session->peak_in_window / (double)session->ring.capacity;
-    recording_advance(session->recording, until,
-                      (ActiveRates){ session->progress.on, session->progress.periods, usage });
+    int64_t periods[EVENT_LIMIT];
+    agent_link_real_periods(&session->link, &session->progress, periods);
+    recording_advance(session->recording, until, (ActiveRates){ session->progress.on, periods, usage });
     session->drained_until = until;
     if (!intact)
         log_write(LOG_ERROR, "JVM %d: its frame buffer is damaged; starting again with a new one",

@@ -1,5 +1,6 @@
 /* The input is a settings file, a file of headers, and, line by line, both flags and an environment. */
 #include "base/attributes.h"
+#include "config/loading.h"
 #include "config/yaml_file.h"
 
 #include <stdint.h>

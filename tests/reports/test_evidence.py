@@ -32,6 +32,7 @@ def mixed(shared_lab):
     sidecar = shared_lab.attach(jvm, "--cpu-interval", "80ms", "--window", "1h")
     jvm.ask("cpu 1")
     early = span(0, time.time())
+    time.sleep(0.05)  # times are rounded to milliseconds
     sidecar.ok("/api/v1/collections/fine/start", method="POST", seconds=0.2, **{"cpu.interval": "4ms"})
     jvm.ask("cpu 3")
     whole = span(0, time.time())
@@ -200,3 +201,14 @@ def test_the_live_heap_and_its_classes_have_samples_and_errors(lab):
     assert top["live_samples"] == pytest.approx(top["live_bytes"] / (512 << 10), rel=0.05)
     assert top["live_bytes_error"] == pytest.approx(1.96 * top["live_bytes"] / top["live_samples"] ** 0.5, rel=0.05)
     assert total_samples(sidecar.ok("/debug/pprof/heap", format="summary").text) >= top["live_samples"] > 100
+
+
+def test_an_interval_below_the_kernels_tick_is_shown_as_it_really_was(lab):
+    coarse_monotonic_clock = 6
+    tick = -(-round(time.clock_getres(coarse_monotonic_clock) * 1e9) // MILLISECOND) * MILLISECOND
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, "--cpu-interval", "1ms")
+    jvm.ask("cpu 1")
+    assert sidecar.past("profile").period == tick
+    report = json.loads(sidecar.ok("/debug/pprof/profile", from_="-1h", format="json").body)
+    assert (report["intervals"]["finest"], report["intervals"]["coarsest"]) == (tick, tick)

@@ -1,6 +1,7 @@
 #include "base/attributes.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "config/loading.h"
 #include "config/settings.h"
 
 #include <glib/gstdio.h>

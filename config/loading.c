@@ -1,4 +1,6 @@
 /* Applies the sources in rising order of rank, so that each is checked even where a later one wins. */
+#include "config/loading.h"
+
 #include "base/attributes.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
@@ -131,12 +133,4 @@ Settings *settings_salvage(char **arguments, char **environment)
             rank++;
     }
     return settings;
-}
-
-void settings_destroy(Settings *settings)
-{
-    for (const Setting *setting = setting_rows(); setting->key; setting++)
-        setting_clear(setting, settings);
-    g_array_unref(settings->otel_attributes);
-    g_free(settings);
 }
