@@ -11,13 +11,17 @@ typedef void Encoder(const Profile *profile, const RenderOptions *options, Body 
 typedef struct {
     const char *name, *content_type;
     Encoder *encode;
+    const char *extensions[4];
+    bool is_binary;
+    bool is_prose;                         /* several can follow each other in one file */
     bool compares;                         /* it can show a profile that has a base */
     bool needs_times, needs_finest_period; /* as in ProfileOptions */
 } Format;
 
 extern const Format formats[]; /* the first is the default; the last has no name */
 
-const Format *format_find(const char *name); /* or NULL */
+const Format *format_find(const char *name);    /* or NULL */
+const Format *format_of_file(const char *path); /* by its extension, or NULL */
 
 Encoder pprof_encode, otlp_encode, jfr_encode, collapsed_encode, summary_encode, flat_encode, traces_encode;
 Encoder json_encode, html_encode, tree_encode, svg_encode;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/output.h"
+#include "exporters/formats/formats.h"
 #include "query/parameters.h"
 #include "query/profile_request.h"
 
@@ -13,25 +14,8 @@
 
 static const char *output_by_extension(const char *path)
 {
-    static const char *const extensions[][2] = {
-        { ".html", "html" },
-        { ".htm", "html" },
-        { ".svg", "svg" },
-        { ".jfr", "jfr" },
-        { ".collapsed", "collapsed" },
-        { ".folded", "collapsed" },
-        { ".pprof", "pprof" },
-        { ".prof", "pprof" },
-        { ".pb", "pprof" },
-        { ".gz", "pprof" },
-        { ".otlp", "otlp" },
-        { ".json", "json" },
-    };
-    g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(extensions); i++)
-        if (g_str_has_suffix(lower, extensions[i][0]))
-            return extensions[i][1];
-    return DEFAULT_OUTPUT;
+    const Format *format = path ? format_of_file(path) : NULL;
+    return format ? format->name : DEFAULT_OUTPUT;
 }
 
 /* Each is a format, with =N for a limit. */
@@ -47,15 +31,17 @@ static char *format_of(const char *output)
     return g_strdup(strcmp(name, "flamegraph") == 0 ? "html" : strcmp(name, "folded") == 0 ? "collapsed" : name);
 }
 
-static bool is_one_of(const char *output, const char *const *names)
+/* All zeros for an unknown one, which the parsing of the parameters refuses. */
+static Format row_of(const char *output)
 {
-    g_autofree char *format = format_of(output);
-    return g_strv_contains(names, format);
+    g_autofree char *name = format_of(output);
+    const Format *format = format_find(name);
+    return format ? *format : (Format){ 0 };
 }
 
 static bool is_prose(const char *output)
 {
-    return is_one_of(output, (const char *const[]){ "summary", "flat", "traces", NULL });
+    return row_of(output).is_prose;
 }
 
 static GArray *parameters_for(const Options *options, const ReportedEvent *event, const char *output)
@@ -92,7 +78,7 @@ static bool shares_one_file(const char *output, const GArray *reported)
     for (guint i = 0; i < reported->len; i++)
         periodic += (profile_type_events(g_array_index(reported, ReportedEvent, i).type) &
                      events_where(event_is_periodic)) != 0;
-    return is_prose(output) || (is_one_of(output, (const char *const[]){ "jfr", NULL }) && periodic < 2);
+    return is_prose(output) || (row_of(output).encode == jfr_encode && periodic < 2);
 }
 
 bool reports_check_options(const Options *options, const GArray *reported, GError **error)
@@ -120,8 +106,7 @@ bool reports_check_options(const Options *options, const GArray *reported, GErro
 bool reports_check_output(const Options *options, int pid, GError **error)
 {
     g_auto(GStrv) outputs = list_outputs(options);
-    return output_check(options, pid, is_one_of(*outputs, (const char *const[]){ "pprof", "otlp", "jfr", NULL }),
-                        error);
+    return output_check(options, pid, row_of(*outputs).is_binary, error);
 }
 
 /* The reports after the first lose the heading that they all have. */
