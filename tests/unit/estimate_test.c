@@ -55,7 +55,7 @@ static void test_a_real_change_is_found_and_ranks_above_larger_noise(void)
     g_assert_cmpint(count_significant(500, 10, 0, 10), ==, RUNS);
     g_assert_cmpint(count_significant(6000, 10, 3000, 10), ==, RUNS);
     Estimate new_code = { 200, 0, 2000, 2000, 0 }, noise = { 100500, 100000, 1005000, 1005000, 1000000 };
-    Estimate drift = { 10300000, 10000000, 103000000, 103000000, 100000000 };
+    Estimate drift = { 10300000, 10000000, 1.03e8F, 1.03e8F, 1e8F };
     g_assert_cmpfloat(estimate_rank(&new_code, 1), >, estimate_rank(&noise, 1));
     g_assert_cmpfloat(estimate_rank(&new_code, 1), >, estimate_rank(&drift, 1));
 }
