@@ -122,7 +122,9 @@ def test_collectors_cpu_adds_up_to_the_kernels_count(lab, jdk, governed):
 def test_brief_threads_cpu_adds_up_to_the_kernels_count(lab, jdk, governed):
     jvm = lab.jvm("-XX:+UseParallelGC", jdk=jdk)
     sidecar = lab.attach(jvm, governed=governed)
-    hold_to_target(method_rounds(jvm, sidecar, "brief", 2000))
+    # This one has no target: without an idle core, a part of such threads' time is [unsampled].
+    answer, profile = accuracy.profile_of(jvm, sidecar, "brief 2000", "profile")
+    accuracy.against_answer(answer, profile, [("Shapes", "briefThread")], 1e7, 0.05)[0].check()
     hold_to_target(process_rounds(jvm, sidecar, "brief 2000"))
 
 
