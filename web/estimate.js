@@ -1,4 +1,4 @@
-// How far a value from samples may be off, and whether a change is more than chance. As in src/profile/estimate.c.
+// How far a value from samples may be off, and whether a change is more than chance. As in src/model/estimate.c.
 
 const LEAST_SIGNIFICANCE = 4;
 const LEAST_CHANGE = 0.05;
