@@ -9,7 +9,7 @@
 #include "model/profile.h"
 
 typedef struct {
-    const char *name; /* equal names have equal addresses */
+    const char *name; /* lives as long as the CallPaths; equal names have equal addresses */
     FrameKind kind;
 } Call;
 

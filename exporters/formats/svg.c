@@ -117,9 +117,8 @@ static void close_boxes(const Picture *picture, GArray *open, guint depth)
     }
 }
 
-static void lay_out(const Picture *picture, Body *body)
+static void lay_out(const Picture *picture, CallPaths *paths, Body *body)
 {
-    g_autoptr(CallPaths) paths = call_paths_create(picture->profile, picture->options->reverse);
     g_autoptr(GArray) open = g_array_new(FALSE, TRUE, sizeof(guint)); /* for each depth, the position of its box */
     g_array_append_vals(picture->boxes, &(Box){ .call = { "all", FRAME_LABEL } }, 1);
     g_array_set_size(open, 1);
@@ -190,7 +189,8 @@ void svg_encode(const Profile *profile, const RenderOptions *options, Body *body
                         .top = TOP,
                         .least_width = options->least_width > 0 ? options->least_width : USUAL_LEAST_WIDTH };
     picture.scale = (double)(picture.width - 2 * MARGIN) / (double)MAX(picture.total, 1);
-    lay_out(&picture, body);
+    g_autoptr(CallPaths) paths = call_paths_create(profile, options->reverse); /* the boxes borrow its names */
+    lay_out(&picture, paths, body);
     g_autoptr(GString) notes = g_string_new(NULL);
     g_auto(GStrv) coverage = report_coverage(profile);
     for (char **sentence = coverage; *sentence; sentence++)
