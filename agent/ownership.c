@@ -31,10 +31,10 @@ static void release_resources(void)
 {
     renames_give_up();
     threads_destroy();
-    frame_buffer_destroy();
     if (agent.memory_fd >= 0)
         close(agent.memory_fd);
     agent.memory_fd = -1;
+    frame_buffer_destroy(); /* last, since others take its absence to mean that all is given back */
     phase = DORMANT;
 }
 

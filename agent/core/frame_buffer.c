@@ -52,10 +52,10 @@ int frame_buffer_create(uint64_t capacity)
 
 void frame_buffer_destroy(void)
 {
-    if (frame_buffer.control)
-        munmap(frame_buffer.control, CONTROL_BYTES + frame_buffer.capacity);
     if (frame_buffer.wake_fd >= 0)
         close(frame_buffer.wake_fd);
+    if (frame_buffer.control)
+        munmap(frame_buffer.control, CONTROL_BYTES + frame_buffer.capacity);
     frame_buffer.control = NULL;
     frame_buffer.wake_fd = -1;
 }
