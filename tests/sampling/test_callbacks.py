@@ -18,8 +18,11 @@ CALLERS = {
     "caller_in_thread": r"caller_inner caller_outer caller_thread( \S+){1,3}",
     "jni": rf"caller_by_jni Java_Callbacks_callByJni Callbacks\.callByJni {MAIN}",
 }
-# What runs only on the way into a callback, or in it.
-INSIDE = re.compile(r"Callbacks\.called|upcall_stub|UpcallLinker::|^call_stub|caller_inner|caller_by_jni")
+# What runs only on the way into a callback, or in it. The JVM also makes calls of its own through the stub.
+OWN_CALL = r" JavaCalls::call_helper JavaCalls::call_(virtual|static|special)"
+INSIDE = re.compile(
+    rf"Callbacks\.called|upcall_stub|UpcallLinker::|^call_stub(?!{OWN_CALL})|caller_inner|caller_by_jni"
+)
 MUCH_WORK = 5000
 
 
