@@ -14,6 +14,7 @@ typedef struct {
     PackedTable strings, functions, locations, attributes, stacks;
     GHashTable *location_indices; /* by frame, to save packing it again */
     GArray *stack;
+    int32_t frame_types[FRAME_LABEL]; /* their attributes, by kind; 0 until used */
 } OtlpProfileWriter;
 
 /* Packs a dictionary that holds only this entry, in that table. */
@@ -45,14 +46,16 @@ static int32_t location_index(OtlpProfileWriter *writer, const Frame *frame)
     line.function = INTERN(writer, functions, &function);
     line.line = frame->line;
     bool native = frame->kind == FRAME_NATIVE || frame->kind == FRAME_CPP;
-    int32_t type = attribute_index(writer, "profile.frame.type",
-                                   frame->kind == FRAME_KERNEL ? "kernel"
-                                   : native                    ? "native"
-                                                               : "jvm");
+    int32_t *type = &writer->frame_types[MIN(frame->kind, FRAME_MARK)];
+    if (!*type)
+        *type = attribute_index(writer, "profile.frame.type",
+                                frame->kind == FRAME_KERNEL ? "kernel"
+                                : native                    ? "native"
+                                                            : "jvm");
     Otlp__Location location = OTLP__LOCATION__INIT;
     location.n_lines = location.n_attributes = 1;
     location.lines = &(Otlp__Line *){ &line };
-    location.attributes = &type;
+    location.attributes = type;
     index = INTERN(writer, locations, &location);
     g_hash_table_insert(writer->location_indices, (void *)(uintptr_t)frame, GINT_TO_POINTER(index));
     return index;

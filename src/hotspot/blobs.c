@@ -7,68 +7,66 @@
 
 /* A site counts as one entry, and a blob as this many. */
 enum {
-    ENTRY_LIMIT = 32768,
+    ENTRY_LIMIT = 131072,
     BLOB_ENTRIES = 4,
     RECENT_EPOCHS = 2,
-    SHORTCUTS = 2048,
+    CACHED_BLOCKS = 1024,
+    HEADER_BYTES = 1024,
+    ENTRY_BYTES = 80,
     NAME_LIMIT = 100,
     LARGEST_BLOB = 1 << 28,
     LARGEST_FRAME_WORDS = 1 << 20
 };
 
-/* What the tree and that blob's table have for an address. It holds until any blob leaves the tree. */
-typedef struct {
-    uint64_t pc, removals;
-    Blob *blob;
-    Site *site; /* or NULL */
-} Shortcut;
+#define METHOD_NAME "nmethod"
 
 struct Blobs {
     const CodeHeaps *heaps;
-    Memory *memory;
+    Memory *memory, *contents;
     const Layout *layout;
     GTree *by_address;
+    GHashTable *sites; /* of the blobs in that tree, by pc */
+    Site *last_site;   /* a walk asks for a pc's blob, and then for its site */
     GPtrArray *replaced;
     size_t entries;
-    uint64_t removals;
-    Shortcut shortcuts[SHORTCUTS];
+    uint32_t last_serial, trust;
+    uint64_t method_name; /* the one string that all compiled methods point at */
 };
 
-/* Ranges that overlap are equal. */
-static int compare_ranges(const void *left, const void *right)
+static size_t bitmap_bytes(const Blob *blob)
 {
-    const Range *a = left, *b = right;
-    return (a->begin >= b->end) - (a->end <= b->begin);
-}
-
-static void site_destroy(void *data)
-{
-    Site *site = data;
-    for (uint32_t i = 0; i < site->depth; i++)
-        frame_release(site->frames[i]);
-    g_free(site);
+    return (blob->range.end - blob->range.begin) / CHAR_BIT + 1;
 }
 
 static void destroy_blob(Blobs *blobs, Blob *blob)
 {
-    blobs->entries -= BLOB_ENTRIES + g_hash_table_size(blob->sites);
-    g_hash_table_unref(blob->sites);
-    g_free(blob->name);
+    for (Site *site; (site = blob->sites); blobs->entries--) {
+        blob->sites = site->next;
+        for (uint32_t i = 0; i < site->depth; i++)
+            frame_release(site->frames[i]);
+        g_free(site);
+    }
+    blobs->entries -= BLOB_ENTRIES + (blob->at_frame ? bitmap_bytes(blob) / ENTRY_BYTES : 0);
+    g_free(blob->at_frame);
+    if (blob->kind != BLOB_METHOD)
+        g_free((char *)(uintptr_t)blob->name);
     g_free(blob);
 }
 
-static void remove_from_tree(Blobs *blobs, const Blob *blob)
+static void remove_from_tree(Blobs *blobs, Blob *blob)
 {
     g_tree_remove(blobs->by_address, &blob->range);
-    blobs->removals++;
+    for (const Site *site = blob->sites; site; site = site->next)
+        g_hash_table_remove(blobs->sites, GSIZE_TO_POINTER(site->pc));
+    blobs->last_site = NULL;
+    blob->replaced = true;
 }
 
-static Shortcut *look_up(Blobs *blobs, uint64_t pc)
+static Site *look_up(Blobs *blobs, uint64_t pc)
 {
-    Shortcut *shortcut = &blobs->shortcuts[hash_mix(pc, 0) % SHORTCUTS];
-    if (shortcut->pc != pc || shortcut->removals != blobs->removals || !shortcut->blob)
-        *shortcut = (Shortcut){ pc, blobs->removals, g_tree_lookup(blobs->by_address, &(Range){ pc, pc + 1 }), NULL };
-    return shortcut;
+    if (!blobs->last_site || blobs->last_site->pc != pc)
+        blobs->last_site = g_hash_table_lookup(blobs->sites, GSIZE_TO_POINTER(pc));
+    return blobs->last_site;
 }
 
 static void forget_replaced(Blobs *blobs, uint32_t epoch)
@@ -94,7 +92,13 @@ static void forget_older(Blobs *blobs, uint32_t epoch)
 Blobs *blobs_create(const CodeHeaps *heaps)
 {
     Blobs *blobs = g_new0(Blobs, 1);
-    *blobs = (Blobs){ heaps, heaps->memory, heaps->layout, g_tree_new(compare_ranges), g_ptr_array_new() };
+    *blobs = (Blobs){ .heaps = heaps,
+                      .memory = heaps->memory,
+                      .contents = memory_create_view(heaps->memory, CACHED_BLOCKS),
+                      .layout = heaps->layout,
+                      .by_address = g_tree_new_with_data(range_compare, NULL),
+                      .sites = g_hash_table_new(NULL, NULL),
+                      .replaced = g_ptr_array_new() };
     return blobs;
 }
 
@@ -104,6 +108,8 @@ void blobs_destroy(Blobs *blobs)
         return;
     forget_older(blobs, UINT32_MAX);
     g_tree_unref(blobs->by_address);
+    g_hash_table_unref(blobs->sites);
+    memory_destroy(blobs->contents);
     g_ptr_array_unref(blobs->replaced);
     g_free(blobs);
 }
@@ -123,29 +129,59 @@ size_t blobs_count(const Blobs *blobs)
     return blobs->entries;
 }
 
+void blobs_distrust(Blobs *blobs)
+{
+    blobs->trust++;
+}
+
+/* The JVM patches the targets of calls in a compiled method, but nothing that is read through here. */
+Memory *blobs_memory_of(Blobs *blobs, const Blob *blob)
+{
+    memory_set_epoch(blobs->contents, blob->serial);
+    return blob_is_java(blob) ? blobs->contents : blobs->memory;
+}
+
 Site *blobs_known_site(Blobs *blobs, const Blob *blob, uint64_t pc)
 {
-    Shortcut *shortcut = look_up(blobs, pc);
-    if (shortcut->blob != blob)
-        return g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
-    if (!shortcut->site)
-        shortcut->site = g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
-    return shortcut->site;
+    Site *site = look_up(blobs, pc);
+    return site && site->blob == blob ? site : NULL;
 }
 
 void blobs_keep_site(Blobs *blobs, Blob *blob, uint64_t pc, Site *site)
 {
-    blobs->entries += (size_t)g_hash_table_insert(blob->sites, GSIZE_TO_POINTER(pc), site);
+    site->pc = pc;
+    site->blob = blob;
+    site->next = blob->sites;
+    blob->sites = site;
+    blobs->entries++;
+    if (!blob->replaced && range_holds(blob->range, pc))
+        g_hash_table_insert(blobs->sites, GSIZE_TO_POINTER(pc), site);
 }
 
-static char *read_name(const Blobs *blobs, uint64_t address)
+void blobs_note_at_frame(Blobs *blobs, Blob *blob, uint64_t pc)
 {
-    return memory_string(blobs->memory, memory_word(blobs->memory, address + blobs->layout->blob_name), NAME_LIMIT);
+    if (!blob->at_frame) {
+        blob->at_frame = g_malloc0(bitmap_bytes(blob));
+        blobs->entries += bitmap_bytes(blob) / ENTRY_BYTES;
+    }
+    uint64_t offset = pc - blob->range.begin;
+    if (range_holds(blob->range, pc))
+        blob->at_frame[offset / CHAR_BIT] |= (uint8_t)(1U << offset % CHAR_BIT);
+}
+
+static char *read_name(Blobs *blobs, uint64_t address)
+{
+    uint64_t text = memory_word(blobs->memory, address + blobs->layout->blob_name);
+    char *name =
+        text && text == blobs->method_name ? g_strdup(METHOD_NAME) : memory_string(blobs->memory, text, NAME_LIMIT);
+    if (g_strcmp0(name, METHOD_NAME) == 0)
+        blobs->method_name = text;
+    return name;
 }
 
 static BlobKind kind_by_name(const char *name)
 {
-    if (strcmp(name, "nmethod") == 0)
+    if (strcmp(name, METHOD_NAME) == 0)
         return BLOB_METHOD;
     if (strcmp(name, "native nmethod") == 0)
         return BLOB_NATIVE_WRAPPER;
@@ -237,14 +273,16 @@ static bool clear_range(Blobs *blobs, Range range, uint32_t *contested_until)
     return true;
 }
 
-/* Whether code that has since been replaced was running at that address a moment ago. */
+/* Whether code that has just been replaced was ever seen at that address. */
 static bool was_in_replaced(const Blobs *blobs, uint64_t pc)
 {
     for (guint i = 0; i < blobs->replaced->len; i++) {
         const Blob *old = blobs->replaced->pdata[i];
-        if (memory_epoch(blobs->memory) - old->epoch <= RECENT_EPOCHS &&
-            g_hash_table_contains(old->sites, GSIZE_TO_POINTER(pc)))
-            return true;
+        if (!range_holds(old->range, pc))
+            continue;
+        for (const Site *site = old->sites; site; site = site->next)
+            if (site->pc == pc)
+                return true;
     }
     return false;
 }
@@ -256,7 +294,7 @@ static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
     g_autofree char *name = read_name(blobs, address);
     uint64_t bytes = field_value(memory, address, layout->blob_size);
     Range range = { address, address + bytes };
-    uint32_t contested_until = 0;
+    uint32_t contested_until = 0, replaced = blobs->replaced->len;
     if (!name || bytes > LARGEST_BLOB || !range_holds(range, pc) || !clear_range(blobs, range, &contested_until))
         return NULL;
 
@@ -264,15 +302,16 @@ static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
     blob->range = range;
     blob->found_at = clock_now();
     blob->contested_until = contested_until;
+    blob->replaced_another_in = blobs->replaced->len > replaced ? memory_epoch(memory) : 0;
     blob->code = (Range){ read_address(blobs, address, layout->blob_code_begin, layout->blob_code_offset), range.end };
     blob->kind = kind_by_name(name);
-    blob->name = text_from_java(name, strlen(name));
+    blob->name = blob->kind == BLOB_METHOD ? METHOD_NAME : text_from_java(name, strlen(name));
+    blob->serial = ++blobs->last_serial;
     blob->identity = read_identity(blobs, blob);
     uint64_t frame_words = field_value(memory, address, layout->blob_frame_size);
     blob->frame_bytes = frame_words < LARGEST_FRAME_WORDS ? frame_words * sizeof(uint64_t) : 0;
     int64_t complete = (int64_t)field_value(memory, address, layout->blob_frame_complete);
     blob->frame_complete = blob->code.begin + (uint64_t)MAX(complete, 0);
-    blob->sites = g_hash_table_new_full(NULL, NULL, NULL, site_destroy);
     if (blob_is_java(blob))
         read_method_fields(blobs, blob);
     if (blob->kind == BLOB_UPCALL)
@@ -282,11 +321,26 @@ static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
     return blob;
 }
 
+/* In a large application this is most of what a frame costs, so it is one read of no more than is needed. */
 static bool is_unchanged(const Blobs *blobs, const Blob *blob)
 {
-    return blob->epoch == memory_epoch(blobs->memory) ||
-           (code_heaps_blob_is_used(blobs->heaps, blob->range.begin) && read_identity(blobs, blob) == blob->identity) ||
-           memory_is_gone(blobs->memory);
+    if (blob->checked == blobs->trust)
+        return true;
+    const Layout *layout = blobs->layout;
+    if (!blob_is_java(blob))
+        return (code_heaps_blob_is_used(blobs->heaps, blob->range.begin) &&
+                read_identity(blobs, blob) == blob->identity) ||
+               memory_is_gone(blobs->memory);
+    uint8_t block[HEADER_BYTES];
+    uint64_t header = layout->block_bytes;
+    IntegerField id = layout->nmethod_compile_id, name = { layout->blob_name, sizeof(uint64_t) };
+    size_t bytes = MIN(header + id.offset + id.bytes, sizeof block); /* it comes after the fields of all blobs */
+    if (!memory_read_afresh(blobs->memory, blob->range.begin - header, block, bytes))
+        return memory_is_gone(blobs->memory);
+    uint64_t identity =
+        hash_mix(field_in_copy(block, bytes, header, name), field_in_copy(block, bytes, header, layout->blob_size));
+    return field_in_copy(block, bytes, 0, layout->block_used) == 1 &&
+           hash_mix(identity, field_in_copy(block, bytes, header, id)) == blob->identity;
 }
 
 bool blobs_is_contested(const Blobs *blobs, const Blob *blob)
@@ -298,34 +352,35 @@ Blob *blobs_find(Blobs *blobs, uint64_t pc)
 {
     if (!code_heaps_hold(blobs->heaps, pc))
         return NULL;
-    Blob *blob = look_up(blobs, pc)->blob;
+    const Site *site = look_up(blobs, pc);
+    Blob *blob = site ? site->blob : g_tree_lookup(blobs->by_address, &(Range){ pc, pc + 1 });
     if (!blob || !is_unchanged(blobs, blob)) {
         uint64_t address = code_heaps_find_blob(blobs->heaps, pc);
         /* What is known of freed code is of no use: other code may have come and gone there since it was seen. */
         blob = address ? read_blob(blobs, address, pc) : NULL;
     }
-    if (!blob || (blobs_is_contested(blobs, blob) && was_in_replaced(blobs, pc)))
+    bool is_new_there =
+        blob && (blobs_is_contested(blobs, blob) || blob->replaced_another_in == memory_epoch(blobs->memory));
+    if (!blob || (is_new_there && was_in_replaced(blobs, pc)))
         return NULL;
     blob->epoch = memory_epoch(blobs->memory);
+    blob->checked = blobs->trust;
     return range_holds(blob->code, pc) ? blob : NULL;
 }
 
 typedef struct {
-    const Blobs *blobs;
-    uint64_t method_name; /* the one string that all compiled methods point at */
+    Blobs *blobs;
     int32_t newest;
 } IdSearch;
 
 static void note_compile_id(uint64_t address, void *context)
 {
     IdSearch *search = context;
-    const Blobs *blobs = search->blobs;
+    Blobs *blobs = search->blobs;
     uint64_t name_address = memory_word(blobs->memory, address + blobs->layout->blob_name);
-    if (!search->method_name) {
-        g_autofree char *name = read_name(blobs, address);
-        search->method_name = name && kind_by_name(name) == BLOB_METHOD ? name_address : 0;
-    }
-    if (name_address && name_address == search->method_name)
+    if (!blobs->method_name)
+        g_free(read_name(blobs, address));
+    if (name_address && name_address == blobs->method_name)
         search->newest =
             MAX(search->newest, (int32_t)field_value(blobs->memory, address, blobs->layout->nmethod_compile_id));
 }

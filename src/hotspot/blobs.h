@@ -1,8 +1,8 @@
 /* blobs.h: the pieces of generated code: compiled methods, stubs and adapters. Code memory is reused, so a blob is
- * checked against the JVM once in each epoch in which it is used. What is returned stays valid until blobs_trim().
- * Ownership: it owns the blobs and their sites, and borrows the code heaps.
- * Threads: the JVM's.
- * Memory: trimming keeps at most 32,768 entries; the least recently used go first. */
+ * checked against the JVM when it is first used after blobs_distrust(). What is returned stays valid until
+ * blobs_trim(). Ownership: it owns the blobs and their sites, and borrows the code heaps. Threads: the JVM's. Memory:
+ * trimming keeps at most 131,072 entries of about 80 bytes; the least recently used go first. Beside those, it caches
+ * 512 KiB of compiled methods. */
 #pragma once
 #include "hotspot/code_heap.h"
 #include "model/frame.h"
@@ -17,27 +17,33 @@ typedef enum {
 } BlobKind;
 
 /* What is known of one address in generated code. */
-typedef struct {
-    bool exact;    /* the compiler recorded this very address, as it does for each call of Java code */
-    bool measured; /* bytes_below_frame, which the walker fills in once a thread has stopped here */
+typedef struct Site {
+    uint64_t pc;
+    struct Blob *blob;
+    struct Site *next; /* of that blob */
+    bool exact;        /* the compiler recorded this very address, as it does for each call of Java code */
+    bool measured;     /* bytes_below_frame, which the walker fills in once a thread has stopped here */
     uint32_t bytes_below_frame, depth;
     uint32_t first_change; /* in a stub: the offset of the next instruction that changes sp or fp */
     Frame *frames[];       /* innermost first */
 } Site;
 
-typedef struct {
+typedef struct Blob {
     Range range, code;
     BlobKind kind;
-    uint32_t epoch, contested_until;
+    bool replaced;
+    uint32_t serial, checked;
+    uint32_t epoch, contested_until, replaced_another_in; /* in batches */
     int64_t found_at;
     uint64_t identity, frame_bytes, frame_complete;
-    char *name;
+    const char *name;
     uint64_t saved_anchor; /* of an upcall stub: its offset in the frame */
     /* Of compiled methods and wrappers: */
     int32_t compile_id;
     uint64_t method, call_stubs, deopt_handlers[2], original_pc_offset, scopes, metadata;
     Range positions;
-    GHashTable *sites;
+    Site *sites;
+    uint8_t *at_frame; /* a bit for each byte, or NULL */
 } Blob;
 
 typedef struct Blobs Blobs;
@@ -45,17 +51,29 @@ typedef struct Blobs Blobs;
 Blobs *blobs_create(const CodeHeaps *heaps);
 void blobs_destroy(Blobs *blobs);
 void blobs_trim(Blobs *blobs);
+void blobs_distrust(Blobs *blobs);
 size_t blobs_count(const Blobs *blobs);
 
 Blob *blobs_find(Blobs *blobs, uint64_t pc);
 /* Whether it has just taken the place of other code, which a sample may have meant. */
 bool blobs_is_contested(const Blobs *blobs, const Blob *blob);
+/* For reading that blob's instructions and debug information, until the next call. A compiled method's stay cached. */
+Memory *blobs_memory_of(Blobs *blobs, const Blob *blob);
 Site *blobs_known_site(Blobs *blobs, const Blob *blob, uint64_t pc); /* or NULL */
 /* Takes a site for an address that has none, and its frames. */
 void blobs_keep_site(Blobs *blobs, Blob *blob, uint64_t pc, Site *site);
+/* At that instruction, nothing is pushed below the finished frame. */
+void blobs_note_at_frame(Blobs *blobs, Blob *blob, uint64_t pc);
 int32_t blobs_newest_compile_id(Blobs *blobs);
 
 static inline bool blob_is_java(const Blob *blob)
 {
     return blob->kind == BLOB_METHOD || blob->kind == BLOB_NATIVE_WRAPPER;
+}
+
+static inline bool blob_is_known_at_frame(const Blob *blob, uint64_t pc)
+{
+    uint64_t offset = pc - blob->range.begin;
+    return blob->at_frame && range_holds(blob->range, pc) &&
+           (blob->at_frame[offset / CHAR_BIT] >> offset % CHAR_BIT & 1);
 }

@@ -6,14 +6,29 @@
 
 enum { COUNTERS_LIMIT = 2 << 20 };
 
-static uint64_t find_counter(Memory *memory, const Layout *layout, const char *name)
+typedef struct {
+    uint64_t address;
+    GBytes *copy;
+} Counters;
+
+static uint64_t find_counter(Counters counters, const char *name)
 {
-    uint64_t start = memory_word(memory, layout->perf_memory_start);
-    size_t length = MIN(memory_word(memory, layout->perf_memory_end) - start, COUNTERS_LIMIT), bytes;
-    g_autofree uint8_t *counters = g_malloc(length);
-    const uint8_t *found =
-        length && memory_read(memory, start, counters, length) ? perf_data_find(counters, length, name, &bytes) : NULL;
-    return found ? start + (uint64_t)(found - counters) : 0;
+    size_t length, bytes;
+    const uint8_t *data = g_bytes_get_data(counters.copy, &length), *found = perf_data_find(data, length, name, &bytes);
+    return found ? counters.address + (uint64_t)(found - data) : 0;
+}
+
+static Changes find_counters(const Hotspot *vm)
+{
+    uint64_t start = memory_word(vm->memory, vm->layout.perf_memory_start);
+    size_t length = MIN(memory_word(vm->memory, vm->layout.perf_memory_end) - start, COUNTERS_LIMIT);
+    uint8_t *data = g_malloc(length);
+    g_autoptr(GBytes) copy =
+        g_bytes_new_take(data, length && memory_read(vm->memory, start, data, length) ? length : 0);
+    Counters counters = { start, copy };
+    return (Changes){ &vm->heaps, find_counter(counters, "sun.ci.totalCompiles"),
+                      find_counter(counters, "java.cls.loadedClasses"),
+                      find_counter(counters, "java.cls.unloadedClasses") };
 }
 
 Hotspot *hotspot_create(Memory *memory, const Layout *layout, GError **error)
@@ -30,7 +45,8 @@ Hotspot *hotspot_create(Memory *memory, const Layout *layout, GError **error)
         fail(error, "its code cache is not where its tables say");
         return NULL;
     }
-    vm->unloading = unloading_watch(memory, find_counter(memory, layout, "java.cls.unloadedClasses"));
+    vm->changes = find_counters(vm);
+    vm->unloading = unloading_watch(memory, vm->changes.unloaded_classes);
     vm->methods = methods_create(memory, &vm->layout, &vm->unloading);
     vm->blobs = blobs_create(&vm->heaps);
     vm->stubs = stubs_create(&vm->heaps);
@@ -52,6 +68,20 @@ void hotspot_start_batch(Hotspot *vm)
     blobs_trim(vm->blobs);
     methods_trim(vm->methods);
     memory_start_epoch(vm->memory);
-    unloading_check(&vm->unloading);
+    unloading_start_batch(&vm->unloading);
     vm->batch_began_at = clock_now();
+    vm->code_has_changed = vm->changes_are_known = false;
+}
+
+void hotspot_start_sample(Hotspot *vm, int64_t time)
+{
+    vm->unloading.sample_time = time;
+    if (vm->changes_are_known)
+        return;
+    vm->changes_are_known = true;
+    vm->code_has_changed = changes_in_code(&vm->changes, vm->batch_began_at);
+    if (vm->code_has_changed)
+        blobs_distrust(vm->blobs);
+    if (changes_in_classes(&vm->changes, vm->batch_began_at))
+        methods_distrust(vm->methods);
 }

@@ -3,6 +3,7 @@
  * Threads: the JVM's.
  * Memory: each cache has its own limit, which is applied before each batch. */
 #pragma once
+#include "hotspot/changes.h"
 #include "hotspot/methods.h"
 #include "hotspot/stubs.h"
 
@@ -15,8 +16,11 @@ typedef struct {
     Stubs *stubs;
     Range interpreter;
     uint64_t call_stub_return;
+    Changes changes;
     Unloading unloading;
     int64_t batch_began_at;
+    bool changes_are_known; /* they are looked for when the batch has its first stack */
+    bool code_has_changed;  /* before this batch, or may have */
     /* Methods up to this one were compiled without DebugNonSafepoints. */
     int32_t last_older_compile_id;
 } Hotspot;
@@ -26,6 +30,7 @@ Hotspot *hotspot_create(Memory *memory, const Layout *layout, GError **error);
 void hotspot_destroy(Hotspot *vm);
 /* Call before each batch of samples. It ends the life of all blobs, methods and frames found so far. */
 void hotspot_start_batch(Hotspot *vm);
+void hotspot_start_sample(Hotspot *vm, int64_t time);
 
 static inline bool hotspot_is_older_code(const Hotspot *vm, const Blob *blob)
 {

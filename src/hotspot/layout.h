@@ -5,6 +5,8 @@
 #include "agent/protocol.h"
 #include "hotspot/memory.h"
 
+#include <string.h>
+
 #define ABSENT (UINT64_C(1) << 63) /* no address plus this can be read */
 
 /* A plain name gives a field's offset, or its address if it is static; #T the size of a type; =C a constant. */
@@ -31,6 +33,7 @@
     OPTIONAL(code_heap, "CodeCache::_heap") \
     OPTIONAL(code_heaps, "CodeCache::_heaps") \
     NEEDED(array_data, "GrowableArray<int>::_data") \
+    OPTIONAL(heap_bytes, "#CodeHeap") \
     NEEDED(heap_memory, "CodeHeap::_memory") \
     NEEDED(heap_segment_map, "CodeHeap::_segmap") \
     NEEDED(space_low, "VirtualSpace::_low") \
@@ -135,10 +138,24 @@ static inline bool present(uint64_t member)
     return member != ABSENT;
 }
 
+static inline uint64_t field_widened(uint64_t number, IntegerField field)
+{
+    uint64_t sign = field.is_signed ? UINT64_C(1) << (8 * field.bytes - 1) : 0;
+    return (number ^ sign) - sign;
+}
+
 /* The field of the structure at base, which is 0 for a static one. A negative value wraps, so it can be added to an
  * address. 0 if it cannot be read. */
 static inline uint64_t field_value(Memory *memory, uint64_t base, IntegerField field)
 {
-    uint64_t sign = field.is_signed ? UINT64_C(1) << (8 * field.bytes - 1) : 0;
-    return (memory_number(memory, base + field.offset, field.bytes) ^ sign) - sign;
+    return field_widened(memory_number(memory, base + field.offset, field.bytes), field);
+}
+
+/* The same in a copy of that many bytes. */
+static inline uint64_t field_in_copy(const uint8_t *copy, size_t bytes, uint64_t base, IntegerField field)
+{
+    uint64_t number = 0, place = base + field.offset;
+    if (place < bytes && field.bytes <= MIN(bytes - place, sizeof number))
+        memcpy(&number, copy + place, field.bytes);
+    return field_widened(number, field);
 }

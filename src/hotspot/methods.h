@@ -1,8 +1,8 @@
 /* methods.h: names and lines of Java methods, by the address of their Method. Class memory is reused, so an entry is
- * checked against the JVM once in each epoch in which it is used. What is returned stays valid until methods_trim().
- * Ownership: it owns the methods and holds their frames. It borrows what it is created with.
- * Threads: the JVM's.
- * Memory: trimming keeps at most 8,192 methods; the least recently used go first. */
+ * checked against the JVM when it is first used after methods_distrust(). What is returned stays valid until
+ * methods_trim(). Ownership: it owns the methods and holds their frames. It borrows what it is created with. Threads:
+ * the JVM's. Memory: trimming keeps at most 32,768 methods of about 400 bytes; the least recently used go first. Beside
+ * those, it caches up to 4 MiB of class memory. */
 #pragma once
 #include "hotspot/layout.h"
 #include "hotspot/unloading.h"
@@ -16,10 +16,14 @@ typedef struct Method Method;
 Methods *methods_create(Memory *memory, const Layout *layout, Unloading *unloading);
 void methods_destroy(Methods *methods);
 void methods_trim(Methods *methods);
+void methods_distrust(Methods *methods);
 size_t methods_count(const Methods *methods);
 
 /* NULL if no Method is there, or if one that is new to us may have taken the place of what the sample meant. */
 Method *methods_find(Methods *methods, uint64_t address);
+/* For a method that compiled code names. It is the sample's if that code is, which the caller must prove. */
+Method *methods_find_compiled(Methods *methods, uint64_t address);
+
 typedef struct {
     uint64_t methods; /* the address of the class's pointer to its methods, or 0 if it was not found */
     uint64_t offset;  /* in those */

@@ -1,5 +1,6 @@
 #include "hotspot/sites.h"
 
+#include "base/clock.h"
 #include "hotspot/stream.h"
 
 #include <string.h>
@@ -18,7 +19,8 @@ typedef struct {
 
 static uint64_t position_field(const Hotspot *vm, const Blob *blob, uint64_t index, IntegerField field)
 {
-    return field_value(vm->memory, blob->positions.begin + index * vm->layout.position_bytes, field);
+    return field_value(blobs_memory_of(vm->blobs, blob), blob->positions.begin + index * vm->layout.position_bytes,
+                       field);
 }
 
 static int64_t position_offset(const Hotspot *vm, const Blob *blob, uint64_t index)
@@ -43,15 +45,16 @@ static uint64_t first_position_from(const Hotspot *vm, const Blob *blob, uint64_
 /* Leaves the chain empty if the position has no scope, as the two that frame the list do not. */
 static bool read_chain(Hotspot *vm, const Blob *blob, uint64_t index, ScopeChain *chain)
 {
+    Memory *memory = blobs_memory_of(vm->blobs, blob);
     chain->depth = 0;
     uint64_t offset = position_field(vm, blob, index, vm->layout.position_scope);
     while (offset != 0) {
-        Stream stream = stream_at(vm->memory, &vm->layout, blob->scopes + offset);
+        Stream stream = stream_at(memory, &vm->layout, blob->scopes + offset);
         offset = stream_unsigned(&stream);
         uint64_t method_slot = blob->metadata + ((uint64_t)stream_unsigned(&stream) - 1) * sizeof(uint64_t);
         /* -1 is a method's entry, and so its first line. In a caller, it means that C2 has lost the place. */
         int64_t bytecode_index = (int64_t)stream_unsigned(&stream) - 1;
-        Method *method = methods_find(vm->methods, memory_word(vm->memory, method_slot));
+        Method *method = methods_find_compiled(vm->methods, memory_word(memory, method_slot));
         if (stream.failed || !method || chain->depth == INLINING_LIMIT)
             return false;
         chain->scopes[chain->depth] = (Scope){ method, chain->depth == 0 ? MAX(bytecode_index, 0) : bytecode_index };
@@ -82,15 +85,24 @@ static bool find_scopes(Hotspot *vm, const Blob *blob, uint64_t pc, ScopeChain *
 {
     uint64_t count = MIN((blob->positions.end - blob->positions.begin) / vm->layout.position_bytes, POSITION_LIMIT);
     int64_t offset = (int64_t)(pc - blob->code.begin);
+    /* Where these lie together, the metadata comes first and the positions last. */
+    Range tables = { MIN(blob->scopes, blob->positions.begin), blob->positions.end };
+    tables.begin =
+        blob->metadata < tables.begin && range_holds(blob->range, blob->metadata) ? blob->metadata : tables.begin;
+    memory_preload(blobs_memory_of(vm->blobs, blob), tables);
     uint64_t index = first_position_from(vm, blob, count, offset);
     if (index == count || pc < blob->frame_complete)
         return true;
+    /* Of a JVM that has gone only some blocks are cached, and the others read as zeros. */
+    if (memory_is_gone(vm->memory) && (index == 0 || position_offset(vm, blob, index - 1) == 0))
+        return false;
     *exact = position_offset(vm, blob, index) == offset;
     if (!read_chain(vm, blob, index, chain))
         return false;
     if (*exact || !hotspot_is_older_code(vm, blob))
         return true;
-    ScopeChain before = { 0 };
+    ScopeChain before;
+    before.depth = 0;
     if (index > 0 && !read_chain(vm, blob, index - 1, &before))
         return false;
     keep_common_callers(chain, &before);
@@ -100,8 +112,9 @@ static bool find_scopes(Hotspot *vm, const Blob *blob, uint64_t pc, ScopeChain *
 /* Caches are checked once a batch, so after unloading in mid-batch even code that we knew may be gone. */
 static bool may_be_other_code(Hotspot *vm, const Blob *blob)
 {
-    return unloading_followed_sample(&vm->unloading) &&
-           (blob->found_at > vm->unloading.sample_time || vm->unloading.noticed_at > vm->batch_began_at);
+    bool found_in_time = blob->found_at <= vm->unloading.sample_time;
+    return unloading_came_between(&vm->unloading, clock_now()) &&
+           (!found_in_time || vm->unloading.noticed_at > vm->batch_began_at);
 }
 
 Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
@@ -112,13 +125,18 @@ Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
     ScopeChain chain;
     chain.depth = 0;
     bool has_scopes = blob->kind == BLOB_METHOD && layout_has_scopes(&vm->layout), exact = !has_scopes;
-    if (has_scopes && !find_scopes(vm, blob, pc, &chain, &exact))
-        return NULL;
+    if (has_scopes &&
+        (!find_scopes(vm, blob, pc, &chain, &exact) || (chain.depth == 0 && memory_is_gone(vm->memory)))) {
+        if (!memory_is_gone(vm->memory))
+            return NULL;
+        chain.depth = 0; /* a running method is still known, though not what it has inlined */
+        exact = false;
+    }
     /* An address of the code that was here before is unlikely to be one that the compiler has recorded. */
     if (!exact && blobs_is_contested(vm->blobs, blob))
         return NULL;
     if (chain.depth == 0)
-        chain.scopes[chain.depth++] = (Scope){ methods_find(vm->methods, blob->method), NO_BYTECODE };
+        chain.scopes[chain.depth++] = (Scope){ methods_find_compiled(vm->methods, blob->method), NO_BYTECODE };
     if (!chain.scopes[0].method || may_be_other_code(vm, blob))
         return NULL;
 

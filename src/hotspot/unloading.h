@@ -8,12 +8,16 @@
 typedef struct {
     Memory *memory;
     uint64_t counter, count; /* the address of the JVM's counter, or 0, and its value when last read */
-    int64_t checked_at, noticed_at;
-    int64_t sample_time; /* of the one that is being walked */
+    uint64_t count_before_batch;
+    int64_t checked_at;
+    int64_t noticed_at, noticed_before; /* the last two times that it had risen */
+    int64_t sample_time;                /* of the one that is being walked */
 } Unloading;
 
 Unloading unloading_watch(Memory *memory, uint64_t counter);
 /* Call it before memory is read for a batch, so that earlier unloading does not count against later samples. */
-void unloading_check(Unloading *unloading);
-/* Whether any may have come between the sample and what has been read for it. */
-bool unloading_followed_sample(Unloading *unloading);
+void unloading_start_batch(Unloading *unloading);
+/* Whether any may have come between the sample and something that was read at that time. */
+bool unloading_came_between(Unloading *unloading, int64_t read_at);
+/* Whether it has happened twice in the last few seconds. */
+bool unloading_is_constant(const Unloading *unloading);

@@ -68,12 +68,17 @@ Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind
     return frame_intern_like((Frame){ name, file, "", .line = line, .kind = (uint8_t)kind });
 }
 
-Frame *frame_intern_like(Frame model)
+static const char *hold_shared_text(const char *text)
 {
-    const char *name = model.name, *file = model.file;
-    Frame wanted = { name, file, model.signature, .line = model.line, .kind = model.kind };
-    uint64_t hash = hash_mix(model.line, frame_is_java(&model) ? FRAME_COMPILED : model.kind);
-    wanted.identity = text_hash(text_hash(hash, name, strlen(name)), file, strlen(file)) >> 1 | 1;
+    shared_text_of(text)->holders++;
+    return text;
+}
+
+static Frame *intern(Frame wanted, const char *(*hold)(const char *))
+{
+    uint64_t hash = hash_mix(wanted.line, frame_is_java(&wanted) ? FRAME_COMPILED : wanted.kind);
+    hash = text_hash(hash, wanted.name, strlen(wanted.name));
+    wanted.identity = text_hash(hash, wanted.file, strlen(wanted.file)) >> 1 | 1;
 
     LOCK_SCOPE(&mutex);
     if (!frames) {
@@ -83,14 +88,26 @@ Frame *frame_intern_like(Frame model)
     Frame *frame = g_hash_table_lookup(frames, &wanted);
     if (!frame) {
         frame = g_memdup2(&wanted, sizeof wanted);
-        frame->name = hold_text(name);
-        frame->file = hold_text(file);
-        frame->signature = hold_text(model.signature);
+        frame->name = hold(wanted.name);
+        frame->file = hold(wanted.file);
+        frame->signature = hold(wanted.signature);
         g_hash_table_add(frames, frame);
         memory += sizeof *frame + ENTRY_OVERHEAD;
     }
     frame->holders++;
     return frame;
+}
+
+Frame *frame_intern_like(Frame model)
+{
+    return intern((Frame){ model.name, model.file, model.signature, .line = model.line, .kind = model.kind },
+                  hold_text);
+}
+
+Frame *frame_intern_at(const Frame *held, uint16_t line, FrameKind kind)
+{
+    return intern((Frame){ held->name, held->file, held->signature, .line = line, .kind = (uint8_t)kind },
+                  hold_shared_text);
 }
 
 Frame *frame_hold(Frame *frame)

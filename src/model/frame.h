@@ -45,6 +45,7 @@ typedef enum {
 /* The caller holds the result. */
 Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind kind);
 Frame *frame_intern_like(Frame model); /* by its name, file, signature, line and kind */
+Frame *frame_intern_at(const Frame *held, uint16_t line, FrameKind kind); /* in the same function */
 Frame *frame_hold(Frame *frame);
 void frame_release(Frame *frame);        /* accepts NULL */
 void frame_release_element(void *frame); /* for containers */

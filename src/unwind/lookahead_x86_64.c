@@ -20,6 +20,12 @@ typedef struct {
     int pushed_count;
 } Path;
 
+/* The instructions that were reached with the starting sp. */
+typedef struct {
+    uint64_t pcs[INSTRUCTION_LIMIT];
+    int count;
+} Passed;
+
 typedef struct {
     Hotspot *vm;
     const Blob *blob;
@@ -27,6 +33,7 @@ typedef struct {
     ZydisDecoder decoder;
     Path branches[BRANCH_LIMIT];
     int branch_count, followed;
+    Passed *passed; /* or NULL */
 } Search;
 
 typedef enum { PATH_GOES_ON, PATH_ENDS, PATH_AT_FRAME } PathState;
@@ -143,11 +150,16 @@ static PathState follow_stub(const Top *top, Path *path, const ZydisDecodedInstr
 
 static PathState step(Search *search, Path *path)
 {
+    if (search->passed && blob_is_known_at_frame(search->blob, path->pc))
+        return PATH_AT_FRAME;
+    if (search->passed && path->popped == 0)
+        search->passed->pcs[search->passed->count++] = path->pc;
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
     ZydisDecodedInstruction instruction;
     ZydisDecoderContext context;
     ZydisDecodedOperand operands[OPERANDS_LOOKED_AT] = { 0 };
-    if (!range_holds(search->blob->code, path->pc) || !memory_read(search->vm->memory, path->pc, bytes, sizeof bytes) ||
+    if (!range_holds(search->blob->code, path->pc) ||
+        !memory_read(blobs_memory_of(search->vm->blobs, search->blob), path->pc, bytes, sizeof bytes) ||
         ZYAN_FAILED(ZydisDecoderDecodeInstruction(&search->decoder, &context, bytes, sizeof bytes, &instruction)) ||
         ZYAN_FAILED(ZydisDecoderDecodeOperands(&search->decoder, &context, &instruction, operands,
                                                MIN(instruction.operand_count_visible, OPERANDS_LOOKED_AT))))
@@ -171,9 +183,10 @@ static PathState step(Search *search, Path *path)
     }
 }
 
-static bool find_frame(Hotspot *vm, const Blob *blob, const Top *top, Path *path)
+static bool find_frame(Hotspot *vm, const Blob *blob, const Top *top, Passed *passed, Path *path)
 {
     Search search;
+    search.passed = passed;
     search.vm = vm;
     search.blob = blob;
     search.top = top;
@@ -191,11 +204,17 @@ static bool find_frame(Hotspot *vm, const Blob *blob, const Top *top, Path *path
     return false;
 }
 
-uint32_t bytes_below_frame(Hotspot *vm, const Blob *blob, uint64_t pc)
+/* All that lies on the way is noted too, so that a hot loop is decoded only once. */
+uint32_t bytes_below_frame(Hotspot *vm, Blob *blob, uint64_t pc)
 {
     Path path = { .pc = pc };
-    return find_frame(vm, blob, NULL, &path) && path.popped > 0 && path.popped < LARGEST_PUSH ? (uint32_t)path.popped
-                                                                                              : 0;
+    Passed passed;
+    passed.count = 0;
+    if (!find_frame(vm, blob, NULL, &passed, &path))
+        return 0;
+    for (int i = 0; path.popped == 0 && i < passed.count; i++)
+        blobs_note_at_frame(vm->blobs, blob, passed.pcs[i]);
+    return path.popped > 0 && path.popped < LARGEST_PUSH ? (uint32_t)path.popped : 0;
 }
 
 bool lookahead_find_stubs_caller(const Top *top, Blob *blob, Cursor *caller)
@@ -204,7 +223,7 @@ bool lookahead_find_stubs_caller(const Top *top, Blob *blob, Cursor *caller)
     /* The loops of ciphers and digests are thousands of instructions long, so they are decoded once for each pc. */
     const Site *known = blobs_known_site(vm->blobs, blob, top->at.pc);
     Path path = { .pc = known ? blob->code.begin + known->first_change : top->at.pc, .fp = top->at.fp };
-    if (!find_frame(vm, blob, top, &path))
+    if (!find_frame(vm, blob, top, NULL, &path))
         return false;
     if (!known && path.first_change) {
         Site *site = g_new0(Site, 1);

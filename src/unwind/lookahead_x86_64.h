@@ -6,6 +6,6 @@
 
 /* How far below its frame a compiled method has moved the stack pointer.
  * 0 also if the frame is not whole, or if the code ahead does not tell. */
-uint32_t bytes_below_frame(Hotspot *vm, const Blob *blob, uint64_t pc);
+uint32_t bytes_below_frame(Hotspot *vm, Blob *blob, uint64_t pc);
 /* Where a stub will return to. The pc is 0 if the stub has yet to store it. Fails if the code ahead does not tell. */
 bool lookahead_find_stubs_caller(const Top *top, Blob *blob, Cursor *caller);

@@ -44,9 +44,14 @@ void modules_destroy(Modules *modules)
     g_free(modules);
 }
 
+bool modules_have_gone(const Modules *modules)
+{
+    return modules->gone->len > 0;
+}
+
 bool modules_trim(Modules *modules)
 {
-    bool any = modules->gone->len > 0;
+    bool any = modules_have_gone(modules);
     g_ptr_array_set_size(modules->gone, 0);
     return any;
 }

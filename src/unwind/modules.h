@@ -13,4 +13,5 @@ Modules *modules_create(Memory *memory, int maps_fd);
 void modules_destroy(Modules *modules);
 /* Returns whether any module went, so that caches of addresses must go too. */
 bool modules_trim(Modules *modules);
+bool modules_have_gone(const Modules *modules); /* since then */
 Module *modules_find(Modules *modules, uint64_t pc);

@@ -11,10 +11,19 @@
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int, void *);
 
-enum { NATIVE_DEPTH_LIMIT = 4096 };
+enum { NATIVE_DEPTH_LIMIT = 4096, RULE_LIMIT = 8192, CACHED_BLOCKS = 256 };
+
+/* How to find the caller from a range of a function. unw_step() would take a lock and mask signals for each frame. */
+typedef struct {
+    Range code;
+    bool is_signal_frame;
+    _Alignas(uint64_t) uint8_t state[]; /* libunwind's own */
+} Rule;
 
 struct Native {
     Memory *memory;
+    Memory *tables; /* for the modules' own bytes, which hold until a module goes */
+    GTree *rules;
     Modules *modules;
     int root_fd;
     unw_addr_space_t space;
@@ -43,7 +52,7 @@ static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
     Native *native = context;
     const Module *module = native->module;
     EhFrameHeader header;
-    if (!memory_read(native->memory, module->eh_frame_header, &header, sizeof header) || header.version != 1 ||
+    if (!memory_read(native->tables, module->eh_frame_header, &header, sizeof header) || header.version != 1 ||
         header.count_encoding != 0x03 || header.table_encoding != 0x3b)
         return -UNW_EINVAL;
     unw_dyn_info_t table = { .start_ip = module->code.begin,
@@ -56,7 +65,7 @@ static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
     if (!range_holds(module->code, pc) || search_unwind_table(space, pc, &table, info, need_unwind_info, context) != 0)
         return -UNW_EINVAL;
     if (HAS_LINK_REGISTER && need_unwind_info)
-        signing_find_marks(native->memory, ((const ProcedureRules *)info->unwind_info)->own_rules,
+        signing_find_marks(native->tables, ((const ProcedureRules *)info->unwind_info)->own_rules,
                            native->signing_marks);
     return 0;
 }
@@ -86,7 +95,7 @@ static int access_memory(G_GNUC_UNUSED unw_addr_space_t space, unw_word_t addres
     /* The live stack has moved on. Only the module's own tables are read from the process. */
     const Module *module = native->module;
     if (module && range_holds((Range){ module->base, module->end }, address)) {
-        if (!memory_read(native->memory, address, value, sizeof *value))
+        if (!memory_read(native->tables, address, value, sizeof *value))
             return -UNW_EINVAL;
         *value = signing_hide_marks(native->signing_marks, address, *value);
         return 0;
@@ -116,11 +125,12 @@ Native *native_create(Memory *memory, int maps_fd, int root_fd)
     };
     Native *native = g_new0(Native, 1);
     native->memory = memory;
+    native->tables = memory_create_view(memory, CACHED_BLOCKS);
+    native->rules = g_tree_new_full(range_compare, NULL, g_free, NULL);
     native->modules = modules_create(memory, maps_fd);
     native->root_fd = root_fd;
     native->signing_marks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     native->space = unw_create_addr_space(&accessors, 0);
-    unw_set_caching_policy(native->space, UNW_CACHE_GLOBAL);
     return native;
 }
 
@@ -130,14 +140,22 @@ void native_destroy(Native *native)
         return;
     unw_destroy_addr_space(native->space);
     modules_destroy(native->modules);
+    g_tree_unref(native->rules);
+    memory_destroy(native->tables);
     g_array_unref(native->signing_marks);
     g_free(native);
 }
 
+static void forget_rules(Native *native)
+{
+    g_tree_remove_all(native->rules);
+    memory_start_epoch(native->tables);
+}
+
 void native_start_batch(Native *native)
 {
-    if (modules_trim(native->modules))
-        unw_flush_cache(native->space, 0, 0);
+    if (modules_trim(native->modules) || g_tree_nnodes(native->rules) > RULE_LIMIT)
+        forget_rules(native);
 }
 
 static Cursor read_cursor(unw_cursor_t *unwinder)
@@ -157,16 +175,57 @@ static bool return_from_leaf(Native *native)
     return follows_call(native->memory, caller.pc);
 }
 
-/* As unw_step(). Where there is a link register, libunwind answers any error by taking that for the caller,
- * which may invent a frame. It can be told by its forgetting where the register is kept. */
-static int step_without_guessing(Native *native, unw_cursor_t *unwinder)
+typedef struct {
+    uint64_t pc;
+    Rule *found;
+} RuleSearch;
+
+static int take_rule(void *context, void *state, size_t bytes, unw_word_t begin, unw_word_t end)
 {
-    int stepped = unw_step(unwinder);
+    RuleSearch *search = context;
+    if (!range_holds((Range){ begin, end }, search->pc))
+        return 0;
+    search->found = g_malloc0(sizeof(Rule) + bytes);
+    search->found->code = (Range){ begin, end };
+    memcpy(search->found->state, state, bytes);
+    return -UNW_ESTOPUNWIND;
+}
+
+static Rule *find_rule(Native *native, uint64_t pc)
+{
+    RuleSearch search = { pc, g_tree_lookup(native->rules, &(Range){ pc, pc + 1 }) };
+    if (search.found)
+        return search.found;
+    uint64_t own_pc = native->registers[REGISTER_PC];
+    native->registers[REGISTER_PC] = pc;
+    unw_cursor_t probe;
+    if (unw_init_remote(&probe, native->space, native) == 0)
+        unw_reg_states_iterate(&probe, take_rule, &search);
+    native->registers[REGISTER_PC] = own_pc;
     g_array_set_size(native->signing_marks, 0);
-    unw_save_loc_t link;
-    bool guessed = HAS_LINK_REGISTER && stepped > 0 &&
-                   (unw_get_save_loc(unwinder, UNW_REG_IP, &link) != 0 || link.type == UNW_SLT_NONE);
-    return guessed ? -UNW_EINVAL : stepped;
+    if (search.found) {
+        search.found->is_signal_frame = !HAS_LINK_REGISTER && unw_is_signal_frame(&probe) > 0;
+        while (g_tree_remove(native->rules, search.found)) /* only damaged tables overlap */
+            continue;
+        g_tree_insert(native->rules, search.found, search.found);
+    }
+    return search.found;
+}
+
+/* As unw_step(), which also guesses where it finds no rule. Tells whether the next frame was stopped by a signal. */
+static int step(Native *native, unw_cursor_t *unwinder, uint64_t pc, bool *was_stopped)
+{
+    /* Where there is a link register, the kernel's way back from a handler has no rules. */
+    *was_stopped = HAS_LINK_REGISTER && unw_is_signal_frame(unwinder) > 0;
+    if (*was_stopped)
+        return unw_step(unwinder);
+    Rule *rule = find_rule(native, pc);
+    if (!rule || unw_apply_reg_state(unwinder, rule->state) < 0)
+        return -UNW_EINVAL;
+    *was_stopped = rule->is_signal_frame;
+    unw_word_t caller = 0;
+    unw_get_reg(unwinder, UNW_REG_IP, &caller);
+    return caller != 0;
 }
 
 /* Starts from native->registers. preserved may be NULL. */
@@ -177,6 +236,7 @@ static NativeEnd unwind(Native *native, Walk *walk, bool from_caller, Cursor *re
     unw_cursor_t unwinder;
     if (unw_init_remote(&unwinder, native->space, native) != 0)
         return NATIVE_LOST;
+    bool was_stopped = !from_caller;
     for (uint32_t depth = 0; depth < NATIVE_DEPTH_LIMIT && walk->depth < walk->capacity; depth++) {
         *reached = read_cursor(&unwinder);
         if (code_heaps_hold(&walk->vm->heaps, reached->pc)) {
@@ -185,14 +245,18 @@ static NativeEnd unwind(Native *native, Walk *walk, bool from_caller, Cursor *re
             return NATIVE_REACHED_JAVA;
         }
         /* A return address may be the first byte of the next function. */
-        uint64_t pc = reached->pc - (depth > 0 || from_caller);
+        uint64_t pc = reached->pc - !was_stopped;
         Module *module = native->module = modules_find(native->modules, pc);
         if (!module)
             return NATIVE_LOST;
-        if (!module->symbols)
+        if (!module->symbols) {
+            /* It may be in the place of one that went in this very batch. */
+            if (modules_have_gone(native->modules))
+                forget_rules(native);
             module->symbols = symbols_create(native->memory, module, native->root_fd);
+        }
         walk_push(walk, symbols_frame(module->symbols, pc));
-        int stepped = step_without_guessing(native, &unwinder);
+        int stepped = step(native, &unwinder, pc, &was_stopped);
         if (stepped == 0)
             return NATIVE_REACHED_BOTTOM;
         if (stepped < 0)

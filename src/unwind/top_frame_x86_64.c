@@ -9,12 +9,17 @@ typedef struct {
     uint8_t bytes[CODE_BEFORE + CODE_AFTER];
 } Code;
 
-static Code read_code(const Walk *walk, uint64_t pc)
+static Code read_code_from(Memory *memory, uint64_t pc)
 {
     Code code;
-    if (!memory_read(walk->vm->memory, pc - CODE_BEFORE, code.bytes, sizeof code.bytes))
+    if (!memory_read(memory, pc - CODE_BEFORE, code.bytes, sizeof code.bytes))
         code = (Code){ 0 };
     return code;
+}
+
+static Code read_code(const Walk *walk, uint64_t pc)
+{
+    return read_code_from(walk->vm->memory, pc);
 }
 
 #define STARTS(code, text) (memcmp((code)->bytes + CODE_BEFORE, text, sizeof(text) - 1) == 0)
@@ -53,9 +58,9 @@ static bool fp_is_near(const Top *top)
 }
 
 /* Whether the frame is nothing but the saved frame pointer. */
-static bool only_fp_is_pushed(const Top *top)
+static bool only_fp_is_pushed(const Top *top, const Blob *blob)
 {
-    const Code around = read_code(top->walk, top->at.pc), *code = &around;
+    const Code around = read_code_from(blobs_memory_of(top->walk->vm->blobs, blob), top->at.pc), *code = &around;
     bool sets_fp = STARTS(code, MOV_RBP_RSP) || STARTS(code, MOV_RBP_RSP_OTHER);
     bool grows = STARTS(code, "\x48\x83\xec") || STARTS(code, "\x48\x81\xec");
     return top->registers &&
@@ -86,10 +91,10 @@ static bool from_wrapper_frame(Top *top, const Blob *blob)
            try_caller(top, caller_of_frame(top, sp_above_fp(top->at.fp)), CALLED_JAVA);
 }
 
-static uint64_t measure_pushed_bytes(const Top *top, const Blob *blob, Site *site, bool building)
+static uint64_t measure_pushed_bytes(const Top *top, Site *site, bool building)
 {
     if (!site->measured && !building)
-        site->bytes_below_frame = bytes_below_frame(top->walk->vm, blob, top->at.pc);
+        site->bytes_below_frame = bytes_below_frame(top->walk->vm, site->blob, top->at.pc);
     site->measured = true;
     return site->bytes_below_frame;
 }
@@ -112,15 +117,15 @@ static bool from_unfinished_frame(Top *top, const Blob *blob, uint64_t pushed, b
 {
     if (pushed == 0 && has_no_frame(top, blob))
         return try_caller(top, caller_before_frame(top), CALLED_JAVA);
-    if (pushed == 0 && only_fp_is_pushed(top))
+    if (pushed == 0 && only_fp_is_pushed(top, blob))
         return try_caller(top, caller_of_frame(top, sp_above_fp(top->at.sp)), CALLED_JAVA);
     return building && from_frame_without_fp(top, blob);
 }
 
-static bool from_finished_frame(Top *top, uint64_t pushed)
+static bool from_finished_frame(Top *top, const Blob *blob, uint64_t pushed)
 {
     Cursor frame = { top->at.pc, top->at.sp + pushed, top->at.fp };
-    if (frame.sp % STACK_ALIGNMENT != 0 || (pushed == 0 && only_fp_is_pushed(top)))
+    if (frame.sp % STACK_ALIGNMENT != 0 || (pushed == 0 && only_fp_is_pushed(top, blob)))
         return false;
     return try_caller(top, frame, CALLED_LEAF);
 }
@@ -129,7 +134,7 @@ bool from_compiled(Top *top, const Blob *blob, Site *site)
 {
     Walk *walk = top->walk;
     bool building = top->registers && top->at.pc < blob->frame_complete;
-    uint64_t pushed = measure_pushed_bytes(top, blob, site, building);
+    uint64_t pushed = measure_pushed_bytes(top, site, building);
     /* A method calls interpreted code through a few instructions at its own end. */
     bool in_call_stub = top->at.pc >= blob->call_stubs && pushed == 0 && has_no_frame(top, blob);
     if (in_call_stub && try_caller(top, caller_before_frame(top), CALLED_JAVA))
@@ -140,7 +145,7 @@ bool from_compiled(Top *top, const Blob *blob, Site *site)
     if (from_unfinished_frame(top, blob, pushed, building))
         return true;
     walk->depth = depth;
-    if (from_finished_frame(top, pushed))
+    if (from_finished_frame(top, blob, pushed))
         return true;
     walk_push_site(walk, site);
     return from_wrapper_frame(top, blob);
@@ -229,14 +234,14 @@ static bool from_adapter(Top *top)
     return from_transit(top, r13_is_set) || from_frame_pointer(top);
 }
 
-static bool from_stub_edge(Top *top, Range routine)
+static bool from_stub_edge(Top *top, const Blob *blob, Range routine)
 {
     Code code = read_code(top->walk, top->at.pc);
     bool before_or_after_frame =
         top->registers && (top->at.pc == routine.begin || STARTS(&code, RET) || STARTS(&code, PUSH_RBP MOV_RBP_RSP));
     if (before_or_after_frame && try_stub_caller(top, caller_before_frame(top)))
         return true;
-    return only_fp_is_pushed(top) && try_stub_caller(top, caller_of_frame(top, sp_above_fp(top->at.sp)));
+    return only_fp_is_pushed(top, blob) && try_stub_caller(top, caller_of_frame(top, sp_above_fp(top->at.sp)));
 }
 
 static bool from_own_frame_pointer(Top *top, const Blob *blob)
@@ -303,7 +308,7 @@ bool from_stub(Top *top, Blob *blob, Range routine)
     if (strstr(blob->name, "Safepoint"))
         return from_safepoint_stub(top, blob);
     /* One blob holds many routines, and the frame of one may hold a stale return address of another. */
-    return from_stub_edge(top, routine) || from_own_frame_pointer(top, blob) || from_stub_exit(top, blob) ||
+    return from_stub_edge(top, blob, routine) || from_own_frame_pointer(top, blob) || from_stub_exit(top, blob) ||
            from_frameless_stub(top, blob) || from_fixed_frame(top, blob) ||
            search_for_call(top, top->at.sp + WORD, routine) || search_for_call(top, top->at.sp + WORD, blob->code) ||
            from_likely_frame_pointer(top) || from_unwound_frame(top) || from_throwing_pc(top);

@@ -129,7 +129,7 @@ WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf)
                   .capture = capture,
                   .frames = walker->frames,
                   .capacity = walker->capacity };
-    walker->vm->unloading.sample_time = capture->time;
+    hotspot_start_sample(walker->vm, capture->time);
     if (leaf)
         walk_push(&walk, leaf);
     for (uint32_t i = 0; i < capture->kernel_frame_count; i++) {

@@ -49,6 +49,7 @@ static void set_up(Rig *rig, G_GNUC_UNUSED const void *unused)
     g_assert_nonnull(blob);
     blobs_keep_site(rig->blobs, blob, PC, g_new0(Site, 1));
     memory_start_epoch(rig->heaps.memory);
+    blobs_distrust(rig->blobs);
 }
 
 static void tear_down(Rig *rig, G_GNUC_UNUSED const void *unused)
@@ -73,11 +74,21 @@ static void test_an_address_of_replaced_code_is_nobodys_for_a_while(Rig *rig, G_
     g_assert_true(blobs_find(rig->blobs, PC) == blobs_find(rig->blobs, PC + 1));
 }
 
+static void test_that_holds_for_code_that_was_last_seen_long_ago(Rig *rig, G_GNUC_UNUSED const void *unused)
+{
+    for (int batch = 0; batch < 10; batch++)
+        memory_start_epoch(rig->heaps.memory);
+    rig->cache.blob.size -= 8;
+    g_assert_null(blobs_find(rig->blobs, PC));
+}
+
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
     g_test_add("/blobs/freed", Rig, NULL, set_up, test_freed_code_is_not_found, tear_down);
     g_test_add("/blobs/replaced", Rig, NULL, set_up, test_an_address_of_replaced_code_is_nobodys_for_a_while,
+               tear_down);
+    g_test_add("/blobs/replaced-later", Rig, NULL, set_up, test_that_holds_for_code_that_was_last_seen_long_ago,
                tear_down);
     return g_test_run();
 }

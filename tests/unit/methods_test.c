@@ -46,6 +46,13 @@ static void name_class(Rig *rig, const char *name)
     symbol->length = (uint16_t)g_strlcpy(symbol->body, name, sizeof symbol->body);
 }
 
+static void open_methods(Rig *rig)
+{
+    rig->memory = memory_create(read_page, rig->page);
+    rig->unloading = unloading_watch(rig->memory, ADDRESS(unloaded_classes));
+    rig->methods = methods_create(rig->memory, &rig->layout, &rig->unloading);
+}
+
 static void set_up(Rig *rig, G_GNUC_UNUSED const void *unused)
 {
     rig->jvm = (Jvm){ .method = ADDRESS(constant),
@@ -61,9 +68,7 @@ static void set_up(Rig *rig, G_GNUC_UNUSED const void *unused)
                             .symbol_body = offsetof(Symbol, body),
                             .shared_begin = ADDRESS(shared_begin),
                             .shared_end = ADDRESS(shared_end) };
-    rig->memory = memory_create(read_page, rig->page);
-    rig->unloading = unloading_watch(rig->memory, ADDRESS(unloaded_classes));
-    rig->methods = methods_create(rig->memory, &rig->layout, &rig->unloading);
+    open_methods(rig);
 }
 
 static void tear_down(Rig *rig, G_GNUC_UNUSED const void *unused)
@@ -75,7 +80,8 @@ static void tear_down(Rig *rig, G_GNUC_UNUSED const void *unused)
 static void start_batch(Rig *rig)
 {
     memory_start_epoch(rig->memory);
-    unloading_check(&rig->unloading);
+    unloading_start_batch(&rig->unloading);
+    methods_distrust(rig->methods);
 }
 
 /* Returns the time of a sample from just before. */
@@ -118,10 +124,24 @@ static void test_a_known_method_outlives_unloading(Rig *rig, G_GNUC_UNUSED const
     g_assert_cmpstr(name_for_sample(rig, before), ==, "First.run");
 }
 
+static void test_a_dead_class_that_is_still_readable_does_not_name_its_successor(Rig *rig,
+                                                                                 G_GNUC_UNUSED const void *unused)
+{
+    g_assert_cmpstr(name_for_sample(rig, clock_now()), ==, "First.run");
+    int64_t before = unload(rig, "First");
+    start_batch(rig);
+    g_assert_cmpstr(name_for_sample(rig, before), ==, "First.run");
+    name_class(rig, "Second");
+    start_batch(rig);
+    g_assert_cmpstr(name_for_sample(rig, clock_now()), ==, "Second.run");
+}
+
 static void test_the_shared_archive_is_trusted(Rig *rig, G_GNUC_UNUSED const void *unused)
 {
-    rig->jvm.shared_begin = ADDRESS(class);
+    tear_down(rig, NULL);
+    rig->jvm.shared_begin = ADDRESS(method);
     rig->jvm.shared_end = ADDRESS(class_name);
+    open_methods(rig);
     int64_t before = unload(rig, "First");
     start_batch(rig);
     g_assert_cmpstr(name_for_sample(rig, before), ==, "First.run");
@@ -133,6 +153,8 @@ int main(int count, char **arguments)
     g_test_add("/methods/successor", Rig, NULL, set_up, test_a_successor_is_named_only_for_later_samples, tear_down);
     g_test_add("/methods/mid-batch", Rig, NULL, set_up, test_unloading_in_the_midst_of_a_batch_is_noticed, tear_down);
     g_test_add("/methods/known", Rig, NULL, set_up, test_a_known_method_outlives_unloading, tear_down);
+    g_test_add("/methods/dead", Rig, NULL, set_up, test_a_dead_class_that_is_still_readable_does_not_name_its_successor,
+               tear_down);
     g_test_add("/methods/shared", Rig, NULL, set_up, test_the_shared_archive_is_trusted, tear_down);
     return g_test_run();
 }
