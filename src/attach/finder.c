@@ -26,6 +26,7 @@ struct Finder {
     void *context;
     GHashTable *seen;
     uint64_t scan, newest_pid;
+    int newest_pid_fd;
     bool looks_owed;
 };
 
@@ -33,12 +34,14 @@ Finder *finder_create(const Settings *settings, FinderCallback *found, void *con
 {
     Finder *finder = g_new0(Finder, 1);
     *finder = (Finder){ settings, found, context, .seen = g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+    finder->newest_pid_fd = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC);
     return finder;
 }
 
 void finder_destroy(Finder *finder)
 {
     g_hash_table_unref(finder->seen);
+    descriptor_close(&finder->newest_pid_fd);
     g_free(finder);
 }
 
@@ -119,10 +122,10 @@ static gboolean was_not_seen(G_GNUC_UNUSED void *pid, void *seen, void *finder)
 }
 
 /* Every new process and thread changes it. It is 0 where the kernel does not tell. */
-static uint64_t read_newest_pid(void)
+static uint64_t read_newest_pid(const Finder *finder)
 {
-    g_autoptr(GString) text = descriptor_read_file(AT_FDCWD, "/proc/sys/kernel/ns_last_pid", 32);
-    return text ? g_ascii_strtoull(text->str, NULL, 10) : 0;
+    char text[32] = "";
+    return pread(finder->newest_pid_fd, text, sizeof text - 1, 0) > 0 ? g_ascii_strtoull(text, NULL, 10) : 0;
 }
 
 static bool has_descriptors(void)
@@ -141,10 +144,21 @@ void finder_forget(Finder *finder, int pid)
     finder->looks_owed = true;
 }
 
+bool finder_has_found_all(const Finder *finder)
+{
+    const Settings *settings = finder->settings;
+    for (guint i = 0; settings->pids && i < settings->pids->len; i++) {
+        const Seen *seen = g_hash_table_lookup(finder->seen, GINT_TO_POINTER(g_array_index(settings->pids, int, i)));
+        if (!seen || !seen->reported)
+            return false;
+    }
+    return settings->pids && !settings->match;
+}
+
 void finder_scan(Finder *finder)
 {
     const Settings *settings = finder->settings;
-    uint64_t newest_pid = read_newest_pid();
+    uint64_t newest_pid = read_newest_pid(finder);
     if (newest_pid != 0 && newest_pid == finder->newest_pid && !finder->looks_owed)
         return;
     /* A sidecar that is out of descriptors for a while would take every process for something else, and for good. */

@@ -12,6 +12,8 @@ typedef void FinderCallback(Process process, void *context);
 
 Finder *finder_create(const Settings *settings, FinderCallback *found, void *context);
 void finder_destroy(Finder *finder);
+/* Whether only certain pids are wanted, and each has been found. */
+bool finder_has_found_all(const Finder *finder);
 void finder_scan(Finder *finder);
 void finder_forget(Finder *finder, int pid); /* so that it is found again; not from the callback */
 bool finder_wants_program(const Settings *settings, const Process *process);

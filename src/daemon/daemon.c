@@ -77,7 +77,8 @@ static void run_until_done(const DaemonOptions *options, const Daemon *daemon, S
     int64_t interval = options->settings->metrics_interval;
     int64_t metrics_at = clock_now() + interval, trim_at = 0, wake_at;
     do {
-        wake_at = registry_tend(daemon->registry, !daemon->settings_are_wrong);
+        wake_at = registry_tend(daemon->registry, !daemon->settings_are_wrong,
+                                options->settings->exit_with_jvm || options->is_done);
         server_type->tend(server);
         collections_tend(daemon->collections);
         if ((options->settings->exit_with_jvm && registry_has_ended(daemon->registry)) ||

@@ -199,7 +199,7 @@ static void tend_workers(Registry *registry)
     }
 }
 
-int64_t registry_tend(Registry *registry, bool may_attach)
+int64_t registry_tend(Registry *registry, bool may_attach, bool is_awaited)
 {
     int64_t now = clock_now();
     registry->tended_at = now;
@@ -219,7 +219,7 @@ int64_t registry_tend(Registry *registry, bool may_attach)
                 "the sidecar sees no process but itself; set shareProcessNamespace: true in the pod, run it "
                 "with --pid=container:NAME, or preload the agent from a volume that both have");
     }
-    return now + SCAN_PERIOD;
+    return now + (is_awaited || !finder_has_found_all(registry->finder) ? SCAN_PERIOD : TRIM_PERIOD);
 }
 
 bool registry_check_health(Registry *registry, GError **error)

@@ -13,8 +13,8 @@ Registry *registry_create(const SessionContext *context);
 /* Closes every open window, and lets the agents go. */
 void registry_stop(Registry *registry);
 void registry_destroy(Registry *registry);
-/* Finds new JVMs, and forgets what is too old. Returns when to call it again. */
-int64_t registry_tend(Registry *registry, bool may_attach);
+/* Finds new JVMs, and forgets what is too old. Returns when to call it again, which is soon if their end is awaited. */
+int64_t registry_tend(Registry *registry, bool may_attach, bool is_awaited);
 /* Fails if registry_tend() is no longer called, or a JVM's thread has stopped sampling. */
 bool registry_check_health(Registry *registry, GError **error);
 bool registry_has_ended(const Registry *registry); /* there were JVMs, and all have exited */
