@@ -59,8 +59,8 @@ static void JNICALL on_collection_start(jvmtiEnv *jvmti)
 {
     (void)jvmti;
     sources_collection_started();
-    uint64_t now = now_sigsafe();
-    collection_announced = now - announced_at >= agent.collection_spacing;
+    uint64_t spacing = agent.collection_spacing, now = spacing ? now_sigsafe() : 0;
+    collection_announced = spacing && now - announced_at >= spacing;
     if (collection_announced) {
         announced_at = now;
         wake_reader();

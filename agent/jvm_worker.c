@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define WORKER_PERIOD (100 * MILLISECOND)
+#define SOURCE_PERIOD (250 * MILLISECOND)
 #define IDLE_PERIOD (500 * MILLISECOND)
 #define RECHECK_PERIOD SECOND
 #define ADOPTION_PERIOD_PER_THREAD (20 * MILLISECOND)
@@ -62,8 +63,8 @@ static void serve(JNIEnv *jni)
             uint64_t slice_due = lock_run_slices(now);
             /* Billed to the live heap, this would keep the governor from restoring the allocation interval. */
             frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);
-            due = smaller(now + (sources_maintain(jni, &counted_cpu) || sampled ? WORKER_PERIOD : IDLE_PERIOD),
-                          slice_due);
+            bool busy = sources_maintain(jni, &counted_cpu);
+            due = smaller(now + (sampled ? WORKER_PERIOD : busy ? SOURCE_PERIOD : IDLE_PERIOD), slice_due);
             (*jni)->PopLocalFrame(jni, NULL);
         }
         now = now_sigsafe();

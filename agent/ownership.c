@@ -2,6 +2,7 @@
 
 #include "agent/core/frame_buffer.h"
 #include "agent/core/libjvm.h"
+#include "agent/core/novelty.h"
 #include "agent/core/renames.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
@@ -19,7 +20,6 @@
 #include <unistd.h>
 
 #define MAINTENANCE_PERIOD (100 * MILLISECOND)
-#define USUAL_COLLECTION_SPACING (40 * MILLISECOND)
 #define FINEST_TIME_INTERVAL (MILLISECOND / 10)
 
 static enum { DORMANT, CLAIMED, SAMPLING, ENDING } phase;
@@ -82,6 +82,7 @@ ClaimResult ownership_begin(const Claim *claim, Welcome *welcome, int descriptor
     welcome->prepared_for_probes = agent.prepared_for_probes;
     welcome->now = now_sigsafe();
     thread_dump_wanted = thread_dump_done = 0;
+    novelty_forget();
     phase = CLAIMED;
     return CLAIM_GRANTED;
 }
@@ -100,7 +101,8 @@ static void take_settings(const Configure *wanted)
     }
     agent.max_stack_bytes = (uint32_t)smaller(wanted->max_stack_bytes, frame_buffer.capacity / 4) & ~7U;
     agent.wait_stride = wanted->wait_stride;
-    agent.collection_spacing = wanted->collection_spacing ? wanted->collection_spacing : USUAL_COLLECTION_SPACING;
+    agent.collection_spacing = wanted->collection_spacing;
+    agent.wall_stride = wanted->wall_stride ? (uint32_t)smaller(wanted->wall_stride, THREAD_SLOT_LIMIT) : 1;
     agent.sources = sources;
 }
 
@@ -151,6 +153,8 @@ static uint64_t run_sampling(uint64_t now)
         threads_refresh();
         renames_give_up();
         cpu_maintain();
+        if (novelty_take())
+            frame_buffer_wake_reader_sigsafe();
         frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);
         maintain_at = now + MAINTENANCE_PERIOD;
     }

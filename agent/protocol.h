@@ -9,7 +9,7 @@
 #include <time.h>
 
 /* The agent listens on this abstract name, followed by "<its own pid>.<random id>". */
-#define AGENT_SOCKET_PREFIX "sidelight.agent-3."
+#define AGENT_SOCKET_PREFIX "sidelight.agent-4."
 
 /* Every version has these in the names of its socket, its buffer and its library. That is how it tells the others. */
 #define ANY_AGENT_SOCKET_PREFIX "sidelight.agent"
@@ -146,10 +146,10 @@ static inline uint64_t cpu_timer_interval(uint64_t asked, uint64_t tick)
 typedef struct {
     uint32_t type, generation;
     uint32_t max_stack_bytes;
-    uint32_t thread_dump; /* a new value asks for a tick at once */
-    uint32_t wait_stride; /* only the waits that begin in one part in so many of the time are timed */
-    uint32_t unused;
-    uint64_t collection_spacing; /* if not 0, the least nanoseconds between collections that wake the reader */
+    uint32_t thread_dump;        /* a new value asks for a tick at once */
+    uint32_t wait_stride;        /* only the waits that begin in one part in so many of the time are timed */
+    uint32_t wall_stride;        /* a tick looks at one in so many threads */
+    uint64_t collection_spacing; /* if not 0, collections that are so many nanoseconds apart wake the reader */
     uint64_t memo;
     JvmLayout layout;
     SourceSettings sources[SOURCE_LIMIT];
@@ -157,15 +157,17 @@ typedef struct {
 
 /* The frame buffer: a control page, then a ring of records that start on cell boundaries. */
 
-enum { CONTROL_BYTES = 4096, CELL_BYTES = 64 };
+enum { CONTROL_BYTES = 4096, CELL_BYTES = 256 };
 enum { FRAME_BUFFER_MIN_BYTES = 64 << 10, FRAME_BUFFER_MAX_BYTES = 1 << 30 };
 
 /* What the agent tells of one source. */
 typedef struct {
     _Atomic uint32_t state, unused;
     _Atomic uint64_t dropped_records, dropped_count, dropped_weight; /* that found no room */
-    /* The reader resets these two. The time is that in the agent's threads, handlers and callbacks. */
-    _Atomic uint64_t nanoseconds, timed_waits;
+    /* The reader resets the rest. The time is that in the agent's threads, handlers and callbacks. */
+    _Atomic uint64_t nanoseconds;
+    _Atomic uint64_t discarded; /* samples that turned out to be of no use */
+    _Atomic uint64_t passages;  /* waits that were timed, or context switches of threads with a user clock */
 } SourceStatus;
 
 typedef struct {
@@ -176,6 +178,7 @@ typedef struct {
     _Atomic uint32_t reader_woken;
     _Atomic uint32_t applied_generation; /* the agent wakes the reader when it changes */
     _Atomic uint32_t untimed_threads;    /* threads for which the kernel refused a timer */
+    _Atomic uint32_t user_clocks;        /* threads that have one */
     SourceStatus sources[SOURCE_LIMIT];
 } FrameBufferControl;
 
@@ -255,10 +258,12 @@ static inline uint32_t thread_key_slot(uint32_t key)
 /* A wall sample only tells where a thread now is. The ticks tell for how long it stays there. */
 typedef enum { TICK_ABSENT, TICK_AS_TOLD, TICK_DROPPED } TickMark;
 
-/* Variable part: a TickMark byte for each thread slot. */
+/* Variable part: a TickMark byte for each thread slot that was looked at: the first, and on from there by the stride.
+ */
 typedef struct {
     RecordHeader header;
     uint64_t thread_dump; /* not 0 on the tick that answers Configure.thread_dump */
+    uint32_t first_slot, stride;
 } TickRecord;
 
 typedef struct {

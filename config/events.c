@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-/* What the kernel spends on a signal, in nanoseconds. */
-enum { SIGNAL_COST = 3000 };
+/* What the kernel spends on a signal, in nanoseconds. `./run bench prices` measures it. */
+enum { SIGNAL_COST = 8000 };
 
 /* clang-format off */
 #define WAITS \
@@ -38,7 +38,7 @@ const EventType event_types[EVENT_LIMIT] = {
     [EVENT_ALLOC] = {
         .key = "alloc", .name = "alloc", .title = "Allocation", .kind = EVENT_COUNTED, .source = SOURCE_ALLOC,
         .by_default = true, .count = "alloc_objects", .weight = { "alloc_space", "bytes" }, .period = { "space", "bytes" },
-        .interval = { "alloc.interval", "512KiB", "1KiB", "1GiB", "allocated bytes between samples" }, .unseen_cost = 1000,
+        .interval = { "alloc.interval", "512KiB", "1KiB", "1GiB", "allocated bytes between samples" }, .unseen_cost = 3000,
         .profile = { "allocs", .description = "what allocates" }, .jfr = JFR_AS_ALLOCATION, .pyroscope = "memory",
     },
     [EVENT_MONITOR] = {

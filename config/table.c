@@ -29,7 +29,7 @@ static const Setting after_events[] = {
     { ROW("schedule", CHOICE, schedule, "together", "all events in each window, or one in turn"),
       OF("together", "rotate") },
     { ROW("rest", DURATION, rest, "0s", "idle time between windows"), BETWEEN("0s", "24h") },
-    { ROW("cpu.engine", CHOICE, cpu_engine, "timer", "perf adds kernel frames"), OF("timer", "perf") },
+    { ROW("cpu.engine", CHOICE, cpu_engine, "auto", "what takes CPU samples; perf adds kernel frames"), OF("auto", "timer", "perf") },
     { ROW("budget", SHARE, budget, "1%", "CPU for sampling and pushing, of the JVM's; or off") },
     { ROW("probes.methods", WORDS, probe_methods, NULL, "count and time these methods") },
     { ROW("probes.budget", SHARE, probe_budget, "5%", "CPU for probes, of the JVM's; or off") },

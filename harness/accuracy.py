@@ -162,6 +162,8 @@ TARGETS = {
         ("profile", "Truth", ["computeFirst", "computeSecond", "computeThird"], 0.05),
         ("wall", "Truth", ["sleepFirst", "sleepSecond"], 0.1),
     ],
+    "crowded": [("profile", "Rhythms", ["afterWaking", "beforeSleeping"], 0.1)],
+    "crowd": [("wall", "Rhythms", ["longNap", "shortNap"], 0.1)],
     "lock": [("lock", "Truth", ["enterMonitor", "enterReentrant"], 0.05)],
     "storm": [("block", "Strains", ["takeTurns"], 0.05)],
     "wall": [("wall", "Truth", ["wallLongSleep", "wallShortSleep", "wallBusy"], 0.1)],

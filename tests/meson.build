@@ -6,6 +6,7 @@ shared_module('caller', 'native/caller.c', dependencies: dependency('threads'), 
               override_options: ['b_sanitize=none'])
 executable('rewrite_classes', 'native/rewrite_classes.c', dependencies: sidelight)
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
+executable('strict', 'native/strict.c', override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
 foreach name : ['blobs', 'delivery', 'estimate', 'governor', 'history', 'label_area', 'layout', 'methods', 'profile',

@@ -1,6 +1,7 @@
 #include "agent/core/capture.h"
 
 #include "agent/core/frame_buffer.h"
+#include "agent/core/novelty.h"
 #include "agent/core/registers.h"
 #include "agent/core/renames.h"
 #include "agent/core/state.h"
@@ -20,6 +21,9 @@ enum {
     LOWEST_STACK_BYTES = 320 << 10,
     UNKNOWN_STACK_BYTES = 32 << 10,
     LARGEST_PLAUSIBLE_STACK = 64 << 20,
+    /* Running code counts as one place for this far. */
+    JAVA_PLACE_BYTES = 4 << 10,
+    NATIVE_PLACE_BYTES = 64 << 10,
 };
 
 typedef struct {
@@ -242,6 +246,13 @@ void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, con
     record->flags |= SAMPLE_HAS_REGISTERS;
     for (int i = 0; i < REGISTER_LIMIT; i++)
         record->registers[i] = interrupted_register(context, i);
+    uint64_t pc = record->registers[PROGRAM_COUNTER];
+    if (place.anchor.sp)
+        novelty_note_sigsafe(slot->stack_high - place.anchor.sp, place.anchor.pc);
+    else if (slot->java_thread)
+        novelty_note_sigsafe(plan.segments[0].bytes, pc / JAVA_PLACE_BYTES);
+    else
+        novelty_note_sigsafe(0, pc / NATIVE_PLACE_BYTES);
     renames_commit_sigsafe(slot, record, plan.room_for_any_name);
 }
 
@@ -250,17 +261,21 @@ SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleF
     CopyPlan plan = { .within_known_stack = true };
     if (on_known_stack(slot, place.anchor.sp))
         plan_last_segment(&plan, 0, place.anchor.sp - ANCHOR_MARGIN_BYTES, slot->stack_high, agent.max_stack_bytes);
+    novelty_note_sigsafe(plan.segments[0].bytes, place.anchor.pc);
     return write_record(slot, facts, place, &plan);
 }
 
 SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
                                              uintptr_t sp, uintptr_t pc)
 {
-    if (!on_known_stack(slot, sp) || !on_known_stack(slot, place.anchor.sp) ||
+    /* A thread that waits within its guard pages may protect them again during the copy. */
+    uintptr_t guarded = smaller(LOWEST_STACK_BYTES, (slot->stack_high - slot->stack_low) / 4);
+    if (!on_known_stack(slot, sp - guarded) || !on_known_stack(slot, place.anchor.sp) ||
         sp + RED_ZONE_BYTES >= slot->stack_high || sp > place.anchor.sp)
         return capture_place_record_sigsafe(slot, facts, place);
     /* A return address is never in the red zone, so the copy starts at sp. */
     CopyPlan plan = plan_interrupted(slot, sp + RED_ZONE_BYTES, place.anchor.sp);
+    novelty_note_sigsafe(plan.segments[0].bytes, place.anchor.pc);
     SampleRecord *record = write_record(slot, facts, place, &plan);
     if (record) {
         record->flags |= SAMPLE_HAS_REGISTERS | SAMPLE_ONLY_SP_AND_PC;

@@ -6,7 +6,7 @@
 
 /* Each lost race is another writer's progress. The bound is for a ring that somebody damaged. */
 enum { RESERVE_ATTEMPTS = 1000 };
-enum { SMALLEST_PAGE = 4096, USUAL_STACK_BYTES = 8192 };
+enum { SMALLEST_PAGE = 4096, USUAL_STACK_BYTES = 8192, CACHE_LINE_BYTES = 64 };
 
 void frame_buffer_wake_reader_sigsafe(void)
 {
@@ -20,7 +20,7 @@ void frame_buffer_prefetch_sigsafe(void)
     /* A prefetch beyond the end does no harm. */
     uintptr_t next = (uintptr_t)frame_buffer.cells + frame_buffer.head % frame_buffer.capacity;
     __builtin_prefetch(frame_buffer.control);
-    for (size_t at = 0; at <= USUAL_STACK_BYTES; at += at < sizeof(SampleRecord) ? CELL_BYTES : SMALLEST_PAGE / 2)
+    for (size_t at = 0; at <= USUAL_STACK_BYTES; at += at < sizeof(SampleRecord) ? CACHE_LINE_BYTES : SMALLEST_PAGE / 2)
         __builtin_prefetch((const void *)(next + at), 1);
 }
 
@@ -30,7 +30,7 @@ static void note_fill(uint64_t used)
     uint64_t seen = *peak;
     if (used > seen)
         atomic_compare_exchange_strong(peak, &seen, used);
-    if (used > frame_buffer.capacity / 2)
+    if (used > frame_buffer.capacity / 4)
         frame_buffer_wake_reader_sigsafe();
 }
 

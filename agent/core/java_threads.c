@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum { LINKED_SPREAD = 8, LINKED_LIMIT = 2 * THREAD_SLOT_LIMIT };
+
 typedef struct {
     uintptr_t java_thread, stack_base, stack_size;
     pid_t tid;
@@ -126,7 +128,7 @@ ThreadSlot *java_threads_own_slot(JNIEnv *jni)
 ThreadSlot *java_threads_self(JNIEnv *jni)
 {
     ThreadSlot *slot = java_threads_own_slot(jni);
-    if (slot)
+    if (slot && renames_may_be_silent())
         renames_check(jni, slot);
     return slot;
 }
@@ -183,10 +185,33 @@ static bool has_java_frames(uintptr_t java_thread)
     return false;
 }
 
+/* The slots that are in use, by their JavaThread. One that another has displaced is adopted again, which is harmless.
+ */
+static uint16_t linked[LINKED_LIMIT];
+static uint32_t linked_count;
+
+static uint16_t *linked_entry(uintptr_t java_thread)
+{
+    return &linked[random_next_sigsafe(&(uint64_t){ java_thread }) % linked_count];
+}
+
+static void index_linked_slots(void)
+{
+    uint32_t used = threads.used;
+    linked_count = (uint32_t)smaller(LINKED_SPREAD * (used + 1), LINKED_LIMIT);
+    for (uint32_t index = 0; index < used; index++)
+        *linked_entry(threads.slots[index].java_thread) = (uint16_t)index;
+}
+
 static void adopt(JNIEnv *jni, jthread thread)
 {
     ThreadFacts facts = { 0 };
     jlong java_thread = (*jni)->GetLongField(jni, thread, native_thread_field);
+    ThreadSlot *known = &threads.slots[*linked_entry((uintptr_t)java_thread)];
+    if (java_thread && known->java_thread == (uintptr_t)java_thread && known->object) {
+        renames_check(jni, known);
+        return;
+    }
     if (!read_facts((uintptr_t)java_thread, &facts) || !has_java_frames(facts.java_thread))
         return;
     java_names_read(jni, thread, facts.name);
@@ -217,6 +242,7 @@ int java_threads_adopt(JNIEnv *jni)
     if ((*jvmti)->GetAllThreads(jvmti, &count, &all) != JVMTI_ERROR_NONE)
         return 0;
     (void)(*jni)->EnsureLocalCapacity(jni, count + 16); /* -Xcheck:jni would warn otherwise */
+    index_linked_slots();
     for (jint i = 0; i < count; i++) {
         adopt(jni, all[i]);
         (*jni)->DeleteLocalRef(jni, all[i]);

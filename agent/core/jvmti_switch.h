@@ -9,6 +9,13 @@ static inline bool jvmti_switch_event(jvmtiEvent event, bool on)
     return (*agent.jvmti)->SetEventNotificationMode(agent.jvmti, mode, event, NULL) == JVMTI_ERROR_NONE;
 }
 
+static inline int jvmti_major_version(void)
+{
+    jint version = 0;
+    (*agent.jvmti)->GetVersionNumber(agent.jvmti, &version);
+    return (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+}
+
 /* Records the calling thread's stack, with a class as its leaf. */
 static inline void jvmti_capture_with_class(const ThreadSlot *slot, SampleFacts facts, jclass class)
 {

@@ -2,6 +2,7 @@
 #pragma once
 #include "agent/protocol.h"
 
+#include <stdbool.h>
 #include <ucontext.h>
 
 #if defined(__x86_64__)
@@ -18,6 +19,15 @@ static inline uint64_t interrupted_register(const ucontext_t *context, int dwarf
     return (uint64_t)context->uc_mcontext.gregs[dwarf_order[dwarf_number]];
 }
 
+enum { KNOWS_SYSTEM_CALLS = 1 };
+
+/* The instruction leaves its return address in rcx. A call that is to be restarted has gone back over it. */
+static inline bool interrupted_in_system_call(const ucontext_t *context)
+{
+    greg_t behind = context->uc_mcontext.gregs[REG_RCX] - context->uc_mcontext.gregs[REG_RIP];
+    return behind == 0 || behind == 2;
+}
+
 #elif defined(__aarch64__)
 
 /* The signal's own frame lies right below the stack pointer. */
@@ -29,6 +39,15 @@ static inline uint64_t interrupted_register(const ucontext_t *context, int dwarf
     if (dwarf_number < STACK_POINTER)
         return machine->regs[dwarf_number];
     return dwarf_number == STACK_POINTER ? machine->sp : machine->pc;
+}
+
+/* A system call leaves no trace in the registers. */
+enum { KNOWS_SYSTEM_CALLS = 0 };
+
+static inline bool interrupted_in_system_call(const ucontext_t *context)
+{
+    (void)context;
+    return false;
 }
 
 #else

@@ -140,8 +140,8 @@ bool renames_check_sampled(JNIEnv *jni)
     uint64_t until = renames.wary_until;
     if (until && now_sigsafe() > until)
         atomic_compare_exchange_strong(&renames.wary_until, &until, 0);
-    renames.worker_dozes = !any;
-    return any;
+    renames.worker_dozes = !any && renames_may_be_silent();
+    return any && renames_may_be_silent();
 }
 
 void renames_settle(bool of_every_thread)

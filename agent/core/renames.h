@@ -10,7 +10,8 @@
 enum { RENAME_PLACES = 64 };
 
 typedef struct {
-    _Atomic uint64_t wary_until; /* 0 while every rename is announced */
+    _Atomic uint64_t wary_until;    /* 0 while every rename is announced */
+    _Atomic bool all_reach_wrapper; /* as far as this JVM's version tells */
     _Atomic bool worker_dozes;
     /* By slot number, folded. */
     _Atomic uint32_t sampled[RENAME_PLACES];
@@ -19,11 +20,16 @@ typedef struct {
 
 extern Renames renames;
 
+static inline bool renames_may_be_silent(void)
+{
+    return !renames.all_reach_wrapper || renames.wary_until;
+}
+
 /* For the wrapper in set_name.h. */
 void renames_announce(JNIEnv *jni, ThreadSlot *slot, jstring text);
 /* Worker only. */
 void renames_stop(JNIEnv *jni);
-/* Worker only. Returns whether threads are being sampled; if not, the next sample wakes the worker. */
+/* Worker only. Returns whether to come again soon; if not, a sample that needs it wakes the worker. */
 bool renames_check_sampled(JNIEnv *jni);
 
 /* A slot has a weak reference to its Thread between these two. The second is for the thread itself. */

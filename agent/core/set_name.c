@@ -2,11 +2,14 @@
 
 #include "agent/core/binder.h"
 #include "agent/core/java_threads.h"
+#include "agent/core/jvmti_switch.h"
 #include "agent/core/libjvm.h"
 #include "agent/core/other_agents.h"
 #include "agent/core/renames.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
+
+enum { FIRST_JVMTI_WITH_SILENT_RENAMES = 19 };
 
 typedef void JNICALL NamingFunction(JNIEnv *jni, jobject thread, jstring name);
 
@@ -24,11 +27,17 @@ static void JNICALL set_native_name(JNIEnv *jni, jobject thread, jstring text)
 }
 
 /* Only before JDK 26 is a method's id the address of a pointer to it. */
-static bool is_wrapped_by_another(jmethodID id)
+static uintptr_t bound_function(jmethodID id)
 {
     uintptr_t method = 0, function = 0;
     kernel_copy_sigsafe(&method, (uintptr_t)id, sizeof method);
     kernel_copy_sigsafe(&function, method + agent.layout.native_function, sizeof function);
+    return function;
+}
+
+static bool is_wrapped_by_another(jmethodID id)
+{
+    uintptr_t function = bound_function(id);
     return function && !libjvm_contains(function) && !other_agents_contain(function);
 }
 
@@ -41,6 +50,9 @@ void set_name_wrap(JNIEnv *jni)
     jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
     jmethodID id = class ? (*jni)->GetMethodID(jni, class, name, signature) : NULL;
     (*jni)->ExceptionClear(jni);
-    if (jvm_set_native_name && id && !is_wrapped_by_another(id))
-        binder_bind(jni, class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)set_native_name });
+    if (!jvm_set_native_name || !id || is_wrapped_by_another(id))
+        return;
+    binder_bind(jni, class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)set_native_name });
+    renames.all_reach_wrapper =
+        jvmti_major_version() < FIRST_JVMTI_WITH_SILENT_RENAMES && bound_function(id) == (uintptr_t)set_native_name;
 }

@@ -28,6 +28,21 @@ typedef struct {
     bool is_named;
 } VmThread;
 
+typedef struct {
+    uint64_t cpu_time;
+    uint32_t switches, faults;
+} ThreadUsage;
+
+/* See events/user_clock.h. The times are the thread's CPU time. */
+typedef struct {
+    void *_Atomic mapping; /* while it has one */
+    uint64_t unreviewed;
+    uint64_t sampled_until;
+    ThreadUsage reviewed;
+    uint16_t place;
+    _Atomic bool wanted;
+} UserClock;
+
 /* What a tick reads of an idle thread is in the first cache line. */
 typedef struct {
     _Alignas(64) _Atomic uint32_t key; /* 0 while free */
@@ -37,6 +52,7 @@ typedef struct {
     _Atomic bool renamed; /* since the last tick */
     _Atomic bool renamed_in_silence;
     uintptr_t stack_low, stack_high;
+    UserClock user_clock;
     VmThread vm;
     uint32_t next;
     int timer;

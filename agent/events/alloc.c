@@ -44,9 +44,7 @@ static uint32_t switch_sampler(bool on)
         sampling = false;
         return SOURCE_STATE_OFF;
     }
-    jint version = 0;
-    (*jvmti)->GetVersionNumber(jvmti, &version);
-    if ((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR < FIRST_JVMTI_WITH_SAMPLER)
+    if (jvmti_major_version() < FIRST_JVMTI_WITH_SAMPLER)
         return SOURCE_STATE_UNSUPPORTED;
     if (!sampling && (*jvmti)->AddCapabilities(jvmti, &capability) != JVMTI_ERROR_NONE)
         return SOURCE_STATE_TAKEN;

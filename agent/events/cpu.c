@@ -8,6 +8,7 @@
 #include "agent/core/system.h"
 #include "agent/events/cpu_account.h"
 #include "agent/events/perf.h"
+#include "agent/events/user_clock.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -52,6 +53,7 @@ static void cpu_thread_removed(ThreadSlot *slot)
     slot->timer = NO_TIMER;
     slot->timer_refused = false;
     perf_thread_stop(slot);
+    user_clock_stop(slot);
 }
 
 static void cpu_thread_added(ThreadSlot *slot)
@@ -70,6 +72,7 @@ static void restart_thread(ThreadSlot *slot)
 
 static void retime_thread(ThreadSlot *slot)
 {
+    user_clock_stop(slot);
     if (slot->timer == NO_TIMER)
         restart_thread(slot);
     else
@@ -130,6 +133,7 @@ static void update_timers(bool perf_changed)
 void cpu_configure(const Configure *wanted)
 {
     update_timers(perf_plan(wanted));
+    user_clock_configure();
 }
 
 void cpu_maintain(void)
@@ -141,6 +145,7 @@ void cpu_maintain(void)
         report_unsampled();
     }
     update_timers(perf_check_signal());
+    user_clock_maintain();
 }
 
 void cpu_stop(void)

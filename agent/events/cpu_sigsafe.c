@@ -1,9 +1,9 @@
-#include "agent/core/capture.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
 #include "agent/events/cpu.h"
 #include "agent/events/cpu_account.h"
+#include "agent/events/user_clock.h"
 
 #include <errno.h>
 
@@ -19,13 +19,11 @@ void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
     frame_buffer_prefetch_sigsafe();
     ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)value);
     uint64_t weight = cpu_account.timer_interval * (1 + (uint64_t)info->si_overrun);
-    if (slot && weight) {
-        SampleFacts facts = { .source = SOURCE_CPU, .weight = weight };
-        facts.count = weight / agent.intervals[SOURCE_CPU];
-        cpu_account.accounted += weight;
-        capture_interrupted_sigsafe(slot, &facts, context);
-    }
+    cpu_account_sample_sigsafe(slot, slot && user_clock_admit_timer_sigsafe(slot, weight, context) ? weight : 0,
+                               context);
     frame_buffer_count_time_sigsafe(SOURCE_CPU, entered);
+    if (slot) /* not timed, since asking for a thread's CPU time is often where it loses its core */
+        user_clock_review_sigsafe(slot, weight);
     errno = saved_errno;
     state_leave_sigsafe();
 }

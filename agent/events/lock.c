@@ -24,7 +24,7 @@ uint64_t lock_stamp_wait(void)
     return now < end ? (now & ~(uint64_t)STRIDE_BITS) | stride_shift : 0;
 }
 
-static ThreadSlot *weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFacts *facts)
+ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFacts *facts)
 {
     uint64_t began = stamp & ~(uint64_t)STRIDE_BITS, stride = (uint64_t)1 << (stamp & STRIDE_BITS);
     uint64_t waited = now_sigsafe() - began, interval = agent.intervals[source];
@@ -32,7 +32,7 @@ static ThreadSlot *weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, Sample
     if (!slot)
         return NULL;
     if (random_next_sigsafe(&slot->random) % WAITS_COUNTED_AT_ONCE == 0)
-        frame_buffer.control->sources[source].timed_waits += WAITS_COUNTED_AT_ONCE;
+        frame_buffer.control->sources[source].passages += WAITS_COUNTED_AT_ONCE;
     *facts = (SampleFacts){ .source = source, .count = stride, .weight = waited * stride };
     if (waited >= interval)
         return slot;
@@ -47,12 +47,11 @@ static ThreadSlot *weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, Sample
     return slot;
 }
 
-ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFacts *facts)
+void lock_record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts, jobject lock)
 {
-    ThreadSlot *slot = weigh_wait(jni, source, stamp, facts);
-    if (slot)
+    if (renames_may_be_silent())
         renames_check(jni, slot);
-    return slot;
+    jvmti_capture_with_class(slot, facts, (*jni)->GetObjectClass(jni, lock));
 }
 
 static void hear(jvmtiEvent event, bool *hearing, bool wanted)
@@ -140,10 +139,10 @@ static void JNICALL on_contended_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread t
     if (!state_enter_sigsafe())
         return;
     SampleFacts facts;
-    const ThreadSlot *slot = lock_weigh_wait(jni, SOURCE_MONITOR, (uintptr_t)stamp, &facts);
+    ThreadSlot *slot = lock_weigh_wait(jni, SOURCE_MONITOR, (uintptr_t)stamp, &facts);
     if (slot) {
         uint64_t entered = now_sigsafe();
-        jvmti_capture_with_class(slot, facts, (*jni)->GetObjectClass(jni, monitor));
+        lock_record_wait(jni, slot, facts, monitor);
         frame_buffer_count_time_sigsafe(SOURCE_MONITOR, entered);
     }
     state_leave_sigsafe();

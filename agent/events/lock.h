@@ -11,6 +11,7 @@
 uint64_t lock_stamp_wait(void);
 /* Ends a wait of the calling thread. Returns its slot if the wait is sampled, with its weight. */
 ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFacts *facts);
+void lock_record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts, jobject lock);
 
 /* Worker only. Begins and ends the slices, and returns when to call it again. */
 uint64_t lock_run_slices(uint64_t now);

@@ -2,10 +2,10 @@
  * The wrapper stays bound, because each binding leaks compiled code. While off, it only passes on. */
 #include "agent/core/binder.h"
 #include "agent/core/frame_buffer.h"
-#include "agent/core/jvmti_switch.h"
 #include "agent/core/libjvm.h"
 #include "agent/core/other_agents.h"
 #include "agent/core/source_type.h"
+#include "agent/core/state.h"
 #include "agent/core/system.h"
 #include "agent/events/lock.h"
 
@@ -27,7 +27,7 @@ static bool is_lock(JNIEnv *jni, jobject blocker)
     return (*jni)->IsInstanceOf(jni, blocker, stamped_lock_class);
 }
 
-static void record_wait(JNIEnv *jni, const ThreadSlot *slot, SampleFacts facts)
+static void record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts)
 {
     jthread thread;
     if ((*jni)->ExceptionCheck(jni) || (*agent.jvmti)->GetCurrentThread(agent.jvmti, &thread) != JVMTI_ERROR_NONE ||
@@ -35,7 +35,9 @@ static void record_wait(JNIEnv *jni, const ThreadSlot *slot, SampleFacts facts)
         return;
     jobject blocker = (*jni)->GetObjectField(jni, thread, blocker_field);
     if (blocker && is_lock(jni, blocker))
-        jvmti_capture_with_class(slot, facts, (*jni)->GetObjectClass(jni, blocker));
+        lock_record_wait(jni, slot, facts, blocker);
+    else
+        frame_buffer.control->sources[SOURCE_PARK].discarded++;
 }
 
 static void JNICALL timed_park(JNIEnv *jni, jobject unsafe, jboolean absolute, jlong time)
@@ -46,7 +48,7 @@ static void JNICALL timed_park(JNIEnv *jni, jobject unsafe, jboolean absolute, j
     if (!stamp || !state_knows_threads() || !state_enter_sigsafe())
         return;
     SampleFacts facts;
-    const ThreadSlot *slot = lock_weigh_wait(jni, SOURCE_PARK, stamp, &facts);
+    ThreadSlot *slot = lock_weigh_wait(jni, SOURCE_PARK, stamp, &facts);
     if (slot) {
         uint64_t entered = now_sigsafe();
         record_wait(jni, slot, facts);

@@ -23,7 +23,8 @@ enum {
     RETELL_TICKS = 1201,
 };
 
-static uint64_t next_tick, random_state;
+static uint64_t next_tick, random_state, time_between_looks;
+static uint32_t turn; /* 0 until every thread has been looked at */
 static uint32_t tick_count, tick_milliseconds;
 
 static bool stayed(ThreadSlot *slot, JavaPlace place, bool thorough)
@@ -35,8 +36,8 @@ static bool stayed(ThreadSlot *slot, JavaPlace place, bool thorough)
         return false;
     /* Not counted in ticks, for the governor may have changed their interval since. */
     uint64_t idle = (tick_milliseconds - told->since) * MILLISECOND;
-    if (idle > LONG_IDLE && ++told->unchecked_ticks <
-                                smaller(idle / UNCHECKED_FRACTION / agent.intervals[SOURCE_WALL], MOST_UNCHECKED_TICKS))
+    if (idle > LONG_IDLE && ++told->unchecked_ticks < MOST_UNCHECKED_TICKS &&
+        told->unchecked_ticks * time_between_looks < idle / UNCHECKED_FRACTION)
         return true;
     told->unchecked_ticks = 0;
     /* The same anchor can have other callers. Only the clock proves that the thread has not run. */
@@ -113,50 +114,54 @@ static TickMark locate(ThreadSlot *slot, bool thorough)
 }
 
 /* Between ticks all of this has left the caches. A prefetch cannot fault, so it needs no lock. */
-static void prefetch_ahead(uint32_t index, uint32_t slots)
+static void prefetch_ahead(uint32_t index, uint32_t stride, uint32_t slots)
 {
-    if (index + 2 * PREFETCH_DISTANCE >= slots)
+    if (index + 2 * PREFETCH_DISTANCE * stride >= slots)
         return;
-    __builtin_prefetch(&threads.slots[index + 2 * PREFETCH_DISTANCE]);
-    uintptr_t java_thread = threads.slots[index + PREFETCH_DISTANCE].java_thread;
+    __builtin_prefetch(&threads.slots[index + 2 * PREFETCH_DISTANCE * stride]);
+    uintptr_t java_thread = threads.slots[index + PREFETCH_DISTANCE * stride].java_thread;
     __builtin_prefetch((const void *)(java_thread + agent.layout.anchor_sp));
     __builtin_prefetch((const void *)(java_thread + agent.layout.state));
 }
 
-static void tick(uint32_t thread_dump)
+static void tick(uint32_t thread_dump, uint32_t first, uint32_t stride)
 {
     static uint8_t marks[THREAD_SLOT_LIMIT];
     renames_settle(thread_dump != 0);
     tick_count++;
     tick_milliseconds = (uint32_t)(now_sigsafe() / MILLISECOND);
-    uint32_t slots = threads.used;
+    time_between_looks = agent.intervals[SOURCE_WALL] * stride;
+    uint32_t slots = threads.used, looked = 0;
     uint64_t present = 0;
-    for (uint32_t index = 0; index < slots; index++) {
+    for (uint32_t index = first; index < slots; index += stride) {
         ThreadSlot *slot = &threads.slots[index];
-        prefetch_ahead(index, slots);
-        if (index % SLOTS_UNDER_ONE_LOCK == 0)
+        prefetch_ahead(index, stride, slots);
+        if (looked % SLOTS_UNDER_ONE_LOCK == 0)
             threads_lock();
         TickMark mark = slot->java_thread ? locate(slot, thread_dump != 0) : TICK_ABSENT;
         if (mark != TICK_AS_TOLD)
             slot->told.valid = false;
-        if ((index + 1) % SLOTS_UNDER_ONE_LOCK == 0 || index + 1 == slots)
+        marks[looked++] = (uint8_t)mark;
+        if (looked % SLOTS_UNDER_ONE_LOCK == 0 || index + stride >= slots)
             threads_unlock();
-        marks[index] = (uint8_t)mark;
         present += mark != TICK_ABSENT;
     }
-    TickRecord *record = frame_buffer_reserve_sigsafe(RECORD_TICK, sizeof *record, slots);
+    TickRecord *record = frame_buffer_reserve_sigsafe(RECORD_TICK, sizeof *record, looked);
     if (!record) {
         frame_buffer_count_drop_sigsafe(SOURCE_WALL, present, 0);
         return;
     }
     record->thread_dump = thread_dump;
-    memcpy(record + 1, marks, slots);
+    record->first_slot = first;
+    record->stride = stride;
+    memcpy(record + 1, marks, looked);
     frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
 }
 
 void wall_start(uint64_t now)
 {
     next_tick = random_state = now;
+    turn = 0;
 }
 
 uint64_t wall_next_tick(void)
@@ -168,14 +173,16 @@ uint64_t wall_next_tick(void)
 void wall_tick(uint64_t now)
 {
     uint64_t interval = agent.intervals[SOURCE_WALL];
-    tick(0);
+    /* The parts take turns, so that a thread's next look does not depend on what it does. */
+    uint32_t stride = turn ? agent.wall_stride : 1;
+    tick(0, turn++ % stride, stride);
     next_tick = (now - next_tick < interval / 2 ? next_tick : now) + interval / 2 +
                 random_next_sigsafe(&random_state) % interval;
 }
 
 void wall_thread_dump(uint32_t thread_dump)
 {
-    tick(thread_dump);
+    tick(thread_dump, 0, 1);
     frame_buffer_wake_reader_sigsafe();
 }
 

@@ -31,6 +31,12 @@ static void measure_event(Metrics *metrics, const TargetStatus *status, const Wi
                 in_seconds(sum_over(status->progress.cost.agent_by_event, named.events)), LABELS("event", named.name));
     if (event_is_snapshot(first))
         return;
+    if (first == EVENT_CPU)
+        metrics_add(metrics, GAUGE("perf_clock_threads", "{thread}", "Threads that cpu.engine: auto samples by perf."),
+                    (double)status->progress.user_clocks, NULL);
+    if (first == EVENT_WALL)
+        metrics_add(metrics, GAUGE("wall_thread", "1", "The share of the threads that each wall tick looks at."),
+                    1 / (double)MAX(status->progress.wall_stride, 1), NULL);
     if (first == EVENT_MONITOR)
         metrics_add(metrics, GAUGE("lock_timing", "1", "The share of the time in which waits are timed."),
                     1 / (double)MAX(status->progress.wait_stride, 1), NULL);

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+#define LONGEST_SILENCE SECOND
+#define RETRY_PERIOD (100 * MILLISECOND)
+
 void agent_link_configure(AgentLink *link, const Configure *wanted)
 {
     if (memcmp(wanted, &link->configure, sizeof *wanted) == 0)
@@ -23,12 +26,10 @@ void agent_link_keep_alive(AgentLink *link, int64_t now)
     }
 }
 
-bool agent_link_is_idle(const AgentLink *link)
+int64_t agent_link_next_heartbeat(const AgentLink *link, int64_t now)
 {
-    for (Source source = 0; source < SOURCE_LIMIT; source++)
-        if (link->configure.sources[source].on)
-            return false;
-    return true;
+    int64_t due = link->sent_at + LONGEST_SILENCE;
+    return link->unsent || due <= now ? now + RETRY_PERIOD : due;
 }
 
 int64_t agent_link_expiry(const AgentLink *link)
@@ -64,11 +65,13 @@ void agent_link_read_states(const AgentLink *link, const FrameBufferControl *con
         if (progress->source_states[event_types[event].source] <= SOURCE_STATE_ON)
             progress->on |= wanted & EVENT_BIT(event);
     progress->untimed_threads = control->untimed_threads;
+    progress->user_clocks = control->user_clocks;
 }
 
 void agent_link_real_periods(const AgentLink *link, const TargetProgress *progress, int64_t periods[EVENT_LIMIT])
 {
     memcpy(periods, progress->periods, sizeof progress->periods);
+    periods[EVENT_WALL] *= MAX(progress->wall_stride, 1);
     if (!link->configure.sources[SOURCE_PERF_CLOCK].on || progress->source_states[SOURCE_PERF_CLOCK] > SOURCE_STATE_ON)
         periods[EVENT_CPU] = (int64_t)cpu_timer_interval((uint64_t)MAX(periods[EVENT_CPU], 1), kernel_tick_length());
 }

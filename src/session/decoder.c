@@ -186,8 +186,8 @@ static void decode_tick(Decoder *decoder, const Record *record, int64_t time)
 {
     TickRecord tick;
     record_copy_fixed(record, &tick, sizeof tick);
-    if (wall_clock_tick(decoder->wall,
-                        &(Tick){ time, decoder->cpu_interval, record->variable, record->header.variable_bytes }))
+    if (wall_clock_tick(decoder->wall, &(Tick){ time, decoder->cpu_interval, record->variable,
+                                                record->header.variable_bytes, tick.first_slot, tick.stride }))
         recording_add_tick(decoder->recording, time);
     if (tick.thread_dump)
         decoder->thread_dump = (uint32_t)tick.thread_dump;

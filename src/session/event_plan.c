@@ -4,7 +4,9 @@
 
 EventPlan event_plan_create(const Settings *settings)
 {
-    EventPlan plan = { .chosen = settings_events(settings), .perf_clock = settings->cpu_engine == ENGINE_PERF };
+    EventPlan plan = { .chosen = settings_events(settings),
+                       .perf_clock = settings->cpu_engine == ENGINE_PERF,
+                       .user_clock = settings->cpu_engine == ENGINE_AUTO };
     for (Event event = 0; event < EVENT_LIMIT; event++) {
         plan.periods[event] = settings_interval(settings, event);
         plan.listed |= event_types[event].name && !event_is_perf(event) ? EVENT_BIT(event) : plan.chosen;
@@ -34,6 +36,7 @@ void event_plan_configure(const EventPlan *plan, EventSet events, const int64_t 
     }
     /* A thread in Java code gets its stack from its CPU samples. */
     sources[SOURCE_CPU].on |= events_hold(events, EVENT_WALL) || events_hold(events, EVENT_THREADS);
+    sources[SOURCE_USER_CLOCK].on = plan->user_clock && sources[SOURCE_CPU].on;
     sources[SOURCE_PERF_CLOCK].on = plan->perf_clock && events_hold(events, EVENT_CPU);
 }
 

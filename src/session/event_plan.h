@@ -7,7 +7,7 @@ typedef struct {
     EventSet chosen;
     EventSet listed; /* in targets, windows and metrics: all that have a name, but perf events only if chosen */
     int64_t periods[EVENT_LIMIT];
-    bool perf_clock;
+    bool perf_clock, user_clock;
 } EventPlan;
 
 EventPlan event_plan_create(const Settings *settings);

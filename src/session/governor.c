@@ -3,23 +3,38 @@
 #include "base/clock.h"
 
 #include <glib.h>
+#include <math.h>
 
-/* A burst, as when caches fill after the attach, may cost this many seconds' budget before anything is coarsened. */
-#define TOLERATED_DEBT 2.0
-#define LARGEST_DEBT 10.0
-/* Aims are shares of the budget. The gap between them keeps a knob from going to and fro. */
-#define AIM_WHEN_COARSENING 0.85
-#define AIM_WHEN_REFINING 0.8
-#define NEGLIGIBLE 0.02
+/* Shares of the budget. The usual one leaves room for bursts, and for caches of the application that we displace. */
+#define USUAL_SHARE 0.6
+#define REDUCED_SHARE 0.7
+#define REFINED_SHARE 0.9
+/* What wall time keeps whatever else is needed, and so do the flexible knobs together. */
+#define LEAST_SHARE 0.08
+#define LARGEST_WALL_SHARE 0.3
 /* Sampling keeps a part of the budget even if the fixed costs take it all, since stopping it would save little. */
-#define LARGEST_FIXED_SHARE 0.7
-/* What setting the timers may cost in the long run. With 10,000 threads, one change takes a second's budget or two. */
-#define RETIMING_SHARE 0.02
-#define LONGEST_REST 120.0
-#define KNOB_SMOOTHING 0.5
-#define FIXED_SMOOTHING 0.1 /* pushes come once a window */
+#define LARGEST_FIXED_SHARE 0.4
+#define FEWEST_SAMPLES 20.0 /* a second, of allocations and of waits */
+#define TOLERATED_DEBT 2.0
+#define LARGEST_DEBT 4.0
+/* A flexible knob stays until its level is so far off, so that it does not go to and fro. */
+#define COARSENING_GAP 0.3
+#define REFINING_GAP 0.7
+/* In seconds. Windows are closed and pushed only now and then. */
+#define SMOOTHING 8.0
+#define FIXED_SMOOTHING 20.0
+#define SUDDEN_SMOOTHING 1.5
+/* Changing the CPU interval sets every thread's timer, so it is shortened only once there has been room for this long.
+ */
+#define CPU_REST 20.0
 
-enum { HIGHEST_LEVEL = 10, HIGHEST_STRIDE_LEVEL = 7 };
+enum {
+    USUAL_WALL_LEVELS = 6,
+    HIGHEST_LEVEL = 10,
+    HIGHEST_STRIDE_LEVEL = 7,
+    HIGHEST_SMOOTH_LEVEL = 20,
+    STEPS_IN_A_LEVEL = 8
+};
 
 Knob knob_of_event(Event event)
 {
@@ -27,101 +42,169 @@ Knob knob_of_event(Event event)
     return owner == NO_EVENT ? NO_KNOB : (Knob)owner;
 }
 
-static bool can_coarsen(const Governor *governor, Knob knob)
+static bool is_flexible(Knob knob)
 {
-    return governor->levels[knob] < (knob == KNOB_WAIT_STRIDE ? HIGHEST_STRIDE_LEVEL : HIGHEST_LEVEL);
+    return knob != KNOB_CPU && knob != KNOB_WALL;
 }
 
-static double total_rate(const Governor *governor, double budget)
+/* Changing these costs nothing, so they can have any value. The others have whole levels. */
+static bool is_smooth(Knob knob)
 {
-    double fixed = governor->rates[NO_KNOB], variable = 0;
+    return knob == KNOB_ALLOC || knob == KNOB_LOCK;
+}
+
+/* Waits that are not timed are not sampled either. */
+static double thinning_of(const Governor *governor, Knob knob)
+{
+    return knob == KNOB_LOCK ? exp2(governor->levels[KNOB_WAIT_STRIDE]) : 1;
+}
+
+static double demand_of(const Governor *governor, Knob knob)
+{
+    return governor->demands[knob] / thinning_of(governor, knob);
+}
+
+static double cost_of(const Governor *governor, Knob knob)
+{
+    return demand_of(governor, knob) / exp2(governor->levels[knob]);
+}
+
+static void smooth(double *mean, double value, double seconds, double smoothing)
+{
+    *mean += (value - *mean) * fmin(seconds / smoothing, 1);
+}
+
+/* Returns the whole cost. */
+static double learn_demands(Governor *governor, const MeasuredCost *cost, bool in_danger)
+{
+    double seconds = in_seconds(cost->elapsed), total = (double)cost->spent[NO_KNOB] / (double)cost->allowed;
+    smooth(&governor->demands[NO_KNOB], total, seconds, FIXED_SMOOTHING);
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
-        if (can_coarsen(governor, knob))
-            variable += governor->rates[knob];
-        else
-            fixed += governor->rates[knob];
+        if (cost->held >> knob & 1)
+            continue;
+        double share = (double)cost->spent[knob] / (double)cost->allowed, expected = cost_of(governor, knob);
+        double scale = exp2(governor->levels[knob]) * thinning_of(governor, knob);
+        bool surges = share > 1 && share > 2 * expected, ebbs = governor->levels[knob] > 0 && share < expected / 4;
+        bool is_urgent = ebbs || (in_danger && share > expected + 2 * LEAST_SHARE && share > 1.3 * expected);
+        double smoothing = surges ? SUDDEN_SMOOTHING / share : is_urgent ? SUDDEN_SMOOTHING : SMOOTHING;
+        smooth(&governor->demands[knob], share * scale, seconds, smoothing);
+        smooth(&governor->sample_rates[knob], cost->samples[knob] * scale / seconds, seconds, smoothing);
+        total += share;
     }
-    return MIN(fixed, budget * LARGEST_FIXED_SHARE) + variable;
+    return total;
 }
 
-static void turn(Governor *governor, Knob knob, bool coarser)
+static void book(Governor *governor, double total, double seconds)
 {
-    governor->levels[knob] = (uint8_t)(governor->levels[knob] + (coarser ? 1 : -1));
-    governor->rates[knob] *= coarser ? 0.5 : 2;
-    /* Waits that are not timed are not sampled either. */
-    if (knob == KNOB_WAIT_STRIDE)
-        governor->rates[KNOB_LOCK] *= coarser ? 0.5 : 2;
+    governor->debt = CLAMP(governor->debt + (total - USUAL_SHARE) * seconds, 0, LARGEST_DEBT);
+    int64_t last = (int64_t)governor->now, present = (int64_t)(governor->now += seconds);
+    for (int64_t second = MAX(last + 1, present - BUDGET_SECONDS); second <= present; second++)
+        governor->minute[second % BUDGET_SECONDS] = 0;
+    governor->minute[present % BUDGET_SECONDS] += (total - REDUCED_SHARE) * seconds;
 }
 
-static bool coarsen_costliest(Governor *governor, double budget)
+/* Whether some minute would pass the budget, even if the cost fell to the reduced share now. */
+static bool is_in_danger(const Governor *governor)
 {
-    Knob costliest = NO_KNOB;
-    double highest = budget * NEGLIGIBLE;
-    for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
-        if (governor->rates[knob] > highest && can_coarsen(governor, knob)) {
-            costliest = knob;
-            highest = governor->rates[knob];
+    double excess = 0;
+    for (int64_t back = 0; back < BUDGET_SECONDS; back++) {
+        excess += governor->minute[((int64_t)governor->now + BUDGET_SECONDS - back) % BUDGET_SECONDS];
+        if (excess > (1 - REDUCED_SHARE) * BUDGET_SECONDS)
+            return true;
+    }
+    return false;
+}
+
+static double level_for(double demand, double share)
+{
+    return demand > share ? log2(demand / share) : 0;
+}
+
+static double whole_level_for(const Governor *governor, Knob knob, double share)
+{
+    return fmin(ceil(level_for(governor->demands[knob], fmax(share, LEAST_SHARE * REDUCED_SHARE))), HIGHEST_LEVEL);
+}
+
+/* others is the least that all else costs. */
+static void turn_cpu(Governor *governor, double others, bool in_danger)
+{
+    double *level = &governor->levels[KNOB_CPU];
+    double roomy = whole_level_for(governor, KNOB_CPU, (1 - others) * REFINED_SHARE * REFINED_SHARE);
+    if (roomy >= *level)
+        governor->cpu_crowded_at = governor->now;
+    if (in_danger && cost_of(governor, KNOB_CPU) > 1 - others)
+        *level = whole_level_for(governor, KNOB_CPU, 1 - others);
+    else if (governor->now - governor->cpu_crowded_at >= CPU_REST)
+        *level = roomy;
+}
+
+/* A thread should be looked at in every window, so wall time may keep more for that. */
+static double least_for_wall(const Governor *governor)
+{
+    double demand = governor->demands[KNOB_WALL];
+    return fmin(demand, CLAMP(demand / exp2(USUAL_WALL_LEVELS) / REDUCED_SHARE, LEAST_SHARE, LARGEST_WALL_SHARE));
+}
+
+static void turn_wall(Governor *governor, double others, bool in_danger)
+{
+    double *level = &governor->levels[KNOB_WALL], least = least_for_wall(governor);
+    double reduced = whole_level_for(governor, KNOB_WALL, fmax(REDUCED_SHARE - others, least * REDUCED_SHARE * 1.001));
+    if (in_danger && cost_of(governor, KNOB_WALL) > fmax(REDUCED_SHARE - others, least))
+        *level = reduced;
+    else if (cost_of(governor, KNOB_WALL) * 2 < (in_danger ? REDUCED_SHARE : REFINED_SHARE - LEAST_SHARE) - others ||
+             cost_of(governor, KNOB_WALL) * 2 < least * REDUCED_SHARE || reduced == 0)
+        *level = fmax(fmin(*level - 1, reduced), 0);
+}
+
+/* The most that one may have, so that those that need less get all they need, and the others equal parts. */
+static double fair_share(const Governor *governor, double pool)
+{
+    double share = pool / KNOB_LIMIT;
+    for (int round = 0; round < KNOB_LIMIT; round++) {
+        double left = pool;
+        int needy = 0;
+        for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
+            bool is_needy = demand_of(governor, knob) > share;
+            left -= is_flexible(knob) && !is_needy ? demand_of(governor, knob) : 0;
+            needy += is_flexible(knob) && is_needy;
         }
+        share = needy ? left / needy : pool;
+        if (!needy)
+            break;
     }
-    if (costliest != NO_KNOB)
-        turn(governor, costliest, true);
-    return costliest != NO_KNOB;
+    return share;
 }
 
-/* Each knob moves one level for each measurement, since a quiet second says little of the next. */
-static void refine(Governor *governor, const MeasuredCost *cost, double budget)
+static void turn_flexible(Governor *governor, Knob knob, double share)
 {
-    for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
-        if (governor->levels[knob] == 0 || (cost->held >> knob & 1) || (knob == KNOB_CPU && governor->cpu_rest > 0))
-            continue;
-        bool negligible = governor->rates[knob] < budget * NEGLIGIBLE / 2;
-        turn(governor, knob, false);
-        if (!negligible && total_rate(governor, budget) > budget * AIM_WHEN_REFINING)
-            turn(governor, knob, true);
-    }
-}
-
-/* How far a measurement moves the estimate of a knob's cost. */
-static double trust_in(const MeasuredCost *cost, Knob knob, bool breaks_budget)
-{
-    if (knob == NO_KNOB)
-        return FIXED_SMOOTHING;
-    if (cost->held >> knob & 1)
-        return 1;
-    /* When ticks are rare, one measurement has the whole cost of a tick, and the others none. */
-    if (knob == KNOB_WALL && cost->tick_interval > cost->elapsed)
-        return KNOB_SMOOTHING * (double)cost->elapsed / (double)cost->tick_interval;
-    return breaks_budget ? 1 : KNOB_SMOOTHING;
-}
-
-static void turn_knobs(Governor *governor, const MeasuredCost *cost, double budget)
-{
-    double spent = 0;
-    for (Knob knob = 0; knob <= KNOB_LIMIT; knob++) {
-        double rate = cost->held >> knob & 1 ? 0 : (double)cost->spent[knob] / (double)cost->elapsed;
-        governor->rates[knob] += trust_in(cost, knob, rate > budget) * (rate - governor->rates[knob]);
-        spent += rate;
-    }
-    governor->debt = CLAMP(governor->debt + (spent / budget - 1) * in_seconds(cost->elapsed), 0, LARGEST_DEBT);
-    if (governor->debt > TOLERATED_DEBT && total_rate(governor, budget) > budget * AIM_WHEN_COARSENING) {
-        while (total_rate(governor, budget) > budget * AIM_WHEN_COARSENING && coarsen_costliest(governor, budget))
-            continue;
-    } else {
-        refine(governor, cost, budget);
-    }
+    double wanted = level_for(demand_of(governor, knob), share), *level = &governor->levels[knob];
+    if (is_smooth(knob))
+        wanted = fmin(wanted, level_for(governor->sample_rates[knob] / thinning_of(governor, knob), FEWEST_SAMPLES));
+    double steps = is_smooth(knob) ? STEPS_IN_A_LEVEL : 1;
+    int highest = is_smooth(knob)            ? HIGHEST_SMOOTH_LEVEL
+                  : knob == KNOB_WAIT_STRIDE ? HIGHEST_STRIDE_LEVEL
+                                             : HIGHEST_LEVEL;
+    bool too_fine = wanted > *level + COARSENING_GAP && governor->debt > TOLERATED_DEBT;
+    bool too_coarse = wanted < *level - REFINING_GAP || wanted == 0;
+    if (too_fine || too_coarse)
+        *level = fmin(ceil(wanted * steps) / steps, highest);
 }
 
 void governor_settle(Governor *governor, const MeasuredCost *cost)
 {
     if (cost->elapsed <= 0 || cost->allowed <= 0)
         return;
-    double budget = (double)cost->allowed / (double)cost->elapsed, seconds = in_seconds(cost->elapsed);
-    uint8_t cpu_level = governor->levels[KNOB_CPU];
-    if (governor->retiming)
-        governor->cpu_rest =
-            (in_seconds(cost->spent[NO_KNOB]) - governor->rates[NO_KNOB] * seconds) / (budget * RETIMING_SHARE);
-    else
-        turn_knobs(governor, cost, budget);
-    governor->cpu_rest = CLAMP(governor->cpu_rest - seconds, 0, LONGEST_REST);
-    governor->retiming = governor->levels[KNOB_CPU] != cpu_level;
+    book(governor, learn_demands(governor, cost, is_in_danger(governor)), in_seconds(cost->elapsed));
+    bool in_danger = is_in_danger(governor);
+    double fixed = fmin(governor->demands[NO_KNOB], LARGEST_FIXED_SHARE), flexible = 0;
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
+        flexible += is_flexible(knob) ? demand_of(governor, knob) : 0;
+    double others = fixed + fmin(flexible, LEAST_SHARE * exp2(COARSENING_GAP));
+    turn_cpu(governor, others + least_for_wall(governor), in_danger);
+    turn_wall(governor, others + cost_of(governor, KNOB_CPU), in_danger);
+    double pool = USUAL_SHARE - fixed - cost_of(governor, KNOB_CPU) - cost_of(governor, KNOB_WALL);
+    double share = fair_share(governor, fmax(pool, LEAST_SHARE));
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
+        if (is_flexible(knob) && !(cost->held >> knob & 1))
+            turn_flexible(governor, knob, share);
 }

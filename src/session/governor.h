@@ -1,6 +1,7 @@
-/* governor.h: keeps the cost of profiling one JVM within its budget. Each level of a knob doubles an interval, and
- * so halves what that knob costs; the weights of the samples follow. It is a pure function of its last state and the
- * measured cost, and allocates nothing. */
+/* governor.h: keeps the cost of profiling one JVM within its budget, over any minute. It is a pure function of its last
+ * state and the measured cost, and allocates nothing.
+ * Allocations, waits and perf events share what the rest leaves, which gives each a number of samples a second. Wall
+ * time gives way only when the minute's budget is in danger, and CPU time last. The samples' weights follow. */
 #pragma once
 
 #include "config/events.h"
@@ -8,7 +9,7 @@
 /* A knob is an interval, and has the number of the first event that uses it. */
 typedef enum {
     KNOB_CPU = EVENT_CPU,
-    KNOB_WALL = EVENT_WALL,
+    KNOB_WALL = EVENT_WALL, /* the time between two looks at a thread */
     KNOB_ALLOC = EVENT_ALLOC,
     KNOB_LOCK = EVENT_MONITOR,
     KNOB_WAIT_STRIDE = EVENT_LIMIT, /* the share of the time in which waits are timed at all */
@@ -18,21 +19,24 @@ typedef enum {
 
 _Static_assert(NO_KNOB < 32, "sets of knobs have a bit for each");
 
-/* Nanoseconds since the last measurement. */
+enum { BUDGET_SECONDS = 60 };
+
+/* Since the last measurement. Times are in nanoseconds. */
 typedef struct {
     int64_t elapsed, allowed;
-    int64_t tick_interval;         /* of wall samples */
     int64_t spent[KNOB_LIMIT + 1]; /* the last is what no knob changes */
-    uint32_t held;                 /* a bit for each knob whose rate somebody has asked for; its cost is theirs */
+    double samples[KNOB_LIMIT + 1];
+    uint32_t held; /* a bit for each knob whose rate somebody has asked for; its cost is theirs */
 } MeasuredCost;
 
-/* Starts as all zeros. */
+/* Starts as all zeros. Costs are shares of the budget, and amounts are seconds' worth of it. */
 typedef struct {
-    uint8_t levels[KNOB_LIMIT];
-    double rates[KNOB_LIMIT + 1]; /* smoothed, in cores */
-    double debt;                  /* seconds' worth of the budget */
-    bool retiming;                /* the next measurement includes the one-off cost of setting all timers */
-    double cpu_rest;              /* seconds until the CPU knob may be turned back */
+    double levels[KNOB_LIMIT];       /* an interval is 2 to this power times as long as it was set */
+    double demands[KNOB_LIMIT + 1];  /* what each would cost at its set interval, smoothed */
+    double sample_rates[KNOB_LIMIT]; /* likewise, a second */
+    double debt;                     /* spent beyond the usual share */
+    double minute[BUDGET_SECONDS];   /* spent beyond the reduced share, in each of the last seconds */
+    double now, cpu_crowded_at;      /* in seconds of measuring */
 } Governor;
 
 Knob knob_of_event(Event event);

@@ -4,9 +4,21 @@
 #include "model/tally.h"
 #include "session/event_plan.h"
 
-/* Estimates of what the kernel and the JVM spend on getting to the agent, which cannot time that. */
-#define MONITOR_EVENTS_COST 800
-#define PARK_TIMING_COST 150
+/* What the kernel and the JVM spend on each, which the agent cannot time. `./run bench prices` measures them. */
+static const struct {
+    Source source;
+    Knob knob;
+    int64_t nanoseconds;
+} passages[] = {
+    { SOURCE_MONITOR, KNOB_WAIT_STRIDE, 600 },
+    { SOURCE_PARK, KNOB_WAIT_STRIDE, 100 },
+    { SOURCE_USER_CLOCK, NO_KNOB, 2300 },
+};
+
+/* Most parks are waits for work, and finding that out costs little. They must not crowd out the waits for locks. */
+#define DISCARDED_FOR_A_SAMPLE 50.0
+/* A window is pushed all at once, and its cost is spread over this long. */
+#define PUSHING_SPAN (10 * SECOND)
 
 void meter_start(Meter *meter, int64_t pushing_cpu)
 {
@@ -18,11 +30,17 @@ static void charge(Meter *meter, Knob knob, int64_t nanoseconds)
     meter->cost.spent[knob] = add_saturating(meter->cost.spent[knob], nanoseconds);
 }
 
+static void count_samples(Meter *meter, Event event, int64_t count, double worth)
+{
+    meter->cost.samples[knob_of_event(event)] += event_is_snapshot(event) ? 0 : worth;
+    charge(meter, knob_of_event(event), count * event_types[event].unseen_cost);
+}
+
 void meter_note_record(Meter *meter, Event event, int64_t duration)
 {
     meter->reading[knob_of_event(event)] += duration;
     if (event != NO_EVENT)
-        charge(meter, knob_of_event(event), event_types[event].unseen_cost);
+        count_samples(meter, event, 1, 1);
 }
 
 static int64_t take(_Atomic uint64_t *counter, uint64_t limit)
@@ -41,10 +59,21 @@ void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *tota
             totals->agent_by_event[event] = add_saturating(totals->agent_by_event[event], spent);
         if (event != EVENT_CALLS)
             charge(meter, knob_of_event(event), spent);
+        int64_t discarded = take(&control->sources[source].discarded, UINT32_MAX);
+        if (event != NO_EVENT)
+            count_samples(meter, event, discarded, (double)discarded / DISCARDED_FOR_A_SAMPLE);
     }
-    charge(meter, KNOB_WAIT_STRIDE,
-           take(&control->sources[SOURCE_MONITOR].timed_waits, UINT32_MAX) * MONITOR_EVENTS_COST);
-    charge(meter, KNOB_WAIT_STRIDE, take(&control->sources[SOURCE_PARK].timed_waits, UINT32_MAX) * PARK_TIMING_COST);
+    for (size_t i = 0; i < G_N_ELEMENTS(passages); i++)
+        charge(meter, passages[i].knob,
+               take(&control->sources[passages[i].source].passages, UINT32_MAX) * passages[i].nanoseconds);
+}
+
+int64_t meter_spent_so_far(const Meter *meter)
+{
+    int64_t spent = 0;
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
+        spent = add_saturating(spent, add_saturating(meter->cost.spent[knob], meter->reading[knob]));
+    return spent;
 }
 
 MeasuredCost meter_take_cost(Meter *meter, int64_t now, Budget budget)
@@ -54,15 +83,25 @@ MeasuredCost meter_take_cost(Meter *meter, int64_t now, Budget budget)
         reading += meter->reading[knob];
     /* The wall clock also ran while this thread had no CPU. What is left is the cost of waking up. */
     int64_t assigned = MIN(reading, used);
-    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
-        charge(meter, knob, share_of(assigned, meter->reading[knob], reading));
-    charge(meter, NO_KNOB, used - assigned + (budget.pushing_cpu - meter->pushing_cpu) / MAX(budget.sharers, 1));
+    int64_t unbilled = meter->unbilled_pushing + (budget.pushing_cpu - meter->pushing_cpu) / MAX(budget.sharers, 1);
+    int64_t pushing = share_of(unbilled, MIN(now - meter->since, PUSHING_SPAN), PUSHING_SPAN);
+    /* What is dear to decode is dear to encode. */
+    int64_t shared = assigned + share_of(pushing, assigned, used), billed = 0;
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
+        int64_t share = share_of(shared, meter->reading[knob], reading);
+        charge(meter, knob, share);
+        billed += share;
+    }
+    charge(meter, NO_KNOB, used + pushing - billed);
 
     MeasuredCost cost = meter->cost;
     cost.elapsed = now - meter->since;
     double cores = budget.needs_usage ? usage_in_cores(&meter->usage, budget.proc) : 1;
     cost.allowed = (int64_t)(cores * (double)share_of(cost.elapsed, budget.share, WHOLE_SHARE));
-    *meter =
-        (Meter){ .usage = meter->usage, .since = now, .thread_cpu = thread_cpu, .pushing_cpu = budget.pushing_cpu };
+    *meter = (Meter){ .usage = meter->usage,
+                      .since = now,
+                      .thread_cpu = thread_cpu,
+                      .pushing_cpu = budget.pushing_cpu,
+                      .unbilled_pushing = unbilled - pushing };
     return cost;
 }

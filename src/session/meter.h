@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     MeasuredCost cost;
     Usage usage;
-    int64_t since, thread_cpu, pushing_cpu;
+    int64_t since, thread_cpu, pushing_cpu, unbilled_pushing;
     int64_t reading[KNOB_LIMIT + 1]; /* by the wall clock, which is cheap to read */
 } Meter;
 
@@ -23,6 +23,7 @@ void meter_start(Meter *meter, int64_t pushing_cpu);
 /* Books a record of that event, which took so long to decode. */
 void meter_note_record(Meter *meter, Event event, int64_t duration);
 void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *totals);
+int64_t meter_spent_so_far(const Meter *meter); /* roughly, and on samples alone */
 
 typedef struct {
     int64_t share; /* in WHOLE_SHARE */

@@ -14,13 +14,19 @@ typedef struct {
     Meter meter;
     Governor governor;
     uint32_t held;
-    int64_t quiet_until;
+    int64_t quiet_until, allowed_a_second;
     bool started; /* the first measurement includes the attach, and is skipped */
 } Rates;
 
 void rates_start(Rates *rates, const SessionContext *context, int pid, int proc);
 /* Lets the governor look at the cost, if it is time. A pause tells nothing of that, so the rates stay. */
 void rates_govern(Rates *rates, int64_t now, bool paused);
-bool rates_are_coarse(const Rates *rates);
-/* usual are the events that would be sampled without any request. Returns the stride for waits. */
-uint32_t rates_choose(Rates *rates, EventSet usual, const RequestedRates *requested, int64_t periods[EVENT_LIMIT]);
+bool rates_are_strained(const Rates *rates); /* so that CPU or wall samples have given way */
+
+typedef struct {
+    uint32_t wall, waits; /* as in Configure */
+} Strides;
+
+/* usual are the events that would be sampled without any request. */
+Strides rates_choose(Rates *rates, EventSet usual, const RequestedRates *requested, uint32_t threads,
+                     int64_t periods[EVENT_LIMIT]);

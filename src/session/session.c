@@ -13,11 +13,16 @@
 
 #include <poll.h>
 
-#define DRAIN_PERIOD (100 * MILLISECOND)
-/* After a batch with no stack, or over budget: each batch starts with cold caches, and checks all that it uses. */
-#define THRIFTY_DRAIN_PERIOD (200 * MILLISECOND)
-/* Over budget, a storm of collections must not make up for that with its wake-ups. */
-#define THRIFTY_COLLECTION_SPACING SECOND
+/* Waking up is much of the cost, so samples wait in the buffer for this long. The agent has those of a new shape read
+ * sooner, and wakes us when the buffer fills. */
+#define DRAIN_PERIOD SECOND
+/* Code that is being replaced may be freed before long, and classes that come and go even sooner. */
+#define COMPILING_DRAIN_PERIOD (250 * MILLISECOND)
+#define UNLOADING_DRAIN_PERIOD (20 * MILLISECOND)
+#define DUMPING_DRAIN_PERIOD (10 * MILLISECOND)
+/* While classes come and go, the samples are read before each collection, unless those come closer than this. */
+#define COLLECTION_SPACING (5 * MILLISECOND)
+#define THRIFTY_COLLECTION_SPACING (200 * MILLISECOND)
 #define JAVA_STACK_TIMEOUT SECOND
 #define START_TIMEOUT (2 * SECOND)
 /* A record from further ahead than this is nonsense, and must not block the ring. */
@@ -36,7 +41,7 @@ typedef struct {
     Schedule schedule;
     ThreadDump dump;
     TargetProgress progress;
-    bool paused, quiet;
+    bool paused;
     bool left_record;      /* the last batch ended before one that was too new for it */
     int64_t drained_until; /* all records from before this have been read */
     int64_t batch_end, record_at;
@@ -49,6 +54,16 @@ static bool wants_thread_dump(const Session *session)
            command_queue_earliest_time(session->target->commands, COMMAND_DUMP_THREADS) != INT64_MAX;
 }
 
+static int64_t collection_spacing(const Session *session)
+{
+    const Unloading *unloading = &session->inspection.vm->unloading;
+    if (!unloading->counter)
+        return THRIFTY_COLLECTION_SPACING;
+    if (!unloading_is_constant(unloading))
+        return 0;
+    return rates_are_strained(&session->rates) ? THRIFTY_COLLECTION_SPACING : COLLECTION_SPACING;
+}
+
 static void want_events(Session *session)
 {
     const EventPlan *plan = &session->context->plan;
@@ -58,20 +73,24 @@ static void want_events(Session *session)
     EventSet events = session->schedule.events | requested.events;
     events = session->paused ? 0 : wants_thread_dump(session) ? events | EVENT_BIT(EVENT_THREADS) : events;
     Configure wanted = session->link.configure;
-    wanted.wait_stride = rates_choose(&session->rates, session->schedule.events, &requested, progress->periods);
-    wanted.collection_spacing = rates_are_coarse(&session->rates) ? THRIFTY_COLLECTION_SPACING : 0;
+    Strides strides = rates_choose(&session->rates, session->schedule.events, &requested,
+                                   wall_clock_slot_count(decoder->wall), progress->periods);
+    wanted.wait_stride = strides.waits;
+    wanted.wall_stride = strides.wall;
+    wanted.collection_spacing = (uint64_t)collection_spacing(session);
     event_plan_configure(plan, events, progress->periods, &wanted);
     agent_link_configure(&session->link, &wanted);
 
     if (events_hold(decoder->wanted ^ events, EVENT_LIVE))
         decoder_forget_live(decoder);
     wall_clock_set_interval(decoder->wall, session->drained_until,
-                            events_hold(events, EVENT_WALL) ? progress->periods[EVENT_WALL] : 0);
+                            events_hold(events, EVENT_WALL) ? progress->periods[EVENT_WALL] * strides.wall : 0);
     decoder->wanted = events;
     decoder->kernel_frames |= plan->perf_clock || (events & events_where(event_is_perf));
     decoder->cpu_interval = progress->periods[EVENT_CPU];
     progress->answered &= events;
-    progress->wait_stride = wanted.wait_stride;
+    progress->wait_stride = strides.waits;
+    progress->wall_stride = strides.wall;
 }
 
 static bool read_record(const Record *record, void *context)
@@ -85,7 +104,6 @@ static bool read_record(const Record *record, void *context)
     int64_t now = clock_now();
     meter_note_record(&session->rates.meter, event, now - session->record_at);
     session->record_at = now;
-    session->quiet = session->quiet && record->header.type != RECORD_SAMPLE;
     agent_link_keep_alive(&session->link, now);
     return true;
 }
@@ -104,7 +122,6 @@ static bool drain(Session *session, int64_t until, bool at_edge)
     session->batch_end = until;
     walker_start_batch(session->inspection.walker);
     session->record_at = clock_now();
-    session->quiet = true;
     session->left_record = false;
     decoder_lost_ticks(&session->decoder, session->ring.control);
     bool intact = ring_drain(&session->ring, read_record, session);
@@ -200,16 +217,18 @@ static bool catch_up(Session *session, int64_t now)
 
 static int64_t next_wake(Session *session)
 {
-    int64_t period = session->quiet || rates_are_coarse(&session->rates) ? THRIFTY_DRAIN_PERIOD : DRAIN_PERIOD;
+    int64_t period = session->inspection.vm->code_has_changed ? COMPILING_DRAIN_PERIOD : DRAIN_PERIOD;
     if (ring_answer_flush(&session->ring) && session->left_record)
         period = MILLISECOND;
     else if (session->dump.asked_at)
-        period = DRAIN_PERIOD / 10;
-    else if (agent_link_is_idle(&session->link))
-        period = HEARTBEAT_PERIOD;
+        period = DUMPING_DRAIN_PERIOD;
+    else if (session->link.configure.collection_spacing == COLLECTION_SPACING && !session->paused)
+        period = UNLOADING_DRAIN_PERIOD;
+    int64_t due =
+        MIN(session->drained_until + period, agent_link_next_heartbeat(&session->link, session->drained_until));
     int64_t reader_edge = recording_next_reader_edge(session->recording, session->drained_until);
     int64_t awaited = command_queue_earliest_time(session->target->commands, COMMAND_CATCH_UP);
-    return MIN(MIN(session->schedule.phase_end, reader_edge), MIN(awaited, session->drained_until + period));
+    return MIN(MIN(session->schedule.phase_end, reader_edge), MIN(awaited, due));
 }
 
 static void hand_over(Session *session)

@@ -9,7 +9,7 @@ typedef struct {
 } Stay;
 
 typedef struct {
-    uint32_t key;
+    uint32_t key, java_key; /* the second is that of java_stack, which may come before a new thread's first look */
     uint8_t mark;
     StackId stack, java_stack;
     LabelSet labels, java_labels; /* the second as of when it was last in Java code */
@@ -83,7 +83,7 @@ static WallThread *thread_at(const WallClock *wall, uint32_t slot)
 
 static StackId java_stack_of(const WallClock *wall, const WallThread *thread)
 {
-    return thread->java_stack ? thread->java_stack : wall->unsampled;
+    return thread->java_stack && thread->java_key == thread->key ? thread->java_stack : wall->unsampled;
 }
 
 static bool is_in_java(const WallThread *thread)
@@ -179,8 +179,13 @@ static WallThread *find_thread(WallClock *wall, uint32_t key)
     if (thread->key != key) {
         end_stay(wall, thread);
         stop_waiting(wall, thread);
+        WallThread next = { key, key };
+        if (thread->java_key == key) {
+            next.java_stack = stack_hold(thread->java_stack);
+            next.java_stack_time = thread->java_stack_time;
+        }
         clear_thread(thread);
-        thread->key = key;
+        *thread = next;
         wall->standings->data[slot] = STAYS_ABSENT;
     }
     return thread;
@@ -209,7 +214,11 @@ void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, c
 void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack)
 {
     move_to(wall, time);
-    WallThread *thread = find_thread(wall, thread_key);
+    /* The slot's last thread stays until a tick misses it, just as its time began only when a tick saw it. */
+    WallThread *thread = thread_at(wall, thread_key_slot(thread_key) % THREAD_SLOT_LIMIT);
+    if (thread->java_key != thread_key)
+        stop_waiting(wall, thread);
+    thread->java_key = thread_key;
     stack_replace(&thread->java_stack, stack);
     thread->java_stack_time = time;
     stop_waiting(wall, thread);
@@ -227,25 +236,26 @@ static void look_at(WallClock *wall, uint32_t slot, uint8_t mark, const Tick *ti
         begin_stay(wall, thread, false);
     }
     choose_java_stack(wall, thread,
-                      !is_in_java(thread) ||
-                          (thread->java_stack && tick->time - thread->java_stack_time <= tick->cpu_interval));
+                      !is_in_java(thread) || (thread->java_stack && thread->java_key == thread->key &&
+                                              tick->time - thread->java_stack_time <= tick->cpu_interval));
     wall->standings->data[slot] = mark == TICK_DROPPED || is_in_java(thread) ? NEEDS_A_LOOK : mark;
 }
 
 bool wall_clock_tick(WallClock *wall, const Tick *tick)
 {
     move_to(wall, tick->time);
-    bool counts = wall->last_tick != wall->now;
+    bool counts = wall->last_tick != wall->now && tick->first_slot == 0;
     wall->ticks += counts;
-    wall->last_tick = wall->now;
+    wall->last_tick = counts ? wall->now : wall->last_tick;
     wall->next_tick_due = whole_milliseconds(wall->now + wall->interval * 3 / 2) + MILLISECOND;
     wall->lost_before = tick->time < wall->lost_before ? wall->lost_before : 0;
-    uint32_t marked = MIN(tick->mark_count, THREAD_SLOT_LIMIT);
+    uint32_t stride = CLAMP(tick->stride, 1, THREAD_SLOT_LIMIT), first = tick->first_slot % stride;
+    uint32_t marked = MIN(tick->mark_count, (THREAD_SLOT_LIMIT - first + stride - 1) / stride);
     if (marked > 0)
-        thread_at(wall, marked - 1);
+        thread_at(wall, first + (marked - 1) * stride);
     const guint8 *standings = wall->standings->data;
-    for (uint32_t slot = 0; slot < wall->threads->len; slot++) {
-        uint8_t mark = slot < marked ? MIN(tick->marks[slot], TICK_DROPPED) : TICK_ABSENT;
+    for (uint32_t slot = first, i = 0; slot < wall->threads->len; slot += stride, i++) {
+        uint8_t mark = i < marked ? MIN(tick->marks[i], TICK_DROPPED) : TICK_ABSENT;
         if (mark != standings[slot])
             look_at(wall, slot, mark, tick);
     }
@@ -295,6 +305,11 @@ void wall_clock_give_up_waiting(WallClock *wall, int64_t before)
         awaited = awaited || thread->awaiting || thread->awaits_stack;
     }
     wall->awaited = awaited;
+}
+
+uint32_t wall_clock_slot_count(const WallClock *wall)
+{
+    return wall->threads->len;
 }
 
 bool wall_clock_awaits_stacks(const WallClock *wall)

@@ -1,8 +1,11 @@
 /* A JNI library that has a SIGPROF profiler of its own, a large frame, and sleeps that notice any signal. */
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stddef.h>
 #include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { SPIN_ROUNDS = 3000000, SLEEP_MS = 5, LARGE_FRAME = 300 << 10 };
 
@@ -32,6 +35,32 @@ int Java_Hazards_guestWork(void)
     guest_leaf();
     guest_large_frame();
     return poll(NULL, 0, SLEEP_MS) < 0;
+}
+
+static long microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+__attribute__((noinline)) static void guest_read_zeros(long until)
+{
+    static char zeros[1 << 20];
+    int fd = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+    while (microseconds() < until)
+        sink += read(fd, zeros, sizeof zeros);
+    close(fd);
+}
+
+/* Two milliseconds each in user code and in the kernel, and then a sleep. */
+int Java_Hazards_guestBurst(void)
+{
+    long began = microseconds();
+    guest_read_zeros(began + 2000);
+    while (microseconds() < began + 4000)
+        sink++;
+    return poll(NULL, 0, 1) < 0;
 }
 
 /* The first call starts the profiler. */

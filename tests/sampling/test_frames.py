@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import signal
+import time
 from collections import defaultdict
 
 import pytest
@@ -118,6 +120,30 @@ def test_stacks_stay_right_through_unloading_and_code_reuse(lab, jdk):
     assert sidecar.metric("jvm_class_unloaded_total") > 0
     # A class that is gone before its sample is read can no longer be named, and is marked so.
     assert all(fault.endswith("[unwind failed]") for fault in result.faults), result.faults
+
+
+def test_a_redefinition_counts_as_a_loaded_class(lab, jdk):
+    """The sidecar trusts the methods that it knows for as long as that count stays."""
+    jvm = lab.jvm(f"-javaagent:{lab.unique_jar()}", jdk=jdk)
+    sidecar = lab.attach(jvm)
+    jvm.ask("redefine 1")
+    before = sidecar.metric("jvm_class_loaded_total")
+    redefinitions = jvm.ask("redefine 1")["redefinitions"]
+    assert sidecar.metric("jvm_class_loaded_total") - before >= redefinitions > 0
+
+
+def test_the_last_moments_of_a_killed_jvm_have_names(lab):
+    """Its samples have been waiting for up to a second, and then it does something new."""
+    jvm = lab.jvm("-XX:TieredStopAtLevel=1")
+    sidecar = lab.attach(jvm, "--events", "cpu")
+    jvm.ask("cpu 4")
+    sidecar.catch_up()
+    jvm.tell("stubs 10")
+    time.sleep(0.7)
+    jvm.stop(signal.SIGKILL)
+    sidecar.target(jvm.pid, "exited")
+    profile = sidecar.profile("profile", from_="-1h")
+    assert profile.total("Truth.stubs") > 2 * profile.total("[unwind failed]")
 
 
 def test_stacks_stay_right_through_redefinition_and_deoptimisation(lab, jdk):

@@ -38,25 +38,31 @@ def test_the_agents_upkeep_is_not_billed_to_allocation(lab):
     assert statistics.median(live_share_of_a_second() for _ in range(3)) < 0.04
 
 
-def test_over_budget_few_collections_wake_the_sidecar(lab):
-    def wakes_a_second(*budget):
-        jvm = lab.jvm("-Xmn8m", "-XX:+UseSerialGC")
-        sidecar = lab.attach(jvm, *budget, "--events", "cpu", "--cpu-interval", "1ms")
-        jvm.tell("flood 100")
-        eventually(lambda: not budget or sidecar.metric("sampling_interval_seconds") > 0.001, "a longer interval")
+def test_steady_work_seldom_wakes_the_sidecar(lab):
+    """Not even with dozens of collections a second."""
+    jvm = lab.jvm("-Xmn8m", "-XX:+UseSerialGC")
+    sidecar = lab.attach(jvm, "--events", "cpu")
+    jvm.tell("flood 100")
+
+    def wakes_a_second():
         began, before = time.monotonic(), sidecar.sleeps("collector")
         time.sleep(2)
-        wakes = (sidecar.sleeps("collector") - before) / (time.monotonic() - began)
-        jvm.stop()
-        return wakes
+        return (sidecar.sleeps("collector") - before) / (time.monotonic() - began)
 
-    # Five drains and both ends of one collection, against one or both ends of 25.
-    assert wakes_a_second(*TIGHT) < 15 < wakes_a_second()
+    eventually(lambda: wakes_a_second() < 3, "a quiet sidecar")
+
+
+def test_cpu_and_wall_keep_their_rates_in_a_flood(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, "--budget", "2%", "--alloc-interval", "16KiB")
+    jvm.ask("flood 8")
+    assert sidecar.metric("sampling_interval_bytes") > 16 << 10
+    assert [sidecar.metric("sampling_interval_seconds", event=event) for event in ("cpu", "wall")] == [0.01, 0.1]
 
 
 def test_deep_stacks_are_sampled_less_with_true_totals(lab):
     jvm = lab.jvm()
-    sidecar = lab.attach(jvm, *TIGHT, "--events", "cpu", "--cpu-interval", "1ms")
+    sidecar = lab.attach(jvm, "--budget", "0.05%", "--events", "cpu", "--cpu-interval", "1ms")
     hold_to_target(process_rounds(jvm, sidecar, "deep 5"))
     assert sidecar.metric("sampling_interval_seconds", event="cpu") > 0.001
     # The total would also be true if the samples weighed too little, and the rest were [unsampled].
@@ -64,12 +70,19 @@ def test_deep_stacks_are_sampled_less_with_true_totals(lab):
     assert profile.total("Shapes.descend") == pytest.approx(profile.total(), rel=0.1)
 
 
-def test_many_threads_are_sampled_less_with_true_wall_totals(lab):
+def test_many_threads_take_turns_with_true_wall_totals(lab):
     jvm = lab.jvm()
-    jvm.ask("idle 1000")
-    sidecar = lab.attach(jvm, "--events", "wall,cpu", "--wall-interval", "5ms", governed=True)
+    sidecar = lab.attach(jvm, *TIGHT, "--events", "wall")
+    hold_to_target(method_rounds(jvm, sidecar, "crowd", 15), most=3)
+    assert sidecar.metric("wall_thread_ratio") < 1
+    assert sidecar.metric("sampling_interval_seconds", event="wall") == 0.1
+
+
+def test_few_threads_get_a_longer_tick_with_true_wall_totals(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, "--budget", "0.2%", "--events", "wall,cpu", "--wall-interval", "1ms")
     hold_to_target(method_rounds(jvm, sidecar, "phases", 6), most=3)
-    assert sidecar.metric("sampling_interval_seconds", event="wall") > 0.005
+    assert sidecar.metric("sampling_interval_seconds", event="wall") > 0.001
 
 
 def test_a_storm_of_waits_is_timed_only_at_times_with_true_totals(lab):

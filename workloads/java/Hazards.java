@@ -33,6 +33,7 @@ public final class Hazards {
             case "timeouts": timeouts(n); break;
             case "library": System.load(new File("libguest.so").getAbsolutePath()); break;
             case "guest": guest(deadline); break;
+            case "bursts": while (Truth.before(deadline)) Truth.add("interrupted", guestBurst()); break;
             case "signals": Truth.add("signals", guestSignals()); break;
             case "soak": soak(deadline); break;
             case "crash": crash(); break;
@@ -141,6 +142,8 @@ public final class Hazards {
     }
 
     private static native int guestWork();
+
+    private static native int guestBurst();
 
     private static native long guestSignals();
 

@@ -9,12 +9,14 @@ import java.util.concurrent.locks.ReentrantLock;
 /** Commands of Truth that make profiling costly. */
 final class Strains {
     private static int size = 1;
+    private static int depth = 60;
 
     private Strains() {}
 
     static boolean run(String command, int n, long deadline) throws Exception {
         switch (command) {
             case "size": size = n; break;
+            case "depth": depth = n; break;
             case "flood": flood(deadline); break;
             case "storm": storm(deadline); break;
             case "dive": dive(size, () -> { while (Truth.before(deadline)) Truth.spin(1_000_000); }); break;
@@ -35,7 +37,7 @@ final class Strains {
         Truth.add("flood", Truth.THREADS.getThreadAllocatedBytes(id) - before);
     }
 
-    private static void together(int count, String name, Runnable body) throws InterruptedException {
+    static void together(int count, String name, Runnable body) throws InterruptedException {
         List<Thread> threads = new ArrayList<>();
         for (int i = 0; i < count; i++) threads.add(Truth.start(name + i, body));
         for (Thread thread : threads) thread.join();
@@ -77,9 +79,9 @@ final class Strains {
         else branch(levels - 1, path >> 1);
     }
 
-    /** paced SECONDS: 64 threads, 60 frames deep, each allocate 32 KiB SIZE times a second. */
+    /** paced SECONDS: 64 threads, DEPTH frames deep, each allocate 32 KiB SIZE times a second. */
     private static void paced(long deadline) throws InterruptedException {
-        together(64, "paced-", () -> dive(60, () -> {
+        together(64, "paced-", () -> dive(depth, () -> {
             for (long due = System.nanoTime(); Truth.before(deadline); due += 1_000_000_000 / size) {
                 LockSupport.parkNanos(due - System.nanoTime());
                 Truth.escape = new byte[32 << 10];

@@ -1,0 +1,79 @@
+"""cpu.engine: auto gives perf's clock to the threads whose timers would fall into step with the kernel's tick."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import accuracy, places
+from harness.processes import eventually
+
+pytestmark = pytest.mark.alone
+
+
+@pytest.fixture(autouse=True)
+def need_perf():
+    places.need_root("use perf events")
+    if os.uname().machine != "x86_64" or "Seccomp:\t0" not in Path("/proc/self/status").read_text():
+        raise places.Missing("needs x86-64, and no seccomp filter")
+
+
+def clocks(sidecar):
+    sidecar.catch_up()
+    return sidecar.metric("perf_clock_threads")
+
+
+def perf_mappings(jvm):
+    return Path(f"/proc/{jvm.pid}/maps").read_text().count("[perf_event]")
+
+
+def test_short_work_is_counted_right_with_no_idle_core(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, governed=True)
+    accuracy.hold_to_target(accuracy.method_rounds(jvm, sidecar, "crowded", 10))
+    assert clocks(sidecar) > 0
+    profile = sidecar.past("profile")
+    assert profile.total() == pytest.approx(jvm.cpu_nanoseconds(), rel=0.05)
+    assert profile.total("[unsampled]") < profile.total() * 0.03
+
+
+def test_the_clock_ends_no_wait_and_system_calls_keep_their_time(lab):
+    shutil.copy(places.BUILD / "tests/libguest.so", lab.directory)
+    jvm = lab.jvm()
+    jvm.ask("library")
+    sidecar = lab.attach(jvm, "--cpu-interval", "4ms")
+    answer = jvm.ask("bursts 6")
+    assert clocks(sidecar) > 0
+    assert answer["interrupted"] == 0
+    profile = sidecar.past("profile")
+    assert 0.4 < profile.total("guest_read_zeros") / profile.total(thread="main") < 0.6
+
+
+def test_threads_that_switch_often_keep_their_timers(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, "--events", "cpu")
+    jvm.tell("storm 100")
+    eventually(lambda: sidecar.metric("samples_total", event="cpu") > 200, "samples")
+    assert clocks(sidecar) <= 2  # a compiler may have one
+
+
+def test_a_seccomp_filter_is_not_put_to_the_test(lab):
+    jvm = lab.jvm(prefix=[places.BUILD / "tests/strict"])
+    sidecar = lab.attach(jvm)
+    jvm.ask("crowded 2")
+    assert clocks(sidecar) == 0
+    assert sidecar.past("profile").under("Rhythms.beforeSleeping")
+
+
+def test_the_clocks_hold_no_descriptor_and_go_with_the_sidecar(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm)
+    jvm.tell("crowded 100")
+    eventually(lambda: perf_mappings(jvm), "a clock")
+    eventually(
+        lambda: not any("perf_event" in str(link.resolve()) for link in Path(f"/proc/{jvm.pid}/fd").iterdir()),
+        "its descriptor to be closed",
+    )
+    sidecar.stop()
+    eventually(lambda: jvm.is_dormant() and not perf_mappings(jvm), "the clocks to go")
