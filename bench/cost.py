@@ -4,19 +4,25 @@ import argparse
 import sys
 from collections.abc import Callable
 
+import defaults
 import figures
 import flame
 import load
+import prices
 import probe
 import rivals
+import services
 import strains
 
 PARTS: dict[str, Callable[[int], None]] = {
     "sample": rivals.time_in_jvm_per_sample,
     "attach": rivals.attach_and_memory,
     "parked": rivals.parked_threads,
-    "sql": lambda rounds: load.under_load(load.Sql, rounds),
-    "spring": lambda rounds: load.under_load(load.Spring, rounds),
+    "rates": lambda _: defaults.sample_rates(),
+    "sidecar": lambda _: defaults.sidecar_per_sample(),
+    "prices": prices.main,
+    "sql": lambda rounds: load.under_load(services.Sql, rounds),
+    "spring": lambda rounds: load.under_load(services.Spring, rounds),
     "virtual": rivals.virtual_threads,
     "governor": lambda _: strains.governor(),
     "scaling": lambda _: strains.scaling(),

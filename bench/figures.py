@@ -43,6 +43,14 @@ def judge(what: str, value: float, at_most: float) -> None:
         missed.append(what)
 
 
+def judge_at_least(what: str, value: float, least: float) -> None:
+    print(
+        f"  {'met' if value >= least else 'MISSED'}: {what} is {value:.3g}; the target is {least:g} or more", flush=True
+    )
+    if not value >= least:
+        missed.append(what)
+
+
 def judge_ratio(what: str, medians: Mapping[str, float], at_most: float, rival: str = "async-profiler") -> None:
     ratio = medians["Sidelight"] / medians[rival] if medians[rival] > 0 else float("nan")
     judge(f"{what}, as a ratio to {rival},", ratio, at_most)
@@ -55,3 +63,10 @@ def judge_rounds(what: str, rounds: list[float], at_most: float) -> None:
     print(f"  {verdict}: {what} is {mean:.2f} ± {margin:.2f}; the target is {at_most:g}", flush=True)
     if mean > at_most:
         missed.append(what)
+
+
+def judge_ratio_of_rounds(what: str, ours: list[float], theirs: list[float], at_most: float) -> None:
+    """The ratio of the means. Its margin comes from how far each round is from that ratio."""
+    base = statistics.mean(theirs)
+    ratio = statistics.mean(ours) / base
+    judge_rounds(what, [ratio + (own - ratio * other) / base for own, other in zip(ours, theirs, strict=True)], at_most)

@@ -7,74 +7,23 @@ the same time, and the profiler is on in one and then in the other. Each twin ha
 import contextlib
 import math
 import os
-import re
-import subprocess
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from figures import judge_rounds, new_lab, show
-from harness import places
-from harness.processes import Lab, Process, eventually, fetch, free_port, is_listening
+from figures import judge_ratio_of_rounds, judge_rounds, new_lab, show
 from profilers import WINDOW_SECONDS, Profiler, SidelightAtDefaults, cpu_seconds
-from rivals import FIXED_HEAP, RIVALS
+from rivals import RIVALS
+from services import Service, Work
 
 ONE_CORE = "-XX:ActiveProcessorCount=1"
 SETTLING_SECONDS = 1
 SWAP_SECONDS = 0.1
 WARM_UP_LIMIT_SECONDS = 300
+LARGEST_RATIOS = {"JFR": 0.6, "async-profiler": 0.25}
 WARM_COMPILERS = 0.01  # of a core
-
-
-@dataclass
-class Work:
-    operations: int
-    rate: float
-    p99: float = 0
-
-
-class Service:
-    """A JVM, and a way to keep it busy."""
-
-    jvm: Process
-    client: int | None = None
-
-    def work(self, seconds: int) -> Work:
-        raise NotImplementedError
-
-
-class Sql(Service):
-    name = "sql"
-
-    def __init__(self, lab: Lab, *flags: str) -> None:
-        self.jvm = self.truth = lab.jvm(*FIXED_HEAP, *flags, jars=[places.extra("h2.jar")])
-
-    def work(self, seconds: int) -> Work:
-        queries = self.truth.ask(f"sql {seconds}")["queries"]
-        return Work(queries, queries / seconds)
-
-
-class Spring(Service):
-    name = "Spring Boot"
-
-    def __init__(self, lab: Lab, *flags: str) -> None:
-        jars, port = f"{places.extra('spring')}/*", free_port()
-        command = lab.java_command(*FIXED_HEAP, *flags, jars=[jars, places.compiled("spring", jars)], main="shop.Shop")
-        self.jvm = lab.start([*command, "--server.address=127.0.0.1", f"--server.port={port}"])
-        self.url = f"http://127.0.0.1:{port}/offers"
-        eventually(lambda: is_listening(port) and fetch(self.url).status == 200, "the service", 120)
-
-    def work(self, seconds: int) -> Work:
-        command = ["wrk", "-t1", "-c8", "--latency", f"-d{seconds}s", self.url]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
-            self.client = wrk.pid
-            report = wrk.communicate()[0]
-            self.client = None
-        p99, unit = re.findall(r"99% +([\d.]+)(\w+)", report)[0]
-        requests, rate = (re.findall(pattern, report)[0] for pattern in (r"(\d+) requests in", r"Requests/sec: +(\S+)"))
-        return Work(int(requests), float(rate), float(p99) * {"us": 1e-6, "ms": 1e-3, "s": 1}[unit])
 
 
 def threads_of(pid: int) -> list[int]:
@@ -162,7 +111,7 @@ def profile_each(twins: list[Twin]) -> Comparison:
     return Comparison(*(math.sqrt(first * second) for first, second in zip(*turns, strict=True)))
 
 
-def under_load(kind: type[Sql | Spring], rounds: int) -> None:
+def under_load(kind: type[Service], rounds: int) -> None:
     added, sidecars, lost, delayed = defaultdict(list), defaultdict(list), defaultdict(list), defaultdict(list)
     with new_lab() as lab:
         pairs = {}
@@ -181,8 +130,10 @@ def under_load(kind: type[Sql | Spring], rounds: int) -> None:
     name, defaults = kind.name, SidelightAtDefaults.name
     show(f"CPU added for the same work, {name}, ms/s", added, with_means=True)
     show("Of that in the sidecar", sidecars)
-    excess = [ours - theirs for ours, theirs in zip(added["Sidelight"], added["async-profiler"], strict=True)]
-    judge_rounds(f"the CPU added to {name} beyond async-profiler's, in ms/s,", excess, 0)
+    for rival, most in LARGEST_RATIOS.items():
+        judge_ratio_of_rounds(
+            f"the CPU added to {name}, as a ratio to {rival},", added["Sidelight"], added[rival], most
+        )
     show(f"Throughput lost, {name}, %", lost, with_means=True)
     judge_rounds(f"throughput lost by {name}, in %,", lost[defaults], 1)
     if delayed:

@@ -8,9 +8,9 @@ from collections import defaultdict
 from figures import judge, judge_ratio, new_lab, show
 from harness import places
 from profilers import WINDOW_SECONDS, AsyncProfiler, EmptyAgent, FlightRecorder, Profiler, Sidelight
+from services import FIXED_HEAP
 
 RIVALS = (Sidelight, AsyncProfiler, FlightRecorder)
-FIXED_HEAP = ("-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch")
 WARM_UP_SECONDS = 15
 FRAME_BUFFER_KIB = 4096
 
@@ -77,7 +77,7 @@ def parked_threads(rounds: int) -> None:
             used = [profiler.cpu_seconds() - then for profiler, then in zip(profilers, before, strict=True)]
             for profiler, seconds in zip(profilers[1:], used[1:], strict=True):
                 readings[profiler.name].append(1000 * (seconds - used[0]) / WINDOW_SECONDS)
-    judge_ratio("CPU with parked threads", show("CPU added with 1,000 parked threads, ms/s", readings), 0.5)
+    judge_ratio("CPU with parked threads", show("CPU added with 1,000 parked threads, ms/s", readings), 0.1)
 
 
 def virtual_threads(rounds: int) -> None:

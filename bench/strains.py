@@ -1,6 +1,5 @@
 """Sidelight alone: the governor under strain, ten times the work, a large JVM's sample rate, and a full history."""
 
-import itertools
 import re
 import statistics
 import subprocess
@@ -13,12 +12,13 @@ from figures import judge, new_lab, show
 from harness import places
 from harness.backends import HttpBackend
 from harness.processes import Jvm, Lab, eventually
-from load import Spring
 from profilers import cpu_seconds
+from services import Spring
 
-SETTLING_SECONDS = 10
-SECONDS = 30  # wall ticks may be several seconds apart
+SETTLING_SECONDS = 20
+SECONDS = 40
 CORES = 64
+INTERPRETED_FRAME_BYTES = 96  # of Strains.dive
 RATES = (6_400, 25_600, 102_400)
 STRAINS = {
     "allocation": ("cpu 0", "flood"),
@@ -53,7 +53,8 @@ def governed(name: str, preparation: str, command: str) -> None:
         cpu, wall = (1000 * sidecar.metric("sampling_interval_seconds", event=event) for event in ("cpu", "wall"))
         print(
             f"{name}: {answer.get('flood', 0) / 1e9 / SECONDS:.1f} GB/s, {answer.get('turns', 0) // SECONDS} waits/s;"
-            f" cpu {cpu:g} ms, wall {wall:g} ms, alloc {sidecar.metric('sampling_interval_bytes') / 1024:g} KiB,"
+            f" cpu {cpu:g} ms, wall {wall:g} ms for {sidecar.metric('wall_thread_ratio'):.0%} of threads,"
+            f" alloc {sidecar.metric('sampling_interval_bytes') / 1024:.0f} KiB,"
             f" {sidecar.metric('lock_timing_ratio'):.0%} of waits timed"
         )
         judge(f"the cost under {name}, in % of the JVM's CPU,", cost / 10 / cores, 1)
@@ -87,31 +88,36 @@ def scaling() -> None:
         judge(f"the growth with the {name}", max(large[0] / small[0], large[1] / small[1]), 10)
 
 
-def paced_jvm(rate: int) -> float:
+def paced_jvm(stack_kib: int) -> float:
     """Nearly every allocation of 64 paced threads is sampled. Returns the sidecar's microseconds for a sample."""
     with new_lab() as lab:
-        jvm = lab.jvm()
+        jvm = lab.jvm("-XX:CompileCommand=exclude,Strains::dive")
         sidecar = lab.attach(jvm, "--events", "alloc", "--alloc-interval", "1KiB")
-        jvm.ask(f"size {rate // CORES}")
+        jvm.ask(f"size {RATES[0] // CORES}")
+        jvm.ask(f"depth {(stack_kib << 10) // INTERPRETED_FRAME_BYTES}")
         before = cpu_seconds(sidecar.pid)
-        jvm.ask("paced 5")
+        jvm.ask("paced 10")
         sidecar.catch_up()
         taken, dropped = (sidecar.metric(f"{name}_total", event="alloc") for name in ("samples", "samples_dropped"))
+        reading, share = 1e6 * (cpu_seconds(sidecar.pid) - before) / taken, 100 * dropped / (taken + dropped)
         print(
-            f"A JVM's {CORES} threads, {taken / 5:,.0f} samples a second: {dropped:.0f} dropped ({dropped / taken:.2%})"
+            f"A JVM's {CORES} threads, {stack_kib} KiB deep: {taken / 10:,.0f} samples a second, {reading:.1f} us each"
         )
-        return float(1e6 * (cpu_seconds(sidecar.pid) - before) / taken)
+        judge(f"what a JVM drops at {stack_kib} KiB, in %,", share, 5)
+        return float(reading)
 
 
 def large_jvm() -> None:
     """64 busy cores give 6,400 CPU samples a second. The higher rates are for other events on top."""
-    reading = max(paced_jvm(rate) for rate in RATES[:2])
-    print(f"Synthetic writers, and a reader that takes that sidecar's {reading:.1f} us for each 2 KiB of stack")
-    for stack_kib, rate in itertools.product((2, 16, 64), RATES):
-        arguments = (CORES, rate, stack_kib << 10, round(reading * 1000 * stack_kib / 2))
-        output = subprocess.check_output([places.BUILD / "tests/writers", *map(str, arguments)], text=True)
-        read, dropped = map(int, output.split())
-        print(f"    {stack_kib:2} KiB, {rate:7,} a second: {dropped / (read + dropped):7.2%} dropped")
+    for stack_kib in (2, 16, 64):
+        reading = paced_jvm(stack_kib)
+        for rate in RATES:
+            arguments = (CORES, rate, stack_kib << 10, round(reading * 1000))
+            output = subprocess.check_output([places.BUILD / "tests/writers", *map(str, arguments)], text=True)
+            read, dropped = map(int, output.split())
+            print(f"    synthetic writers, {rate:7,} a second: {dropped / (read + dropped):7.2%} dropped")
+            if rate == RATES[0]:
+                judge(f"what they drop at {stack_kib} KiB, in %,", 100 * dropped / (read + dropped), 5)
 
 
 def long_profile() -> None:

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BUFFER_BYTES = 4 << 20, SECONDS = 3, DRAIN_MILLISECONDS = 100, ARGUMENT_COUNT = 4 };
+enum { BUFFER_BYTES = 4 << 20, SECONDS = 3, DRAIN_MILLISECONDS = 1000, ARGUMENT_COUNT = 4 };
 
 AgentState agent;
 static int64_t threads, rate, stack_bytes, reading_nanoseconds;

@@ -70,14 +70,14 @@ go_build() {
     (cd "$checkout/harness/collector" && CGO_ENABLED=0 "$go" build -buildvcs=false -o "$extras/$1" "$2")
 }
 
-spring() {
-    mvn --quiet --batch-mode --file "$checkout/workloads/spring/pom.xml" dependency:copy-dependencies -DoutputDirectory="$extras/spring"
+workload_jars() {
+    mvn --quiet --batch-mode --file "$checkout/workloads/$1/pom.xml" dependency:copy-dependencies -DoutputDirectory="$extras/$1"
 }
 
 inputs=()
 provide h2.jar maven h2.jar com.h2database:h2:2.2.224
 provide sources.jar maven sources.jar org.apache.commons:commons-math3:3.6.1:jar:sources
-provide async-profiler.jar maven async-profiler.jar tools.profiler:async-profiler:4.5
+provide async-profiler.jar maven async-profiler.jar tools.profiler:async-profiler:4.6
 provide opentelemetry-javaagent.jar maven opentelemetry-javaagent.jar io.opentelemetry.javaagent:opentelemetry-javaagent:2.34.0
 for version in 8 11 21 25; do
     provide "jdk$version" conda "jdk$version" "openjdk=$version"
@@ -87,8 +87,10 @@ for part in common flightrecorder; do
 done
 provide lz4.jar maven lz4.jar org.lz4:lz4-java:1.8.0
 provide pprof go_build pprof cmd/pprof
-inputs=("$checkout/workloads/spring/pom.xml")
-provide spring spring
+for workload in spring kafka; do
+    inputs=("$checkout/workloads/$workload/pom.xml")
+    provide "$workload" workload_jars "$workload"
+done
 inputs=("$checkout"/harness/collector/*)
 provide otelcol go_build otelcol .
 for part in "$checkout"/harness/extras.d/*.sh; do
