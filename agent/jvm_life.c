@@ -4,17 +4,18 @@
 #include "agent/core/java_threads.h"
 #include "agent/core/jvmti_switch.h"
 #include "agent/core/libjvm.h"
+#include "agent/core/novelty.h"
 #include "agent/core/renames.h"
 #include "agent/core/system.h"
 #include "agent/source_table.h"
 
 #define EXIT_TIMEOUT (200 * MILLISECOND)
+#define USUAL_COLLECTION_SPACING (100 * MILLISECOND)
 
 static _Atomic bool ready, ready_when_created;
 static _Atomic uint32_t has_sampled;
 static uint64_t start_timeout;
-static _Atomic bool collection_announced;
-static _Atomic uint64_t announced_at;
+static _Atomic uint64_t announced_at, unloaded_classes;
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
@@ -46,32 +47,36 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
     state_leave_sigsafe();
 }
 
-static void wake_reader(void)
-{
-    if (!state_enter_sigsafe())
-        return;
-    frame_buffer_wake_reader_sigsafe();
-    state_leave_sigsafe();
-}
-
-/* A collection may free the classes and the code that waiting samples point at, so they are read first. */
+/* A collection may free the classes and the code that waiting samples point at, so new shapes are read first. */
 static void JNICALL on_collection_start(jvmtiEnv *jvmti)
 {
     (void)jvmti;
     sources_collection_started();
-    uint64_t spacing = agent.collection_spacing, now = spacing ? now_sigsafe() : 0;
-    collection_announced = spacing && now - announced_at >= spacing;
-    if (collection_announced) {
+    if (!state_enter_sigsafe())
+        return;
+    uint64_t spacing = agent.collection_spacing, now = now_sigsafe();
+    if (now - announced_at >= (spacing ? spacing : USUAL_COLLECTION_SPACING) && (novelty_take() || spacing)) {
         announced_at = now;
-        wake_reader();
+        frame_buffer_wake_reader_sigsafe();
     }
+    state_leave_sigsafe();
+}
+
+void jvm_announce_unloading(void)
+{
+    uint64_t count;
+    if (agent.layout.unloaded_classes && kernel_copy_sigsafe(&count, agent.layout.unloaded_classes, sizeof count) &&
+        atomic_exchange(&unloaded_classes, count) != count)
+        frame_buffer_wake_reader_sigsafe();
 }
 
 static void JNICALL on_collection_finish(jvmtiEnv *jvmti)
 {
     (void)jvmti;
-    if (collection_announced)
-        wake_reader();
+    if (!state_enter_sigsafe())
+        return;
+    jvm_announce_unloading();
+    state_leave_sigsafe();
 }
 
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)

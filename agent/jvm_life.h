@@ -14,3 +14,6 @@ bool jvm_is_ready(void);
 /* Lets an application go on whose start has been waiting for a sidecar. */
 void jvm_mark_sampled(void);
 void jvm_switch_life_events(bool on); /* worker only */
+/* Wakes the reader if classes have been unloaded, since it doubts all samples from before it has seen that. Some
+ * collectors unload between their pauses, so the listener calls this too. */
+void jvm_announce_unloading(void);

@@ -153,6 +153,7 @@ static uint64_t run_sampling(uint64_t now)
         threads_refresh();
         renames_give_up();
         cpu_maintain();
+        jvm_announce_unloading();
         if (novelty_take())
             frame_buffer_wake_reader_sigsafe();
         frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);
@@ -164,7 +165,7 @@ static uint64_t run_sampling(uint64_t now)
         wall_thread_dump(thread_dump_done = thread_dump_wanted);
     uint64_t wanted_interval = source_wanted(SOURCE_WALL) ? agent.intervals[SOURCE_WALL] : 0;
     if (wanted_interval && wanted_interval != tick_interval)
-        wall_start(now);
+        wall_start(now, tick_interval == 0);
     tick_interval = wanted_interval;
     if (!tick_interval)
         return maintain_at;

@@ -116,6 +116,7 @@ typedef struct {
     uint64_t debug_flag; /* address of a boolean of libjvm to switch on, or 0 */
     /* If not 0, the address of Unsafe's pointer to its methods, and the offset in those of the pointer to park. */
     uint64_t unsafe_methods, park_offset;
+    uint64_t unloaded_classes; /* address of the JVM's count of them, or 0 */
 } JvmLayout;
 
 typedef struct {

@@ -78,11 +78,24 @@ def default_allocations(command: str, amount: int, lab: Lab, jdk: int) -> Iterat
             yield row, cell, on_target or (command == "alloc" and jdk < 25)  # HotSpot's sampler decides those
 
 
+def default_rhythms(lab: Lab, jdk: int) -> Iterator[Figure]:
+    jvm = lab.jvm(jdk=jdk)
+    yield from methods(jvm, lab.attach(jvm, governed=True), crowded=20, crowd=10)
+
+
+def timers_alone(lab: Lab, jdk: int) -> Iterator[Figure]:
+    jvm = lab.jvm(jdk=jdk)
+    for row, cell, _ in methods(jvm, lab.attach(jvm, "--cpu-engine", "timer"), crowded=6):
+        yield f"{row}, timers alone", cell, True
+
+
 Measurement = Callable[[Lab, int], Iterator[Figure]]
 TABLES: dict[str, list[Measurement]] = {
     "at the default settings": [
         default_stacks,
         default_totals,
+        default_rhythms,
+        timers_alone,
         partial(default_allocations, "smallAllocators", 40000),
         partial(default_allocations, "alloc", 15),
         partial(process_cpu, "garbage 4", governed=True),

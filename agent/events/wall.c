@@ -158,10 +158,10 @@ static void tick(uint32_t thread_dump, uint32_t first, uint32_t stride)
     frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
 }
 
-void wall_start(uint64_t now)
+void wall_start(uint64_t now, bool was_off)
 {
     next_tick = random_state = now;
-    turn = 0;
+    turn = was_off ? 0 : turn;
 }
 
 uint64_t wall_next_tick(void)

@@ -157,6 +157,7 @@ bool process_read_status(const Process *process, ProcessStatus *status)
         .gid = (gid_t)status_number(text, "\nGid:", 1, 10),
         .own_pid = own_pid ? own_pid : process->pid,
         .stopped = strstr(text->str, "\nState:\tT") || strstr(text->str, "\nState:\tt"),
+        .has_seccomp_filter = status_number(text, "\nSeccomp:", 0, 10) != 0,
         .tells_own_pid = own_pid != 0,
         .tells_handlers = strstr(text->str, "\nSigCgt:") != NULL,
         .catches_quit = status_number(text, "\nSigCgt:", 0, 16) >> (SIGQUIT - 1) & 1,

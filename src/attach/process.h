@@ -19,7 +19,7 @@ typedef struct {
     gid_t gid;
     int own_pid; /* in its own namespace */
     uint64_t threads, descriptor_slots, mapped_bytes, data_bytes;
-    bool stopped, catches_quit;
+    bool stopped, catches_quit, has_seccomp_filter;
     bool tells_own_pid, tells_handlers; /* some kernels leave those lines out */
 } ProcessStatus;
 

@@ -78,19 +78,19 @@ static bool add_interval(CollectOptions *wanted, const char *option, const char 
     return value != NULL;
 }
 
-/* Sets *timers if the CPU is to be sampled without perf events. */
-static bool list_events(const Options *options, GPtrArray *events, bool *timers, GError **error)
+/* Sets *engine if an event names one. */
+static bool list_events(const Options *options, GPtrArray *events, const char **engine, GError **error)
 {
     static const char *const by_option[] = { "alloc", "lock", "wall" };
     g_auto(GStrv) given = options_get_list(options, "event");
     for (char **name = given; *name; name++) {
         bool timer = g_ascii_strcasecmp(g_strstrip(*name), "itimer") == 0 || g_ascii_strcasecmp(*name, "ctimer") == 0;
-        const NamedEvent *named =
-            named_event_find(timer || g_ascii_strcasecmp(*name, "cpu-clock") == 0 ? "cpu" : *name);
+        bool perf = g_ascii_strcasecmp(*name, "cpu-clock") == 0;
+        const NamedEvent *named = named_event_find(timer || perf ? "cpu" : *name);
         if (!named && !is_method(*name))
             return fail(error, "unknown event \"%s\"; did you mean \"%s\"? `sidelight list` shows them", *name,
                         text_nearest(*name, event_names()));
-        *timers = *timers || timer;
+        *engine = timer ? "timer" : perf && !*engine ? "perf" : *engine;
         g_ptr_array_add(events, g_strdup(named ? named->name : *name));
     }
     for (size_t i = 0; i < G_N_ELEMENTS(by_option); i++)
@@ -99,7 +99,7 @@ static bool list_events(const Options *options, GPtrArray *events, bool *timers,
     return true;
 }
 
-static bool make_flags(CollectOptions *wanted, const Options *options, bool timers, GError **error)
+static bool make_flags(CollectOptions *wanted, const Options *options, const char *engine, GError **error)
 {
     g_autoptr(GStrvBuilder) flags = g_strv_builder_new();
     const char *buffer = options_get(options, "framebuf"), *depth = parameters_get(options->report, "depth"),
@@ -112,8 +112,9 @@ static bool make_flags(CollectOptions *wanted, const Options *options, bool time
         g_strv_builder_add_many(flags, "--max-depth", depth, "--max-stack-bytes", "1MiB", NULL);
     if (budget)
         g_strv_builder_add_many(flags, "--probes-budget", budget, NULL);
-    if (!timers && g_strcmp0(parameters_get(options->report, "mode"), "user") != 0)
-        g_strv_builder_add_many(flags, "--cpu-engine", "perf", NULL);
+    engine = g_strcmp0(parameters_get(options->report, "mode"), "user") == 0 ? "timer" : engine;
+    if (engine)
+        g_strv_builder_add_many(flags, "--cpu-engine", engine, NULL);
     wanted->flags = g_strv_builder_end(flags);
     return !buffer || buffer_bytes;
 }
@@ -122,9 +123,9 @@ CollectOptions *collect_options_parse(const Options *options, GError **error)
 {
     g_autoptr(CollectOptions) wanted = g_new0(CollectOptions, 1);
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
-    bool timers = false;
+    const char *engine = NULL;
     wanted->request = attributes_create();
-    if (!list_events(options, events, &timers, error))
+    if (!list_events(options, events, &engine, error))
         return NULL;
     wanted->is_given = events->len > 0 || options_get(options, "interval");
     if (events->len == 0)
@@ -139,7 +140,7 @@ CollectOptions *collect_options_parse(const Options *options, GError **error)
                   add_interval(wanted, "--alloc", options_get(options, "alloc"), "alloc", error) &&
                   add_interval(wanted, "--lock", options_get(options, "lock"), "lock", error) &&
                   add_interval(wanted, "--wall", options_get(options, "wall"), "wall", error) &&
-                  make_flags(wanted, options, timers, error);
+                  make_flags(wanted, options, engine, error);
     return parsed ? g_steal_pointer(&wanted) : NULL;
 }
 

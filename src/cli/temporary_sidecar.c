@@ -131,6 +131,10 @@ int temporary_sidecar_start(const Process *process, char **flags, char **url, GE
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, pid, "--listen=127.0.0.1:0", "--budget=off", "--window=1h",
                             "--history-memory=128MiB", NULL);
+    /* A seccomp filter may kill the JVM for asking for perf events, so there the command's own flags must ask. */
+    ProcessStatus status;
+    if (process_read_status(process, &status) && !status.has_seccomp_filter)
+        g_strv_builder_add(builder, "--cpu-engine=perf");
     g_strv_builder_addv(builder, (const char **)flags);
     g_auto(GStrv) all = g_strv_builder_end(builder);
     g_autoptr(Settings) settings = settings_load(all, (char *[]){ NULL }, NULL, error);

@@ -17,8 +17,6 @@ static const struct {
 
 /* Most parks are waits for work, and finding that out costs little. They must not crowd out the waits for locks. */
 #define DISCARDED_FOR_A_SAMPLE 50.0
-/* A window is pushed all at once, and its cost is spread over this long. */
-#define PUSHING_SPAN (10 * SECOND)
 
 void meter_start(Meter *meter, int64_t pushing_cpu)
 {
@@ -83,25 +81,15 @@ MeasuredCost meter_take_cost(Meter *meter, int64_t now, Budget budget)
         reading += meter->reading[knob];
     /* The wall clock also ran while this thread had no CPU. What is left is the cost of waking up. */
     int64_t assigned = MIN(reading, used);
-    int64_t unbilled = meter->unbilled_pushing + (budget.pushing_cpu - meter->pushing_cpu) / MAX(budget.sharers, 1);
-    int64_t pushing = share_of(unbilled, MIN(now - meter->since, PUSHING_SPAN), PUSHING_SPAN);
-    /* What is dear to decode is dear to encode. */
-    int64_t shared = assigned + share_of(pushing, assigned, used), billed = 0;
-    for (Knob knob = 0; knob < KNOB_LIMIT; knob++) {
-        int64_t share = share_of(shared, meter->reading[knob], reading);
-        charge(meter, knob, share);
-        billed += share;
-    }
-    charge(meter, NO_KNOB, used + pushing - billed);
+    for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
+        charge(meter, knob, share_of(assigned, meter->reading[knob], reading));
+    charge(meter, NO_KNOB, used - assigned + (budget.pushing_cpu - meter->pushing_cpu) / MAX(budget.sharers, 1));
 
     MeasuredCost cost = meter->cost;
     cost.elapsed = now - meter->since;
     double cores = budget.needs_usage ? usage_in_cores(&meter->usage, budget.proc) : 1;
     cost.allowed = (int64_t)(cores * (double)share_of(cost.elapsed, budget.share, WHOLE_SHARE));
-    *meter = (Meter){ .usage = meter->usage,
-                      .since = now,
-                      .thread_cpu = thread_cpu,
-                      .pushing_cpu = budget.pushing_cpu,
-                      .unbilled_pushing = unbilled - pushing };
+    *meter =
+        (Meter){ .usage = meter->usage, .since = now, .thread_cpu = thread_cpu, .pushing_cpu = budget.pushing_cpu };
     return cost;
 }

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     MeasuredCost cost;
     Usage usage;
-    int64_t since, thread_cpu, pushing_cpu, unbilled_pushing;
+    int64_t since, thread_cpu, pushing_cpu;
     int64_t reading[KNOB_LIMIT + 1]; /* by the wall clock, which is cheap to read */
 } Meter;
 

@@ -11,9 +11,10 @@
 #define LOG_SPACING (10 * MINUTE)
 /* HotSpot takes an int. */
 #define LONGEST_ALLOC_INTERVAL (INT64_C(1) << 30)
+#define CHEAP_TICK (50 * MILLISECOND)
 #define LONGEST_LOCK_INTERVAL MINUTE
 
-enum { FEWEST_THREADS_A_TICK = 4 };
+enum { FEWEST_THREADS_A_TICK = 2 };
 
 void rates_start(Rates *rates, const SessionContext *context, int pid, int proc)
 {
@@ -76,10 +77,13 @@ static int64_t governed_period(const Rates *rates, Event event, uint32_t wall_st
                                : period;
 }
 
-/* The tick is lengthened only when there are too few threads to share out. */
+/* The tick is lengthened only if it is so short that waking up is the cost, or there are too few threads to share out.
+ */
 static uint32_t wall_stride_for(const Rates *rates, uint32_t threads)
 {
     uint32_t stride = 1U << (int)rates->governor.levels[KNOB_WALL];
+    for (int64_t tick = rates->context->plan.periods[EVENT_WALL]; stride > 1 && tick < CHEAP_TICK; tick *= 2)
+        stride /= 2;
     while (stride > 1 && threads / stride < FEWEST_THREADS_A_TICK)
         stride /= 2;
     return stride;

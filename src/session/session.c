@@ -286,6 +286,7 @@ static void start_agent(Session *session)
         .layout = layout_for_agent(&inspection->vm->layout),
     };
     session->link.configure.layout.debug_flag = inspection->debug_flag;
+    session->link.configure.layout.unloaded_classes = inspection->vm->changes.unloaded_classes;
     inspection_locate_park(inspection, &session->link.configure);
     session->drained_until = whole_milliseconds(clock_now());
     schedule_open_window(&session->schedule, session->drained_until);

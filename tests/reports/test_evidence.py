@@ -102,9 +102,9 @@ def test_a_jfr_file_and_a_saved_file_follow_the_samples_taken(mixed, lab):
 def test_a_comparison_tells_a_change_from_noise(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, "--budget", "1%")
-    jvm.ask("cpu 1")
+    jvm.ask("uneven 1")
     periods = []
-    for commands in (["cpu 3"], ["cpu 3"], ["cpu 2", "native 1"]):
+    for commands in (["uneven 3"], ["uneven 3"], ["uneven 2", "native 1"]):
         began = time.time()
         for command in commands:
             jvm.ask(command)
@@ -115,7 +115,7 @@ def test_a_comparison_tells_a_change_from_noise(lab):
         return sidecar.ok("/debug/pprof/cpu", format=form, thread="main", scale="total", **parameters).text
 
     same = compare(1, "summary")
-    assert "no significant change" in same
+    assert "no significant change" in same, same
     assert len(re.findall(r"%.*~  \S", same)) == len(re.findall(r"±.*%", same)) > 3
     saturations = [set(re.findall(r"hsl\(\d+,(\d+)%", compare(number, "svg"))) for number in (1, 2)]
     assert saturations == [{"0"}, {"0", "85"}]

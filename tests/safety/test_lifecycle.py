@@ -150,6 +150,11 @@ def test_preloaded_jvm_is_found_across_pid_namespaces(lab):
     places.need_root("make PID namespaces")
     apart, jar = ["unshare", "--pid", "--mount-proc", "--kill-child"], lab.unique_jar()
     sidecar = lab.sidecar("--match", re.escape(jar.name), prefix=apart)
+
+    def states():
+        """The JVMs of other tests are hidden from it too, and it lists one refusal for them."""
+        return [each["state"] for each in sidecar.targets() if each["name"] == jar.name]
+
     for runs in (1, 2):
         jvm = lab.start([*apart, places.java_home(17) / "bin/java", lab.agentpath(), "-jar", jar], Jvm)
         jvm.answer()
@@ -158,4 +163,4 @@ def test_preloaded_jvm_is_found_across_pid_namespaces(lab):
         jvm.ask("native 1")
         assert sidecar.past("profile", target=target["id"]).under("Truth.compress", "deflate")
         jvm.tell("exit")
-        eventually(lambda runs=runs: [each["state"] for each in sidecar.targets()] == ["exited"] * runs, "the exit")
+        eventually(lambda runs=runs: states() == ["exited"] * runs, "the exit")

@@ -118,9 +118,9 @@ static void test_a_warm_up_and_a_held_knob_change_nothing(void)
 
 static void test_the_minute_of_an_overload_holds_the_budget(void)
 {
-    for (double times = 1.25; times < 5; times += 0.25) {
+    for (int quarters = 5; quarters < 20; quarters++) {
         Governor governor = { 0 };
-        g_assert_cmpfloat(run(&governor, &(Load){ .cores[KNOB_WALL] = times * BUDGET }, 60), <=, BUDGET * 1.05);
+        g_assert_cmpfloat(run(&governor, &(Load){ .cores[KNOB_WALL] = quarters * BUDGET / 4 }, 60), <=, BUDGET * 1.05);
     }
 }
 

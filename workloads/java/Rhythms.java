@@ -31,7 +31,7 @@ final class Rhythms {
         Truth.add("gaps", sum);
     }
 
-    /** coldAllocations SECONDS: answers with the mean nanoseconds of an allocation after other work has had the caches. */
+    /** coldAllocations SECONDS: answers with the mean nanoseconds of an allocation that finds the caches cold. */
     private static void coldAllocations(long deadline) {
         long[] other = new long[1 << 19];
         long count = 0;

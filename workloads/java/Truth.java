@@ -47,6 +47,7 @@ public final class Truth {
         long deadline = System.nanoTime() + n * 1_000_000_000L;
         switch (command) {
             case "cpu": cpu(deadline); break;
+            case "uneven": uneven(deadline); break;
             case "phases": phases(n * 1000L); break;
             case "alloc": alloc(deadline); break;
             case "lock": lock(deadline); break;
@@ -87,6 +88,15 @@ public final class Truth {
             add("cpuSmall", THREADS.getCurrentThreadCpuTime() - t2);
             add("cpuMedium", t2 - t1);
             add("cpuLarge", t1 - t0);
+        }
+    }
+
+    /** uneven SECONDS: the same with no steady rhythm, which could keep step with the samples for seconds. */
+    private static void uneven(long deadline) {
+        while (before(deadline)) {
+            cpuLarge();
+            if (Math.random() < 0.5) cpuMedium();
+            if (Math.random() < 0.5) cpuSmall();
         }
     }
 

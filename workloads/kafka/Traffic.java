@@ -24,8 +24,8 @@ public final class Traffic {
                 new ByteArraySerializer(), new ByteArraySerializer());
         var consumer = new KafkaConsumer<>(Map.of("bootstrap.servers", args[0]),
                 new ByteArrayDeserializer(), new ByteArrayDeserializer());
-        List<TopicPartition> partitions =
-                producer.partitionsFor(TOPIC).stream().map(each -> new TopicPartition(TOPIC, each.partition())).toList();
+        List<TopicPartition> partitions = producer.partitionsFor(TOPIC).stream()
+                .map(each -> new TopicPartition(TOPIC, each.partition())).toList();
         consumer.assign(partitions);
         consumer.seekToBeginning(partitions);
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
