@@ -11,10 +11,10 @@
 #define REFINED_SHARE 0.9
 /* What wall time keeps whatever else is needed, and so do the flexible knobs together. */
 #define LEAST_SHARE 0.08
-#define LARGEST_WALL_SHARE 0.3
+#define USUAL_FLEXIBLE_SHARE 0.15 /* at least, if the budget has room */
 /* Sampling keeps a part of the budget even if the fixed costs take it all, since stopping it would save little. */
 #define LARGEST_FIXED_SHARE 0.4
-#define FEWEST_SAMPLES 20.0 /* a second, of allocations and of waits */
+#define FEWEST_SAMPLES 20.0 /* a second, of allocations and of waits; a quarter once CPU time gives way */
 #define TOLERATED_DEBT 2.0
 #define LARGEST_DEBT 4.0
 /* A flexible knob stays until its level is so far off, so that it does not go to and fro. */
@@ -138,16 +138,16 @@ static void turn_cpu(Governor *governor, double others, bool in_danger)
         *level = roomy;
 }
 
-/* A thread should be looked at in every window, so wall time may keep more for that. */
-static double least_for_wall(const Governor *governor)
+/* A thread should be looked at in every window, so wall time may keep more for that, if CPU time leaves it. */
+static double least_for_wall(const Governor *governor, double others)
 {
-    double demand = governor->demands[KNOB_WALL];
-    return fmin(demand, CLAMP(demand / exp2(USUAL_WALL_LEVELS) / REDUCED_SHARE, LEAST_SHARE, LARGEST_WALL_SHARE));
+    double demand = governor->demands[KNOB_WALL], left = governor->levels[KNOB_CPU] > 0 ? 0 : REFINED_SHARE - others;
+    return fmin(demand, fmax(fmin(demand / exp2(USUAL_WALL_LEVELS) / REDUCED_SHARE, left), LEAST_SHARE));
 }
 
 static void turn_wall(Governor *governor, double others, bool in_danger)
 {
-    double *level = &governor->levels[KNOB_WALL], least = least_for_wall(governor);
+    double *level = &governor->levels[KNOB_WALL], least = least_for_wall(governor, others);
     double reduced = whole_level_for(governor, KNOB_WALL, fmax(REDUCED_SHARE - others, least * REDUCED_SHARE * 1.001));
     if (in_danger && cost_of(governor, KNOB_WALL) > fmax(REDUCED_SHARE - others, least))
         *level = reduced;
@@ -178,8 +178,9 @@ static double fair_share(const Governor *governor, double pool)
 static void turn_flexible(Governor *governor, Knob knob, double share)
 {
     double wanted = level_for(demand_of(governor, knob), share), *level = &governor->levels[knob];
+    double fewest = governor->levels[KNOB_CPU] > 0 ? FEWEST_SAMPLES / 4 : FEWEST_SAMPLES;
     if (is_smooth(knob))
-        wanted = fmin(wanted, level_for(governor->sample_rates[knob] / thinning_of(governor, knob), FEWEST_SAMPLES));
+        wanted = fmin(wanted, level_for(governor->sample_rates[knob] / thinning_of(governor, knob), fewest));
     double steps = is_smooth(knob) ? STEPS_IN_A_LEVEL : 1;
     int highest = is_smooth(knob)            ? HIGHEST_SMOOTH_LEVEL
                   : knob == KNOB_WAIT_STRIDE ? HIGHEST_STRIDE_LEVEL
@@ -200,10 +201,11 @@ void governor_settle(Governor *governor, const MeasuredCost *cost)
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
         flexible += is_flexible(knob) ? demand_of(governor, knob) : 0;
     double others = fixed + fmin(flexible, LEAST_SHARE * exp2(COARSENING_GAP));
-    turn_cpu(governor, others + least_for_wall(governor), in_danger);
+    turn_cpu(governor, others + fmin(governor->demands[KNOB_WALL], LEAST_SHARE), in_danger);
     turn_wall(governor, others + cost_of(governor, KNOB_CPU), in_danger);
     double pool = USUAL_SHARE - fixed - cost_of(governor, KNOB_CPU) - cost_of(governor, KNOB_WALL);
-    double share = fair_share(governor, fmax(pool, LEAST_SHARE));
+    double spare = REFINED_SHARE - (USUAL_SHARE - pool);
+    double share = fair_share(governor, fmax(pool, CLAMP(spare, LEAST_SHARE, USUAL_FLEXIBLE_SHARE)));
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
         if (is_flexible(knob) && !(cost->held >> knob & 1))
             turn_flexible(governor, knob, share);

@@ -14,8 +14,6 @@
 #define CHEAP_TICK (50 * MILLISECOND)
 #define LONGEST_LOCK_INTERVAL MINUTE
 
-enum { FEWEST_THREADS_A_TICK = 2 };
-
 void rates_start(Rates *rates, const SessionContext *context, int pid, int proc)
 {
     *rates = (Rates){ .context = context,
@@ -84,7 +82,7 @@ static uint32_t wall_stride_for(const Rates *rates, uint32_t threads)
     uint32_t stride = 1U << (int)rates->governor.levels[KNOB_WALL];
     for (int64_t tick = rates->context->plan.periods[EVENT_WALL]; stride > 1 && tick < CHEAP_TICK; tick *= 2)
         stride /= 2;
-    while (stride > 1 && threads / stride < FEWEST_THREADS_A_TICK)
+    while (stride > 1 && stride > threads)
         stride /= 2;
     return stride;
 }
