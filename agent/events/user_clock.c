@@ -19,7 +19,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define TIME_SLICE (3 * MILLISECOND) /* Linux gives a thread at most this, and then until the next tick */
+#define TIME_SLICE (2 * MILLISECOND) /* Linux gives a thread about this, and then until the next tick */
 
 enum { LOCKED_MEMORY_FRACTION = 8 };
 

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* All of these are CPU time. A thread that has a clock keeps it within limits that are twice as wide. */
+/* All of these are CPU time. A thread that has a clock keeps it within wider limits. */
 #define FIRST_REVIEW (30 * MILLISECOND)
 #define REVIEW_PERIOD (100 * MILLISECOND)
 #define SHORTEST_RUN (3 * MILLISECOND / 2)
@@ -38,7 +38,8 @@ void user_clock_review_sigsafe(ThreadSlot *slot, uint64_t weight)
                         (uint32_t)(usage.ru_nvcsw + usage.ru_nivcsw), (uint32_t)(usage.ru_minflt + usage.ru_majflt) };
     uint64_t used = now.cpu_time - clock->reviewed.cpu_time, switches = now.switches - clock->reviewed.switches;
     uint64_t faults = now.faults - clock->reviewed.faults, leeway = clock->mapping ? 2 : 1;
-    bool wanted = used * leeway > switches * SHORTEST_RUN && used < switches * user_clocks.longest_run * leeway &&
+    bool wanted = used * leeway > switches * SHORTEST_RUN &&
+                  used < switches * (user_clocks.longest_run + leeway * MILLISECOND) &&
                   used * leeway > faults * LEAST_BETWEEN_FAULTS;
     if (clock->mapping)
         frame_buffer.control->sources[SOURCE_USER_CLOCK].passages += switches;

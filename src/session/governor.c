@@ -11,7 +11,7 @@
 #define REFINED_SHARE 0.9
 /* What wall time keeps whatever else is needed, and so do the flexible knobs together. */
 #define LEAST_SHARE 0.08
-#define USUAL_FLEXIBLE_SHARE 0.15 /* at least, if the budget has room */
+#define USUAL_FLEXIBLE_SHARE 0.12 /* at least, while nothing else has given way */
 /* Sampling keeps a part of the budget even if the fixed costs take it all, since stopping it would save little. */
 #define LARGEST_FIXED_SHARE 0.4
 #define FEWEST_SAMPLES 20.0 /* a second, of allocations and of waits; a quarter once CPU time gives way */
@@ -149,7 +149,7 @@ static void turn_wall(Governor *governor, double others, bool in_danger)
 {
     double *level = &governor->levels[KNOB_WALL], least = least_for_wall(governor, others);
     double reduced = whole_level_for(governor, KNOB_WALL, fmax(REDUCED_SHARE - others, least * REDUCED_SHARE * 1.001));
-    if (in_danger && cost_of(governor, KNOB_WALL) > fmax(REDUCED_SHARE - others, least))
+    if (in_danger && cost_of(governor, KNOB_WALL) > fmax((*level > 0 ? REDUCED_SHARE : 1) - others, least))
         *level = reduced;
     else if (cost_of(governor, KNOB_WALL) * 2 < (in_danger ? REDUCED_SHARE : REFINED_SHARE - LEAST_SHARE) - others ||
              cost_of(governor, KNOB_WALL) * 2 < least * REDUCED_SHARE || reduced == 0)
@@ -204,8 +204,8 @@ void governor_settle(Governor *governor, const MeasuredCost *cost)
     turn_cpu(governor, others + fmin(governor->demands[KNOB_WALL], LEAST_SHARE), in_danger);
     turn_wall(governor, others + cost_of(governor, KNOB_CPU), in_danger);
     double pool = USUAL_SHARE - fixed - cost_of(governor, KNOB_CPU) - cost_of(governor, KNOB_WALL);
-    double spare = REFINED_SHARE - (USUAL_SHARE - pool);
-    double share = fair_share(governor, fmax(pool, CLAMP(spare, LEAST_SHARE, USUAL_FLEXIBLE_SHARE)));
+    bool is_strained = in_danger || governor->levels[KNOB_CPU] > 0 || governor->levels[KNOB_WALL] > 0;
+    double share = fair_share(governor, fmax(pool, is_strained ? LEAST_SHARE : USUAL_FLEXIBLE_SHARE));
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
         if (is_flexible(knob) && !(cost->held >> knob & 1))
             turn_flexible(governor, knob, share);
