@@ -143,6 +143,7 @@ def full_history() -> None:
         eventually(lambda: shop.work(5) and sidecar.metric("history_usage_ratio") > 0.95, "a full history", 900)
         shop.work(15)
         print(", ".join(f"{part} {sidecar.status(part) / 1024:.1f} MiB" for part in ("RssAnon", "RssFile", "RssShmem")))
+        print(", ".join(f"{sidecar.metric('cache_entries', cache=each):.0f} of {each}" for each in ("methods", "code")))
         judge("the sidecar's RSS with full history, in MiB,", sidecar.status("VmRSS") / 1024, 32)
 
 

@@ -273,12 +273,12 @@ static bool clear_range(Blobs *blobs, Range range, uint32_t *contested_until)
     return true;
 }
 
-/* Whether code that has just been replaced was ever seen at that address. */
-static bool was_in_replaced(const Blobs *blobs, uint64_t pc)
+/* Whether code that has been replaced was seen at that address, and has run in so many of the last batches. */
+static bool was_in_replaced(const Blobs *blobs, uint64_t pc, uint32_t batches)
 {
     for (guint i = 0; i < blobs->replaced->len; i++) {
         const Blob *old = blobs->replaced->pdata[i];
-        if (!range_holds(old->range, pc))
+        if (memory_epoch(blobs->memory) - old->epoch > batches || !range_holds(old->range, pc))
             continue;
         for (const Site *site = old->sites; site; site = site->next)
             if (site->pc == pc)
@@ -343,9 +343,15 @@ static bool is_unchanged(const Blobs *blobs, const Blob *blob)
            hash_mix(identity, field_in_copy(block, bytes, header, id)) == blob->identity;
 }
 
-bool blobs_is_contested(const Blobs *blobs, const Blob *blob)
+static bool is_contested(const Blobs *blobs, const Blob *blob)
 {
     return memory_epoch(blobs->memory) <= blob->contested_until;
+}
+
+bool blobs_may_mean_replaced(const Blobs *blobs, const Blob *blob, uint64_t pc)
+{
+    return is_contested(blobs, blob) ||
+           (blob->replaced_another_in == memory_epoch(blobs->memory) && was_in_replaced(blobs, pc, UINT32_MAX));
 }
 
 Blob *blobs_find(Blobs *blobs, uint64_t pc)
@@ -359,9 +365,7 @@ Blob *blobs_find(Blobs *blobs, uint64_t pc)
         /* What is known of freed code is of no use: other code may have come and gone there since it was seen. */
         blob = address ? read_blob(blobs, address, pc) : NULL;
     }
-    bool is_new_there =
-        blob && (blobs_is_contested(blobs, blob) || blob->replaced_another_in == memory_epoch(blobs->memory));
-    if (!blob || (is_new_there && was_in_replaced(blobs, pc)))
+    if (!blob || (is_contested(blobs, blob) && was_in_replaced(blobs, pc, RECENT_EPOCHS)))
         return NULL;
     blob->epoch = memory_epoch(blobs->memory);
     blob->checked = blobs->trust;

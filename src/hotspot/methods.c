@@ -8,7 +8,13 @@
 #include <string.h>
 
 enum { METHOD_LIMIT = 32768, SYMBOL_LIMIT = 1024, LINE_ENTRY_LIMIT = 1 << 15, LINE_ESCAPE = 0xff };
-enum { VM_CLASS_LIMIT = 512, CACHED_BLOCKS = 8192, USUAL_CONSTANT_BYTES = 384 };
+enum {
+    VM_CLASS_LIMIT = 512,
+    CACHED_BLOCKS = 512,
+    MANY_METHODS = 8192,
+    BLOCKS_FOR_MANY = 8192,
+    USUAL_CONSTANT_BYTES = 384
+};
 
 typedef struct {
     uint16_t bytecode_index, line;
@@ -43,6 +49,7 @@ struct Methods {
     Range shared_archive;
     GHashTable *by_address;
     GPtrArray *replaced;
+    bool has_many;
 };
 
 typedef struct {
@@ -96,6 +103,13 @@ static gboolean is_older(G_GNUC_UNUSED void *address, void *method, void *epoch)
 void methods_trim(Methods *methods)
 {
     g_ptr_array_set_size(methods->replaced, 0);
+    if (!methods->has_many && methods_count(methods) > MANY_METHODS) {
+        Memory *larger = memory_create_view(methods->memory, BLOCKS_FOR_MANY);
+        memory_set_epoch(larger, memory_epoch(methods->classes));
+        memory_destroy(methods->classes);
+        methods->classes = larger;
+        methods->has_many = true;
+    }
     if (methods_count(methods) <= METHOD_LIMIT)
         return;
     uint32_t epoch = memory_epoch(methods->memory);

@@ -2,7 +2,7 @@
  * checked against the JVM when it is first used after methods_distrust(). What is returned stays valid until
  * methods_trim(). Ownership: it owns the methods and holds their frames. It borrows what it is created with. Threads:
  * the JVM's. Memory: trimming keeps at most 32,768 methods of about 400 bytes; the least recently used go first. Beside
- * those, it caches up to 4 MiB of class memory. */
+ * those, it caches 256 KiB of class memory, or 4 MiB once it has many methods. */
 #pragma once
 #include "hotspot/layout.h"
 #include "hotspot/unloading.h"

@@ -133,7 +133,7 @@ Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
         exact = false;
     }
     /* An address of the code that was here before is unlikely to be one that the compiler has recorded. */
-    if (!exact && blobs_is_contested(vm->blobs, blob))
+    if (!exact && blobs_may_mean_replaced(vm->blobs, blob, pc))
         return NULL;
     if (chain.depth == 0)
         chain.scopes[chain.depth++] = (Scope){ methods_find_compiled(vm->methods, blob->method), NO_BYTECODE };

@@ -74,12 +74,14 @@ static void test_an_address_of_replaced_code_is_nobodys_for_a_while(Rig *rig, G_
     g_assert_true(blobs_find(rig->blobs, PC) == blobs_find(rig->blobs, PC + 1));
 }
 
-static void test_that_holds_for_code_that_was_last_seen_long_ago(Rig *rig, G_GNUC_UNUSED const void *unused)
+static void test_an_address_of_code_that_was_seen_long_ago_is_in_doubt(Rig *rig, G_GNUC_UNUSED const void *unused)
 {
     for (int batch = 0; batch < 10; batch++)
         memory_start_epoch(rig->heaps.memory);
     rig->cache.blob.size -= 8;
-    g_assert_null(blobs_find(rig->blobs, PC));
+    const Blob *blob = blobs_find(rig->blobs, PC);
+    g_assert_true(blobs_may_mean_replaced(rig->blobs, blob, PC));
+    g_assert_false(blobs_may_mean_replaced(rig->blobs, blob, PC + 1));
 }
 
 int main(int count, char **arguments)
@@ -88,7 +90,7 @@ int main(int count, char **arguments)
     g_test_add("/blobs/freed", Rig, NULL, set_up, test_freed_code_is_not_found, tear_down);
     g_test_add("/blobs/replaced", Rig, NULL, set_up, test_an_address_of_replaced_code_is_nobodys_for_a_while,
                tear_down);
-    g_test_add("/blobs/replaced-later", Rig, NULL, set_up, test_that_holds_for_code_that_was_last_seen_long_ago,
+    g_test_add("/blobs/replaced-later", Rig, NULL, set_up, test_an_address_of_code_that_was_seen_long_ago_is_in_doubt,
                tear_down);
     return g_test_run();
 }
