@@ -11,7 +11,7 @@
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int, void *);
 
-enum { NATIVE_DEPTH_LIMIT = 4096, RULE_LIMIT = 8192, CACHED_BLOCKS = 256 };
+enum { NATIVE_DEPTH_LIMIT = 4096, RULE_LIMIT = 1024, CACHED_BLOCKS = 128 };
 
 /* How to find the caller from a range of a function. unw_step() would take a lock and mask signals for each frame. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* native.h: native frames, by libunwind over the copied stack and the process's own unwind tables.
  * Ownership: it owns the modules and libunwind's address space, and borrows the memory.
  * Threads: the JVM's.
- * Memory: 8,192 unwind rules and 128 KiB of the tables; see also modules.h and symbols.h. */
+ * Memory: 1,024 unwind rules and 64 KiB of the tables; see also modules.h and symbols.h. */
 #pragma once
 #include "unwind/walk.h"
 
