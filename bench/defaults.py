@@ -8,7 +8,7 @@ from strains import attach
 
 MINUTE = 60
 # The large application goes on compiling for much longer.
-MINUTES = {Sql: 1, Spring: 2, Kafka: 2, Large: 3}
+MINUTES = {Sql: 1, Spring: 2, Kafka: 2, Large: 4}
 
 
 def cpu_samples(sidecar: Sidecar) -> float:

@@ -50,7 +50,7 @@ def main(rounds: int) -> None:
         return (sampled - paused - seen["timed"]) / seen["samples"]
 
     prices = {
-        "signal": measure(rounds, "gaps", "cpu", ["--cpu-engine", "timer"], per_signal),
+        "signal": measure(rounds, "gaps", "cpu", ["--cpu-engine", "timer", "--cpu-interval", "4ms"], per_signal),
         "sampled allocation": measure(rounds, "coldAllocations", "alloc", ["--alloc-interval", "1KiB"], per_allocation),
         "contended monitor": measure(rounds, "handovers", "lock", [], per_turn),
         "park": measure(rounds, "parks", "lock", [], per_turn),
