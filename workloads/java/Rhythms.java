@@ -1,3 +1,4 @@
+import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
@@ -22,13 +23,17 @@ final class Rhythms {
         return true;
     }
 
-    /** gaps SECONDS: answers with the nanoseconds for which this thread was briefly interrupted. */
+    /** gaps SECONDS: answers with the nanoseconds of this thread's brief interruptions, by the median slice. */
     private static void gaps(long deadline) {
-        long sum = 0;
-        for (long last = System.nanoTime(), now; (now = System.nanoTime()) - deadline < 0; last = now) {
-            if (now - last > 1_000 && now - last < 100_000) sum += now - last;
+        long[] slices = new long[50];
+        long length = (deadline - System.nanoTime()) / slices.length;
+        for (int i = 0; i < slices.length; i++) {
+            for (long last = System.nanoTime(), end = last + length, now; (now = System.nanoTime()) < end; last = now) {
+                if (now - last > 1_000 && now - last < 50_000) slices[i] += now - last;
+            }
         }
-        Truth.add("gaps", sum);
+        Arrays.sort(slices);
+        Truth.add("gaps", slices[slices.length / 2] * slices.length);
     }
 
     /** coldAllocations SECONDS: answers with the mean nanoseconds of an allocation that finds the caches cold. */
