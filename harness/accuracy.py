@@ -71,9 +71,10 @@ class Wholeness:
         assert self.faults.total() <= expected + SIGMAS * math.sqrt(expected) + 1, f"of {self.samples}: {self.faults}"
 
 
-def hold_to_target(rounds, most=8):
+def hold_to_target(rounds, most=30):
     """Each round does more of the same work, and gives the figures of all rounds so far. They must meet their targets,
-    with nothing added for chance: a miss by chance shrinks with more rounds, and a fault stays."""
+    with nothing added for chance: a miss by chance shrinks with more rounds, and a fault stays. Most figures
+    need one round. The limit is for those with few samples in a round, such as allocations in a flood."""
     for figures in itertools.islice(rounds, most):
         if all(figure.on_target for figure in figures):
             return

@@ -87,7 +87,7 @@ for part in common flightrecorder; do
 done
 provide lz4.jar maven lz4.jar org.lz4:lz4-java:1.8.0
 provide pprof go_build pprof cmd/pprof
-for workload in spring kafka; do
+for workload in spring kafka service; do
     inputs=("$checkout/workloads/$workload/pom.xml")
     provide "$workload" workload_jars "$workload"
 done

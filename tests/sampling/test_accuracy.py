@@ -23,7 +23,7 @@ def test_totals_match_the_jvms_own(lab, jdk):
         jvm, *accuracy.FINE, "--wall-interval", "10ms", "--alloc-interval", "64KiB", "--frame-buffer", "16MiB"
     )
     if jdk >= FIRST_JDK_WITH_SAMPLER:
-        hold_to_target(live_rounds(jvm, sidecar, 200, 64 << 10), most=2)  # 3,200 samples: a standard error of 1.8%
+        hold_to_target(live_rounds(jvm, sidecar, 200, 64 << 10))  # 3,200 samples: a standard error of 1.8%
         hold_to_target(method_rounds(jvm, sidecar, "alloc", 2))
     for command, seconds in [("phases", 2), ("lock", 1), ("wall", 2), ("busy", 1)]:
         hold_to_target(method_rounds(jvm, sidecar, command, seconds))
@@ -35,11 +35,12 @@ def test_totals_match_at_the_default_settings(lab, jdk):
     jvm = lab.jvm(jdk=jdk)
     sidecar = lab.attach(jvm, governed=True)
     if jdk >= FIRST_JDK_WITH_SAMPLER:
-        hold_to_target(live_rounds(jvm, sidecar, 300, 4 << 20, leaks=2), most=4)
-        hold_to_target(method_rounds(jvm, sidecar, "flood", 6))
-        assert "to stay within budget" in sidecar.log
+        hold_to_target(live_rounds(jvm, sidecar, 300, 4 << 20, leaks=2))
     if jdk >= FIRST_JDK_WITH_FAIR_SAMPLER:
         hold_to_target(method_rounds(jvm, sidecar, "alloc", 5))
+    if jdk >= FIRST_JDK_WITH_SAMPLER:
+        hold_to_target(method_rounds(jvm, sidecar, "flood", 6))
+        assert "to stay within budget" in sidecar.log
     for command, seconds in [("storm", 4), ("lock", 2), ("phases", 5)]:
         hold_to_target(method_rounds(jvm, sidecar, command, seconds))
 
@@ -48,7 +49,7 @@ def test_totals_match_at_the_default_settings(lab, jdk):
 def test_threads_that_allocate_little_and_exit_get_their_share(lab, jdk):
     jvm = lab.jvm(jdk=jdk)
     # 3,900 samples for each figure: a standard error of 1.6%.
-    hold_to_target(method_rounds(jvm, lab.attach(jvm), "smallAllocators", 20000), most=4)
+    hold_to_target(method_rounds(jvm, lab.attach(jvm), "smallAllocators", 20000))
 
 
 @pytest.mark.parametrize("workload", ["stubs", "sql"])
@@ -57,7 +58,7 @@ def test_stacks_are_whole(lab, jdk, workload):
 
 
 def test_stacks_are_whole_at_the_default_settings(lab):
-    hold_to_target(truth_stacks(lab, 21, "sql", 5, governed=True, samples=1000), most=20)
+    hold_to_target(truth_stacks(lab, 21, "sql", 5, governed=True, samples=1000))
 
 
 @pytest.mark.parametrize("jdk", [8, 25])

@@ -73,7 +73,7 @@ def test_deep_stacks_are_sampled_less_with_true_totals(lab):
 def test_many_threads_take_turns_with_true_wall_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "wall")
-    hold_to_target(method_rounds(jvm, sidecar, "crowd", 15), most=3)
+    hold_to_target(method_rounds(jvm, sidecar, "crowd", 15), most=12)
     assert sidecar.metric("wall_thread_ratio") < 1
     assert sidecar.metric("sampling_interval_seconds", event="wall") == 0.1
 
@@ -81,7 +81,7 @@ def test_many_threads_take_turns_with_true_wall_totals(lab):
 def test_few_threads_get_a_longer_tick_with_true_wall_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, "--budget", "0.2%", "--events", "wall,cpu", "--wall-interval", "1ms")
-    hold_to_target(method_rounds(jvm, sidecar, "phases", 6), most=3)
+    hold_to_target(method_rounds(jvm, sidecar, "phases", 6))
     assert sidecar.metric("sampling_interval_seconds", event="wall") > 0.001
 
 

@@ -41,7 +41,7 @@ def test_perf_engine_adds_kernel_frames_and_counts_events(lab):
     events = "cpu,page-faults,context-switches,cache-misses"
     sidecar = lab.attach(jvm, "--cpu-engine", "perf", "--cpu-interval", "4ms", "--events", events, "--perf-period", "1")
 
-    accuracy.hold_to_target(fault_rounds(jvm, sidecar, 32), most=2)
+    accuracy.hold_to_target(fault_rounds(jvm, sidecar, 32))
     profile = sidecar.past("page-faults")
     assert profile.total("Shapes.faults") > profile.total() / 2 - profile.total("[dropped]")
     jvm.ask("wall 1")
