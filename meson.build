@@ -21,20 +21,30 @@ foreach name : ['glib-2.0', 'gnutls', 'jansson', 'libcurl', 'libelf', 'libmicroh
   libraries += dependency(name, include_type: 'system')
 endforeach
 
-probe_class = custom_target(input: 'src/bytecode/SidelightProbe1.java', output: 'SidelightProbe1.class',
-                            command: [find_program('src/bytecode/compile_probe_class.sh'), jdk_home / 'bin/javac',
-                                      '@INPUT@', '@OUTPUT@'])
 viewer = files('web/common.js', 'web/estimate.js', 'web/calls.js',
                'web/flame.js', 'web/tree.js', 'web/table.js', 'web/viewer.js')
 embedded = {
   'agent_library': agent,
-  'probe_class': probe_class,
   'web_page': files('web/page.html'),
   'web_page_script': viewer + files('web/sidecar.js', 'web/timeline.js', 'web/panels.js', 'web/page.js'),
   'web_report_script': viewer + files('web/report.js'),
   'web_style': files('web/style.css'),
   'web_svg_script': files('web/svg.js'),
 }
+foreach name, classes : {
+  'probe_class': ['SidelightProbe1'],
+  'spans_class': ['SidelightSpans1'],
+  'otel_hooks_class': ['OtelHooks1', 'SidelightSpans1'],
+  'brave_hooks_class': ['BraveHooks1', 'SidelightSpans1'],
+}
+  java_sources = []
+  foreach class : classes
+    java_sources += files('src/bytecode' / class + '.java')
+  endforeach
+  embedded += {name: custom_target(input: java_sources, output: classes[0] + '.class',
+                                   command: [find_program('src/bytecode/compile_class.sh'), jdk_home / 'bin/javac',
+                                             '@OUTPUT@', '@INPUT@'])}
+endforeach
 generated = []
 foreach name, parts : embedded
   generated += custom_target(name, input: parts, output: name + '.c', capture: true,

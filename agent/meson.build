@@ -12,15 +12,18 @@ agent = shared_module(
     # A signal finds the caches cold, and pays for each page. These come first so that they share theirs.
     'events/cpu_sigsafe.c', 'events/cpu_account_sigsafe.c', 'core/system_sigsafe.c', 'core/frame_buffer_sigsafe.c',
     'core/capture_sigsafe.c', 'core/novelty_sigsafe.c', 'core/renames_sigsafe.c', 'events/user_clock_sigsafe.c',
-    'events/perf_sigsafe.c',
+    'events/perf_sigsafe.c', 'core/span_table_sigsafe.c', 'core/running_id_sigsafe.c',
 
     'agent.c', 'jvm_life.c', 'jvm_worker.c', 'listener.c', 'load_options.c', 'ownership.c', 'source_table.c',
     'core/binder.c', 'core/frame_buffer.c', 'core/java_names.c', 'core/java_threads.c', 'core/libjvm.c',
-    'core/other_agents.c', 'core/own_thread.c', 'core/renames.c', 'core/set_name.c', 'core/signals.c', 'core/threads.c',
+    'core/other_agents.c', 'core/own_thread.c', 'core/renames.c', 'core/running_id.c', 'core/set_name.c',
+    'core/signals.c', 'core/threads.c',
     'events/alloc.c', 'events/cpu.c', 'events/live.c', 'events/lock.c', 'events/park.c', 'events/perf.c',
-    'events/sample_distance.c', 'events/user_clock.c', 'events/wall.c',
-    'requests/changed_classes.c', 'requests/heap_histogram.c', 'requests/probe_calls.c', 'requests/reply.c',
-    'requests/requests.c',
+    'events/sample_distance.c', 'events/user_clock.c', 'events/wall.c', 'events/whereabouts.c',
+    'requests/changed_classes.c', 'requests/class_loading.c', 'requests/heap_histogram.c', 'requests/probe_calls.c',
+    'requests/reply.c', 'requests/requests.c',
+    'spans/endpoints.c', 'spans/root_spans.c', 'spans/slow_spans.c', 'spans/span_calls.c', 'spans/span_keys.c',
+    'spans/visits.c',
   ),
   include_directories: include_directories('..'),
   # Large-file names such as fcntl64 add nothing on these architectures, and some are newer than glibc 2.17.

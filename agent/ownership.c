@@ -12,6 +12,8 @@
 #include "agent/jvm_worker.h"
 #include "agent/requests/requests.h"
 #include "agent/source_table.h"
+#include "agent/spans/slow_spans.h"
+#include "agent/spans/span_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,7 +94,8 @@ static void take_settings(const Configure *wanted)
     uint64_t now = now_sigsafe();
     uint32_t sources = 0;
     for (Source source = 0; source < SOURCE_LIMIT; source++) {
-        uint64_t finest = source == SOURCE_CPU || source == SOURCE_WALL ? FINEST_TIME_INTERVAL : 1;
+        bool is_of_time = source == SOURCE_CPU || source == SOURCE_WALL || source == SOURCE_SPANS;
+        uint64_t finest = is_of_time ? FINEST_TIME_INTERVAL : 1;
         const SourceSettings *settings = &wanted->sources[source];
         agent.intervals[source] = settings->interval > finest ? settings->interval : finest;
         sources |= (uint32_t)(settings->on != 0) << source;
@@ -102,6 +105,7 @@ static void take_settings(const Configure *wanted)
     agent.max_stack_bytes = (uint32_t)smaller(wanted->max_stack_bytes, frame_buffer.capacity / 4) & ~7U;
     agent.wait_stride = wanted->wait_stride;
     agent.collection_spacing = wanted->collection_spacing;
+    agent.slow_span = wanted->slow_span;
     agent.wall_stride = wanted->wall_stride ? (uint32_t)smaller(wanted->wall_stride, THREAD_SLOT_LIMIT) : 1;
     agent.sources = sources;
 }
@@ -140,6 +144,8 @@ void ownership_end(void)
     agent.sources = 0;
     agent.open = false;
     cpu_stop();
+    span_calls_stop();
+    frame_buffer.control->endpoints = 0;
     requests_stop();
     state_wake_worker_sigsafe();
     tick_interval = 0;
@@ -173,7 +179,11 @@ static uint64_t run_sampling(uint64_t now)
         wall_tick(now);
         frame_buffer_count_own_thread(SOURCE_WALL, &counted_cpu);
     }
-    return smaller(maintain_at + MAINTENANCE_PERIOD, wall_next_tick());
+    if (now >= slow_spans_next_look()) {
+        slow_spans_look(now_sigsafe());
+        frame_buffer_count_own_thread(SOURCE_SPANS, &counted_cpu);
+    }
+    return smaller(maintain_at + MAINTENANCE_PERIOD, smaller(wall_next_tick(), slow_spans_next_look()));
 }
 
 uint64_t ownership_run(uint64_t now)

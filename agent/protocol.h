@@ -9,7 +9,7 @@
 #include <time.h>
 
 /* The agent listens on this abstract name, followed by "<its own pid>.<random id>". */
-#define AGENT_SOCKET_PREFIX "sidelight.agent-4."
+#define AGENT_SOCKET_PREFIX "sidelight.agent-5."
 
 /* Every version has these in the names of its socket, its buffer and its library. That is how it tells the others. */
 #define ANY_AGENT_SOCKET_PREFIX "sidelight.agent"
@@ -112,7 +112,10 @@ typedef struct {
     uint32_t native_function;                                                           /* in Method */
     uint32_t state_in_java, state_in_native;
     uint32_t sample_distance; /* where a thread may keep the bytes until its next allocation sample, or 0 */
-    uint32_t unused;
+    /* In JavaThread, or 0: the id of the Java thread that it runs, and the handles of that one and of its own. */
+    uint32_t running_id, running_handle, own_handle;
+    /* A handle's content is an address once it is shifted right: past the lowest of these bits, or else by so many. */
+    uint32_t reference_marks, reference_shift;
     uint64_t debug_flag; /* address of a boolean of libjvm to switch on, or 0 */
     /* If not 0, the address of Unsafe's pointer to its methods, and the offset in those of the pointer to park. */
     uint64_t unsafe_methods, park_offset;
@@ -151,6 +154,7 @@ typedef struct {
     uint32_t wait_stride;        /* only the waits that begin in one part in so many of the time are timed */
     uint32_t wall_stride;        /* a tick looks at one in so many threads */
     uint64_t collection_spacing; /* if not 0, collections that are so many nanoseconds apart wake the reader */
+    uint64_t slow_span;          /* the nanoseconds from which a root span is slow */
     uint64_t memo;
     JvmLayout layout;
     SourceSettings sources[SOURCE_LIMIT];
@@ -180,6 +184,8 @@ typedef struct {
     _Atomic uint32_t applied_generation; /* the agent wakes the reader when it changes */
     _Atomic uint32_t untimed_threads;    /* threads for which the kernel refused a timer */
     _Atomic uint32_t user_clocks;        /* threads that have one */
+    _Atomic uint64_t endpoints;          /* the address of the Endpoints, while spans are followed */
+    _Atomic uint64_t longest_lost_span;  /* of the slow ones whose end found no room; the reader resets it */
     SourceStatus sources[SOURCE_LIMIT];
 } FrameBufferControl;
 
@@ -188,7 +194,14 @@ typedef struct {
 typedef enum { CELL_FREE = 1, CELL_RESERVED, CELL_COMMITTED, CELL_SKIPPED } CellState;
 #define CELL_STATE_MASK ((uint64_t)CELL_BYTES - 1)
 
-typedef enum { RECORD_SAMPLE = 1, RECORD_TICK, RECORD_LIVE_OBJECTS, RECORD_CALL } RecordType;
+typedef enum {
+    RECORD_SAMPLE = 1,
+    RECORD_TICK,
+    RECORD_LIVE_OBJECTS,
+    RECORD_CALL,
+    RECORD_SPAN_END,
+    RECORD_SPAN_LEFT,
+} RecordType;
 
 typedef struct {
     uint64_t cell_word;
@@ -223,7 +236,7 @@ typedef struct {
 
 typedef enum {
     LABEL_VALUE_TEXT = 1, /* modified UTF-8, which ends at a zero byte if it has one */
-    LABEL_VALUE_NUMBER,   /* of one or two uint64_t; the first is the more significant */
+    LABEL_VALUE_NUMBER,   /* a uint64_t */
 } LabelValueType;
 
 /* The key and the value follow, unaligned. The key is that of a row in config/labels.c, or of one of the SampleIds. */
@@ -236,7 +249,58 @@ enum { LABEL_AREA_LIMIT = 1024 };
 
 #define THREAD_NAME_KEY "thread.name"
 
-/* Variable part: kernel addresses (leaf first), both segments, the signature of the leaf's class, and the labels. */
+enum { SPAN_NAME_LIMIT = 192 };
+enum {
+    SPAN_IS_SLOW = 1 << 0,
+    SPAN_PAST_ENDPOINT_LIMIT = 1 << 1,
+    SPAN_IS_WATCHED = 1 << 2, /* a RECORD_SPAN_LEFT follows if the thread leaves before the end */
+};
+
+/* A root span, which is one request, and a thread that works for it. Times are on the JVM's clock. */
+typedef struct {
+    uint64_t trace[2]; /* 0 for a listed method that no tracer knows of */
+    uint64_t span, start;
+    uint64_t end;                             /* 0 while it runs. From then on its name is final */
+    uint32_t thread_id, entered_milliseconds; /* both wrap */
+    uint32_t flags, unused;
+} SpanFacts;
+
+/* RECORD_SPAN_END is for spans that are slow or have been sampled. Variable part: the name. */
+typedef struct {
+    RecordHeader header;
+    SpanFacts facts;
+} SpanRecord;
+
+enum { ENDPOINT_LIMIT = 500, LATENCY_CLASSES = 256, DURATION_UNIT_SHIFT = 10, CLASSES_IN_A_DOUBLING = 8 };
+
+typedef struct {
+    char name[SPAN_NAME_LIMIT];
+    _Atomic uint32_t requests[LATENCY_CLASSES]; /* that have ended; they wrap */
+} Endpoint;
+
+/* It is in the JVM's own memory. The first entry has no name, and stands for all that came past the limit. */
+typedef struct {
+    _Atomic uint64_t named;
+    Endpoint list[1 + ENDPOINT_LIMIT];
+} Endpoints;
+
+static inline uint32_t latency_class(uint64_t nanoseconds)
+{
+    uint64_t units = nanoseconds >> DURATION_UNIT_SHIFT;
+    int doublings = units < CLASSES_IN_A_DOUBLING ? 0 : __builtin_clzll(CLASSES_IN_A_DOUBLING) - __builtin_clzll(units);
+    uint64_t number = (uint64_t)doublings * CLASSES_IN_A_DOUBLING + (units >> doublings);
+    return number < LATENCY_CLASSES ? (uint32_t)number : LATENCY_CLASSES - 1;
+}
+
+static inline uint64_t latency_class_start(uint32_t number)
+{
+    uint32_t doublings = number < CLASSES_IN_A_DOUBLING ? 0 : number / CLASSES_IN_A_DOUBLING - 1;
+    return (uint64_t)(number - doublings * CLASSES_IN_A_DOUBLING) << doublings << DURATION_UNIT_SHIFT;
+}
+
+/* Variable part: kernel addresses (leaf first), both segments, the signature of the leaf's class, SpanFacts and the
+ * span's name, and the labels. A sample of SOURCE_SPANS is a look at a thread in a slow span, and tells that it has
+ * moved. Its weight is the time since the look before. */
 typedef struct {
     RecordHeader header;
     uint16_t source, flags;
@@ -248,7 +312,7 @@ typedef struct {
     FrameAnchor anchor;
     uint64_t registers[REGISTER_LIMIT];
     StackSegment segments[2];
-    uint16_t kernel_frames, class_name_bytes, label_bytes, unused;
+    uint16_t kernel_frames, class_name_bytes, label_bytes, span_bytes;
 } SampleRecord;
 
 static inline uint32_t thread_key_slot(uint32_t key)
@@ -299,8 +363,13 @@ typedef enum {
     REQUEST_CHANGE_CLASSES,   /* ids of 8 bytes, which get what was staged, all or none */
     REQUEST_HEAP_HISTOGRAM,   /* argument: HEAP_ bits; gives CountedClass entries, as many as the reply's argument,
                             and then CountedReference entries */
+    REQUEST_START_SPANS,      /* as for probes; argument: SPANS_ bits. Again, it takes every thread out of its span */
+    REQUEST_LOAD_CLASS,       /* argument: a class's id; a name for that one's loader. Gives the id as the argument */
+    REQUEST_DEFINE_CLASS,     /* the same with a zero and a file, which is left out to ask again. Also gives the text of
+                                 the class's check(); if that is null, the argument is 0 */
 } AgentRequestType;
 
+enum { SPANS_LINK = 1 };
 enum { HEAP_COLLECT_FIRST = 1, HEAP_INSTANCES = 2, HEAP_REFERENCES = 4 /* with the instances */ };
 
 typedef struct {
@@ -309,7 +378,13 @@ typedef struct {
     uint64_t argument;
 } AgentRequestHead;
 
-/* The counters' first word rises whenever a new list would differ. */
+/* The first words of the counters. They only rise. */
+enum {
+    COUNTER_ANNOUNCEMENTS, /* whenever a new list of classes would differ */
+    COUNTER_METHOD_SPANS,  /* calls of listed methods that were requests */
+    COUNTER_NESTED_CALLS,  /* and those inside them */
+};
+
 typedef struct {
     uint64_t id;
     uint32_t stale;           /* somebody else has changed it since it was fetched, and it runs as they left it */

@@ -9,7 +9,8 @@
     ROW(LIVE, live_source) \
     ROW(MONITOR, monitor_source) \
     ROW(PARK, park_source) \
-    ROW(CALLS, calls_source)
+    ROW(CALLS, calls_source) \
+    ROW(SPANS, spans_source)
 
 enum { COUNTER_LIMIT = 8 };
 

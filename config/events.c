@@ -68,6 +68,11 @@ const EventType event_types[EVENT_LIMIT] = {
         .weight = { "time", "nanoseconds" }, .period = { "calls", "count" }, .shows_count = true,
         .profile = { "calls", .description = "what calls the methods that a collection probes" }, .pyroscope = "calls",
     },
+    /* Its samples count the requests that have ended; see model/request_counts.h. */
+    [EVENT_SPANS] = {
+        .key = "spans", .kind = EVENT_COUNTED, .source = SOURCE_SPANS, .weight = { "duration", "nanoseconds" },
+        .interval = { "spans.interval", "10ms", "1ms", "60s", "time between looks at the threads of a slow request" },
+    },
     PERF(0, "page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 100),
     PERF(1, "major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1),
     PERF(2, "context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 10),

@@ -16,6 +16,7 @@ typedef enum {
     EVENT_LIVE,
     EVENT_THREADS,
     EVENT_CALLS,
+    EVENT_SPANS,
     EVENT_LIMIT = 30,
     NO_EVENT = EVENT_LIMIT,
 } Event;
@@ -62,7 +63,7 @@ typedef struct {
     IntervalSetting interval;
     int64_t unseen_cost; /* for the governor: the nanoseconds of a sample that the agent cannot time */
 
-    ProfileName profile;
+    ProfileName profile;           /* with no name, it has none */
     const char *joint_description; /* of the profile that adds up all rows of its name */
     const char *pyroscope;         /* the name under which its profile is pushed there, or NULL */
 

@@ -21,6 +21,9 @@ const LabelType label_types[LABEL_LIMIT] = {
         .values = thread_states, .events = EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_THREADS),
     },
     [LABEL_WAIT_CLASS] = { .key = "wait.class", .is_internal = true },
+    [LABEL_ENDPOINT] = {
+        .key = "endpoint", .filter = "endpoint", .help = "keep the requests of that endpoint", .pushed_values = 200,
+    },
 };
 /* clang-format on */
 

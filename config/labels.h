@@ -8,6 +8,7 @@ typedef enum {
     LABEL_THREAD_NAME,
     LABEL_THREAD_STATE,
     LABEL_WAIT_CLASS,
+    LABEL_ENDPOINT,
     LABEL_LIMIT = 12,
     NO_LABEL = LABEL_LIMIT
 } Label;

@@ -40,13 +40,15 @@ typedef struct {
     int64_t intervals[EVENT_LIMIT]; /* by the first event that has the setting; see settings_interval() */
     int64_t cpu_engine;
     int64_t budget, probe_budget; /* in WHOLE_SHARE; 0 is off */
-    GStrv probe_methods;
+    GStrv probe_methods, span_methods;
+    int64_t spans_enabled, spans_link, slow_span;
     int64_t frame_buffer, max_depth, max_stack_bytes, history_duration, history_memory;
     char *service_name, *service_version, *service_namespace;
     GArray *labels, *otel_attributes; /* of Attribute; the second is OTEL_RESOURCE_ATTRIBUTES */
     OtlpSettings otlp[SIGNAL_COUNT];
     char *pyroscope_url, *pyroscope_tenant, *pyroscope_username, *pyroscope_password_file, *pyroscope_ca_file;
     char *spool_dir;
+    int64_t pyroscope_trace_ids;
     int64_t otlp_signals, metrics_interval, metrics_jvm, queue_memory, spool_size, spool_max_age;
     char *http_token_file, *http_cert_file, *http_key_file;
     int64_t http_read, http_control, shutdown_timeout, log_level, log_format, keep_alive, exit_with_jvm;
@@ -66,4 +68,9 @@ bool settings_parse_headers(GArray *headers, const char *text, bool as_lines, GE
 static inline bool choice_is_set(int64_t choices, int choice)
 {
     return choices >> choice & 1;
+}
+
+static inline bool settings_want_spans(const Settings *settings)
+{
+    return settings->spans_enabled || settings->span_methods;
 }

@@ -33,6 +33,11 @@ static const Setting after_events[] = {
     { ROW("budget", SHARE, budget, "1%", "CPU for sampling and pushing, of the JVM's; or off") },
     { ROW("probes.methods", WORDS, probe_methods, NULL, "count and time these methods") },
     { ROW("probes.budget", SHARE, probe_budget, "5%", "CPU for probes, of the JVM's; or off") },
+    { ROW("spans.enabled", SWITCH, spans_enabled, "false", "follow the application's tracer, so that samples know their request") },
+    { ROW("spans.methods", WORDS, span_methods, NULL, "each call of these methods is a request") },
+    { ROW("spans.slow", DURATION, slow_span, "100ms", "requests that take this long are listed, and keep their profiles"),
+      BETWEEN("1ms", "1h") },
+    { ROW("spans.link", SWITCH, spans_link, "false", "mark root spans, so that Grafana links them to their profiles") },
     { ROW("frame-buffer", SIZE, frame_buffer, "4MiB", "memory shared with each JVM"), BETWEEN("64KiB", "1GiB") },
     { ROW("max-depth", COUNT, max_depth, "2048", "frames kept of a stack"), BETWEEN("1", "65536") },
     { ROW("max-stack-bytes", SIZE, max_stack_bytes, "256KiB", "bytes copied of a stack"), BETWEEN("1KiB", "16MiB") },
@@ -68,6 +73,7 @@ static const Setting after_events[] = {
     { ROW("pyroscope.username", HEADER_VALUE, pyroscope_username, NULL, "for Basic authentication") },
     { ROW("pyroscope.password-file", SECRET_FILE, pyroscope_password_file, NULL, "holds that user's password") },
     { ROW("pyroscope.ca-file", FILE, pyroscope_ca_file, NULL, "PEM certificates to trust") },
+    { ROW("pyroscope.trace-ids", SWITCH, pyroscope_trace_ids, "false", "push trace ids too; needs Pyroscope 2.1") },
     { ROW("metrics.interval", DURATION, metrics_interval, "60s", "time between pushes of metrics"),
       BETWEEN("1s", "24h"), OTEL("METRIC_EXPORT_INTERVAL") },
     { ROW("metrics.jvm", CHOICE, metrics_jvm, "prefixed", "how the JVM's own metrics are named"),
@@ -135,7 +141,7 @@ EventSet settings_events(const Settings *settings)
     EventSet events = 0;
     for (int choice = 0; named_events()[choice].name; choice++)
         events |= choice_is_set(settings->events, choice) ? named_events()[choice].events : 0;
-    return events;
+    return events | (settings_want_spans(settings) ? EVENT_BIT(EVENT_SPANS) : 0);
 }
 
 int64_t settings_interval(const Settings *settings, Event event)

@@ -4,10 +4,13 @@
 
 #include "agent/core/state.h"
 
+#include <string.h>
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static JNIEnv *_Atomic binding_thread;
 static jclass wanted_class;
-static const JNINativeMethod *wanted_method;
+static const JNINativeMethod *wanted_methods;
+static jint wanted_count;
 static bool bound;
 
 static void JNICALL on_object(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class, jlong size)
@@ -17,7 +20,7 @@ static void JNICALL on_object(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobj
     if (jni != binding_thread || (*jvmti)->GetFrameCount(jvmti, NULL, &frames) != JVMTI_ERROR_NONE || frames < 2)
         return;
     binding_thread = NULL;
-    bound = (*jni)->RegisterNatives(jni, wanted_class, wanted_method, 1) == JNI_OK;
+    bound = (*jni)->RegisterNatives(jni, wanted_class, wanted_methods, wanted_count) == JNI_OK;
     (*jni)->ExceptionClear(jni);
 }
 
@@ -50,11 +53,12 @@ static void bind_in_event(JNIEnv *jni)
     (*jvmti)->DisposeEnvironment(jvmti);
 }
 
-bool binder_bind(JNIEnv *jni, jclass class, const JNINativeMethod *method)
+bool binder_bind(JNIEnv *jni, jclass class, const JNINativeMethod *methods, jint count)
 {
     pthread_mutex_lock(&mutex);
     bound = false;
-    wanted_method = method;
+    wanted_methods = methods;
+    wanted_count = count;
     wanted_class = (*jni)->NewGlobalRef(jni, class);
     if (wanted_class) {
         bind_in_event(jni);
@@ -63,4 +67,15 @@ bool binder_bind(JNIEnv *jni, jclass class, const JNINativeMethod *method)
     bool result = bound;
     pthread_mutex_unlock(&mutex);
     return result;
+}
+
+jclass boot_class_define(JNIEnv *jni, const char *name_and_file, size_t bytes)
+{
+    size_t name_bytes = strlen(name_and_file) + 1;
+    if (name_bytes > bytes)
+        return NULL;
+    jclass class = (*jni)->DefineClass(jni, name_and_file, NULL, (const jbyte *)name_and_file + name_bytes,
+                                       (jsize)(bytes - name_bytes));
+    (*jni)->ExceptionClear(jni);
+    return class ? class : (*jni)->FindClass(jni, name_and_file);
 }

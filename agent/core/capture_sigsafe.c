@@ -4,6 +4,7 @@
 #include "agent/core/novelty.h"
 #include "agent/core/registers.h"
 #include "agent/core/renames.h"
+#include "agent/core/span_table.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
 
@@ -193,9 +194,12 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
     size_t class_bytes = text_bytes(facts->class_signature, CLASS_NAME_LIMIT);
     size_t kernel_bytes = facts->kernel_frame_count * sizeof(uint64_t);
     size_t stack_bytes = plan->segments[0].bytes + plan->segments[1].bytes;
+    NamedSpan span;
+    bool is_look = facts->source == SOURCE_WALL || facts->source == SOURCE_SPANS;
+    size_t span_bytes = span_table ? span_table_sample_sigsafe(slot, is_look, &span) : 0;
 
-    SampleRecord *record = frame_buffer_reserve_sigsafe(RECORD_SAMPLE, sizeof *record,
-                                                        kernel_bytes + stack_bytes + class_bytes + label_bytes);
+    SampleRecord *record = frame_buffer_reserve_sigsafe(
+        RECORD_SAMPLE, sizeof *record, kernel_bytes + stack_bytes + class_bytes + span_bytes + label_bytes);
     if (!record)
         return NULL;
     memset(&record->source, 0, sizeof *record - sizeof record->header);
@@ -211,13 +215,14 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
     record->kernel_frames = facts->kernel_frame_count;
     record->label_bytes = (uint16_t)label_bytes;
     record->class_name_bytes = (uint16_t)class_bytes;
+    record->span_bytes = (uint16_t)span_bytes;
 
     uint8_t *to = append((uint8_t *)(record + 1), facts->kernel_frames, kernel_bytes);
     for (int i = 0; i < 2; i++) {
         record->segments[i] = plan->segments[i];
         to = append_segment(to, plan->segments[i], plan->within_known_stack);
     }
-    to = append(to, facts->class_signature, class_bytes);
+    to = append(append(to, facts->class_signature, class_bytes), &span, span_bytes);
     to += put_labels(to, facts->labels, facts->label_count, other_label_bytes);
     put_labels(to, &name_label, 1, name_label_bytes);
     return record;

@@ -12,23 +12,25 @@ bool java_names_prepare(JNIEnv *jni, jclass thread_class)
     return name_field != NULL;
 }
 
-void java_names_copy(JNIEnv *jni, jstring text, char name[THREAD_NAME_LIMIT])
+size_t java_names_copy(JNIEnv *jni, jstring text, char *name, size_t room)
 {
     enum { MOST_BYTES_A_CHARACTER = 3 };
-    char bytes[THREAD_NAME_LIMIT * MOST_BYTES_A_CHARACTER] = "";
+    char bytes[JAVA_NAME_LIMIT * MOST_BYTES_A_CHARACTER] = "";
+    room = smaller(room, JAVA_NAME_LIMIT);
     if (text)
-        (*jni)->GetStringUTFRegion(
-            jni, text, 0, (jsize)smaller((uint64_t)(*jni)->GetStringLength(jni, text), THREAD_NAME_LIMIT - 1), bytes);
-    size_t length = strnlen(bytes, THREAD_NAME_LIMIT - 1);
+        (*jni)->GetStringUTFRegion(jni, text, 0, (jsize)smaller((uint64_t)(*jni)->GetStringLength(jni, text), room - 1),
+                                   bytes);
+    size_t length = strnlen(bytes, room - 1);
     while (length > 0 && (bytes[length] & 0xc0) == 0x80)
         length--;
     memcpy(name, bytes, length);
+    return length;
 }
 
 void java_names_read(JNIEnv *jni, jobject thread, char name[THREAD_NAME_LIMIT])
 {
     jstring text = thread ? (*jni)->GetObjectField(jni, thread, name_field) : NULL;
-    java_names_copy(jni, text, name);
+    java_names_copy(jni, text, name, THREAD_NAME_LIMIT);
     if (text)
         (*jni)->DeleteLocalRef(jni, text);
 }

@@ -16,10 +16,11 @@ enum { LINKED_SPREAD = 8, LINKED_LIMIT = 2 * THREAD_SLOT_LIMIT };
 typedef struct {
     uintptr_t java_thread, stack_base, stack_size;
     pid_t tid;
+    uint32_t java_id;
     char name[THREAD_NAME_LIMIT];
 } ThreadFacts;
 
-static jfieldID native_thread_field;
+static jfieldID native_thread_field, id_field;
 static uintptr_t jni_env_offset;
 static pthread_key_t slot_key;
 static bool prepared;
@@ -59,8 +60,9 @@ bool java_threads_prepare(JNIEnv *jni)
 {
     jclass thread_class = (*jni)->FindClass(jni, "java/lang/Thread");
     native_thread_field = thread_class ? (*jni)->GetFieldID(jni, thread_class, "eetop", "J") : NULL;
+    id_field = native_thread_field ? (*jni)->GetFieldID(jni, thread_class, "tid", "J") : NULL;
     jthread self;
-    if (!native_thread_field || !java_names_prepare(jni, thread_class) ||
+    if (!id_field || !java_names_prepare(jni, thread_class) ||
         (*agent.jvmti)->GetCurrentThread(agent.jvmti, &self) != JVMTI_ERROR_NONE) {
         (*jni)->ExceptionClear(jni);
         return false;
@@ -78,8 +80,14 @@ bool java_threads_prepare(JNIEnv *jni)
     return prepared;
 }
 
+uint64_t java_threads_id(JNIEnv *jni, jthread thread)
+{
+    return (uint64_t)(*jni)->GetLongField(jni, thread, id_field);
+}
+
 static void link_slot(ThreadSlot *slot, const ThreadFacts *facts)
 {
+    slot->java_id = facts->java_id ? facts->java_id : slot->java_id;
     if (slot->java_thread)
         return;
     thread_name_set(&slot->name, slot->name.version, facts->name);
@@ -94,6 +102,9 @@ static ThreadSlot *register_self(JNIEnv *jni, jthread thread, bool starting)
     facts.stack_base = *(uintptr_t *)(facts.java_thread + agent.layout.stack_base);
     facts.stack_size = *(uintptr_t *)(facts.java_thread + agent.layout.stack_size);
     java_names_read(jni, thread, facts.name);
+    /* A virtual thread has no native one. Its carrier is adopted in time. */
+    bool is_platform_thread = thread && (*jni)->GetLongField(jni, thread, native_thread_field);
+    facts.java_id = is_platform_thread ? (uint32_t)java_threads_id(jni, thread) : 0;
 
     threads_lock();
     ThreadSlot *slot = threads_find_or_add(facts.tid);
@@ -106,8 +117,7 @@ static ThreadSlot *register_self(JNIEnv *jni, jthread thread, bool starting)
     uint32_t key = slot ? slot->key : 0;
     threads_unlock();
     pthread_setspecific(slot_key, (void *)(uintptr_t)key);
-    /* A virtual thread has none. Its carrier is adopted in time. */
-    if (slot && thread && (*jni)->GetLongField(jni, thread, native_thread_field))
+    if (slot && is_platform_thread)
         renames_follow(jni, slot, key, thread);
     return slot;
 }
@@ -215,6 +225,7 @@ static void adopt(JNIEnv *jni, jthread thread)
     if (!read_facts((uintptr_t)java_thread, &facts) || !has_java_frames(facts.java_thread))
         return;
     java_names_read(jni, thread, facts.name);
+    facts.java_id = (uint32_t)java_threads_id(jni, thread);
 
     threads_lock();
     ThreadSlot *slot = threads_find_or_add(facts.tid);

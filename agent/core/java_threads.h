@@ -16,6 +16,8 @@ ThreadSlot *java_threads_own_slot(JNIEnv *jni);
 ThreadSlot *java_threads_self(JNIEnv *jni);
 /* The slot of a thread whose monitor the caller holds, which keeps it from ending. NULL if it has none. */
 ThreadSlot *java_threads_find(JNIEnv *jni, jthread thread);
+/* Of any Java thread, once the worker has prepared this. */
+uint64_t java_threads_id(JNIEnv *jni, jthread thread);
 /* The calling thread's JavaThread. */
 uintptr_t java_threads_own_address(JNIEnv *jni);
 

@@ -15,7 +15,7 @@ static _Atomic uint32_t wanted_check;
 void renames_announce(JNIEnv *jni, ThreadSlot *slot, jstring text)
 {
     char known[THREAD_NAME_LIMIT], name[THREAD_NAME_LIMIT] = "";
-    java_names_copy(jni, text, name);
+    java_names_copy(jni, text, name, THREAD_NAME_LIMIT);
     thread_name_get_sigsafe(&slot->name, known);
     /* A check has only been quicker than this announcement. */
     if (slot->renamed_in_silence && memcmp(known, name, sizeof known) == 0) {

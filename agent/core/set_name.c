@@ -52,7 +52,7 @@ void set_name_wrap(JNIEnv *jni)
     (*jni)->ExceptionClear(jni);
     if (!jvm_set_native_name || !id || is_wrapped_by_another(id))
         return;
-    binder_bind(jni, class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)set_native_name });
+    binder_bind(jni, class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)set_native_name }, 1);
     renames.all_reach_wrapper =
         jvmti_major_version() < FIRST_JVMTI_WITH_SILENT_RENAMES && bound_function(id) == (uintptr_t)set_native_name;
 }

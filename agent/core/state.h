@@ -24,7 +24,7 @@ typedef struct {
     _Atomic bool vm_is_dead;
     _Atomic uint32_t visitors;
     _Atomic uint32_t sources, max_stack_bytes, generation, wait_stride, wall_stride, worker_wakes;
-    _Atomic uint64_t collection_spacing;
+    _Atomic uint64_t collection_spacing, slow_span;
     _Atomic uint64_t intervals[SOURCE_LIMIT];
     _Atomic uint64_t started_at[SOURCE_LIMIT];
 } AgentState;

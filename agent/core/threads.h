@@ -51,6 +51,8 @@ typedef struct {
     ToldPlace told;
     _Atomic bool renamed; /* since the last tick */
     _Atomic bool renamed_in_silence;
+    bool in_slow_span; /* the listener's own note */
+    uint32_t java_id;  /* the low half of the id of its platform thread, or 0 */
     uintptr_t stack_low, stack_high;
     UserClock user_clock;
     VmThread vm;
@@ -64,7 +66,7 @@ typedef struct {
     ThreadName name;
 } ThreadSlot;
 
-_Static_assert(offsetof(ThreadSlot, renamed) < 64, "a tick reads one cache line");
+_Static_assert(offsetof(ThreadSlot, java_id) < 64, "a tick reads one cache line");
 
 typedef struct {
     ThreadSlot *slots;

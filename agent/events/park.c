@@ -121,7 +121,7 @@ static uint32_t switch_to(JNIEnv *jni, bool on)
     if (is_the_jvms || !jvm_park)
         jvm_park = (ParkFunction *)bound;
     static char name[] = "park", signature[] = "(ZJ)V";
-    binder_bind(jni, unsafe_class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)timed_park });
+    binder_bind(jni, unsafe_class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)timed_park }, 1);
     return bound_function() == (uintptr_t)timed_park ? SOURCE_STATE_ON : SOURCE_STATE_UNSUPPORTED;
 }
 

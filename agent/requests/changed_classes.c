@@ -220,6 +220,17 @@ static Entry *find_or_add(JNIEnv *jni, jclass class)
     return entry;
 }
 
+jclass changed_classes_find(JNIEnv *jni, uint64_t id)
+{
+    return entry_of(id) ? (*jni)->NewLocalRef(jni, entry_of(id)->class) : NULL;
+}
+
+uint64_t changed_classes_add(JNIEnv *jni, jclass class)
+{
+    const Entry *entry = find_or_add(jni, class);
+    return entry ? entry->id : 0;
+}
+
 /* Returns false if there is no room for it. */
 static bool list_class(JNIEnv *jni, jclass class, Reply *reply)
 {
@@ -285,7 +296,7 @@ static void set_fetcher(JNIEnv *jni, uint64_t id, Reply *reply)
 
 jvmtiError changed_classes_fetch(JNIEnv *jni, uint64_t id, Reply *reply)
 {
-    jclass class = entry_of(id) ? (*jni)->NewLocalRef(jni, entry_of(id)->class) : NULL;
+    jclass class = changed_classes_find(jni, id);
     if (!class)
         return JVMTI_ERROR_INVALID_CLASS;
     replace_bytes(&entry_of(id)->file, &entry_of(id)->file_bytes, NULL, 0);
@@ -311,7 +322,7 @@ jvmtiError changed_classes_change(JNIEnv *jni, const uint64_t *ids, size_t count
     jint found = 0;
     (void)(*jni)->EnsureLocalCapacity(jni, CHANGED_CLASS_LIMIT);
     for (size_t i = 0; i < smaller(count, CHANGED_CLASS_LIMIT); i++)
-        if (entry_of(ids[i]) && (classes[found] = (*jni)->NewLocalRef(jni, entry_of(ids[i])->class)))
+        if ((classes[found] = changed_classes_find(jni, ids[i])))
             found++;
     jvmtiError error = found ? (*jvmti)->RetransformClasses(jvmti, found, classes) : JVMTI_ERROR_NONE;
     for (size_t i = 0; i < smaller(count, CHANGED_CLASS_LIMIT) && !error; i++)

@@ -9,6 +9,10 @@
 jvmtiError changed_classes_start(void);
 void changed_classes_stop(JNIEnv *jni); /* restores them all */
 
+jclass changed_classes_find(JNIEnv *jni, uint64_t id); /* or NULL */
+/* Returns its id, which stands for as long as the lists have the class; 0 if there is no room. */
+uint64_t changed_classes_add(JNIEnv *jni, jclass class);
+
 /* As the requests in protocol.h. */
 jvmtiError changed_classes_list(JNIEnv *jni, const char *patterns, size_t bytes, Reply *reply);
 jvmtiError changed_classes_fetch(JNIEnv *jni, uint64_t id, Reply *reply);

@@ -16,13 +16,12 @@
 
 /* Compiled code knows this address, so it is never given back. */
 static _Atomic uint64_t *counters;
-static jfieldID thread_id_field;
 
 static void record_call(JNIEnv *jni, jthread thread, CallRecord call)
 {
     char name[THREAD_NAME_LIMIT] = "";
     java_names_read(jni, thread, name);
-    call.thread_id = (uint64_t)(*jni)->GetLongField(jni, thread, thread_id_field);
+    call.thread_id = java_threads_id(jni, thread);
     CallRecord *record = frame_buffer_reserve_sigsafe(RECORD_CALL, sizeof call, strlen(name));
     if (!record)
         return;
@@ -77,22 +76,14 @@ static bool map_shared_counters(int fd)
 
 jvmtiError probe_calls_start(JNIEnv *jni, int counters_fd, const char *name_and_file, size_t bytes)
 {
-    size_t name_bytes = strlen(name_and_file) + 1;
-    if (name_bytes > bytes || !map_shared_counters(counters_fd))
+    if (!map_shared_counters(counters_fd))
         return JVMTI_ERROR_OUT_OF_MEMORY;
-    jclass thread_class = (*jni)->FindClass(jni, "java/lang/Thread");
-    thread_id_field = thread_class ? (*jni)->GetFieldID(jni, thread_class, "tid", "J") : NULL;
-    if (!thread_id_field)
-        return JVMTI_ERROR_INVALID_FIELDID;
-    jclass class = (*jni)->DefineClass(jni, name_and_file, NULL, (const jbyte *)name_and_file + name_bytes,
-                                       (jsize)(bytes - name_bytes));
-    (*jni)->ExceptionClear(jni);
-    class = class ? class : (*jni)->FindClass(jni, name_and_file);
+    jclass class = boot_class_define(jni, name_and_file, bytes);
     jfieldID address = class ? (*jni)->GetStaticFieldID(jni, class, "counters", "J") : NULL;
     static char name[] = "report", signature[] = "(Ljava/lang/Thread;IIJJJ)V";
     /* With another address there, the class is new, or was last used by the agent of another version. */
     if (!address || ((*jni)->GetStaticLongField(jni, class, address) != (jlong)(uintptr_t)counters &&
-                     !binder_bind(jni, class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)report })))
+                     !binder_bind(jni, class, &(JNINativeMethod){ name, signature, (void *)(uintptr_t)report }, 1)))
         return JVMTI_ERROR_INVALID_CLASS;
     (*jni)->SetStaticLongField(jni, class, address, (jlong)(uintptr_t)counters);
     return JVMTI_ERROR_NONE;
@@ -107,7 +98,12 @@ void probe_calls_stop(void)
 void probe_calls_announce_classes(void)
 {
     if (counters)
-        counters[0]++;
+        counters[COUNTER_ANNOUNCEMENTS]++;
+}
+
+_Atomic uint64_t *probe_calls_counters(void)
+{
+    return counters;
 }
 
 /* The probes themselves switch it. */

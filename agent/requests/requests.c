@@ -3,8 +3,10 @@
 #include "agent/core/own_thread.h"
 #include "agent/core/state.h"
 #include "agent/requests/changed_classes.h"
+#include "agent/requests/class_loading.h"
 #include "agent/requests/heap_histogram.h"
 #include "agent/requests/probe_calls.h"
+#include "agent/spans/span_calls.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -45,6 +47,12 @@ static jvmtiError run_request(JNIEnv *jni, const AgentRequestHead *head, const c
         return changed_classes_change(jni, (const uint64_t *)(const void *)request, head->bytes / sizeof(uint64_t));
     case REQUEST_HEAP_HISTOGRAM:
         return heap_histogram(jni, head->argument, reply);
+    case REQUEST_START_SPANS:
+        return span_calls_start(jni, head->argument, request, head->bytes, probe_calls_counters());
+    case REQUEST_LOAD_CLASS:
+        return class_loading_load(jni, head->argument, request, reply);
+    case REQUEST_DEFINE_CLASS:
+        return class_loading_define(jni, head->argument, request, head->bytes, reply);
     default:
         return JVMTI_ERROR_NOT_AVAILABLE;
     }
@@ -101,7 +109,9 @@ static void serve_owner(void)
     while (serve_one(jni))
         continue;
     (*jni)->ExceptionClear(jni);
+    span_calls_stop();
     changed_classes_stop(jni);
+    span_calls_release();
     probe_calls_stop();
     (*agent.vm)->DetachCurrentThread(agent.vm);
 }

@@ -5,8 +5,20 @@
 #define HTML "text/html; charset=utf-8"
 
 const Format formats[] = {
-    { "pprof", BYTES, pprof_encode, { ".pprof", ".prof", ".pb", ".gz" }, .is_binary = true, .compares = true },
-    { "otlp", "application/x-protobuf", otlp_encode, { ".otlp" }, .is_binary = true, .needs_finest_period = true },
+    { "pprof",
+      BYTES,
+      pprof_encode,
+      { ".pprof", ".prof", ".pb", ".gz" },
+      .is_binary = true,
+      .compares = true,
+      .has_ids = true },
+    { "otlp",
+      "application/x-protobuf",
+      otlp_encode,
+      { ".otlp" },
+      .is_binary = true,
+      .has_ids = true,
+      .needs_finest_period = true },
     { "summary", TEXT, summary_encode, .is_prose = true, .compares = true },
     { "flat", TEXT, flat_encode, .is_prose = true, .compares = true },
     { "traces", TEXT, traces_encode, .is_prose = true, .compares = true },

@@ -15,6 +15,7 @@ typedef struct {
     bool is_binary;
     bool is_prose;                         /* several can follow each other in one file */
     bool compares;                         /* it can show a profile that has a base */
+    bool has_ids;                          /* it can show the trace and the span of a sample */
     bool needs_times, needs_finest_period; /* as in ProfileOptions */
 } Format;
 

@@ -11,7 +11,7 @@
 typedef struct {
     GPtrArray *scratch;
     GByteArray *dictionary;
-    PackedTable strings, functions, locations, attributes, stacks;
+    PackedTable strings, functions, locations, attributes, stacks, links;
     GHashTable *location_indices; /* by frame, to save packing it again */
     GArray *stack;
     int32_t frame_types[FRAME_LABEL]; /* their attributes, by kind; 0 until used */
@@ -61,6 +61,23 @@ static int32_t location_index(OtlpProfileWriter *writer, const Frame *frame)
     return index;
 }
 
+static int32_t intern_link(OtlpProfileWriter *writer, const SampleIds *ids)
+{
+    uint64_t words[] = { GUINT64_TO_BE(ids->trace[0]), GUINT64_TO_BE(ids->trace[1]), GUINT64_TO_BE(ids->span) };
+    Otlp__Link link = OTLP__LINK__INIT;
+    link.trace_id = (ProtobufCBinaryData){ sizeof ids->trace, (uint8_t *)words };
+    link.span_id = (ProtobufCBinaryData){ sizeof ids->span, (uint8_t *)&words[2] };
+    return INTERN(writer, links, &link);
+}
+
+/* The specification asks for ids of zeros in entry 0. Parca refuses those, so without links it is left empty. */
+static int32_t link_index(OtlpProfileWriter *writer, const SampleIds *ids)
+{
+    if (g_hash_table_size(writer->links.positions) == 0)
+        intern_link(writer, &(SampleIds){ 0 });
+    return intern_link(writer, ids);
+}
+
 static Otlp__Sample *make_sample(OtlpProfileWriter *writer, const Row *row, int64_t value)
 {
     g_array_set_size(writer->stack, 0);
@@ -78,6 +95,7 @@ static Otlp__Sample *make_sample(OtlpProfileWriter *writer, const Row *row, int6
     Otlp__Sample *sample = &parts->sample;
     otlp__sample__init(sample);
     sample->stack = INTERN(writer, stacks, &stack);
+    sample->link = row->ids ? link_index(writer, row->ids) : 0;
     sample->attributes = parts->attributes;
     const char *values[LABEL_LIMIT];
     label_set_list(row->labels, values);
@@ -161,12 +179,13 @@ static void writer_start(OtlpProfileWriter *writer)
                                    packed_table_create(out),
                                    packed_table_create(out),
                                    packed_table_create(out),
+                                   packed_table_create(out),
                                    g_hash_table_new(NULL, NULL),
                                    g_array_new(FALSE, FALSE, sizeof(int32_t)) };
     Otlp__Nothing *nothing = &(Otlp__Nothing)OTLP__NOTHING__INIT;
     Otlp__Dictionary unused = OTLP__DICTIONARY__INIT;
-    unused.n_mappings = unused.n_links = 1;
-    unused.mappings = unused.links = &nothing;
+    unused.n_mappings = 1;
+    unused.mappings = &nothing;
     pack_append(out, &unused);
     INTERN(writer, strings, "");
     INTERN(writer, functions, &(Otlp__Function)OTLP__FUNCTION__INIT);
@@ -177,11 +196,13 @@ static void writer_start(OtlpProfileWriter *writer)
 
 static GBytes *writer_finish(OtlpProfileWriter *writer, GByteArray *out)
 {
+    if (g_hash_table_size(writer->links.positions) == 0)
+        INTERN(writer, links, &(Otlp__Link)OTLP__LINK__INIT);
     Otlp__ProfilesRequest request = OTLP__PROFILES_REQUEST__INIT;
     request.dictionary = (ProtobufCBinaryData){ writer->dictionary->len, writer->dictionary->data };
     pack_append(out, &request);
-    PackedTable *tables[] = { &writer->strings, &writer->functions, &writer->locations, &writer->attributes,
-                              &writer->stacks };
+    PackedTable *tables[] = { &writer->strings,    &writer->functions, &writer->locations,
+                              &writer->attributes, &writer->stacks,    &writer->links };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         packed_table_clear(tables[i]);
     g_ptr_array_unref(writer->scratch);

@@ -4,11 +4,12 @@
 #include "base/packing.h"
 #include "exporters/formats/formats.h"
 #include "exporters/formats/report_text.h"
+#include "model/trace_ids.h"
 #include "pprof.pb-c.h"
 
 #include <math.h>
 
-enum { MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 2, ID_BYTES = 40 };
+enum { MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 4, ID_BYTES = 40 };
 
 typedef struct {
     GByteArray *out;
@@ -76,8 +77,12 @@ static void write_sample(PprofWriter *writer, const Profile *profile, Row row, G
     char pid[16] = "";
     if (profile->labels_resources)
         g_snprintf(pid, sizeof pid, "%d", row.resource->pid);
-    const char *keys[PAIR_COUNT] = { [LABEL_LIMIT] = "pid", "target" };
-    const char *values[PAIR_COUNT] = { [LABEL_LIMIT] = pid, profile->labels_resources ? row.resource->id : "" };
+    IdTexts ids = row.ids ? trace_ids_format(row.ids->trace, row.ids->span) : (IdTexts){ "", "" };
+    const char *keys[PAIR_COUNT] = { [LABEL_LIMIT] = "pid", "target", "span_id", "trace_id" };
+    const char *values[PAIR_COUNT] = { [LABEL_LIMIT] = pid,
+                                       profile->labels_resources ? row.resource->id : "",
+                                       ids.span,
+                                       profile->options.ids == IDS_ALL ? ids.trace : "" };
     label_set_list(row.labels, values);
     Pprof__Label labels[PAIR_COUNT], *label_list[PAIR_COUNT];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;

@@ -32,6 +32,7 @@ struct Pusher {
     GHashTable *series;                        /* a PushedSeries for each JVM, by its id */
     _Atomic clockid_t clocks[QUEUE_COUNT + 1]; /* of the senders and the encoder, or 0 */
     int64_t started;
+    bool pyroscope_takes_traces;
 
     GMutex mutex;
     GCond thread_ended;
@@ -62,9 +63,12 @@ static bool takes_windows(const Pusher *pusher, ExportQueue queue)
 
 static void encode_window(Pusher *pusher, Window *window)
 {
-    for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++)
+    for (ExportQueue queue = 0; queue < QUEUE_COUNT; queue++) {
+        /* Before 2.1, Pyroscope makes a series of each trace id. */
+        ShownIds ids = queue != QUEUE_PYROSCOPE || pusher->pyroscope_takes_traces ? IDS_ALL : IDS_SPAN;
         for (const ProfileType *type = profile_types(); takes_windows(pusher, queue) && type->name; type++)
-            window_requests_add(pusher->outbox, queue, window, type, series_of(pusher, window->resource));
+            window_requests_add(pusher->outbox, queue, window, type, series_of(pusher, window->resource), ids);
+    }
 }
 
 static clockid_t own_clock(void)
@@ -157,7 +161,11 @@ Pusher *pusher_create(const Settings *settings, const GArray *own_attributes, GE
     if (!outbox)
         return NULL;
     Pusher *pusher = g_new0(Pusher, 1);
-    *pusher = (Pusher){ own_attributes, outbox, .jobs = g_async_queue_new(), .started = clock_now(),
+    *pusher = (Pusher){ own_attributes,
+                        outbox,
+                        .jobs = g_async_queue_new(),
+                        .started = clock_now(),
+                        .pyroscope_takes_traces = settings->pyroscope_trace_ids,
                         .series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_series) };
     g_mutex_init(&pusher->mutex);
     g_cond_init(&pusher->thread_ended);

@@ -89,14 +89,15 @@ static bool has_any(const Window *window, EventSet events)
 }
 
 void window_requests_add(Outbox *outbox, ExportQueue queue, Window *window, const ProfileType *type,
-                         PushedSeries *series)
+                         PushedSeries *series, ShownIds ids)
 {
     if (!is_pushed(queue, type) || !has_any(window, profile_type_events(type)))
         return;
     g_autoptr(GPtrArray) windows = window_list_create();
     g_ptr_array_add(windows, window_hold(window));
     g_autoptr(Profile) profile = profile_build(type, windows,
-                                               (ProfileOptions){ .shaping.max_depth = DEPTH_LIMIT,
+                                               (ProfileOptions){ .ids = ids,
+                                                                 .shaping.max_depth = DEPTH_LIMIT,
                                                                  .admitted = &series->admitted,
                                                                  .finest_period = queue != QUEUE_PYROSCOPE });
     profile->cumulative = !(profile_type_events(type) & ~events_where(event_is_snapshot));

@@ -15,4 +15,4 @@ PushedSeries *pushed_series_create(void);
 void pushed_series_destroy(PushedSeries *series);
 
 void window_requests_add(Outbox *outbox, ExportQueue queue, Window *window, const ProfileType *type,
-                         PushedSeries *series);
+                         PushedSeries *series, ShownIds ids);

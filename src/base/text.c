@@ -126,6 +126,14 @@ bool text_matches_any(char *const *patterns, const char *text)
     return false;
 }
 
+bool text_passes_filter(char *const *patterns, const char *text)
+{
+    for (char *const *pattern = patterns; pattern && *pattern; pattern++)
+        if (**pattern == '=' && strcmp(*pattern + 1, text) == 0)
+            return true;
+    return !patterns || text_matches_any(patterns, text);
+}
+
 char *text_from_unix_time(int64_t nanoseconds)
 {
     g_autoptr(GDateTime) epoch = g_date_time_new_from_unix_utc(0);

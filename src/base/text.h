@@ -20,6 +20,8 @@ void text_append_markup(GString *out, const char *text);
 /* Whether the whole text matches. A star stands for any run of characters, and a slash is the same as a dot. */
 bool text_matches(const char *pattern, const char *text);
 bool text_matches_any(char *const *patterns, const char *text); /* they end with NULL, or are NULL */
+/* The same, but NULL lets all pass, and =TEXT also stands for that very text, which may have a star in it. */
+bool text_passes_filter(char *const *patterns, const char *text);
 /* RFC 3339 in UTC, to the millisecond. */
 char *text_from_unix_time(int64_t nanoseconds);
 /* The candidate that is fewest edits away. candidates ends with NULL. */

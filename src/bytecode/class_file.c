@@ -38,6 +38,45 @@ void put_text_constant(GByteArray *out, const char *text)
     g_byte_array_append(out, (const guint8 *)text, (guint)strlen(text));
 }
 
+char *class_file_own_name(const ClassFile *file)
+{
+    ByteReader class = class_file_constant(file, file->this_class, CONSTANT_CLASS);
+    return class_file_text(file, take_number(&class, 2));
+}
+
+const ClassMethod *class_file_find_field(const ClassFile *file, const char *name)
+{
+    for (guint i = 0; i < file->fields->len; i++)
+        if (strcmp(g_array_index(file->fields, ClassMethod, i).name, name) == 0)
+            return &g_array_index(file->fields, ClassMethod, i);
+    return NULL;
+}
+
+bool class_file_mentions(const ClassFile *file, const char *part)
+{
+    return memmem(file->data, file->constants_end, part, strlen(part)) != NULL;
+}
+
+GBytes *class_file_rename(GBytes *bytes, const char *const *pairs)
+{
+    enum { TEXT_HEAD_BYTES = 3 };
+    g_autoptr(ClassFile) file = class_file_parse(bytes, NULL);
+    GByteArray *out = g_byte_array_new();
+    size_t copied = 0;
+    for (uint16_t index = 1; index < file->constant_count; index++) {
+        g_autofree char *text = class_file_text(file, index);
+        g_autoptr(GString) renamed = g_string_new(text);
+        for (const char *const *pair = pairs; *pair; pair += 2)
+            g_string_replace(renamed, pair[0], pair[1], 0);
+        if (strcmp(renamed->str, text) == 0)
+            continue;
+        g_byte_array_append(out, file->data + copied, (guint)(file->constants[index] - copied));
+        copied = file->constants[index] + TEXT_HEAD_BYTES + strlen(text);
+        put_text_constant(out, renamed->str);
+    }
+    return g_byte_array_free_to_bytes(g_byte_array_append(out, file->data + copied, (guint)(file->length - copied)));
+}
+
 static void parse_constants(ClassFile *file, ByteReader *reader)
 {
     static const uint8_t lengths[] = { [3] = 4, 4, 8, 8, 2, 2, 4, 4, 4, 4, [15] = 3, 2, 4, 4, 2, 2 };
@@ -90,13 +129,22 @@ static void clear_method(void *element)
     g_free(((ClassMethod *)element)->descriptor);
 }
 
+static GArray *parse_members(const ClassFile *file, ByteReader *reader)
+{
+    GArray *members = g_array_new(FALSE, FALSE, sizeof(ClassMethod));
+    g_array_set_clear_func(members, clear_method);
+    for (uint32_t count = take_number(reader, 2); count > 0 && !reader->failed; count--) {
+        ClassMethod member = parse_member(file, reader);
+        g_array_append_val(members, member);
+    }
+    return members;
+}
+
 ClassFile *class_file_parse(GBytes *bytes, GError **error)
 {
     g_autoptr(ClassFile) file = g_new0(ClassFile, 1);
     file->bytes = g_bytes_ref(bytes);
     file->data = g_bytes_get_data(bytes, &file->length);
-    file->methods = g_array_new(FALSE, FALSE, sizeof(ClassMethod));
-    g_array_set_clear_func(file->methods, clear_method);
     ByteReader reader = bytes_reader(bytes);
     if (take_number(&reader, 4) != MAGIC) {
         fail(error, "it is no class file");
@@ -107,14 +155,8 @@ ClassFile *class_file_parse(GBytes *bytes, GError **error)
     file->this_class = (uint16_t)take_number(&reader, 4);
     take_number(&reader, 2);
     take_bytes(&reader, (size_t)take_number(&reader, 2) * 2);
-    for (uint32_t fields = take_number(&reader, 2); fields > 0 && !reader.failed; fields--) {
-        ClassMethod field = parse_member(file, &reader);
-        clear_method(&field);
-    }
-    for (uint32_t methods = take_number(&reader, 2); methods > 0 && !reader.failed; methods--) {
-        ClassMethod method = parse_member(file, &reader);
-        g_array_append_val(file->methods, method);
-    }
+    file->fields = parse_members(file, &reader);
+    file->methods = parse_members(file, &reader);
     if (reader.failed)
         fail(error, "its class file is damaged, or of a newer form");
     return reader.failed ? NULL : g_steal_pointer(&file);
@@ -123,7 +165,8 @@ ClassFile *class_file_parse(GBytes *bytes, GError **error)
 void class_file_destroy(ClassFile *file)
 {
     g_bytes_unref(file->bytes);
-    g_array_unref(file->methods);
+    g_clear_pointer(&file->fields, g_array_unref);
+    g_clear_pointer(&file->methods, g_array_unref);
     g_free(file->constants);
     g_free(file);
 }

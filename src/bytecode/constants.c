@@ -38,12 +38,28 @@ uint32_t constants_class(Constants *constants, const char *name)
     return constant_of_number(constants, CONSTANT_CLASS, 2, constants_text(constants, name));
 }
 
-uint32_t constants_method(Constants *constants, const char *class_name, const char *name, const char *descriptor)
+static uint32_t constant_of_member(Constants *constants, uint8_t tag, uint32_t owner, const char *name,
+                                   const char *descriptor)
 {
-    uint32_t owner = constants_class(constants, class_name), name_index = constants_text(constants, name);
+    uint32_t name_index = constants_text(constants, name);
     uint32_t typed = constant_of_number(constants, CONSTANT_NAME_AND_TYPE, 4,
                                         name_index << 16 | constants_text(constants, descriptor));
-    return constant_of_number(constants, CONSTANT_METHOD, 4, owner << 16 | typed);
+    return constant_of_number(constants, tag, 4, owner << 16 | typed);
+}
+
+uint32_t constants_method(Constants *constants, const char *class_name, const char *name, const char *descriptor)
+{
+    return constant_of_member(constants, CONSTANT_METHOD, constants_class(constants, class_name), name, descriptor);
+}
+
+uint32_t constants_own_field(Constants *constants, const ClassMethod *field)
+{
+    return constant_of_member(constants, CONSTANT_FIELD, constants->file->this_class, field->name, field->descriptor);
+}
+
+uint32_t constants_string(Constants *constants, const char *text)
+{
+    return constant_of_number(constants, CONSTANT_STRING, 2, constants_text(constants, text));
 }
 
 uint32_t constants_integer(Constants *constants, uint32_t value)

@@ -2,31 +2,41 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
-#include "bytecode/class_file.h"
-
-#include <string.h>
+#include "bytecode/rewriter.h"
 
 EMBEDDED(probe_class);
 
 G_STATIC_ASSERT(sizeof(ProbeSlot) == 512);
 
+GBytes *boot_class_file(const void *file, size_t bytes, bool modular)
+{
+    static const char *const renames[] = { "sun/misc/", "jdk/internal/misc/", "compareAndSwap", "compareAndSet", NULL };
+    g_autoptr(GBytes) original = g_bytes_new_static(file, bytes);
+    return modular ? class_file_rename(original, renames) : g_steal_pointer(&original);
+}
+
 GBytes *probe_class_file(bool modular)
 {
-    g_autoptr(GBytes) original = g_bytes_new_static(probe_class, EMBEDDED_BYTES(probe_class));
-    g_autoptr(ClassFile) file = class_file_parse(original, NULL);
-    GByteArray *out = g_byte_array_new();
-    size_t copied = 0;
-    for (uint16_t index = 1; index < file->constant_count && modular; index++) {
-        g_autofree char *text = class_file_text(file, index);
-        g_autoptr(GString) renamed = g_string_new(text);
-        if (!g_string_replace(renamed, "sun/misc/", "jdk/internal/misc/", 0) &&
-            !g_string_replace(renamed, "compareAndSwap", "compareAndSet", 0))
-            continue;
-        g_byte_array_append(out, file->data + copied, (guint)(file->constants[index] - copied));
-        copied = file->constants[index] + 3 + strlen(text);
-        put_text_constant(out, renamed->str);
-    }
-    return g_byte_array_free_to_bytes(g_byte_array_append(out, file->data + copied, (guint)(file->length - copied)));
+    return boot_class_file(probe_class, EMBEDDED_BYTES(probe_class), modular);
+}
+
+static void choose_probe(guint method, Insertion *insertion, void *keys)
+{
+    Step key = { STEP_INTEGER, ((const uint32_t *)keys)[method] };
+    if (key.number)
+        *insertion = (Insertion){
+            { { STEP_CALL, 0, "spent", PROBE_CLASS, "()J" },
+              { STEP_KEEP, 0 },
+              { STEP_CALL, 0, "nanoTime", "java/lang/System", "()J" },
+              { STEP_KEEP, 1 } },
+            { { STEP_KEPT, 0 }, { STEP_KEPT, 1 }, key, { STEP_CALL, 0, "returned", PROBE_CLASS, "(JJI)V" } },
+            { { STEP_KEPT, 0 }, { STEP_KEPT, 1 }, key, { STEP_CALL, 0, "threw", PROBE_CLASS, "(JJI)V" } },
+        };
+}
+
+GBytes *probe_class_add_calls(const ClassFile *file, uint32_t *keys, const char **refusals)
+{
+    return rewriter_insert(file, choose_probe, keys, refusals);
 }
 
 bool probe_class_depends_on(const char *name)

@@ -2,9 +2,7 @@
  * Threads: any. The slots are shared with the JVM's threads, so every field is atomic. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "bytecode/class_file.h"
 
 #define PROBE_CLASS "java/lang/SidelightProbe1"
 #define PROBE_FRAME_PREFIX "java.lang.SidelightProbe1."
@@ -20,5 +18,8 @@ typedef struct {
 
 /* For Java 8, or for the releases whose own Unsafe is in java.base. */
 GBytes *probe_class_file(bool modular);
+GBytes *boot_class_file(const void *file, size_t bytes, bool modular); /* the same for any of our classes */
+/* keys has one for each method, 0 for no probe. refusals is as for rewriter_insert(). */
+GBytes *probe_class_add_calls(const ClassFile *file, uint32_t *keys, const char **refusals);
 /* Whether probing a class could make that one call itself, or upset the JVM. The name has slashes. */
 bool probe_class_depends_on(const char *name);

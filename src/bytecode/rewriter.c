@@ -1,13 +1,12 @@
 #include "bytecode/rewriter.h"
 
 #include "bytecode/instructions.h"
-#include "bytecode/probe_class.h"
 #include "bytecode/rewriting.h"
 
 #define TOO_LARGE "it is too large"
 
-enum { LARGEST = 0xffff, PROBE_STACK = 6, INVOKE_BYTES = 3, FIRST_WITH_STACK_MAPS = 50, CONSTANT_COUNT_PLACE = 8 };
-/* Room for what one more method can add: its parameters' classes and its key. */
+enum { LARGEST = 0xffff, ADDED_STACK = 6, INVOKE_BYTES = 3, FIRST_WITH_STACK_MAPS = 50, CONSTANT_COUNT_PLACE = 8 };
+/* Room for what one more method can add: its parameters' classes and what our steps name. */
 enum { CONSTANT_RESERVE = 600 };
 /* HotSpot compiles no longer method, and a probe must not push one into the interpreter. */
 enum { LONGEST_COMPILED = 8000 };
@@ -15,7 +14,7 @@ enum { LONGEST_COMPILED = 8000 };
 typedef struct {
     Rewriting rewriting;
     ByteReader code;
-    uint32_t key;
+    const Insertion *insertion;
     uint32_t super_call; /* its old place in a constructor, or NO_PLACE */
 } CodeEdit;
 
@@ -26,29 +25,68 @@ static void put_local(GByteArray *out, uint8_t opcode, uint32_t local)
     put_number(out, local > UINT8_MAX ? 2 : 1, local);
 }
 
-static void put_call(CodeEdit *edit, GByteArray *out, const char *class_name, const char *name, const char *descriptor)
+static void put_with_constant(GByteArray *out, uint8_t opcode, uint32_t constant)
 {
-    put_number(out, 1, OP_INVOKESTATIC);
-    put_number(out, 2, constants_method(edit->rewriting.constants, class_name, name, descriptor));
+    put_number(out, 1, opcode);
+    put_number(out, 2, constant);
 }
 
-static void put_entry(CodeEdit *edit, GByteArray *out)
+static void put_field(Rewriting *rewriting, GByteArray *out, const char *name)
 {
-    put_call(edit, out, PROBE_CLASS, "spent", "()J");
-    put_local(out, OP_LSTORE, edit->rewriting.locals);
-    put_call(edit, out, "java/lang/System", "nanoTime", "()J");
-    put_local(out, OP_LSTORE, edit->rewriting.locals + 2);
+    const ClassMethod *field = class_file_find_field(rewriting->constants->file, name);
+    if (!field || *field->descriptor != 'L' || (field->access & ACCESS_STATIC)) {
+        refuse(rewriting, "its class lacks a field that is needed");
+        return;
+    }
+    put_local(out, OP_ALOAD, 0);
+    put_with_constant(out, OP_GETFIELD, constants_own_field(rewriting->constants, field));
 }
 
-static GByteArray *make_exit(CodeEdit *edit, const char *name)
+static void put_step(Rewriting *rewriting, GByteArray *out, const Step *step)
 {
-    GByteArray *out = g_byte_array_new();
-    put_local(out, OP_LLOAD, edit->rewriting.locals);
-    put_local(out, OP_LLOAD, edit->rewriting.locals + 2);
-    put_number(out, 1, OP_LDC_W);
-    put_number(out, 2, constants_integer(edit->rewriting.constants, edit->key));
-    put_call(edit, out, PROBE_CLASS, name, "(JJI)V");
+    Constants *constants = rewriting->constants;
+    switch (step->kind) {
+    case STEP_CALL:
+        put_with_constant(out, OP_INVOKESTATIC, constants_method(constants, step->owner, step->text, step->descriptor));
+        break;
+    case STEP_INTEGER:
+        put_with_constant(out, OP_LDC_W, constants_integer(constants, step->number));
+        break;
+    case STEP_STRING:
+        if (strlen(step->text) <= LARGEST || refuse(rewriting, TOO_LARGE))
+            put_with_constant(out, OP_LDC_W, constants_string(constants, step->text));
+        break;
+    case STEP_PARAMETER:
+        put_local(out, OP_ALOAD, step->number);
+        break;
+    case STEP_FIELD:
+        put_field(rewriting, out, step->text);
+        break;
+    case STEP_RESULT:
+        put_number(out, 1, OP_DUP);
+        break;
+    case STEP_KEEP:
+    case STEP_KEPT:
+        put_local(out, step->kind == STEP_KEEP ? OP_LSTORE : OP_LLOAD, rewriting->locals + 2 * step->number);
+        break;
+    case STEP_NONE:
+        break;
+    }
+}
+
+static GByteArray *put_steps(CodeEdit *edit, GByteArray *out, const Step steps[STEP_LIMIT])
+{
+    for (int i = 0; i < STEP_LIMIT; i++)
+        put_step(&edit->rewriting, out, &steps[i]);
     return out;
+}
+
+static uint32_t count_kept(const Insertion *insertion)
+{
+    uint32_t kept = 0;
+    for (int i = 0; i < STEP_LIMIT; i++)
+        kept += insertion->entry[i].kind == STEP_KEEP;
+    return kept;
 }
 
 static bool calls_constructor(const CodeEdit *edit, const uint8_t *instruction)
@@ -131,25 +169,25 @@ static void put_instruction(CodeEdit *edit, GByteArray *out, uint32_t place, uin
 static uint32_t put_handler(CodeEdit *edit, GByteArray *out)
 {
     uint32_t place = out->len;
-    g_autoptr(GByteArray) exit = make_exit(edit, "threw");
-    put_number(g_byte_array_append(out, exit->data, exit->len), 1, OP_ATHROW);
+    put_number(put_steps(edit, out, edit->insertion->thrown), 1, OP_ATHROW);
     return place;
 }
 
 static bool put_code(CodeEdit *edit, GByteArray *out)
 {
     Rewriting *rewriting = &edit->rewriting;
-    g_autoptr(GByteArray) exit = make_exit(edit, "returned");
-    put_entry(edit, out);
+    g_autoptr(GByteArray) exit = put_steps(edit, g_byte_array_new(), edit->insertion->exit);
+    bool catches = edit->insertion->thrown->kind != STEP_NONE;
+    put_steps(edit, out, edit->insertion->entry);
     if (!plan_places(edit, out->len, exit->len) ||
-        (strcmp(rewriting->method->name, "<init>") == 0 && !find_super_call(edit)))
+        (catches && strcmp(rewriting->method->name, "<init>") == 0 && !find_super_call(edit)))
         return false;
     for (uint32_t place = 0, length; place < rewriting->code_length; place += length) {
         if (is_return(edit->code.at[place]))
             g_byte_array_append(out, exit->data, exit->len);
         put_instruction(edit, out, place, length = instruction_length(edit->code, place));
     }
-    rewriting->handler = put_handler(edit, out);
+    rewriting->handler = catches ? put_handler(edit, out) : NO_PLACE;
     /* The old verifier allows no handler while the object is not initialised. */
     if (edit->super_call != NO_PLACE && edit->super_call > 0 &&
         rewriting->constants->file->version > FIRST_WITH_STACK_MAPS)
@@ -252,26 +290,27 @@ static const char *refusal_in_advance(const ClassMethod *method, const Constants
 }
 
 /* Writes the Code attribute, from its length on. Returns NULL, or why that cannot be used. */
-static const char *rewrite_method(const ClassMethod *method, uint32_t key, Constants *constants, GByteArray *out)
+static const char *rewrite_method(const ClassMethod *method, const Insertion *insertion, Constants *constants,
+                                  GByteArray *out)
 {
     const char *refusal = refusal_in_advance(method, constants);
     if (refusal)
         return refusal;
     ByteReader old = method->code;
-    uint32_t stack = take_number(&old, 2) + PROBE_STACK, locals = take_number(&old, 2);
-    CodeEdit edit = { .code = take_bytes(&old, take_number(&old, 4)), .key = key, .super_call = NO_PLACE };
+    uint32_t stack = take_number(&old, 2) + ADDED_STACK, locals = take_number(&old, 2), kept = count_kept(insertion);
+    CodeEdit edit = { .code = take_bytes(&old, take_number(&old, 4)), .insertion = insertion, .super_call = NO_PLACE };
     if (bytes_left(edit.code) == 0 || bytes_left(edit.code) > LARGEST)
         return DAMAGED;
-    if (stack > LARGEST || locals + PROBE_LOCALS > LARGEST)
+    if (stack > LARGEST || locals + 2 * kept > LARGEST)
         return TOO_LARGE;
     g_autofree uint32_t *places = g_new(uint32_t, bytes_left(edit.code) + 1);
-    edit.rewriting =
-        (Rewriting){ constants, method, locals, (uint32_t)bytes_left(edit.code), places, NO_PLACE, NO_PLACE, NULL };
+    edit.rewriting = (Rewriting){ constants, method,   locals,   kept, (uint32_t)bytes_left(edit.code),
+                                  places,    NO_PLACE, NO_PLACE, NULL };
     g_autoptr(GByteArray) code = g_byte_array_new();
     if (!put_code(&edit, code))
         return edit.rewriting.refusal;
     size_t length = put_number(out, 4, 0);
-    put_number(out, 4, stack << 16 | (locals + PROBE_LOCALS));
+    put_number(out, 4, stack << 16 | (locals + 2 * kept));
     put_number(out, 4, code->len);
     put_handlers(&edit, &old, g_byte_array_append(out, code->data, code->len));
     put_attributes(&edit.rewriting, &old, out);
@@ -279,7 +318,7 @@ static const char *rewrite_method(const ClassMethod *method, uint32_t key, Const
     return old.failed || constants->count > LARGEST ? DAMAGED : edit.rewriting.refusal;
 }
 
-GBytes *rewriter_add_probes(const ClassFile *file, const uint32_t *keys, const char **refusals)
+GBytes *rewriter_insert(const ClassFile *file, InsertionChooser *choose, void *context, const char **refusals)
 {
     g_autoptr(GByteArray) added = g_byte_array_new();
     g_autoptr(GHashTable) indices = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -289,8 +328,10 @@ GBytes *rewriter_add_probes(const ClassFile *file, const uint32_t *keys, const c
     for (guint i = 0; i < file->methods->len; i++) {
         const ClassMethod *method = class_file_method(file, i);
         g_autoptr(GByteArray) code = g_byte_array_new();
-        refusals[i] = keys[i] ? rewrite_method(method, keys[i], &constants, code) : NULL;
-        if (!keys[i] || refusals[i])
+        Insertion insertion = { 0 };
+        choose(i, &insertion, context);
+        refusals[i] = insertion_is_empty(&insertion) ? NULL : rewrite_method(method, &insertion, &constants, code);
+        if (insertion_is_empty(&insertion) || refusals[i])
             continue;
         put_bytes(rest, (ByteReader){ copied, method->code.at - sizeof(uint32_t), false });
         g_byte_array_append(rest, code->data, code->len);

@@ -1,5 +1,5 @@
 /* rewriting.h: the state of one method's rewriting, shared by the rewriter's parts. It lives for one call of
- * rewriter_add_probes(), on the calling thread. */
+ * rewriter_insert(), on the calling thread. */
 #pragma once
 
 #include "bytecode/class_file.h"
@@ -15,19 +15,20 @@ typedef struct {
 uint32_t constants_text(Constants *constants, const char *text);
 uint32_t constants_class(Constants *constants, const char *name);
 uint32_t constants_method(Constants *constants, const char *class_name, const char *name, const char *descriptor);
+uint32_t constants_own_field(Constants *constants, const ClassMethod *field);
+uint32_t constants_string(Constants *constants, const char *text);
 uint32_t constants_integer(Constants *constants, uint32_t value);
 
 #define NO_PLACE UINT32_MAX
-
-enum { PROBE_LOCALS = 4 }; /* two longs */
 
 typedef struct {
     Constants *constants;
     const ClassMethod *method;
     uint32_t locals;                 /* the method's own; ours follow */
+    uint32_t kept;                   /* how many longs those are */
     uint32_t code_length;            /* the old */
     uint32_t *places;                /* for each old place, the new one; NO_PLACE inside an instruction */
-    uint32_t handler, early_handler; /* the second is for a constructor before it has called another; or NO_PLACE */
+    uint32_t handler, early_handler; /* or NO_PLACE. The second is for a constructor before it has called another */
     const char *refusal;
 } Rewriting;
 

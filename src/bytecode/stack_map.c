@@ -1,4 +1,4 @@
-/* Frames are given as changes of the frame before. Ours have two more locals at a fixed place, so one whose locals
+/* Frames are given as changes of the frame before. Ours may have more locals at a fixed place, so one whose locals
  * change is written in full. */
 #include "bytecode/rewriting.h"
 
@@ -70,8 +70,9 @@ static void put_frame(Mapper *mapper, uint32_t place, bool same_locals)
             refuse(mapper->rewriting, DAMAGED);
         for (; slots < mapper->rewriting->locals; slots++, count++)
             put_number(out, 1, TYPE_TOP);
-        put_number(out, 2, TYPE_LONG << 8 | TYPE_LONG);
-        set_number(out, count_place, 2, count + 2);
+        for (uint32_t i = 0; i < mapper->rewriting->kept; i++, count++)
+            put_number(out, 1, TYPE_LONG);
+        set_number(out, count_place, 2, count);
         put_number(out, 2, mapper->stack->len);
     }
     put_types(out, mapper->stack);
@@ -154,7 +155,8 @@ void stack_map_rewrite(Rewriting *rewriting, ByteReader old, GByteArray *out)
     }
     if (old.failed)
         refuse(rewriting, DAMAGED);
-    put_handler_frame(&mapper, rewriting->handler, false);
+    if (rewriting->handler != NO_PLACE)
+        put_handler_frame(&mapper, rewriting->handler, false);
     if (rewriting->early_handler != NO_PLACE)
         put_handler_frame(&mapper, rewriting->early_handler, true);
     set_number(out, count_place, 2, mapper.count);

@@ -139,7 +139,9 @@ static bool start_timed(const CollectJob *job, GError **error)
 
 static bool collect(CollectJob *job, GError **error)
 {
-    bool of_the_past = parameters_get(job->options->report, "from") || parameters_get(job->options->report, "to");
+    const GArray *report = job->options->report;
+    bool of_the_past = parameters_get(report, "from") || parameters_get(report, "to") ||
+                       parameters_get(report, "trace_id") || parameters_get(report, "span_id");
     if (!open_client(job, !of_the_past, false, error) || !reports_check_output(job->options, job->client->pid, error))
         return false;
     if (of_the_past) {

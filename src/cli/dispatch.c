@@ -22,6 +22,8 @@ static const CommandRow entries[] = {
       "merge saved pprof files into a report, or compare them" },
     { "trace", command_trace, FOR_TRACE, "trace [OPTIONS] PATTERN... TARGET", "count and time the methods that match" },
     { "heap", command_heap, FOR_HEAP, "heap [OPTIONS] TARGET", "memory by class" },
+    { "requests", command_requests, FOR_REQUESTS, "requests [OPTIONS] TARGET",
+      "endpoints, and their slowest requests" },
     { "serve", command_serve, 0, "serve [--config FILE] [--check] [SETTINGS]",
       "profile JVMs all the time; serve and push the results" },
     { "run", command_run, 0, "run [--config FILE] [SETTINGS] -- COMMAND", "run a program with the sidecar beside it" },

@@ -9,7 +9,11 @@
 
 #include <string.h>
 
-enum { PROFILES = FOR_COLLECT | FOR_REPORT, REMOTE = FOR_COLLECT | FOR_TRACE | FOR_HEAP, ALL = REMOTE | FOR_REPORT };
+enum {
+    PROFILES = FOR_COLLECT | FOR_REPORT,
+    REMOTE = FOR_COLLECT | FOR_TRACE | FOR_HEAP | FOR_REQUESTS,
+    ALL = REMOTE | FOR_REPORT
+};
 
 typedef enum { OWN, REPORT, REQUEST } List;
 
@@ -25,12 +29,12 @@ typedef struct {
 /* clang-format off */
 static const Option table[] = {
     { 'e', "event", "EVENT", FOR_COLLECT, OWN, .help = "cpu, itimer, wall, alloc, live, lock, a perf event or Class.method" },
-    { 'd', "duration", "SECONDS", REMOTE, OWN, .help = "how long to collect (60; for heap, 10)" },
+    { 'd', "duration", "SECONDS", REMOTE & ~FOR_REQUESTS, OWN, .help = "how long to collect (60; for heap, 10)" },
     { 'f', "file", "FILE", ALL, OWN, .help = "write there, in the format of its extension; %p is the pid, %t the time" },
     { 'o', "output", "FORMAT", PROFILES, OWN,
       .help = "summary, flat[=N], traces[=N], collapsed, tree, svg, html, jfr, pprof, otlp, json" },
     { 'o', "output", "FORMAT", FOR_TRACE, OWN, .help = "table, json, timeline (for Perfetto) or sequence (Mermaid)" },
-    { 'o', "output", "FORMAT", FOR_HEAP, OWN, .help = "table or json" },
+    { 'o', "output", "FORMAT", FOR_HEAP | FOR_REQUESTS, OWN, .help = "table or json" },
     { 'i', "interval", "N", FOR_COLLECT, OWN, .help = "between samples of the first event; bare: nanoseconds, or bytes for alloc" },
     { 0, "alloc", "BYTES", FOR_COLLECT, OWN, .help = "also sample allocations, at that interval" },
     { 0, "lock", "N", FOR_COLLECT, OWN, .help = "also sample locks, at that interval" },
@@ -59,6 +63,14 @@ static const Option table[] = {
     { 0, "cstack", "MODE", PROFILES, OWN, .help = "fp, dwarf and vm show native frames, and no hides them" },
     { 0, "from", "TIME", FOR_COLLECT, REPORT, .help = "read a sidecar's history instead, from -5m or such a time" },
     { 0, "to", "TIME", FOR_COLLECT, REPORT, .help = "and up to that time" },
+    { 0, "from", "TIME", FOR_REQUESTS, REPORT, .help = "since that time (-5m)" },
+    { 0, "to", "TIME", FOR_REQUESTS, REPORT, .help = "and up to that time" },
+    { 0, "endpoint", "PATTERN", FOR_REQUESTS, REPORT, .help = "only such endpoints" },
+    { 0, "slower-than", "TIME", FOR_REQUESTS, REQUEST, "slower_than", .help = "only the requests that took at least this long" },
+    { 0, "limit", "N", FOR_REQUESTS, REQUEST, .help = "slow requests to show (20)" },
+    { 0, "trace-id", "ID", FOR_COLLECT, REPORT, "trace_id", .help = "that trace's samples, from a sidecar's history" },
+    { 0, "span-id", "ID", FOR_COLLECT, REPORT, "span_id", .help = "likewise those of one request, by its local root span" },
+    { 0, "slower-than", "TIME", FOR_COLLECT, REPORT, "slower_than", .help = "keep the requests that took at least this long" },
     { 0, "base-from", "TIME", FOR_COLLECT, REPORT, "base_from", .help = "compare with a sidecar's history from that time" },
     { 0, "base-to", "TIME", FOR_COLLECT, REPORT, "base_to", .help = "and up to that time" },
     { 0, "base", "FILE", FOR_REPORT, OWN, .help = "compare with that profile" },

@@ -1,4 +1,4 @@
-/* options.h: the options of collect, report, trace and heap, from one table that also makes their help.
+/* options.h: the options of collect, report, trace, heap and requests, from one table that also makes their help.
  * Ownership: the operands point into the words that were parsed; the parameters are copies.
  * Threads: the command's only thread. */
 #pragma once
@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-enum { FOR_COLLECT = 1, FOR_REPORT = 2, FOR_TRACE = 4, FOR_HEAP = 8 };
+enum { FOR_COLLECT = 1, FOR_REPORT = 2, FOR_TRACE = 4, FOR_HEAP = 8, FOR_REQUESTS = 16 };
 
 typedef struct {
     GPtrArray *operands;

@@ -192,6 +192,9 @@ QueryResult *query_find(const Daemon *daemon, const Query *query, Cancellation c
     g_autoptr(QueryResult) result = g_new0(QueryResult, 1);
     *result =
         (QueryResult){ daemon, query, cancellation, target_list_create(), window_list_create(), window_list_create() };
+    if ((request_filter_is_given(&query->requests) || query->options.filters[LABEL_ENDPOINT]) &&
+        !query_check_requests(&query->requests, daemon->context.settings, error))
+        return NULL;
     return await_samples(result, error) ? g_steal_pointer(&result) : NULL;
 }
 
@@ -285,6 +288,8 @@ Profile *query_result_build_profile(QueryResult *result, Allowance *allowance, G
     if (profile)
         query_explain(profile, result->targets,
                       result->query->collection ? ~(EventSet)0 : result->daemon->context.plan.chosen);
+    if (profile && result->query->is_for_people)
+        query_explain_spans(profile, result->targets, result->daemon->context.settings);
     return profile;
 }
 

@@ -118,6 +118,11 @@ bool layout_has_scopes(const Layout *layout)
            (present(layout->nmethod_scopes_begin) || present(layout->nmethod_scopes_offset.offset));
 }
 
+static uint32_t offset_in_thread(uint64_t offset)
+{
+    return offset < LARGEST_THREAD_OFFSET ? (uint32_t)offset : 0;
+}
+
 JvmLayout layout_for_agent(const Layout *layout)
 {
     /* Where the state is not exported, it is the int before the one that is. */
@@ -139,6 +144,9 @@ JvmLayout layout_for_agent(const Layout *layout)
         .native_function = (uint32_t)layout->method_bytes,
         .state_in_java = (uint32_t)layout->state_in_java,
         .state_in_native = (uint32_t)layout->state_in_native,
-        .sample_distance = sampler < LARGEST_THREAD_OFFSET ? (uint32_t)sampler : 0,
+        .sample_distance = offset_in_thread(sampler),
+        .running_id = offset_in_thread(layout->thread_running_id),
+        .running_handle = offset_in_thread(layout->thread_running_handle),
+        .own_handle = offset_in_thread(layout->thread_own_handle),
     };
 }

@@ -16,6 +16,9 @@
     NEEDED(thread_stack_base, "JavaThread::_stack_base Thread::_stack_base") \
     NEEDED(thread_stack_size, "JavaThread::_stack_size Thread::_stack_size") \
     OPTIONAL(thread_allocated_bytes, "Thread::_allocated_bytes") \
+    OPTIONAL(thread_running_id, "JavaThread::_monitor_owner_id") \
+    OPTIONAL(thread_running_handle, "JavaThread::_vthread") \
+    OPTIONAL(thread_own_handle, "JavaThread::_threadObj") \
     OPTIONAL(os_thread_state, "OSThread::_state") \
     OPTIONAL(os_thread_interrupted, "OSThread::_interrupted") \
     NEEDED(state_in_java, "=_thread_in_Java") \
@@ -58,6 +61,10 @@
     NEEDED(pool_bytes, "#ConstantPool") \
     NEEDED(pool_holder, "ConstantPool::_pool_holder") \
     NEEDED(class_name, "Klass::_name") \
+    OPTIONAL(class_next, "Klass::_next_link") \
+    OPTIONAL(first_loader, "ClassLoaderDataGraph::_head") \
+    OPTIONAL(loader_next, "ClassLoaderData::_next") \
+    OPTIONAL(loader_classes, "ClassLoaderData::_klasses") \
     OPTIONAL(class_methods, "InstanceKlass::_methods") \
     OPTIONAL(method_array_data, "Array<Method*>::_data") \
     OPTIONAL(vm_classes, "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]") \

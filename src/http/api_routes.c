@@ -4,6 +4,7 @@
 #include "http/json_reply.h"
 #include "http/readers.h"
 #include "http/routes.h"
+#include "session/spans_advice.h"
 #include "store/cutting.h"
 
 #include <string.h>
@@ -48,16 +49,24 @@ static json_t *describe_older_code(const TargetStatus *status)
                      "message", advice ? advice : "");
 }
 
-static json_t *describe_target(Target *target, const EventPlan *plan)
+static json_t *describe_spans(const TargetStatus *status, const Settings *settings)
+{
+    SpansStatus spans = spans_advice(status, settings);
+    return json_pack("{ss ss ss}", "state", spans_state_name(spans.state), "tracer", spans.tracer ? spans.tracer : "",
+                     "message", spans.message);
+}
+
+static json_t *describe_target(Target *target, const SessionContext *sidecar)
 {
     g_auto(TargetStatus) status = target_status(target);
     const Resource *resource = status.resource;
-    return json_pack("{ss si ss ss ss ss ss ss so so so}", "id", resource->id, "pid", resource->pid, "name",
+    return json_pack("{ss si ss ss ss ss ss ss so so so so}", "id", resource->id, "pid", resource->pid, "name",
                      resource->name, "service_name", resource->service_name, "java_version",
                      resource->java_version ? resource->java_version : "", "state", target_state_name(status.state),
                      "reason", refusal_name(status.reason), "message", status.message, "exited_at",
                      status.exited_at ? json_unix_seconds(status.exited_at) : json_null(), "events",
-                     describe_events(&status, plan), "older_code", describe_older_code(&status));
+                     describe_events(&status, &sidecar->plan), "older_code", describe_older_code(&status), "spans",
+                     describe_spans(&status, sidecar->settings));
 }
 
 Reply route_targets(const Request *request, G_GNUC_UNUSED const char *rest)
@@ -65,7 +74,7 @@ Reply route_targets(const Request *request, G_GNUC_UNUSED const char *rest)
     g_autoptr(GPtrArray) targets = registry_targets(request->daemon->registry);
     GString *array = g_string_new(NULL);
     for (guint i = 0; i < targets->len; i++)
-        json_reply_add(array, describe_target(targets->pdata[i], &request->daemon->context.plan));
+        json_reply_add(array, describe_target(targets->pdata[i], &request->daemon->context));
     return reply_json_array(array);
 }
 
@@ -164,11 +173,14 @@ Reply route_discovery(const Request *request, G_GNUC_UNUSED const char *rest)
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
         const Resource *resource = status.resource;
         g_autofree char *pid = g_strdup_printf("%d", resource->pid);
+        /* Before 2.1, Pyroscope makes a series of each trace id. */
+        const Settings *settings = request->daemon->context.settings;
+        const char *ids = settings_want_spans(settings) && !settings->pyroscope_trace_ids ? "span" : NULL;
         if (status.state == TARGET_PROFILING)
-            json_reply_add(array,
-                           json_pack("{s[s] s{ss ss ss ss ss}}", "targets", request->host, "labels", "__scheme__",
-                                     request->secure ? "https" : "http", "__param_target", resource->id, "instance",
-                                     resource->id, "service_name", resource->service_name, "pid", pid));
+            json_reply_add(array, json_pack("{s[s] s{ss ss ss ss ss ss*}}", "targets", request->host, "labels",
+                                            "__scheme__", request->secure ? "https" : "http", "__param_target",
+                                            resource->id, "instance", resource->id, "service_name",
+                                            resource->service_name, "pid", pid, "__param_ids", ids));
     }
     return reply_json_array(array);
 }
@@ -197,5 +209,5 @@ Reply route_control(const Request *request, const char *rest)
         return route_count_heap(request, target);
 
     target_ask(target, kind, CONTROL_TIMEOUT, request->cancellation);
-    return reply_json(describe_target(target, &request->daemon->context.plan));
+    return reply_json(describe_target(target, &request->daemon->context));
 }

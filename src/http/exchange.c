@@ -1,8 +1,11 @@
 #include "http/exchange.h"
 
 #include "base/attributes.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "query/problem.h"
+
+#include <inttypes.h>
 
 #include <string.h>
 
@@ -41,6 +44,14 @@ void reply_header(Reply *reply, const char *name, const char *value)
     if (!reply->headers)
         reply->headers = attributes_create();
     attributes_set(reply->headers, name, value);
+}
+
+void reply_time_header(Reply *reply, const char *name, int64_t time)
+{
+    int64_t unix_time = clock_to_unix(time);
+    g_autofree char *text =
+        g_strdup_printf("%" PRId64 ".%03" PRId64, unix_time / SECOND, unix_time % SECOND / MILLISECOND);
+    reply_header(reply, name, text);
 }
 
 Reply reply_steal(Reply *reply)

@@ -14,23 +14,17 @@ typedef struct {
     QueryResult *result;
 } Report;
 
-static char *format_time(int64_t time)
-{
-    int64_t unix_time = clock_to_unix(time);
-    return g_strdup_printf("%" PRId64 ".%03" PRId64, unix_time / SECOND, unix_time % SECOND / MILLISECOND);
-}
-
 /* Some formats have no place for this. */
 static void add_coverage_headers(Reply *reply, const char *prefix, const Profile *profile, const Coverage *coverage)
 {
-    g_autofree char *from = format_time(coverage->start);
-    g_autofree char *to = format_time(coverage->end);
+    g_autofree char *from = g_strconcat(prefix, "From", NULL);
+    g_autofree char *to = g_strconcat(prefix, "To", NULL);
+    reply_time_header(reply, from, coverage->start);
+    reply_time_header(reply, to, coverage->end);
     g_autofree char *taken = g_strdup_printf("%" PRId64, coverage->taken[profile_shown_pair(profile)]);
     g_autofree char *intervals =
         g_strdup_printf("%" PRId64 ", %" PRId64, coverage->intervals.finest, coverage->intervals.coarsest);
     const char *const headers[][2] = {
-        { "From", from },
-        { "To", to },
         { "Samples", taken },
         { "Intervals", profile_type_interval_unit(profile->type) && coverage->intervals.finest ? intervals : NULL },
         { "Widened", coverage->widened ? "true" : NULL },
@@ -120,6 +114,8 @@ Reply route_index(const Request *request, G_GNUC_UNUSED const char *rest)
               "/api/v1/collections            profiles that have been started by name\n"
               "/api/v1/probes                 counts and times of probed methods\n"
               "/api/v1/classes                memory by class\n"
+              "/api/v1/endpoints              each endpoint's requests, latency and cost\n"
+              "/api/v1/requests               the slow requests\n"
               "/metrics\n"
               "/healthz\n");
     return reply_with(PLAIN_TEXT, g_string_free_to_bytes(page));

@@ -54,6 +54,8 @@ static const RouteRow rows[] = {
     { "DELETE", "/api/v1/probes", route_remove_probes, RIGHT_CONTROL },
     { "DELETE", "/api/v1/probes/*", route_remove_probes, RIGHT_CONTROL },
     { "GET", "/api/v1/classes", route_classes, RIGHT_READ },
+    { "GET", "/api/v1/endpoints", route_endpoints, RIGHT_READ },
+    { "GET", "/api/v1/requests", route_requests, RIGHT_READ },
 };
 
 static Reply run(const RouteRow *row, const Request *request, const char *rest)

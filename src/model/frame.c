@@ -117,17 +117,23 @@ Frame *frame_hold(Frame *frame)
     return frame;
 }
 
-void frame_release(Frame *frame)
+static void destroy(Frame *frame)
 {
-    LOCK_SCOPE(&mutex);
-    if (!frame || --frame->holders > 0)
-        return;
     g_hash_table_remove(frames, frame);
     release_text(frame->name);
     release_text(frame->file);
     release_text(frame->signature);
     memory -= sizeof *frame + ENTRY_OVERHEAD;
     g_free(frame);
+}
+
+void frame_release(Frame *frame)
+{
+    LOCK_SCOPE(&mutex);
+    for (Frame *successor; frame && --frame->holders == 0; frame = successor) {
+        successor = frame->successor;
+        destroy(frame);
+    }
 }
 
 void frame_release_element(void *frame)

@@ -1,8 +1,8 @@
 /* frame.h: each distinct frame exists once in the process, for as long as somebody holds it.
  * Ownership: frames are reference-counted, and share their texts.
- * Threads: any. A frame never changes, so its holder reads it with no lock. One mutex guards the table and the
- * counts, and no other is taken under it.
- * Memory: the holders bound it: stacks, and the caches of each JVM. */
+ * Threads: any. A frame never changes, but for its successor, so its holder reads it with no lock. One mutex guards the
+ * table and the counts, and no other is taken under it. Memory: the holders bound it: stacks, and the caches of each
+ * JVM. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -21,13 +21,14 @@ typedef enum {
     FRAME_LABEL, /* no frame at all: see label_set.h */
 } FrameKind;
 
-typedef struct {
+typedef struct Frame {
     const char *name, *file; /* valid UTF-8; equal texts have equal addresses */
     const char *signature;   /* of a Java method, as in its class file; or "" */
     uint64_t identity;       /* not 0, the same in every run, and the same however a Java method is run */
     uint32_t holders, keepers;
     uint16_t line;
     uint8_t kind;
+    struct Frame *_Atomic successor; /* of a provisional label, which holds it: see label_set.h */
 } Frame;
 
 #define KERNEL_FILE "[kernel]" /* the file of every kernel frame */

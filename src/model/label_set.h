@@ -12,6 +12,13 @@ LabelSet label_set_of(const char *const values[LABEL_LIMIT]);
 LabelSet label_set_with(LabelSet set, Label label, const char *value);
 LabelSet label_set_folded(LabelSet set); /* see LabelType.folds_digits */
 
+/* One label alone, which the caller holds. A value that is learnt late starts as a provisional one: that is a label
+ * like no other, and from when it has a successor, every set that has it gives the successor's value. */
+Frame *label_create(Label label, const char *value);
+Frame *label_create_provisional(Label label, const char *value);
+void label_set_successor(Frame *provisional, Frame *successor); /* once */
+LabelSet label_set_join(LabelSet set, Frame *label); /* to a set that lacks it; with NULL it is the same set */
+
 /* "" for none. The texts live as long as the set, and equal ones have equal addresses. */
 const char *label_set_get(LabelSet set, Label label);
 void label_set_list(LabelSet set, const char *values[LABEL_LIMIT]);

@@ -42,7 +42,7 @@ static LabelSet choose_labels(const ProfileOptions *options, LabelSet own)
     bool kept = true;
     for (Label label = 0; label < LABEL_LIMIT && kept; label++) {
         char **filter = options->filters[label];
-        kept = !filter || text_matches_any(filter, exact[label]) || text_matches_any(filter, folded[label]);
+        kept = text_passes_filter(filter, exact[label]) || text_passes_filter(filter, folded[label]);
         const char *value = options->exact_labels ? exact[label] : folded[label];
         if (!label_types[label].is_internal)
             shown[label] = admit(options->admitted, label, value) ? value : frame_mark(MARK_OTHER)->name;
@@ -70,16 +70,18 @@ static void release_labels(void *labels)
 static void *fingerprint(const Row *row, bool frame_kinds)
 {
     uint64_t hash = hash_mix(hash_mix(row->labels, (uintptr_t)row->resource), row->event);
+    hash = row->ids ? hash_mix(hash_mix(hash, row->ids->span), row->ids->trace[0] ^ row->ids->trace[1]) : hash;
     return GSIZE_TO_POINTER(hash_mix(hash, frame_kinds ? row->stack : stack_identity(row->stack)));
 }
 
-static guint find_or_add_row(Builder *builder, const Sample *sample)
+static guint find_or_add_row(Builder *builder, const Sample *sample, const SampleIds *ids)
 {
     Profile *profile = builder->profile;
     const ProfileOptions *options = &profile->options;
     Row row = { .labels = shown_labels(profile, sample->labels),
                 .event = options->with_times ? sample->event : 0,
-                .resource = builder->resource };
+                .resource = builder->resource,
+                .ids = ids };
     if (row.labels == LEFT_OUT || (row.stack = shaper_apply(profile->shaper, sample->stack)) == NO_STACK)
         return NO_ROW;
     void *key = fingerprint(&row, options->with_times);
@@ -145,19 +147,61 @@ static void list_timed_rows(Profile *profile, const Window *window, const Sample
     }
 }
 
+static guint add_sample(Builder *builder, const Sample *sample, const SampleIds *ids)
+{
+    guint row = events_hold(builder->events, sample->event) ? find_or_add_row(builder, sample, ids) : NO_ROW;
+    if (row != NO_ROW)
+        add_to_row(builder, &g_array_index(builder->profile->rows, Row, row), sample);
+    return row;
+}
+
+static Sample take_part(Sample *rest, const TimedSample *entry)
+{
+    Sample part = *rest;
+    part.weight = MIN(entry->weight, rest->weight);
+    if (part.weight < rest->weight) {
+        part.count = rest->event == EVENT_WALL ? share_of(rest->count, part.weight, rest->weight)
+                                               : MIN(entry->count, rest->count);
+        part.taken = (uint32_t)share_of(rest->taken, part.weight, rest->weight);
+        part.variance = rest->variance * (float)part.weight / (float)rest->weight;
+    }
+    rest->weight -= part.weight;
+    rest->count -= part.count;
+    rest->taken -= part.taken;
+    rest->variance = MAX(rest->variance - part.variance, 0);
+    return part;
+}
+
+/* Adds the samples that have a trace. Returns what is left of each row, or NULL if that is all of it. */
+static Sample *add_traced_samples(Builder *builder, const Window *window)
+{
+    const TimedSamples *timed = window->timed;
+    const ProfileOptions *options = &builder->profile->options;
+    if (options->ids == IDS_NONE || !timed || timed->id_count == 0)
+        return NULL;
+    Sample *rest = g_memdup2(window->samples->samples, window->samples->length * sizeof(Sample));
+    for (size_t i = 0; rest && i < timed->length && allowance_holds(options->allowance); i++) {
+        const SampleIds *ids = timed_samples_span_ids(timed, &timed->list[i]);
+        if (!ids || !(ids->trace[0] | ids->trace[1]) || !events_hold(builder->events, rest[timed->list[i].row].event))
+            continue;
+        Sample part = take_part(&rest[timed->list[i].row], &timed->list[i]);
+        add_sample(builder, &part, ids);
+    }
+    return rest;
+}
+
 static void add_samples(Builder *builder, const Window *window, const SampleSet *set)
 {
     if (!set)
         return;
     Profile *profile = builder->profile;
+    g_autofree Sample *rest = set == window->samples ? add_traced_samples(builder, window) : NULL;
     g_autofree guint *rows = g_new(guint, set->length + 1);
     for (size_t i = 0; i < set->length; i++) {
-        const Sample *sample = &set->samples[i];
         if (!allowance_holds(profile->options.allowance))
             return;
-        rows[i] = events_hold(builder->events, sample->event) ? find_or_add_row(builder, sample) : NO_ROW;
-        if (rows[i] != NO_ROW)
-            add_to_row(builder, &g_array_index(profile->rows, Row, rows[i]), sample);
+        bool is_used_up = rest && rest[i].weight == 0 && rest[i].count == 0;
+        rows[i] = is_used_up ? NO_ROW : add_sample(builder, rest ? &rest[i] : &set->samples[i], NULL);
     }
     if (profile->options.with_times)
         list_timed_rows(profile, window, set, rows);

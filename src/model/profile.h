@@ -21,6 +21,7 @@ typedef struct {
     LabelSet labels;
     uint8_t event; /* only where there are timed rows */
     const Resource *resource;
+    const SampleIds *ids; /* of its trace and span, if they keep it apart; or NULL */
     int64_t values[COLUMN_LIMIT];
     int64_t base[COLUMN_LIMIT]; /* in a comparison: the other period's, scaled to this one */
     Evidence evidence[PAIR_LIMIT];
@@ -39,11 +40,15 @@ typedef struct {
 
 void admitted_labels_clear(AdmittedLabels *admitted);
 
+/* Which ids of traced requests a profile has, for the samples that history has kept the times of. */
+typedef enum { IDS_NONE, IDS_SPAN, IDS_ALL } ShownIds;
+
 typedef struct {
     bool exact_labels; /* or else digits are folded, where a label's type says so */
     bool with_times;   /* list timed rows, and keep rows apart by event and by how their methods were run */
+    ShownIds ids;
     Shaping shaping;
-    GStrv filters[LABEL_LIMIT]; /* patterns for the exact or the folded value; NULL for all */
+    GStrv filters[LABEL_LIMIT]; /* for the exact or the folded value, as text_passes_filter() takes them */
     AdmittedLabels *admitted;   /* or NULL for no bound */
     /* For a format that has counts alone: they follow the finest interval, and not the samples that were taken. */
     bool finest_period;

@@ -47,7 +47,7 @@ static void *make_types(G_GNUC_UNUSED void *unused)
 {
     GArray *types = g_array_new(TRUE, FALSE, sizeof(ProfileType));
     for (Event event = 0; event < EVENT_LIMIT && event_types[event].key; event++) {
-        if (event_types[event].survivors_of)
+        if (event_types[event].survivors_of || !event_types[event].profile.name)
             continue;
         add_own_type(types, event, event);
         if (survivors_of(event) != NO_EVENT)

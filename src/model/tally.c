@@ -87,6 +87,7 @@ uint32_t tally_add(Tally *tally, const Sample *sample)
     if (tally->kept)
         for_each_stack(sample, 1, stack_keep);
     tally->samples[tally->length++] = *sample;
+    tally->exact_rows += sample->event == EVENT_SPANS;
     *index_entry(tally, sample) = tally->length;
     return tally->length - 1;
 }
@@ -101,7 +102,7 @@ SampleSet *tally_copy(const Tally *tally)
 {
     size_t bytes = tally->length * sizeof(Sample);
     SampleSet *set = g_atomic_rc_box_alloc(sizeof *set + bytes);
-    *set = (SampleSet){ .length = tally->length };
+    *set = (SampleSet){ .length = tally->length, .exact_rows = tally->exact_rows };
     if (bytes)
         memcpy(set->samples, tally->samples, bytes);
     for_each_stack(set->samples, set->length, hold_stack);

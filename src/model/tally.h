@@ -20,7 +20,8 @@ typedef struct {
 
 typedef struct {
     size_t length;
-    uint32_t keepers; /* under history's lock */
+    uint32_t keepers;    /* under history's lock */
+    uint32_t exact_rows; /* as in Tally */
     Sample samples[];
 } SampleSet;
 
@@ -29,7 +30,8 @@ typedef struct {
     Sample *samples;
     uint32_t *index;
     uint32_t length, capacity;
-    bool kept; /* it counts as history's memory; see stack_keep() */
+    uint32_t exact_rows; /* those that count requests, and are never thinned */
+    bool kept;           /* it counts as history's memory; see stack_keep() */
 } Tally;
 
 /* Sets taken and variance, for a count and a weight that come from one sample, or under [unsampled] and [dropped]

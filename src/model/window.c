@@ -24,6 +24,7 @@ static void clear_window(void *data)
     resource_release(window->resource);
     sample_set_release(window->samples);
     timed_samples_release(window->timed);
+    slow_requests_clear(&window->slow);
     g_clear_pointer(&window->jvm_events, g_array_unref);
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_release(window->snapshots[kind]);
@@ -39,6 +40,7 @@ Window *window_without_timed_samples(const Window *window)
     Window *copy = window_create(window->resource, 0);
     *copy = *window;
     copy->timed = NULL;
+    copy->slow = slow_requests_copy(&window->slow);
     sample_set_hold(copy->samples);
     if (copy->jvm_events)
         g_array_ref(copy->jvm_events);
@@ -57,9 +59,17 @@ Window *window_with_jvm_event(const Window *window, const JvmEvent *event)
     return copy;
 }
 
+Window *window_without_faster_requests(const Window *window)
+{
+    Window *copy = window_without_timed_samples(window);
+    copy->timed = timed_samples_hold(window->timed);
+    slow_requests_drop_faster_half(&copy->slow);
+    return copy;
+}
+
 size_t window_rows(const Window *window)
 {
-    size_t rows = window->samples ? window->samples->length : 0;
+    size_t rows = window->samples ? window->samples->length - window->samples->exact_rows : 0;
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         rows += window->snapshots[kind] ? window->snapshots[kind]->length : 0;
     return rows;

@@ -5,7 +5,7 @@
 #pragma once
 #include "model/jvm_event.h"
 #include "model/resource.h"
-#include "model/tally.h"
+#include "model/slow_requests.h"
 #include "model/timed_samples.h"
 
 typedef struct {
@@ -39,6 +39,7 @@ typedef struct {
     TimedSamples *timed;               /* or NULL */
     SampleSet *snapshots[EVENT_LIMIT]; /* of the events that are snapshots: the last, or NULL */
     GArray *jvm_events;                /* of JvmEvent, or NULL */
+    SlowRequests slow;                 /* that ended in it; a part that is cut out has those of the whole */
 } Window;
 
 Window *window_create(Resource *resource, int64_t start);
@@ -48,7 +49,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_release)
 
 Window *window_without_timed_samples(const Window *window);
 Window *window_with_jvm_event(const Window *window, const JvmEvent *event);
-size_t window_rows(const Window *window);
+Window *window_without_faster_requests(const Window *window);
+size_t window_rows(const Window *window); /* that can be thinned */
 void window_totals(const Window *window, Total totals[EVENT_LIMIT]);
 
 static inline int64_t finer_period(int64_t a, int64_t b)

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/text.h"
-#include "bytecode/rewriter.h"
 #include "model/java_names.h"
 #include "probes/intrinsics.h"
 #include "probes/patterns.h"
@@ -14,20 +13,23 @@ enum { NOTE_LIMIT = 50, QUICK_CHANGE_LIMIT = 5 };
 
 typedef struct {
     uint64_t id;
-    char *internal_name, *name;
+    char *signature, *internal_name, *name;
     ClassFile *file;        /* kept, since the JVM loses a copy of it at each fetch */
     GArray *keys;           /* of the probes that it is to have */
     GBytes *planned;        /* until it has been staged */
-    uint64_t plan, applied; /* hashes of the keys; 0 for none */
+    uint64_t plan, applied; /* hashes of the files; 0 for its own */
     int64_t stale_at;
     int quick_changes;
     bool examined, listed;
+    bool is_given_up; /* so it gets no span hooks any more */
 } Class;
 
 struct Classes {
     AgentRequests *agent_requests;
     ProbeRegistry *registry;
+    SpanHooks *hooks;
     GHashTable *by_id;
+    const GString *watched;
     bool over_limit;
 };
 
@@ -42,15 +44,16 @@ static void class_destroy(void *data)
     forget_file(class);
     g_clear_pointer(&class->planned, g_bytes_unref);
     g_array_unref(class->keys);
+    g_free(class->signature);
     g_free(class->internal_name);
     g_free(class->name);
     g_free(class);
 }
 
-Classes *classes_create(AgentRequests *agent_requests, ProbeRegistry *registry)
+Classes *classes_create(AgentRequests *agent_requests, ProbeRegistry *registry, SpanHooks *hooks)
 {
     return g_memdup2(
-        &(Classes){ agent_requests, registry, g_hash_table_new_full(NULL, NULL, NULL, class_destroy), false },
+        &(Classes){ agent_requests, registry, hooks, g_hash_table_new_full(NULL, NULL, NULL, class_destroy) },
         sizeof(Classes));
 }
 
@@ -89,18 +92,29 @@ static void note_refusal(ProbeSet *set, const char *name, const char *why)
         probe_set_note(set, "further methods or classes cannot be probed");
 }
 
-static void note_class(ProbeRegistry *registry, const Class *class, const char *why)
+static bool set_reaches(const ProbeSet *set, const Class *class)
 {
+    return set->active && patterns_reach_class(set->spec.patterns, class->signature);
+}
+
+static void note_class(Classes *classes, const Class *class, const char *why)
+{
+    if (span_hooks_want(classes->hooks, class->id, class->signature))
+        span_hooks_note_refusal(classes->hooks, class->id, class->name, why);
+    ProbeRegistry *registry = classes->registry;
     LOCK_SCOPE(&registry->mutex);
-    for (guint i = 0; i < registry->sets->len; i++) {
-        ProbeSet *set = registry->sets->pdata[i];
-        g_autoptr(GString) patterns = g_string_new(NULL);
-        g_autofree char *signature = g_strconcat("L", class->internal_name, ";", NULL);
-        patterns_append_classes(patterns, set->spec.patterns);
-        for (size_t at = 0; set->active && at < patterns->len; at += strlen(patterns->str + at) + 1)
-            if (text_matches(patterns->str + at, signature))
-                note_refusal(set, class->name, why);
-    }
+    for (guint i = 0; i < registry->sets->len; i++)
+        if (set_reaches(registry->sets->pdata[i], class))
+            note_refusal(registry->sets->pdata[i], class->name, why);
+}
+
+static bool is_wanted(Classes *classes, const Class *class)
+{
+    LOCK_SCOPE(&classes->registry->mutex);
+    bool wanted = span_hooks_want(classes->hooks, class->id, class->signature);
+    for (guint i = 0; i < classes->registry->sets->len && !wanted; i++)
+        wanted = set_reaches(classes->registry->sets->pdata[i], class);
+    return wanted;
 }
 
 static bool stage(Classes *classes, const Class *class, GBytes *file, GError **error)
@@ -114,7 +128,7 @@ static bool stage(Classes *classes, const Class *class, GBytes *file, GError **e
 static void give_up(Classes *classes, Class *class, const char *why)
 {
     stage(classes, class, NULL, NULL);
-    note_class(classes->registry, class, why);
+    note_class(classes, class, why);
     ProbeRegistry *registry = classes->registry;
     LOCK_SCOPE(&registry->mutex);
     for (guint i = 0; i < class->keys->len; i++) {
@@ -127,6 +141,7 @@ static void give_up(Classes *classes, Class *class, const char *why)
     }
     g_array_set_size(class->keys, 0);
     class->plan = 0;
+    class->is_given_up = true;
 }
 
 /* Beside an agent that writes other bytes each time, changing a class makes it stale, without end. */
@@ -136,7 +151,8 @@ static void forget_stale(Classes *classes, Class *class)
     class->quick_changes = now - class->stale_at < QUICK_CHANGE ? class->quick_changes + 1 : 0;
     class->stale_at = now;
     note_gap(classes->registry, class);
-    if (class->quick_changes >= QUICK_CHANGE_LIMIT && class->keys->len > 0)
+    classes->hooks->had_gap |= class->applied && span_hooks_want(classes->hooks, class->id, class->signature);
+    if (class->quick_changes >= QUICK_CHANGE_LIMIT && class->plan)
         give_up(classes, class, "another agent keeps changing its class");
     forget_file(class);
     class->examined = false;
@@ -150,6 +166,7 @@ static void take_listed(Classes *classes, ListedClass listed, ByteReader signatu
         class = g_new0(Class, 1);
         class->id = listed.id;
         class->internal_name = text_from_java((const char *)signature.at + 1, bytes_left(signature) - strlen("L;"));
+        class->signature = g_strconcat("L", class->internal_name, ";", NULL);
         class->name = g_strdelimit(g_strdup(class->internal_name), "/", '.');
         class->keys = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         g_hash_table_insert(classes->by_id, GSIZE_TO_POINTER(listed.id), class);
@@ -168,10 +185,20 @@ static gboolean has_gone(G_GNUC_UNUSED void *id, void *data, G_GNUC_UNUSED void 
     return !listed;
 }
 
-static GString *class_patterns(ProbeRegistry *registry)
+void classes_watch(Classes *classes, const GString *patterns)
 {
-    LOCK_SCOPE(&registry->mutex);
+    classes->watched = patterns;
+}
+
+static GString *class_patterns(const Classes *classes)
+{
     GString *patterns = g_string_new(NULL);
+    if (classes->watched)
+        g_string_append_len(patterns, classes->watched->str, (gssize)classes->watched->len);
+    if (classes->hooks->methods)
+        patterns_append_classes(patterns, classes->hooks->methods);
+    ProbeRegistry *registry = classes->registry;
+    LOCK_SCOPE(&registry->mutex);
     for (guint i = 0; i < registry->sets->len; i++)
         if (((const ProbeSet *)registry->sets->pdata[i])->active)
             patterns_append_classes(patterns, ((const ProbeSet *)registry->sets->pdata[i])->spec.patterns);
@@ -180,7 +207,7 @@ static GString *class_patterns(ProbeRegistry *registry)
 
 bool classes_list(Classes *classes, bool *overflowed, GError **error)
 {
-    g_autoptr(GString) patterns = class_patterns(classes->registry);
+    g_autoptr(GString) patterns = class_patterns(classes);
     uint64_t left_out = 0;
     g_autoptr(GBytes) reply =
         agent_request(classes->agent_requests, REQUEST_LIST_CLASSES, &left_out, patterns->str, patterns->len, error);
@@ -225,7 +252,7 @@ static bool fetch(Classes *classes, Class *class)
     if (class->file)
         intrinsics_mark(class->file, class->name);
     else
-        note_class(classes->registry, class, error->message);
+        note_class(classes, class, error->message);
     return class->file != NULL;
 }
 
@@ -279,14 +306,14 @@ static void choose_keys(Classes *classes, const Class *class, uint32_t *keys)
     }
 }
 
-static void rewrite(Classes *classes, Class *class)
+static void add_probes(Classes *classes, Class *class)
 {
     LOCK_SCOPE(&classes->registry->mutex);
     guint count = class->file->methods->len;
     g_autofree uint32_t *keys = g_new0(uint32_t, count + 1);
     g_autofree const char **refusals = g_new0(const char *, count + 1);
     choose_keys(classes, class, keys);
-    class->planned = rewriter_add_probes(class->file, keys, refusals);
+    class->planned = probe_class_add_calls(class->file, keys, refusals);
     for (guint i = 0; i < count; i++) {
         g_autoptr(GPtrArray) sets = g_ptr_array_new();
         g_autofree char *name =
@@ -302,6 +329,18 @@ static void rewrite(Classes *classes, Class *class)
     }
 }
 
+/* Returns whether anything has been added. */
+static bool rewrite(Classes *classes, Class *class)
+{
+    add_probes(classes, class);
+    GBytes *hooked = class->is_given_up ? NULL : span_hooks_add(classes->hooks, class->id, class->file, class->planned);
+    if (hooked) {
+        g_bytes_unref(class->planned);
+        class->planned = hooked;
+    }
+    return hooked || class->keys->len > 0;
+}
+
 bool classes_plan(Classes *classes)
 {
     classes->over_limit = false;
@@ -313,9 +352,9 @@ bool classes_plan(Classes *classes)
         class->examined = true;
         g_array_set_size(class->keys, 0);
         g_clear_pointer(&class->planned, g_bytes_unref);
-        if (class->file || fetch(classes, class))
-            rewrite(classes, class);
-        class->plan = class->keys->len ? text_hash(0, class->keys->data, class->keys->len * sizeof(uint32_t)) | 1 : 0;
+        bool changes = (class->file || (is_wanted(classes, class) && fetch(classes, class))) && rewrite(classes, class);
+        class->plan =
+            changes ? text_hash(0, g_bytes_get_data(class->planned, NULL), g_bytes_get_size(class->planned)) | 1 : 0;
         if (!class->plan || class->plan == class->applied)
             g_clear_pointer(&class->planned, g_bytes_unref);
     }
@@ -374,4 +413,20 @@ bool classes_apply(Classes *classes, GError **error)
         g_ptr_array_add(changed, class);
     }
     return changed->len == 0 || change(classes, (Class **)changed->pdata, changed->len, error);
+}
+
+GArray *classes_named(const Classes *classes, const char *name)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GList) all = g_hash_table_get_values(classes->by_id);
+    for (const GList *link = all; link; link = link->next)
+        if (strcmp(((const Class *)link->data)->internal_name, name) == 0)
+            g_array_append_val(ids, ((const Class *)link->data)->id);
+    return ids;
+}
+
+const ClassFile *classes_original(Classes *classes, uint64_t id)
+{
+    Class *class = g_hash_table_lookup(classes->by_id, GSIZE_TO_POINTER(id));
+    return class && (class->file || fetch(classes, class)) ? class->file : NULL;
 }

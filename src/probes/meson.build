@@ -1,3 +1,3 @@
 sources += files(
-  'classes.c', 'intrinsics.c', 'patterns.c', 'probe_registry.c', 'prober.c',
+  'classes.c', 'follower.c', 'intrinsics.c', 'patterns.c', 'probe_registry.c', 'prober.c', 'span_hooks.c',
 )

@@ -67,3 +67,13 @@ bool patterns_name_class(const char *pattern, const char *class_name)
     g_autofree char *class_part = separator ? g_strndup(pattern, (size_t)(separator - pattern)) : NULL;
     return class_part && text_matches(class_part, class_name);
 }
+
+bool patterns_reach_class(char **patterns, const char *signature)
+{
+    g_autoptr(GString) classes = g_string_new(NULL);
+    patterns_append_classes(classes, patterns);
+    for (size_t at = 0; at < classes->len; at += strlen(classes->str + at) + 1)
+        if (text_matches(classes->str + at, signature))
+            return true;
+    return false;
+}

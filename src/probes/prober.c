@@ -13,10 +13,12 @@
 #include <string.h>
 
 #define DRAIN_PERIOD (100 * MILLISECOND)
+#define FOLLOWING_PERIOD (500 * MILLISECOND)
 #define BUDGET_PERIOD SECOND
 #define ENDED_SET_RETENTION MINUTE
 #define DEOPTIMISATION_WARNING \
-    "before JDK 25, the first probe makes a JVM discard nearly all compiled code, which slows it for some seconds; " \
+    "before JDK 25, the first probe or span hook makes a JVM discard nearly all compiled code, which slows it for " \
+    "some seconds; " \
     "the agent's load option `probes` prevents that"
 
 enum { SET_LIMIT = 32, FIRST_JDK_WITH_DEPENDENCIES = 25, LISTING_FRACTION = 50 };
@@ -28,6 +30,7 @@ struct Prober {
     bool modular;
     const char *archiving_flag;
     ProbeRegistry registry;
+    Follower *follower;
     GCond wakeup; /* with the registry's mutex, which also guards these: */
     bool is_woken, needs_removal;
 
@@ -36,7 +39,7 @@ struct Prober {
     GThread *thread;
     Usage usage;
     int64_t budget_checked_at, announcements, list_at;
-    bool closed, needs_warning;
+    bool closed, needs_warning, follows;
 };
 
 typedef ProbeRegistry LockedRegistry;
@@ -89,8 +92,10 @@ static void log_new_notes(const Prober *prober, ProbeSet *set)
 /* Every set gets the warning as a note, and the log gets it once. */
 static void warn_of_first_change(Prober *prober)
 {
+    const SpanHooks *hooks = follower_hooks(prober->follower);
     LOCK_SCOPE(&prober->registry.mutex);
-    if (!prober->needs_warning || g_hash_table_size(prober->registry.by_method) == 0)
+    if (!prober->needs_warning ||
+        g_hash_table_size(prober->registry.by_method) + g_hash_table_size(hooks->hooked) + hooks->has_methods == 0)
         return;
     prober->needs_warning = false;
     log_write(LOG_WARN, "JVM %d: " DEOPTIMISATION_WARNING, prober->pid);
@@ -215,17 +220,21 @@ static void begin(Prober *prober, ProbeSet *set)
     log_new_notes(prober, set);
 }
 
-static bool add(Prober *prober, const char *name, const ProbeSpec *spec, GError **error)
+static bool may_change_classes(const Prober *prober, GError **error)
 {
     if (prober->closed)
         return fail_with_code(error, PROBE_ERROR, PROBE_NO_AGENT, "the JVM is not attached");
-    /* The probes' class would get into the archive, and the probed classes would be left out. */
-    if (prober->archiving_flag)
-        return fail_with_code(error, PROBE_ERROR, PROBE_CONFLICT,
-                              "it records its classes for a CDS archive or an AOT cache (-XX:%s), which probes would "
-                              "spoil; probe a run that does not",
-                              prober->archiving_flag);
-    ProbeSet *set = admit(&prober->registry, name, spec, error);
+    /* Our classes would get into the archive, and the changed ones would be left out. */
+    return !prober->archiving_flag ||
+           fail_with_code(error, PROBE_ERROR, PROBE_CONFLICT,
+                          "it records its classes for a CDS archive or an AOT cache (-XX:%s), which probes and span "
+                          "hooks would spoil; use a run that does not",
+                          prober->archiving_flag);
+}
+
+static bool add(Prober *prober, const char *name, const ProbeSpec *spec, GError **error)
+{
+    ProbeSet *set = may_change_classes(prober, error) ? admit(&prober->registry, name, spec, error) : NULL;
     if (!set)
         return false;
     if (start(prober, error) && install(prober, set, error)) {
@@ -253,12 +262,22 @@ static bool check_sets(Prober *prober, int64_t now, int64_t *wake_at)
         if (set->forgotten || (!set->active && now - set->end > ENDED_SET_RETENTION))
             g_ptr_array_remove_index(registry->sets, i);
     }
+    return shrunk;
+}
+
+/* Returns whether any probe or listed method has to go. */
+static bool check_budget(Prober *prober, int64_t now)
+{
     int64_t elapsed = now - prober->budget_checked_at, budget = prober->settings->probe_budget;
     if (elapsed < BUDGET_PERIOD || !budget)
-        return shrunk;
+        return false;
     prober->budget_checked_at = now;
+    LOCK_SCOPE(&prober->registry.mutex);
+    if (prober->registry.sets->len == 0 && !follower_hooks(prober->follower)->methods)
+        return false;
     double allowed = usage_in_cores(&prober->usage, prober->proc) * (double)share_of(elapsed, budget, WHOLE_SHARE);
-    for (char *why; (why = probe_registry_enforce_budget(registry, elapsed, (int64_t)allowed)); g_free(why)) {
+    bool shrunk = follower_enforce_budget(prober->follower, (int64_t)allowed);
+    for (char *why; (why = probe_registry_enforce_budget(&prober->registry, elapsed, (int64_t)allowed)); g_free(why)) {
         log_write(LOG_WARN, "JVM %d: %s", prober->pid, why);
         shrunk = true;
     }
@@ -270,6 +289,8 @@ static void probe_new_classes(Prober *prober)
     bool overflowed = false;
     if (!list(prober, &overflowed, NULL))
         return;
+    if (follower_find_tracer(prober->follower))
+        classes_invalidate(prober->classes);
     bool whole = classes_plan(prober->classes) && !overflowed;
     warn_of_first_change(prober);
     classes_apply(prober->classes, NULL);
@@ -289,6 +310,20 @@ static void add_configured_probes(Prober *prober)
         log_write(LOG_WARN, "JVM %d: probes.methods: %s", prober->pid, error->message);
 }
 
+static void start_following(Prober *prober)
+{
+    LOCK_SCOPE(&prober->work);
+    g_autoptr(GError) error = NULL;
+    if (!settings_want_spans(prober->settings))
+        return;
+    prober->follows =
+        may_change_classes(prober, &error) && start(prober, &error) &&
+        follower_start(prober->follower, prober->agent_requests, prober->classes, prober->modular, &error);
+    prober->announcements = -1;
+    if (!prober->follows && !prober->closed)
+        follower_refuse(prober->follower, error->message);
+}
+
 /* Returns false once the prober is closed. */
 static bool do_periodic_work(Prober *prober, int64_t *wake_at)
 {
@@ -296,11 +331,15 @@ static bool do_periodic_work(Prober *prober, int64_t *wake_at)
     if (prober->closed)
         return false;
     int64_t now = clock_now();
-    *wake_at = now + HOUR;
-    if (check_sets(prober, now, wake_at))
+    *wake_at = now + (prober->follows ? FOLLOWING_PERIOD : HOUR);
+    bool shrunk = check_sets(prober, now, wake_at);
+    if (check_budget(prober, now) || shrunk)
         shrink(prober);
-    if (prober->registry.slots && prober->registry.slots[0].key != prober->announcements && now >= prober->list_at)
+    bool has_news = prober->registry.slots && prober->registry.slots[0].key != prober->announcements;
+    if ((has_news || follower_awaits_tracer(prober->follower)) && now >= prober->list_at)
         probe_new_classes(prober);
+    while (follower_review(prober->follower))
+        shrink(prober);
     return true;
 }
 
@@ -322,6 +361,7 @@ static void wait_until_woken(Prober *prober, int64_t deadline)
 static void *run_prober(void *context)
 {
     Prober *prober = context;
+    start_following(prober);
     add_configured_probes(prober);
     for (int64_t wake_at; do_periodic_work(prober, &wake_at);)
         wait_until_woken(prober, wake_at);
@@ -345,8 +385,9 @@ Prober *prober_create(const Settings *settings, AgentRequests *agent_requests, c
     probe_registry_init(&prober->registry);
     g_mutex_init(&prober->work);
     g_cond_init(&prober->wakeup);
-    prober->classes = classes_create(agent_requests, &prober->registry);
-    if (settings->probe_methods)
+    prober->follower = follower_create(settings, pid);
+    prober->classes = classes_create(agent_requests, &prober->registry, follower_hooks(prober->follower));
+    if (settings->probe_methods || settings_want_spans(settings))
         prober->thread = g_thread_try_new("prober", run_prober, prober, NULL);
     return prober;
 }
@@ -379,6 +420,7 @@ static void clear_prober(void *data)
 {
     Prober *prober = data;
     probe_registry_clear(&prober->registry);
+    follower_destroy(prober->follower);
     g_cond_clear(&prober->wakeup);
     g_mutex_clear(&prober->work);
 }
@@ -464,4 +506,9 @@ void prober_note_call(Prober *prober, uint32_t key, ProbedCall call)
 {
     LOCK_SCOPE(&prober->registry.mutex);
     probe_registry_note_call(&prober->registry, key, call);
+}
+
+SpansStatus prober_spans_status(Prober *prober)
+{
+    return follower_status(prober->follower);
 }

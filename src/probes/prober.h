@@ -1,15 +1,15 @@
-/* prober.h: adds and removes the probes of one JVM, for as long as this sidecar has its agent.
+/* prober.h: adds and removes the probes and span hooks of one JVM, for as long as this sidecar has its agent.
  * Ownership: it is reference-counted, so readers may hold it after prober_close(). It borrows the settings.
  * Threads: any. Adding and removing wait for the JVM, under a mutex that is taken before the probe registry's; the
- * other calls take only the registry's. Its own thread starts with the first probe. That probes classes that are
- * loaded later, ends sets whose time is over, and enforces probes.budget.
- * Memory: at most 32 sets. One that has ended is kept for a minute or two. */
+ * other calls take only the registry's. Its own thread starts with the first probe, or at once for spans. That probes
+ * classes that are loaded later, ends sets whose time is over, and enforces probes.budget. Memory: at most 32 sets. One
+ * that has ended is kept for a minute or two. */
 #pragma once
 #include "base/error.h"
 
 #include "attach/agent_requests.h"
 #include "config/settings.h"
-#include "probes/probe_registry.h"
+#include "probes/follower.h"
 
 #define SETTINGS_PROBES "settings" /* the name of the set that probes.methods makes */
 
@@ -40,3 +40,4 @@ void prober_note_call(Prober *prober, uint32_t key, ProbedCall call);
 ProbeSet *prober_copy_set(Prober *prober, const char *name); /* or NULL */
 GPtrArray *prober_copy_counts(Prober *prober);               /* every ProbeSet, without its flow */
 GArray *prober_copy_probes(Prober *prober);                  /* a ProbeResult for each method that is probed now */
+SpansStatus prober_spans_status(Prober *prober);

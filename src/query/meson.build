@@ -1,3 +1,3 @@
 sources += files(
-  'parameters.c', 'problem.c', 'profile_request.c', 'query.c',
+  'endpoints.c', 'parameters.c', 'problem.c', 'profile_request.c', 'query.c', 'request_filter.c',
 )

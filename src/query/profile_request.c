@@ -14,9 +14,10 @@ enum { DEEPEST = 65536, NARROWEST = 100, WIDEST = 100000, LOWEST_FRAME = 4, HIGH
 
 /* Go's clients may send gc and debug, which mean nothing here. */
 static const char *const known_names[] = {
-    "seconds", "from",    "to",      "base_from", "base_to", "scale",  "target",   "pid",    "collection", "format",
-    "value",   "threads", "include", "exclude",   "group",   "mode",   "native",   "simple", "signatures", "annotate",
-    "depth",   "title",   "reverse", "limit",     "width",   "height", "minwidth", "gc",     "debug",      NULL,
+    "seconds",    "from",     "to",       "base_from", "base_to",     "scale", "target", "pid",    "collection",
+    "format",     "value",    "threads",  "include",   "exclude",     "group", "mode",   "native", "simple",
+    "signatures", "annotate", "depth",    "title",     "reverse",     "limit", "width",  "height", "minwidth",
+    "gc",         "debug",    "trace_id", "span_id",   "slower_than", "ids",   NULL,
 };
 
 static bool check_names(const GArray *parameters, GError **error)
@@ -52,6 +53,8 @@ static bool parse_periods(Query *query, const GArray *parameters, int64_t now, G
         return fail(error, "seconds asks for the future, and from and to for the past; give one or the other");
     if (query->collection && (query->duration || query->range.given))
         return fail(error, "a collection has its own time; leave out seconds, from and to");
+    if (request_filter_is_given(&query->requests) && !query->duration && !query->collection)
+        query->range.given = true;
     if (!query->duration && !query->range.given &&
         !(profile_type_events(query->type) & (events_where(event_has_totals) | events_where(event_is_snapshot))))
         query->duration = USUAL_DURATION;
@@ -94,7 +97,7 @@ static bool parse_filters(Query *query, const GArray *parameters, GError **error
         if (patterns && type->events && !(profile_type_events(query->type) & type->events))
             return fail_for_lack_of_label(type, error);
     }
-    return true;
+    return request_filter_parse(&query->requests, parameters, error);
 }
 
 static bool parse_options(ProfileOptions *options, const GArray *parameters, GError **error)
@@ -145,11 +148,17 @@ static bool parse_output(ProfileRequest *request, const GArray *parameters, GErr
     for (const Format *format = formats; format->name; format++)
         g_ptr_array_add(names, (void *)(uintptr_t)format->name);
     g_ptr_array_add(names, NULL);
-    int format = 0;
-    if (!parameters_parse_choice(parameters, "format", (const char *const *)names->pdata, &format, error) ||
+    int format = 0, ids = IDS_ALL;
+    if (!parameters_parse_choice(parameters, "ids", CHOICES("none", "span", "all"), &ids, error) ||
+        !parameters_parse_choice(parameters, "format", (const char *const *)names->pdata, &format, error) ||
         !parameters_parse_choice(parameters, "value", values, &query->column, error))
         return false;
+    if (request_filter_is_given(&query->requests) &&
+        event_is_snapshot(column_event(&query->type->columns[query->column])))
+        return fail(error, "a snapshot is not kept for each request; filter it by endpoint");
     request->format = &formats[format];
+    query->is_for_people = request->format->is_prose;
+    query->options.ids = request->format->has_ids && !query->base.given ? (ShownIds)ids : IDS_NONE;
     query->options.with_times = request->format->needs_times;
     query->options.finest_period = request->format->needs_finest_period;
     query->options.exact_labels |= request->format->needs_times;

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "exporters/formats/report_text.h"
+#include "session/spans_advice.h"
 #include "store/cutting.h"
 
 static bool shows_snapshot(const Query *query)
@@ -52,9 +54,25 @@ static bool check_apart(const Profile *profile, const Query *query, GError **err
         span, base_span);
 }
 
-Profile *query_build_profile(const Query *query, GPtrArray *windows, GPtrArray *base_windows, Allowance *allowance,
-                             GError **error)
+static GPtrArray *keep_requests(const Query *query, GPtrArray *windows, Period period)
 {
+    if (!windows)
+        return NULL;
+    return request_filter_is_given(&query->requests) ? request_filter_apply(&query->requests, windows, period)
+                                                     : g_ptr_array_ref(windows);
+}
+
+Profile *query_build_profile(const Query *query, GPtrArray *all_windows, GPtrArray *all_base_windows,
+                             Allowance *allowance, GError **error)
+{
+    g_autoptr(GPtrArray) windows = keep_requests(query, all_windows, query->range);
+    g_autoptr(GPtrArray) base_windows = keep_requests(query, all_base_windows, query->base);
+    if (windows->len == 0 && request_filter_has_ids(&query->requests)) {
+        fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND,
+                       "no sample has that id. A request that is not slow may have had none, or history has let them "
+                       "go; a span's id must be that of the request's first span in this JVM");
+        return NULL;
+    }
     ProfileOptions options = query->options;
     options.allowance = allowance;
     g_autoptr(Profile) profile = profile_build(query->type, windows, options);
@@ -67,7 +85,10 @@ Profile *query_build_profile(const Query *query, GPtrArray *windows, GPtrArray *
                        "the event was not sampled in both periods, so they cannot be compared");
         return NULL;
     }
-    note_widening(profile, query, query->range, &profile->covered, "range");
+    if (request_filter_is_given(&query->requests))
+        request_filter_explain(&query->requests, all_windows, query->range, profile);
+    if (!request_filter_has_ids(&query->requests))
+        note_widening(profile, query, query->range, &profile->covered, "range");
     note_widening(profile, query, query->base, &profile->base, "base");
     return !query->base.given || check_apart(profile, query, error) ? g_steal_pointer(&profile) : NULL;
 }
@@ -90,4 +111,25 @@ void query_explain(Profile *profile, const GPtrArray *targets, EventSet chosen)
         events_hold(events, EVENT_CPU) ? target_precision_advice(profile->precision, switched_off) : NULL;
     if (advice)
         profile_comment(profile, "%s", advice);
+}
+
+void query_explain_spans(Profile *profile, const GPtrArray *targets, const Settings *settings)
+{
+    for (guint i = 0; i < targets->len; i++) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        SpansStatus spans = spans_advice(&status, settings);
+        if (*spans.message)
+            profile_comment(profile, "JVM %d: %s", status.resource->pid, spans.message);
+    }
+}
+
+bool query_check_requests(const RequestFilter *filter, const Settings *settings, GError **error)
+{
+    if (!settings_want_spans(settings))
+        return fail_with_code(error, QUERY_ERROR, QUERY_CONFLICT, "this sidecar follows no requests; " SPANS_CURE);
+    g_autofree char *slow = report_amount("nanoseconds", settings->slow_span);
+    return !filter->slower_than || filter->slower_than >= settings->slow_span ||
+           fail_with_code(error, QUERY_ERROR, QUERY_BAD,
+                          "slower_than must be at least spans.slow, which is %s: faster requests are only counted",
+                          slow);
 }

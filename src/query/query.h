@@ -5,11 +5,7 @@
 #pragma once
 #include "model/profile.h"
 #include "query/problem.h"
-
-typedef struct {
-    bool given;
-    int64_t from, to;
-} Period;
+#include "query/request_filter.h"
 
 typedef struct {
     const ProfileType *type;
@@ -20,6 +16,8 @@ typedef struct {
     Period range, base;
     Scaling scaling;
     const char *collection; /* or NULL */
+    RequestFilter requests;
+    bool is_for_people; /* so that it may give advice that takes some work */
 } Query;
 
 /* Adds to a window list the part of a window that answers for that period, if there is one. */
@@ -29,3 +27,7 @@ Profile *query_build_profile(const Query *query, GPtrArray *windows, GPtrArray *
                              GError **error);
 /* Adds what keeps the profile's events from being sampled in those JVMs, or from being exact. */
 void query_explain(Profile *profile, const GPtrArray *targets, EventSet chosen);
+/* Adds why their requests are not followed, if that is a surprise. */
+void query_explain_spans(Profile *profile, const GPtrArray *targets, const Settings *settings);
+/* For a query about requests: fails with a QueryProblem if the settings cannot answer it. */
+bool query_check_requests(const RequestFilter *filter, const Settings *settings, GError **error);

@@ -9,7 +9,8 @@
 
 enum { CLASS_FRAME_LIMIT = 4096, OS_THREAD_MONITOR_WAIT = 3, OS_THREAD_SLEEPING = 7 };
 
-static void add_sample(void *context, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids)
+static void add_sample(void *context, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids,
+                       OpenSpan *span)
 {
     Decoder *decoder = context;
     if (!events_hold(decoder->wanted, sample->event))
@@ -17,7 +18,7 @@ static void add_sample(void *context, int64_t since, int64_t time, const Sample 
     decoder->counts->samples[sample->event] += sample->taken;
     if (event_is_wait(sample->event))
         histogram_add(&decoder->counts->lock_waits, (uint64_t)sample->count, in_seconds(sample->weight));
-    recording_add(decoder->recording, since, time, sample, ids);
+    open_spans_record(decoder->spans, span, since, time, sample, ids);
 }
 
 void decoder_start(Decoder *decoder)
@@ -26,6 +27,7 @@ void decoder_start(Decoder *decoder)
     decoder->counts->lock_waits.bounds = wait_bounds;
     decoder->counts->lock_waits.bound_count = G_N_ELEMENTS(wait_bounds);
     decoder->wall = wall_clock_create(add_sample, decoder);
+    decoder->spans = open_spans_create(decoder->recording);
     decoder->live = live_heap_create();
     decoder->class_frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, frame_release_element);
 }
@@ -35,6 +37,7 @@ void decoder_finish(Decoder *decoder)
     if (!decoder->wall)
         return;
     wall_clock_destroy(decoder->wall);
+    open_spans_destroy(decoder->spans);
     live_heap_destroy(decoder->live);
     g_hash_table_unref(decoder->class_frames);
     label_reader_clear(&decoder->labels);
@@ -71,7 +74,7 @@ typedef struct {
     SampleRecord fixed;
     Capture capture;
     const char *class_name;
-    const uint8_t *labels;
+    const uint8_t *span, *labels;
 } ParsedSample;
 
 static bool parse_sample(const Decoder *decoder, const Record *record, ParsedSample *parsed)
@@ -82,7 +85,7 @@ static bool parse_sample(const Decoder *decoder, const Record *record, ParsedSam
     if (fixed->segments[0].bytes > room || fixed->segments[1].bytes > room || fixed->label_bytes > LABEL_AREA_LIMIT ||
         fixed->class_name_bytes > CLASS_NAME_LIMIT ||
         kernel_bytes + fixed->segments[0].bytes + fixed->segments[1].bytes + fixed->label_bytes +
-                fixed->class_name_bytes >
+                fixed->class_name_bytes + fixed->span_bytes >
             room)
         return false;
     Capture *capture = &parsed->capture;
@@ -100,7 +103,8 @@ static bool parse_sample(const Decoder *decoder, const Record *record, ParsedSam
     for (int i = 0; i < SEGMENT_COUNT; next += fixed->segments[i++].bytes)
         capture->segments[i] = (CopiedSegment){ fixed->segments[i].address, fixed->segments[i].bytes, next };
     parsed->class_name = (const char *)next;
-    parsed->labels = next + fixed->class_name_bytes;
+    parsed->span = next + fixed->class_name_bytes;
+    parsed->labels = parsed->span + fixed->span_bytes;
     return true;
 }
 
@@ -129,12 +133,17 @@ static StackId without_probe_frames(StackId held)
     return held;
 }
 
+static bool is_look(Event event)
+{
+    return event == EVENT_WALL || event == EVENT_SPANS;
+}
+
 static StackId find_stack(Decoder *decoder, const ParsedSample *parsed, Event event, int64_t time)
 {
     const SampleRecord *fixed = &parsed->fixed;
     if (fixed->flags & SAMPLE_UNSAMPLED)
         return stack_of_mark(MARK_UNSAMPLED);
-    if (event == EVENT_WALL && (fixed->flags & SAMPLE_IN_JAVA))
+    if (is_look(event) && (fixed->flags & SAMPLE_IN_JAVA))
         return NO_STACK;
     Frame *leaf = fixed->class_name_bytes ? class_frame(decoder, parsed->class_name, fixed->class_name_bytes) : NULL;
     WalkResult result = walker_walk(decoder->walker, &parsed->capture, leaf);
@@ -142,6 +151,84 @@ static StackId find_stack(Decoder *decoder, const ParsedSample *parsed, Event ev
     if (event == EVENT_CPU && result.in_compiled_code && events_hold(decoder->wanted, EVENT_CPU))
         recording_add_precision(decoder->recording, time, (Precision){ 1, result.in_older_code });
     return event == EVENT_CALLS ? without_probe_frames(result.stack) : result.stack;
+}
+
+static void tell_span(ToldSpan *told, const Record *record, int64_t time, const uint8_t *facts, const uint8_t *name,
+                      size_t name_bytes)
+{
+    memcpy(&told->facts, facts, sizeof told->facts);
+    told->name_bytes = MIN(name_bytes, sizeof told->name);
+    memcpy(told->name, name, told->name_bytes);
+    told->jvm_time = record->header.time;
+    told->time = time;
+}
+
+/* A sample, and all that its record tells of it. */
+typedef struct {
+    const SampleRecord *fixed;
+    int64_t time;
+    Sample sample;
+    SampleIds ids;
+    OpenSpan *span; /* or NULL, and then there is no sighting */
+    Sighting sighting;
+    bool is_watched;
+} Decoded;
+
+static void find_span(Decoder *decoder, const Record *record, const ParsedSample *parsed, Decoded *decoded)
+{
+    ToldSpan told;
+    if (parsed->fixed.span_bytes < sizeof told.facts)
+        return;
+    tell_span(&told, record, decoded->time, parsed->span, parsed->span + sizeof told.facts,
+              parsed->fixed.span_bytes - sizeof told.facts);
+    decoded->span = open_spans_note(decoder->spans, &told);
+    decoded->sighting = open_spans_sighting(decoded->span, &told);
+    decoded->is_watched = told.facts.flags & SPAN_IS_WATCHED;
+}
+
+static LabelSet with_state(LabelSet labels, ThreadState state)
+{
+    return label_set_with(labels, LABEL_THREAD_STATE, label_types[LABEL_THREAD_STATE].values[state]);
+}
+
+static bool gathers_wall_time(const Decoder *decoder, const Decoded *decoded)
+{
+    return open_span_gathers(decoded->span) && events_hold(decoder->wanted, EVENT_WALL);
+}
+
+static void take_look(Decoder *decoder, const Decoded *decoded)
+{
+    const Sample *sample = &decoded->sample;
+    ThreadState state = thread_state(decoder, decoded->fixed);
+    Sample place = { sample->stack, with_state(sample->labels, state) };
+    bool is_fine = sample->event == EVENT_SPANS;
+    if (!is_fine)
+        wall_clock_note_place(decoder->wall, decoded->fixed->thread_key, decoded->time, &place, &decoded->ids,
+                              decoded->span);
+    if (decoded->is_watched && gathers_wall_time(decoder, decoded))
+        request_profile_note_look(&decoded->span->profile, &decoded->sighting,
+                                  &(Look){ place.stack, place.labels, state != THREAD_RUNNABLE, is_fine,
+                                           is_fine ? sample->weight : decoder->wall_interval });
+    stack_release(place.labels);
+}
+
+static void take_sample(Decoder *decoder, const Decoded *decoded)
+{
+    Sample sample = decoded->sample;
+    sample_reckon_error(&sample);
+    Sample other = sample;
+    other.labels = event_is_wait(sample.event) ? waits_label(&sample) : NO_LABELS;
+    add_sample(decoder, decoded->time, decoded->time, other.labels ? &other : &sample, &decoded->ids, decoded->span);
+    stack_release(other.labels);
+    if (sample.event == EVENT_ALLOC) {
+        other.labels = label_set_join(sample.labels, open_span_endpoint(decoded->span));
+        live_heap_note_allocation(decoder->live, decoded->fixed->object_id, &other);
+        stack_release(other.labels);
+    } else if (sample.event == EVENT_CPU && gathers_wall_time(decoder, decoded)) {
+        other.labels = with_state(sample.labels, THREAD_RUNNABLE);
+        request_profile_note_running(&decoded->span->profile, &decoded->sighting, &other);
+        stack_release(other.labels);
+    }
 }
 
 static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
@@ -157,29 +244,44 @@ static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
     if (!events_hold(decoder->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
         return event;
     const KnownLabels *known = label_area_read(&decoder->labels, fixed->thread_key, parsed.labels, fixed->label_bytes);
-    Sample sample = { find_stack(decoder, &parsed, event, time), known->labels, (uint8_t)event, amount(fixed->count),
-                      amount(fixed->weight) };
-    SampleIds ids = known->ids;
-    ids.thread = fixed->tid;
-    if (event == EVENT_WALL) {
-        Sample place = { sample.stack,
-                         label_set_with(sample.labels, LABEL_THREAD_STATE,
-                                        label_types[LABEL_THREAD_STATE].values[thread_state(decoder, fixed)]) };
-        wall_clock_note_place(decoder->wall, fixed->thread_key, time, &place, &ids);
-        stack_release(place.labels);
-    } else {
-        sample_reckon_error(&sample);
-        Sample labelled = sample;
-        labelled.labels = event_is_wait(event) ? waits_label(&sample) : NO_LABELS;
-        add_sample(decoder, time, time, labelled.labels ? &labelled : &sample, &ids);
-        stack_release(labelled.labels);
-    }
-    if (event == EVENT_ALLOC)
-        live_heap_note_allocation(decoder->live, fixed->object_id, &sample);
+    Decoded decoded = { fixed,
+                        time,
+                        { find_stack(decoder, &parsed, event, time), known->labels, (uint8_t)event,
+                          amount(fixed->count), amount(fixed->weight) },
+                        { fixed->tid, known->ids.virtual_thread } };
+    find_span(decoder, record, &parsed, &decoded);
+    if (is_look(event))
+        take_look(decoder, &decoded);
+    else
+        take_sample(decoder, &decoded);
     if (in_java)
-        wall_clock_note_java_stack(decoder->wall, fixed->thread_key, time, sample.stack);
-    stack_release(sample.stack);
+        wall_clock_note_java_stack(decoder->wall, fixed->thread_key, time, decoded.sample.stack, decoded.span);
+    stack_release(decoded.sample.stack);
     return event;
+}
+
+static ToldSpan read_span_record(const Record *record, int64_t time)
+{
+    SpanRecord fixed;
+    ToldSpan told;
+    record_copy_fixed(record, &fixed, sizeof fixed);
+    tell_span(&told, record, time, (const uint8_t *)&fixed.facts, record->variable, record->header.variable_bytes);
+    return told;
+}
+
+void decoder_foresee_span_end(Decoder *decoder, const Record *record, int64_t time)
+{
+    ToldSpan told = read_span_record(record, time);
+    open_spans_foresee_end(decoder->spans, &told);
+}
+
+static void decode_span(Decoder *decoder, const Record *record, int64_t time)
+{
+    ToldSpan told = read_span_record(record, time);
+    if (record->header.type == RECORD_SPAN_END)
+        open_spans_note_end(decoder->spans, &told, events_hold(decoder->wanted, EVENT_WALL));
+    else
+        open_spans_note_leaving(decoder->spans, &told);
 }
 
 static void decode_tick(Decoder *decoder, const Record *record, int64_t time)
@@ -231,6 +333,10 @@ Event decode_record(Decoder *decoder, const Record *record, int64_t time)
     case RECORD_LIVE_OBJECTS:
         decode_live_objects(decoder, record, time);
         return EVENT_LIVE;
+    case RECORD_SPAN_END:
+    case RECORD_SPAN_LEFT:
+        decode_span(decoder, record, time);
+        return EVENT_SPANS;
     default:
         return NO_EVENT;
     }
@@ -266,11 +372,11 @@ void decoder_drops(Decoder *decoder, const FrameBufferControl *control, int64_t 
 {
     for (Source source = 0; source < SOURCE_LIMIT; source++) {
         Sample sample;
-        if (source == SOURCE_WALL || !take_drops(decoder, control, source, &sample))
+        if (source == SOURCE_WALL || source == SOURCE_SPANS || !take_drops(decoder, control, source, &sample))
             continue;
         sample.stack = stack_of_mark(MARK_DROPPED);
         sample_reckon_error(&sample);
-        add_sample(decoder, time, time, &sample, NULL);
+        add_sample(decoder, time, time, &sample, NULL, NULL);
         if (sample.event == EVENT_ALLOC)
             live_heap_note_allocation(decoder->live, 0, &sample);
         stack_release(sample.stack);

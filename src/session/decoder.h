@@ -1,5 +1,5 @@
 /* decoder.h: turns the agent's records into samples of a recording.
- * Ownership: it borrows what its owner sets, and owns the wall clock, the live heap and its caches.
+ * Ownership: it borrows what its owner sets, and owns the wall clock, the live heap, the open spans and its caches.
  * Threads: the JVM's.
  * Memory: 4,096 frames of classes and KNOWN_THREADS label sets; see also wall_clock.h and live_heap.h. */
 #pragma once
@@ -7,6 +7,7 @@
 #include "probes/prober.h"
 #include "session/label_area.h"
 #include "session/live_heap.h"
+#include "session/open_spans.h"
 #include "session/ring.h"
 #include "session/wall_clock.h"
 #include "store/recording.h"
@@ -30,9 +31,10 @@ typedef struct {
     Prober *prober;  /* or NULL */
     EventSet wanted; /* the agent also samples for the sake of other events */
     bool kernel_frames;
-    int64_t cpu_interval;
+    int64_t cpu_interval, wall_interval; /* the second is between two looks at one thread */
 
     WallClock *wall;
+    OpenSpans *spans;
     uint32_t thread_dump; /* the last that the agent answered */
     LiveHeap *live;
     int64_t live_since, swept_at;
@@ -45,6 +47,7 @@ void decoder_start(Decoder *decoder);
 void decoder_finish(Decoder *decoder);
 /* Returns the event that it was for, or NO_EVENT. */
 Event decode_record(Decoder *decoder, const Record *record, int64_t time);
+void decoder_foresee_span_end(Decoder *decoder, const Record *record, int64_t time);
 /* Before a batch, notes whether ticks found no room in the buffer; after it, books the other weight that found none. */
 void decoder_lost_ticks(Decoder *decoder, const FrameBufferControl *control);
 void decoder_drops(Decoder *decoder, const FrameBufferControl *control, int64_t time);

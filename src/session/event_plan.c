@@ -16,12 +16,12 @@ EventPlan event_plan_create(const Settings *settings)
 
 EventSet event_plan_for_window(const EventPlan *plan, bool rotate, uint64_t number)
 {
-    EventSet snapshots = plan->chosen & events_where(event_is_snapshot), turns[EVENT_LIMIT];
+    EventSet constant = plan->chosen & (events_where(event_is_snapshot) | EVENT_BIT(EVENT_SPANS)), turns[EVENT_LIMIT];
     uint64_t turn_count = 0;
     for (const NamedEvent *named = named_events(); named->name; named++)
-        if (named->events & plan->chosen & ~snapshots)
+        if (named->events & plan->chosen & ~constant)
             turns[turn_count++] = named->events;
-    return rotate && turn_count > 0 ? turns[number % turn_count] | snapshots : plan->chosen;
+    return rotate && turn_count > 0 ? turns[number % turn_count] | constant : plan->chosen;
 }
 
 void event_plan_configure(const EventPlan *plan, EventSet events, const int64_t periods[EVENT_LIMIT],

@@ -11,7 +11,7 @@ typedef struct {
 } EventPlan;
 
 EventPlan event_plan_create(const Settings *settings);
-/* The events of the window with that number. Snapshots are in all of them. */
+/* The events of the window with that number. Snapshots and spans are in all of them. */
 EventSet event_plan_for_window(const EventPlan *plan, bool rotate, uint64_t number);
 /* Fills in the sources' settings. */
 void event_plan_configure(const EventPlan *plan, EventSet events, const int64_t periods[EVENT_LIMIT],

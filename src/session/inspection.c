@@ -38,6 +38,21 @@ void inspection_locate_park(const Inspection *inspection, Configure *configure)
     configure->layout.park_offset = park.offset;
 }
 
+/* Generational ZGC keeps its marks below the address. On x86-64 the address starts after the one that is set. */
+void inspection_describe_references(const Inspection *inspection, Configure *configure)
+{
+    const Layout *layout = &inspection->vm->layout;
+    if (!present(layout->thread_running_handle) || present(layout->thread_running_id) ||
+        !vm_flag(inspection->memory, layout, "UseZGC").value ||
+        !vm_flag(inspection->memory, layout, "ZGenerational").value)
+        return;
+#ifdef __aarch64__
+    configure->layout.reference_shift = 16;
+#else
+    configure->layout.reference_marks = 0xf000;
+#endif
+}
+
 /* A memo is the last older compile id plus one. */
 uint64_t inspection_find_older_code(Inspection *inspection, uint64_t memo)
 {

@@ -16,6 +16,8 @@ JvmView *jvm_view_create(const Connection *connection, Memory *memory, const Lay
     view->counters = memory_word(memory, layout->perf_memory_start);
     view->counters_bytes = MIN(memory_word(memory, layout->perf_memory_end) - view->counters, COUNTERS_LIMIT);
     view->heap_limit = (double)memory_word(memory, vm_flag(memory, layout, "MaxHeapSize").address);
+    view->layout = *layout;
+    g_mutex_init(&view->search_mutex);
     return view;
 }
 
@@ -30,6 +32,7 @@ static void clear_view(void *data)
     descriptor_close(&view->memory);
     descriptor_close(&view->proc);
     descriptor_close(&view->root);
+    g_mutex_clear(&view->search_mutex);
 }
 
 void jvm_view_release(JvmView *view)

@@ -1,7 +1,7 @@
 /* jvm_view.h: what it takes to read a JVM's counters, /proc and cgroup from outside. It has descriptors of its own,
  * so it stays usable for as long as it is held.
  * Ownership: it is reference-counted, and closes its descriptors with the last hold.
- * Threads: any; it never changes. */
+ * Threads: any; only the search for a tracer changes, under its mutex. */
 #pragma once
 #include "attach/connection.h"
 #include "hotspot/layout.h"
@@ -10,6 +10,10 @@ typedef struct {
     int memory, proc, root;
     uint64_t counters, counters_bytes;
     double heap_limit;
+    Layout layout;
+    GMutex search_mutex;
+    int64_t search_at;
+    const char *tracer; /* see spans_advice.h */
 } JvmView;
 
 JvmView *jvm_view_create(const Connection *connection, Memory *memory, const Layout *layout);

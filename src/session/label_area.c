@@ -11,8 +11,6 @@ static const struct {
     size_t offset, bytes;
 } id_types[] = {
     { "thread.virtual_id", offsetof(SampleIds, virtual_thread), sizeof(uint64_t) },
-    { "trace_id", offsetof(SampleIds, trace), 2 * sizeof(uint64_t) },
-    { "span_id", offsetof(SampleIds, span), sizeof(uint64_t) },
 };
 
 /* NULL if it cannot be a label's value. */
@@ -39,8 +37,8 @@ static void read_label(KnownLabels *known, LabelHeader header, const uint8_t *ke
         return;
     }
     Label label = label_find(key);
-    /* The sidecar itself gives those that have a fixed set of values, and the internal ones. */
-    if (label == NO_LABEL || label_types[label].values || label_types[label].is_internal)
+    /* The sidecar itself gives those that have a fixed set of values, the internal ones, and the endpoint. */
+    if (label == NO_LABEL || label == LABEL_ENDPOINT || label_types[label].values || label_types[label].is_internal)
         return;
     g_autofree char *text = value_as_text(header, value);
     LabelSet before = known->labels;

@@ -14,6 +14,9 @@
 #define CHEAP_TICK (50 * MILLISECOND)
 #define LONGEST_LOCK_INTERVAL MINUTE
 
+/* From this level on, it is the listing of slow requests that costs, and so fewer count as slow. */
+enum { FULLY_LISTED_LEVELS = 6 };
+
 void rates_start(Rates *rates, const SessionContext *context, int pid, int proc)
 {
     *rates = (Rates){ .context = context,
@@ -110,4 +113,10 @@ Strides rates_choose(Rates *rates, EventSet usual, const RequestedRates *request
     rates->held |= (rates->held >> KNOB_LOCK & 1) << KNOB_WAIT_STRIDE;
     return (Strides){ rates->held >> KNOB_WALL & 1 ? 1 : strides.wall,
                       rates->held >> KNOB_LOCK & 1 ? 1 : strides.waits };
+}
+
+int64_t rates_slow_span(const Rates *rates)
+{
+    double level = rates->governor.levels[knob_of_event(EVENT_SPANS)];
+    return rates->context->settings->slow_span << MAX((int)level - FULLY_LISTED_LEVELS, 0);
 }

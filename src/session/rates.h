@@ -30,3 +30,4 @@ typedef struct {
 /* usual are the events that would be sampled without any request. */
 Strides rates_choose(Rates *rates, EventSet usual, const RequestedRates *requested, uint32_t threads,
                      int64_t periods[EVENT_LIMIT]);
+int64_t rates_slow_span(const Rates *rates); /* the duration from which a request is slow */

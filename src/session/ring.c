@@ -59,6 +59,27 @@ static bool find_parts(Record *record, const uint8_t *start, uint64_t bytes)
     return true;
 }
 
+static bool is_record(const Ring *ring, uint64_t position, uint64_t word)
+{
+    uint64_t state = word & CELL_STATE_MASK, bytes = word & ~CELL_STATE_MASK;
+    return state >= CELL_RESERVED && state <= CELL_SKIPPED && bytes > 0 &&
+           bytes <= ring->capacity - position % ring->capacity;
+}
+
+void ring_peek(const Ring *ring, RecordType type, RecordReader *read, void *context)
+{
+    for (uint64_t position = ring->tail, word; position < ring->tail + ring->capacity;
+         position += word & ~CELL_STATE_MASK) {
+        if (!is_record(ring, position, word = *cell_at(ring, position)))
+            return;
+        Record record;
+        if ((word & CELL_STATE_MASK) == CELL_COMMITTED &&
+            find_parts(&record, ring->cells + position % ring->capacity, word & ~CELL_STATE_MASK) &&
+            record.header.type == type && !read(&record, context))
+            return;
+    }
+}
+
 bool ring_drain(Ring *ring, RecordReader *read, void *context)
 {
     ring->control->reader_woken = 0;
@@ -67,8 +88,7 @@ bool ring_drain(Ring *ring, RecordReader *read, void *context)
         uint64_t word = *cell, state = word & CELL_STATE_MASK, bytes = word & ~CELL_STATE_MASK;
         if (state == CELL_FREE)
             return word == (position | CELL_FREE);
-        if (state < CELL_RESERVED || state > CELL_SKIPPED || bytes == 0 ||
-            bytes > ring->capacity - position % ring->capacity)
+        if (!is_record(ring, position, word))
             return false;
         if (state == CELL_COMMITTED) {
             Record record;

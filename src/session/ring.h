@@ -27,6 +27,8 @@ bool ring_map(Ring *ring, int fd, GError **error);
 void ring_unmap(Ring *ring);
 /* Returns false if the ring is damaged. */
 bool ring_drain(Ring *ring, RecordReader *read, void *context);
+/* Shows the records of that type that the next drain will find, and leaves them there. */
+void ring_peek(const Ring *ring, RecordType type, RecordReader *read, void *context);
 /* Lets an exiting JVM go once its last records have been read. Returns whether it is still waiting. */
 bool ring_answer_flush(Ring *ring);
 /* Copies the fixed part. What a damaged record lacks becomes zero. */

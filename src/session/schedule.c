@@ -17,9 +17,17 @@ static void close_window(Schedule *schedule)
     schedule->events &= events_where(event_is_snapshot);
     if (!window)
         return;
-    pusher_add_window(schedule->context->pusher, window);
+    g_queue_push_tail(&schedule->unpushed, window_hold(window));
     schedule->windows++;
     schedule->last_window_end = window->end;
+}
+
+void schedule_push(Schedule *schedule, int64_t settled_until)
+{
+    for (const Window *next; (next = g_queue_peek_head(&schedule->unpushed)) && next->end <= settled_until;) {
+        g_autoptr(Window) window = g_queue_pop_head(&schedule->unpushed);
+        pusher_add_window(schedule->context->pusher, window);
+    }
 }
 
 void schedule_change_phase(Schedule *schedule)
@@ -35,6 +43,7 @@ void schedule_change_phase(Schedule *schedule)
 void schedule_stop(Schedule *schedule)
 {
     close_window(schedule);
+    schedule_push(schedule, INT64_MAX);
     recording_stop(schedule->recording);
     schedule->phase_end = INT64_MAX;
 }

@@ -4,6 +4,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "session/endpoint_counts.h"
 #include "session/identity.h"
 #include "session/inspection.h"
 #include "session/live_heap.h"
@@ -23,6 +24,7 @@
 /* While classes come and go, the samples are read before each collection, unless those come closer than this. */
 #define COLLECTION_SPACING (5 * MILLISECOND)
 #define THRIFTY_COLLECTION_SPACING (200 * MILLISECOND)
+#define COUNTING_PERIOD (900 * MILLISECOND) /* or the next batch after that */
 #define JAVA_STACK_TIMEOUT SECOND
 #define START_TIMEOUT (2 * SECOND)
 /* A record from further ahead than this is nonsense, and must not block the ring. */
@@ -40,10 +42,12 @@ typedef struct {
     AgentLink link;
     Schedule schedule;
     ThreadDump dump;
+    EndpointCounts endpoints;
     TargetProgress progress;
     bool paused;
     bool left_record;      /* the last batch ended before one that was too new for it */
     int64_t drained_until; /* all records from before this have been read */
+    int64_t settled_until; /* and all samples from before this have their endpoints */
     int64_t batch_end, record_at;
     int64_t peak_in_window, peak_in_last_window;
 } Session;
@@ -78,13 +82,14 @@ static void want_events(Session *session)
     wanted.wait_stride = strides.waits;
     wanted.wall_stride = strides.wall;
     wanted.collection_spacing = (uint64_t)collection_spacing(session);
+    wanted.slow_span = (uint64_t)rates_slow_span(&session->rates);
     event_plan_configure(plan, events, progress->periods, &wanted);
     agent_link_configure(&session->link, &wanted);
 
     if (events_hold(decoder->wanted ^ events, EVENT_LIVE))
         decoder_forget_live(decoder);
-    wall_clock_set_interval(decoder->wall, session->drained_until,
-                            events_hold(events, EVENT_WALL) ? progress->periods[EVENT_WALL] * strides.wall : 0);
+    decoder->wall_interval = events_hold(events, EVENT_WALL) ? progress->periods[EVENT_WALL] * strides.wall : 0;
+    wall_clock_set_interval(decoder->wall, session->drained_until, decoder->wall_interval);
     decoder->wanted = events;
     decoder->kernel_frames |= plan->perf_clock || (events & events_where(event_is_perf));
     decoder->cpu_interval = progress->periods[EVENT_CPU];
@@ -93,10 +98,41 @@ static void want_events(Session *session)
     progress->wall_stride = strides.wall;
 }
 
+static int64_t time_of(const Session *session, const Record *record)
+{
+    return (int64_t)(record->header.time + (uint64_t)session->connection->clock_offset);
+}
+
+static bool foresee_span_end(const Record *record, void *context)
+{
+    Session *session = context;
+    decoder_foresee_span_end(&session->decoder, record, CLAMP(time_of(session, record), 1, session->batch_end + HOUR));
+    return true;
+}
+
+static void count_requests(Session *session, int64_t now)
+{
+    endpoint_counts_read(&session->endpoints, session->inspection.memory, session->ring.control, now,
+                         session->recording);
+}
+
+/* Returns the duration from which all requests have been listed. */
+static int64_t follow_requests(Session *session, int64_t until, bool at_edge)
+{
+    FrameBufferControl *control = session->ring.control;
+    if (at_edge || control->awaiting || until - session->endpoints.read_at >= COUNTING_PERIOD)
+        count_requests(session, until);
+    session->settled_until = open_spans_end_batch(session->decoder.spans, until);
+    if (!control->endpoints)
+        return 0;
+    uint64_t lost = atomic_exchange(&control->longest_lost_span, 0);
+    return (int64_t)MAX(session->link.configure.slow_span, MIN(lost, INT64_MAX / 2) + 1);
+}
+
 static bool read_record(const Record *record, void *context)
 {
     Session *session = context;
-    int64_t time = (int64_t)(record->header.time + (uint64_t)session->connection->clock_offset);
+    int64_t time = time_of(session, record);
     session->left_record = time >= session->batch_end && time - clock_now() < FUTURE_LIMIT;
     if (session->left_record)
         return false;
@@ -124,6 +160,8 @@ static bool drain(Session *session, int64_t until, bool at_edge)
     session->record_at = clock_now();
     session->left_record = false;
     decoder_lost_ticks(&session->decoder, session->ring.control);
+    if (session->ring.control->endpoints)
+        ring_peek(&session->ring, RECORD_SPAN_END, foresee_span_end, session);
     bool intact = ring_drain(&session->ring, read_record, session);
     decoder_drops(&session->decoder, session->ring.control, until - 1);
     if (at_edge)
@@ -134,7 +172,8 @@ static bool drain(Session *session, int64_t until, bool at_edge)
     double usage = (double)session->peak_in_window / (double)session->ring.capacity;
     int64_t periods[EVENT_LIMIT];
     agent_link_real_periods(&session->link, &session->progress, periods);
-    recording_advance(session->recording, until, (ActiveRates){ session->progress.on, periods, usage });
+    int64_t slow_from = follow_requests(session, until, at_edge);
+    recording_advance(session->recording, until, (ActiveRates){ session->progress.on, periods, usage, slow_from });
     session->drained_until = until;
     if (!intact)
         log_write(LOG_ERROR, "JVM %d: its frame buffer is damaged; starting again with a new one",
@@ -161,8 +200,10 @@ static void set_paused(Session *session, bool paused)
     session->paused = paused;
     if (paused) {
         wall_clock_flush(session->decoder.wall, session->drained_until);
+        count_requests(session, session->drained_until);
         end_phase(session, schedule_stop);
     } else {
+        count_requests(session, session->drained_until); /* those of the pause belong to no window */
         schedule_open_window(&session->schedule, session->drained_until);
     }
     target_set_state(session->target, paused ? TARGET_PAUSED : TARGET_PROFILING, REFUSAL_NONE, NULL);
@@ -209,6 +250,7 @@ static bool catch_up(Session *session, int64_t now)
             return false;
         if (session->drained_until >= session->schedule.phase_end)
             end_phase(session, schedule_change_phase);
+        schedule_push(&session->schedule, session->settled_until);
         if (at_edge)
             want_events(session);
     }
@@ -234,6 +276,7 @@ static int64_t next_wake(Session *session)
 static void hand_over(Session *session)
 {
     wall_clock_flush(session->decoder.wall, session->drained_until);
+    count_requests(session, session->drained_until);
     target_set_classes(session->target, session->decoder.live);
     session->progress.caught_up_at = session->drained_until;
 }
@@ -288,6 +331,7 @@ static void start_agent(Session *session)
     session->link.configure.layout.debug_flag = inspection->debug_flag;
     session->link.configure.layout.unloaded_classes = inspection->vm->changes.unloaded_classes;
     inspection_locate_park(inspection, &session->link.configure);
+    inspection_describe_references(inspection, &session->link.configure);
     session->drained_until = whole_milliseconds(clock_now());
     schedule_open_window(&session->schedule, session->drained_until);
     want_events(session);
@@ -376,6 +420,7 @@ bool session_run(const SessionContext *context, Target *target, const Launch *la
         attend(session);
     }
     decoder_finish(&session->decoder);
+    endpoint_counts_clear(&session->endpoints);
     ring_unmap(&session->ring);
     inspection_close(&session->inspection);
     return opened;

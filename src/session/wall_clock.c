@@ -9,16 +9,21 @@ typedef struct {
 } Stay;
 
 typedef struct {
-    uint32_t key, java_key; /* the second is that of java_stack, which may come before a new thread's first look */
+    StackId stack;
+    OpenSpan *span;
+} Place;
+
+typedef struct {
+    uint32_t key, java_key; /* the second is that of java, which may come before a new thread's first look */
     uint8_t mark;
-    StackId stack, java_stack;
+    Place told, java;             /* the second is its last CPU sample */
     LabelSet labels, java_labels; /* the second as of when it was last in Java code */
     SampleIds ids;
     int64_t java_stack_time;
     bool staying, awaits_stack, newly_told;
-    Stay stay;          /* the present one; its ticks are those before it */
-    StackId stay_stack; /* of a thread in Java code, once it has one */
-    GArray *awaiting;   /* of Stay: those in Java code that have ended, and wait for the next CPU sample; or NULL */
+    Stay stay;        /* the present one; its ticks are those before it */
+    Place stay_place; /* of a thread in Java code, once it has one */
+    GArray *awaiting; /* of Stay: those in Java code that have ended, and wait for the next CPU sample; or NULL */
 } WallThread;
 
 /* A tick only compares its marks with these, and so costs next to nothing for a thread that stays where it is. */
@@ -38,14 +43,20 @@ struct WallClock {
     bool awaited;          /* whether any thread may be waiting for its next CPU sample */
 };
 
+static void place_replace(Place *held, Place place)
+{
+    stack_replace(&held->stack, place.stack);
+    open_span_replace(&held->span, place.span);
+}
+
 static void clear_thread(void *element)
 {
     WallThread *thread = element;
     stack_release(thread->labels);
     stack_release(thread->java_labels);
-    stack_release(thread->stack);
-    stack_release(thread->java_stack);
-    stack_release(thread->stay_stack);
+    place_replace(&thread->told, (Place){ 0 });
+    place_replace(&thread->java, (Place){ 0 });
+    place_replace(&thread->stay_place, (Place){ 0 });
     g_clear_pointer(&thread->awaiting, g_array_unref);
     *thread = (WallThread){ 0 };
 }
@@ -81,33 +92,31 @@ static WallThread *thread_at(const WallClock *wall, uint32_t slot)
     return &g_array_index(wall->threads, WallThread, slot);
 }
 
-static StackId java_stack_of(const WallClock *wall, const WallThread *thread)
+static Place java_place_of(const WallClock *wall, const WallThread *thread)
 {
-    return thread->java_stack && thread->java_key == thread->key ? thread->java_stack : wall->unsampled;
+    return thread->java.stack && thread->java_key == thread->key ? thread->java : (Place){ wall->unsampled };
 }
 
 static bool is_in_java(const WallThread *thread)
 {
-    return thread->mark == TICK_AS_TOLD && !thread->stack;
+    return thread->mark == TICK_AS_TOLD && !thread->told.stack;
 }
 
-static void hand_over(const WallClock *wall, const WallThread *thread, Stay stay, Sample sample)
+static void hand_over(const WallClock *wall, const WallThread *thread, Stay stay, Place place, LabelSet labels)
 {
-    sample.event = EVENT_WALL;
-    sample.count = stay.ticks;
-    sample.weight = stay.until - stay.since;
+    Sample sample = { place.stack, labels, EVENT_WALL, stay.ticks, stay.until - stay.since };
     sample_reckon_stay(&sample, stay.continues ? 0 : wall->interval);
-    wall->sink(wall->context, stay.since, stay.until - MILLISECOND, &sample, &thread->ids);
+    wall->sink(wall->context, stay.since, stay.until - MILLISECOND, &sample, &thread->ids, place.span);
 }
 
 static void stop_waiting(const WallClock *wall, WallThread *thread)
 {
-    StackId stack = java_stack_of(wall, thread);
+    Place place = java_place_of(wall, thread);
     for (guint i = 0; thread->awaiting && i < thread->awaiting->len; i++)
-        hand_over(wall, thread, g_array_index(thread->awaiting, Stay, i), (Sample){ stack, thread->java_labels });
+        hand_over(wall, thread, g_array_index(thread->awaiting, Stay, i), place, thread->java_labels);
     g_clear_pointer(&thread->awaiting, g_array_unref);
     if (thread->awaits_stack)
-        stack_replace(&thread->stay_stack, stack);
+        place_replace(&thread->stay_place, place);
     thread->awaits_stack = false;
 }
 
@@ -130,11 +139,11 @@ static void end_stay(WallClock *wall, WallThread *thread)
     if (!has_length)
         return;
     if (thread->mark == TICK_DROPPED) {
-        hand_over(wall, thread, stay, (Sample){ wall->dropped });
-    } else if (thread->stack) {
-        hand_over(wall, thread, stay, (Sample){ thread->stack, thread->labels });
+        hand_over(wall, thread, stay, (Place){ wall->dropped }, NO_LABELS);
+    } else if (thread->told.stack) {
+        hand_over(wall, thread, stay, thread->told, thread->labels);
     } else if (!thread->awaits_stack) {
-        hand_over(wall, thread, stay, (Sample){ thread->stay_stack, thread->java_labels });
+        hand_over(wall, thread, stay, thread->stay_place, thread->java_labels);
     } else {
         thread->awaiting = thread->awaiting ? thread->awaiting : g_array_new(FALSE, FALSE, sizeof(Stay));
         g_array_append_val(thread->awaiting, stay);
@@ -169,7 +178,7 @@ static void choose_java_stack(WallClock *wall, WallThread *thread, bool is_near)
 {
     thread->awaits_stack = !is_near;
     wall->awaited |= !is_near;
-    stack_replace(&thread->stay_stack, is_near ? thread->java_stack : NO_STACK);
+    place_replace(&thread->stay_place, is_near ? thread->java : (Place){ 0 });
 }
 
 static WallThread *find_thread(WallClock *wall, uint32_t key)
@@ -181,7 +190,7 @@ static WallThread *find_thread(WallClock *wall, uint32_t key)
         stop_waiting(wall, thread);
         WallThread next = { key, key };
         if (thread->java_key == key) {
-            next.java_stack = stack_hold(thread->java_stack);
+            place_replace(&next.java, thread->java);
             next.java_stack_time = thread->java_stack_time;
         }
         clear_thread(thread);
@@ -191,7 +200,8 @@ static WallThread *find_thread(WallClock *wall, uint32_t key)
     return thread;
 }
 
-void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *told, const SampleIds *ids)
+void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *told, const SampleIds *ids,
+                           OpenSpan *span)
 {
     move_to(wall, time);
     WallThread *thread = find_thread(wall, thread_key);
@@ -201,7 +211,7 @@ void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, c
         stop_waiting(wall, thread);
         stack_replace(&thread->java_labels, told->labels);
     }
-    stack_replace(&thread->stack, told->stack);
+    place_replace(&thread->told, (Place){ told->stack, span });
     stack_replace(&thread->labels, told->labels);
     thread->ids = *ids;
     thread->newly_told = true;
@@ -211,7 +221,7 @@ void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, c
     wall->standings->data[thread_key_slot(thread_key) % THREAD_SLOT_LIMIT] = NEEDS_A_LOOK;
 }
 
-void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack)
+void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack, OpenSpan *span)
 {
     move_to(wall, time);
     /* The slot's last thread stays until a tick misses it, just as its time began only when a tick saw it. */
@@ -219,7 +229,7 @@ void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t ti
     if (thread->java_key != thread_key)
         stop_waiting(wall, thread);
     thread->java_key = thread_key;
-    stack_replace(&thread->java_stack, stack);
+    place_replace(&thread->java, (Place){ stack, span });
     thread->java_stack_time = time;
     stop_waiting(wall, thread);
 }
@@ -236,7 +246,7 @@ static void look_at(WallClock *wall, uint32_t slot, uint8_t mark, const Tick *ti
         begin_stay(wall, thread, false);
     }
     choose_java_stack(wall, thread,
-                      !is_in_java(thread) || (thread->java_stack && thread->java_key == thread->key &&
+                      !is_in_java(thread) || (thread->java.stack && thread->java_key == thread->key &&
                                               tick->time - thread->java_stack_time <= tick->cpu_interval));
     wall->standings->data[slot] = mark == TICK_DROPPED || is_in_java(thread) ? NEEDS_A_LOOK : mark;
 }
@@ -325,11 +335,13 @@ SampleSet *wall_clock_snapshot(const WallClock *wall)
     Tally sum = { 0 };
     for (uint32_t slot = 0; slot < wall->threads->len; slot++) {
         const WallThread *thread = thread_at(wall, slot);
-        StackId stack = thread->stack ? thread->stack : java_stack_of(wall, thread);
+        Place place = thread->told.stack ? thread->told : java_place_of(wall, thread);
+        LabelSet labels = label_set_join(thread->labels, open_span_endpoint(place.span));
         if (thread->mark == TICK_AS_TOLD)
-            tally_add(&sum, &(Sample){ stack, thread->labels, EVENT_THREADS, 1, 1, .taken = 1 });
+            tally_add(&sum, &(Sample){ place.stack, labels, EVENT_THREADS, 1, 1, .taken = 1 });
         else if (thread->mark == TICK_DROPPED)
             tally_add(&sum, &(Sample){ wall->dropped, NO_LABELS, EVENT_THREADS, 1, 1 });
+        stack_release(labels);
     }
     return tally_take(&sum);
 }

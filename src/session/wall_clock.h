@@ -1,17 +1,17 @@
 /* wall_clock.h: where each thread is, and for how long. A tick is one look at the threads, and a stay is the time
  * from the tick that saw a thread in one place to the tick that sees it elsewhere. So a thread's stays fill its time
- * exactly. The agent reports a place only when it changes. For a thread in Java code, the place is the stack of its
- * nearest CPU sample.
- * Ownership: it holds the stacks and labels of the threads' places. The sink borrows each sample.
+ * exactly. The agent reports a place only when it changes. For a thread in Java code, the place is the stack and
+ * the span of its nearest CPU sample.
+ * Ownership: it holds the stacks, labels and spans of the threads' places. The sink borrows each sample.
  * Threads: the JVM's.
  * Memory: an entry for each of the agent's thread slots, and the stays that wait a second or so for a CPU sample. */
 #pragma once
-#include "model/tally.h"
-#include "model/timed_samples.h"
+#include "session/open_span.h"
 
 typedef struct WallClock WallClock;
 /* The sample stands for the milliseconds from since to time, both included. */
-typedef void SampleSink(void *context, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids);
+typedef void SampleSink(void *context, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids,
+                        OpenSpan *span);
 
 typedef struct {
     int64_t time;
@@ -25,10 +25,10 @@ WallClock *wall_clock_create(SampleSink *sink, void *context);
 void wall_clock_destroy(WallClock *wall);
 /* The interval is that between two looks at one thread. With an interval of 0, time is not counted from then on. */
 void wall_clock_set_interval(WallClock *wall, int64_t time, int64_t interval);
-/* place.stack is NO_STACK for a thread in Java code. */
+/* place.stack is NO_STACK for a thread in Java code. Spans may be NULL. */
 void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *place,
-                           const SampleIds *ids);
-void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack);
+                           const SampleIds *ids, OpenSpan *span);
+void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack, OpenSpan *span);
 /* Returns whether it counts: of the ticks that share out the threads only one does, and ticks in one
  * millisecond count once. */
 bool wall_clock_tick(WallClock *wall, const Tick *tick);

@@ -11,6 +11,8 @@ enum {
     WINDOW_BYTES = sizeof(Window) + 128,
     /* When memory is short, timed samples are dropped first, until they take only this fraction of it. */
     TIMED_FRACTION = 8,
+    /* Slow requests go last, but only within this fraction, or they would crowd out all else. */
+    SLOW_FRACTION = 4,
     FEWEST_ROWS = 160,
     RECENT_PRIVILEGE = 4,
     OLD_HEAP_ROWS = 128,
@@ -41,6 +43,7 @@ static Window *keep(Window *window)
 {
     sample_set_keep(window->samples);
     timed_samples_keep(window->timed);
+    slow_requests_keep(&window->slow);
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_keep(window->snapshots[kind]);
     return window;
@@ -51,6 +54,7 @@ static void let_go(void *kept)
     Window *window = kept;
     sample_set_unkeep(window->samples);
     timed_samples_unkeep(window->timed);
+    slow_requests_unkeep(&window->slow);
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_unkeep(window->snapshots[kind]);
     window_release(window);
@@ -129,7 +133,7 @@ static bool merge_tier(History *history, const Tier *tier, int64_t now)
 
 static size_t memory_used(const History *history)
 {
-    return samples_kept_memory() + history->window_count * WINDOW_BYTES;
+    return samples_kept_memory() + slow_requests_kept_overhead() + history->window_count * WINDOW_BYTES;
 }
 
 static Window *window_at(const GPtrArray *windows, guint index)
@@ -217,6 +221,21 @@ static bool coarsen_largest(History *history, int64_t now)
     return gained;
 }
 
+static bool drop_faster_requests(GPtrArray *windows, int64_t now)
+{
+    guint largest = 0;
+    size_t highest = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        const Window *window = window_at(windows, i);
+        size_t score = window->slow.bytes * (now - window->end > tiers[0].age ? RECENT_PRIVILEGE : 1);
+        largest = score > highest ? i : largest;
+        highest = MAX(score, highest);
+    }
+    if (highest > 0)
+        replace_window(windows, largest, window_without_faster_requests(window_at(windows, largest)));
+    return highest > 0;
+}
+
 static bool merge_early(History *history, int64_t now)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(tiers_of_need); i++)
@@ -229,6 +248,7 @@ static bool make_room(History *history, int64_t now)
 {
     GPtrArray *windows = history->windows;
     if ((timed_samples_kept_memory() > history->memory / TIMED_FRACTION && drop_oldest_timed_samples(windows)) ||
+        (slow_requests_kept_memory() > history->memory / SLOW_FRACTION && drop_faster_requests(windows, now)) ||
         coarsen_largest(history, now) || drop_oldest_timed_samples(windows) || merge_early(history, now))
         return true;
     if (windows->len > 1)

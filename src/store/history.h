@@ -4,8 +4,8 @@
  * Threads: any. Its mutex is taken after a recording's. Merging and thinning are done without it, so they delay no
  * reader and no JVM's thread that closes a window.
  * Memory: history.memory, for these windows, the open ones and the totals together. Past that, trimming takes away
- * timed samples, then detail, then merges early, and only then drops the oldest. What only readers hold does not
- * count. */
+ * timed samples, then detail, then merges early, and only then drops the oldest. Slow requests keep their profiles
+ * through all of that, unless they take more than a quarter. What only readers hold does not count. */
 #pragma once
 #include "model/window.h"
 

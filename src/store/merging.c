@@ -19,6 +19,7 @@ Window *window_merge(Window *const *windows, size_t count)
         merged->buffer_usage = MAX(merged->buffer_usage, window->buffer_usage);
         merged->detail = MAX(merged->detail, window->detail);
         tally_add_set(&sum, window->samples);
+        slow_requests_add_all(&merged->slow, &window->slow);
         jvm_events_add_all(&merged->jvm_events, window->jvm_events);
         for (Event kind = 0; kind < EVENT_LIMIT; kind++)
             if (window->snapshots[kind])
@@ -53,5 +54,7 @@ Window *window_merge_within(Window *const *windows, size_t count, size_t rows)
         merged->samples = sample_set_thin(whole, rows);
         merged->detail = DETAIL_THINNED;
     }
+    while (merged->slow.bytes > rows * sizeof(Sample))
+        slow_requests_drop_faster_half(&merged->slow);
     return merged;
 }

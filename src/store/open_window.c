@@ -68,12 +68,13 @@ static void log_timed_sample(OpenWindow *open, TimedSample entry, int64_t time, 
 
 static bool is_too_large(const OpenWindow *open)
 {
+    size_t rows = open->tally.length - open->tally.exact_rows;
     if (open->tally.kept)
-        return open->tally.length >= MAX(open->memory / BYTES_FOR_A_ROW, LEAST_ROW_LIMIT);
+        return rows >= MAX(open->memory / BYTES_FOR_A_ROW, LEAST_ROW_LIMIT);
     /* Stacks cost nothing while history has them too. */
     int64_t own_stacks = (int64_t)stacks_memory() - (int64_t)stacks_kept_memory() - (int64_t)shapers_memory();
-    return open->tally.length >= FEWEST_ROWS &&
-           (open->tally.length * sizeof(Sample) > share_of_memory(open) || own_stacks > (int64_t)(open->memory / 2));
+    return rows >= FEWEST_ROWS &&
+           (rows * sizeof(Sample) > share_of_memory(open) || own_stacks > (int64_t)(open->memory / 2));
 }
 
 static void thin(OpenWindow *open)
@@ -128,6 +129,17 @@ void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample
         thin(open);
 }
 
+void open_window_add_slow_request(OpenWindow *open, SlowRequest *request)
+{
+    SlowRequests *slow = &open->window->slow;
+    if (request->duration >= open->slow_from)
+        slow_requests_add(slow, request);
+    while (slow->bytes > share_of_memory(open) / 2) {
+        slow_requests_drop_faster_half(slow);
+        open->slow_from = slow->complete_from;
+    }
+}
+
 void open_window_add_tick(OpenWindow *open, int64_t time)
 {
     if (events_hold(open->requested.events, EVENT_WALL))
@@ -141,6 +153,7 @@ void open_window_advance(OpenWindow *open, int64_t now, ActiveRates active)
     if (open->done || passed <= 0)
         return;
     window->buffer_usage = MAX(window->buffer_usage, active.buffer_usage);
+    window->slow.complete_from = MAX(window->slow.complete_from, active.slow_from);
     for (Event event = 0; event < EVENT_LIMIT; event++) {
         int64_t interval = events_hold(active.on & open->requested.events, event) ? MAX(active.periods[event], 1) : 0;
         if (interval != open->intervals[event])

@@ -2,7 +2,8 @@
  * reader asked for.
  * Ownership: it holds the stacks of its samples. Finishing it turns it into a Window.
  * Threads: any, under its recording's mutex.
- * Memory: it gives up its timed samples, and then thins its rows, to stay within its share of history.memory. */
+ * Memory: it gives up its timed samples, and then thins its rows, to stay within its share of history.memory. Of too
+ * many slow requests it keeps the slowest. */
 #pragma once
 #include "model/window.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     EventSet on;
     const int64_t *periods;
     double buffer_usage;
+    int64_t slow_from; /* as SlowRequests.complete_from */
 } ActiveRates;
 
 typedef struct {
@@ -28,6 +30,7 @@ typedef struct {
     int64_t intervals[EVENT_LIMIT]; /* as last logged */
     RequestedRates requested;
     int64_t end;
+    int64_t slow_from; /* once it has had to drop slow requests, it takes no faster ones */
     size_t memory;
     bool done;
 } OpenWindow;
@@ -41,5 +44,6 @@ Window *open_window_finish(OpenWindow *open); /* frees it */
 bool open_window_covers(const OpenWindow *open, int64_t time);
 /* The sample stands for the milliseconds from since to time, both included. */
 void open_window_add(OpenWindow *open, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids);
+void open_window_add_slow_request(OpenWindow *open, SlowRequest *request);
 void open_window_add_tick(OpenWindow *open, int64_t time);
 void open_window_advance(OpenWindow *open, int64_t now, ActiveRates active);

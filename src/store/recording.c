@@ -119,11 +119,28 @@ void recording_add(Recording *recording, int64_t since, int64_t time, const Samp
     LOCK_SCOPE(&recording->mutex);
     if (recording->open)
         open_window_add(recording->open, since, time, sample, ids);
-    if (events_hold(recording->totalled, sample->event) && recording->pinned)
-        add_to_totals(recording, *sample);
     for (guint i = 0; i < recording->reader_windows->len; i++)
         if (open_window_covers(recording->reader_windows->pdata[i], time))
             open_window_add(recording->reader_windows->pdata[i], since, time, sample, ids);
+}
+
+void recording_add_to_totals(Recording *recording, const Sample *sample)
+{
+    if (!events_hold(recording->totalled, sample->event))
+        return;
+    LOCK_SCOPE(&recording->mutex);
+    if (recording->pinned)
+        add_to_totals(recording, *sample);
+}
+
+void recording_add_slow_request(Recording *recording, SlowRequest *request)
+{
+    LOCK_SCOPE(&recording->mutex);
+    if (recording->open)
+        open_window_add_slow_request(recording->open, request);
+    for (guint i = 0; i < recording->reader_windows->len; i++)
+        if (open_window_covers(recording->reader_windows->pdata[i], request->start + request->duration))
+            open_window_add_slow_request(recording->reader_windows->pdata[i], request);
 }
 
 void recording_add_tick(Recording *recording, int64_t time)

@@ -21,8 +21,10 @@ void recording_open_window(Recording *recording, int64_t start, EventSet events)
 /* At the last advance. It goes into history in the same step, so that a reader finds it in one or the other.
  * Returns it too; NULL if none is open, or it has no length. */
 Window *recording_close_window(Recording *recording, History *history);
-/* The sample stands for the milliseconds from since to time, both included. */
+/* To the windows. The sample stands for the milliseconds from since to time, both included. */
 void recording_add(Recording *recording, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids);
+void recording_add_to_totals(Recording *recording, const Sample *sample); /* a label there is never revised */
+void recording_add_slow_request(Recording *recording, SlowRequest *request);
 void recording_add_tick(Recording *recording, int64_t time);
 void recording_add_precision(Recording *recording, int64_t time, Precision precision);
 void recording_set_snapshot(Recording *recording, Event kind, SampleSet *set);

@@ -92,7 +92,8 @@ SampleSet *sample_set_thin(const SampleSet *set, size_t rows)
     for (size_t first = 0, end = 0; first < set->length; first = end) {
         while (end < set->length && sorted[end].event == sorted[first].event)
             end++;
-        add_event(&thin, sorted + first, end - first, MAX((end - first) * rows / set->length, FEWEST_ROWS_OF_AN_EVENT));
+        size_t kept = sorted[first].event == EVENT_SPANS ? end - first : (end - first) * rows / set->length;
+        add_event(&thin, sorted + first, end - first, MAX(kept, FEWEST_ROWS_OF_AN_EVENT));
     }
     return tally_take(&thin);
 }

@@ -14,6 +14,7 @@ typedef struct {
     Event events[EVENT_LIMIT];
     GPtrArray *frames;
     GArray *stacks, *label_sets; /* each begins with none */
+    GArray *rows;                /* for each stored sample before the snapshots, its row */
 } WindowReader;
 
 static bool is_text(const char *text)
@@ -136,8 +137,10 @@ static bool read_samples(WindowReader *reader)
         fine = read_sample(reader, reader->stored->samples[i], &sample);
         if (fine && event_is_snapshot(sample.event))
             tally_add(&tallies[sample.event], &sample);
-        else if (fine)
-            fine = tally_add(&tallies[EVENT_LIMIT], &sample) == i; /* timed samples name it by its position */
+        else if (fine) /* timed samples name it by its position */
+            fine =
+                g_array_append_vals(reader->rows, &(uint32_t){ tally_add(&tallies[EVENT_LIMIT], &sample) }, 1)->len ==
+                i + 1;
     }
     reader->window->samples = tally_take(&tallies[EVENT_LIMIT]);
     for (size_t i = 0; i < reader->stored->n_events; i++) {
@@ -158,8 +161,10 @@ static bool read_timed_samples(WindowReader *reader)
         bool is_interval = stored->kind == TIMED_INTERVAL;
         fine = stored->weight >= 0 &&
                (stored->kind == TIMED_TICK || (is_interval && stored->row < reader->stored->n_events) ||
-                (stored->kind == TIMED_SAMPLE && stored->row < reader->window->samples->length));
-        uint32_t row = fine && is_interval ? reader->events[stored->row] : stored->row;
+                (stored->kind == TIMED_SAMPLE && stored->row < reader->rows->len));
+        uint32_t row = !fine || stored->kind == TIMED_TICK ? 0
+                       : is_interval                       ? reader->events[stored->row]
+                                                           : g_array_index(reader->rows, uint32_t, stored->row);
         timed_log_add(
             &log,
             (TimedSample){ row & TIMED_ROW_MASK, stored->kind & 3U, stored->after_start, .count = stored->span_or_count,
@@ -188,6 +193,38 @@ static bool read_jvm_events(WindowReader *reader)
     return true;
 }
 
+static bool read_slow_request(WindowReader *reader, const Stored__SlowRequest *stored)
+{
+    if (stored->endpoint >= reader->label_sets->len || stored->after_start_nanos < -LONGEST_WINDOW ||
+        stored->after_start_nanos > LONGEST_WINDOW || !is_within(stored->duration_nanos, LONGEST_WINDOW))
+        return false;
+    Tally tally = { 0 };
+    bool fine = true;
+    for (size_t i = 0; fine && i < stored->n_samples; i++) {
+        Sample sample;
+        if ((fine = read_sample(reader, stored->samples[i], &sample)))
+            tally_add(&tally, &sample);
+    }
+    g_autoptr(SlowRequest) request =
+        slow_request_create(&(SlowRequest){ { stored->trace_high, stored->trace_low },
+                                            stored->span,
+                                            reader->window->start + stored->after_start_nanos,
+                                            stored->duration_nanos,
+                                            stack_hold(g_array_index(reader->label_sets, LabelSet, stored->endpoint)),
+                                            tally_take(&tally) });
+    slow_requests_add(&reader->window->slow, request);
+    return fine;
+}
+
+static bool read_slow_requests(WindowReader *reader)
+{
+    reader->window->slow.complete_from = reader->stored->slow_complete_from_nanos;
+    bool fine = reader->window->slow.complete_from >= 0;
+    for (size_t i = 0; fine && i < reader->stored->n_slow_requests; i++)
+        fine = read_slow_request(reader, reader->stored->slow_requests[i]);
+    return fine;
+}
+
 static void release_stack(void *stack)
 {
     stack_release(*(StackId *)stack);
@@ -206,9 +243,13 @@ static Window *read_window(const Stored__Window *stored)
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(frame_release_element);
     g_autoptr(GArray) stacks = stack_list_create();
     g_autoptr(GArray) label_sets = stack_list_create();
-    WindowReader reader = { stored, window, .frames = frames, .stacks = stacks, .label_sets = label_sets };
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    WindowReader reader = {
+        stored, window, .frames = frames, .stacks = stacks, .label_sets = label_sets, .rows = rows
+    };
     bool fine = window && read_events(&reader) && read_stacks(&reader) && read_label_sets(&reader) &&
-                read_samples(&reader) && read_timed_samples(&reader) && read_jvm_events(&reader);
+                read_samples(&reader) && read_timed_samples(&reader) && read_jvm_events(&reader) &&
+                read_slow_requests(&reader);
     return fine ? g_steal_pointer(&window) : NULL;
 }
 

@@ -77,20 +77,44 @@ static uint32_t put_labels(WindowWriter *writer, LabelSet set)
     return give_number(writer->label_sets, set);
 }
 
+static Stored__Sample stored_sample(WindowWriter *writer, const Sample *sample)
+{
+    Stored__Sample stored = STORED__SAMPLE__INIT;
+    stored.event = sample->event;
+    stored.stack = put_stack(writer, sample->stack);
+    stored.labels = put_labels(writer, sample->labels);
+    stored.count = sample->count;
+    stored.weight = sample->weight;
+    stored.taken = sample->taken;
+    stored.variance = sample->variance;
+    return stored;
+}
+
 static void put_samples(WindowWriter *writer, const SampleSet *set)
 {
     for (size_t i = 0; set && i < set->length; i++) {
-        const Sample *sample = &set->samples[i];
-        Stored__Sample stored = STORED__SAMPLE__INIT;
-        stored.event = sample->event;
-        stored.stack = put_stack(writer, sample->stack);
-        stored.labels = put_labels(writer, sample->labels);
-        stored.count = sample->count;
-        stored.weight = sample->weight;
-        stored.taken = sample->taken;
-        stored.variance = sample->variance;
+        Stored__Sample stored = stored_sample(writer, &set->samples[i]);
         APPEND(writer, samples, &stored);
     }
+}
+
+static void put_slow_request(WindowWriter *writer, const Window *window, const SlowRequest *request)
+{
+    g_autoptr(GPtrArray) samples = scratch_create();
+    for (size_t i = 0; i < request->samples->length; i++) {
+        Stored__Sample sample = stored_sample(writer, &request->samples->samples[i]);
+        scratch_copy(samples, &sample, sizeof sample);
+    }
+    Stored__SlowRequest stored = STORED__SLOW_REQUEST__INIT;
+    stored.trace_high = request->trace[0];
+    stored.trace_low = request->trace[1];
+    stored.span = request->span;
+    stored.after_start_nanos = request->start - window->start;
+    stored.duration_nanos = request->duration;
+    stored.endpoint = put_labels(writer, request->endpoint);
+    stored.n_samples = samples->len;
+    stored.samples = (Stored__Sample **)samples->pdata;
+    APPEND(writer, slow_requests, &stored);
 }
 
 static void put_timed_samples(WindowWriter *writer, const TimedSamples *timed)
@@ -167,6 +191,7 @@ static void put_head(WindowWriter *writer, const Window *window)
     head.in_compiled_code = window->precision.in_compiled_code;
     head.in_older_code = window->precision.in_older_code;
     head.has_timed_samples = window->timed != NULL;
+    head.slow_complete_from_nanos = window->slow.complete_from;
     pack_append(writer->out, &head);
 }
 
@@ -184,5 +209,7 @@ GBytes *window_encode(const Window *window)
         put_samples(&writer, window->snapshots[event]);
     put_timed_samples(&writer, window->timed);
     put_jvm_events(&writer, window);
+    for (guint i = 0; i < slow_requests_count(&window->slow); i++)
+        put_slow_request(&writer, window, slow_requests_at(&window->slow, i));
     return g_byte_array_free_to_bytes(writer.out);
 }

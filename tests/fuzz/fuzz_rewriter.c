@@ -1,6 +1,6 @@
 /* The input is a class file. What the rewriter makes of it must be one too, with the same methods. */
 #include "bytecode/instructions.h"
-#include "bytecode/rewriter.h"
+#include "bytecode/probe_class.h"
 
 static void check_instructions(ByteReader attribute)
 {
@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree const char **refusals = g_new(const char *, count + 1);
     for (guint i = 0; i < count; i++)
         keys[i] = (i + size) % 8 ? i + 1 : 0;
-    g_autoptr(GBytes) rewritten = rewriter_add_probes(file, keys, refusals);
+    g_autoptr(GBytes) rewritten = probe_class_add_calls(file, keys, refusals);
     g_autoptr(ClassFile) again = class_file_parse(rewritten, NULL);
     g_assert_true(again && again->methods->len == count);
     for (guint i = 0; i < count; i++)

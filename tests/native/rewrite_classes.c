@@ -1,7 +1,7 @@
 /* Puts a probe into every method of the class files on stdin, and writes them to stdout. Each file follows its length,
  * in four bytes. stderr gets a line for each method that has code: "probed", or why not. */
 #include "base/descriptor.h"
-#include "bytecode/rewriter.h"
+#include "bytecode/probe_class.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -14,7 +14,7 @@ static GBytes *probe_all(const ClassFile *file, GString *verdicts)
     g_autofree const char **refusals = g_new(const char *, file->methods->len + 1);
     for (guint i = 0; i < file->methods->len; i++)
         keys[i] = i + 1;
-    GBytes *rewritten = rewriter_add_probes(file, keys, refusals);
+    GBytes *rewritten = probe_class_add_calls(file, keys, refusals);
     for (guint i = 0; i < file->methods->len; i++)
         if (class_file_method(file, i)->code.at)
             g_string_append_printf(verdicts, "%s\n", refusals[i] ? refusals[i] : "probed");

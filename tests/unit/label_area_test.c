@@ -20,13 +20,14 @@ static void test_labels_and_ids_are_told_apart(void)
 {
     static LabelReader reader;
     g_autoptr(GByteArray) area = g_byte_array_new();
-    put(area, LABEL_VALUE_NUMBER, "trace_id", (uint64_t[]){ 7, 8 }, 16);
-    put(area, LABEL_VALUE_NUMBER, "span_id", (uint64_t[]){ 9, 9 }, 16); /* too long for one */
+    put(area, LABEL_VALUE_NUMBER, "thread.virtual_id", (uint64_t[]){ 7 }, 8);
+    put(area, LABEL_VALUE_NUMBER, "thread.virtual_id", (uint64_t[]){ 9, 9 }, 16); /* too long for one */
     put(area, LABEL_VALUE_TEXT, "no.such.label", "x", 1);
     put(area, LABEL_VALUE_TEXT, "thread.state", "odd", 3);
+    put(area, LABEL_VALUE_TEXT, "endpoint", "odd", 3);
     put(area, LABEL_VALUE_TEXT, THREAD_NAME_KEY, "main\0\0\0", 7);
     const KnownLabels *known = label_area_read(&reader, 1, area->data, area->len);
-    g_assert_true(known->ids.trace[0] == 7 && known->ids.trace[1] == 8 && known->ids.span == 0);
+    g_assert_true(known->ids.virtual_thread == 7);
     g_assert_cmpstr(label_set_get(known->labels, LABEL_THREAD_NAME), ==, "main");
     g_assert_true(stack_caller(known->labels) == NO_LABELS);
     label_reader_clear(&reader);

@@ -26,6 +26,7 @@ static int64_t add_random(Recording *recording, GRand *random, int64_t time)
 {
     Sample sample = random_sample(random, EVENT_ALLOC);
     recording_add(recording, time, time, &sample, NULL);
+    recording_add_to_totals(recording, &sample);
     stack_release(sample.stack);
     stack_release(sample.labels);
     return sample.weight;

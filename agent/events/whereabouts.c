@@ -1,0 +1,92 @@
+#include "agent/events/whereabouts.h"
+
+#include "agent/core/frame_buffer.h"
+#include "agent/core/state.h"
+#include "agent/core/system.h"
+
+/* A thread that has not run for this long has its anchor compared on every tick as before. Its CPU clock, which takes
+ * a system call, is then read only after a fraction of the ticks for which it has been idle. */
+#define LONG_IDLE (5 * SECOND)
+
+enum { COPY_ATTEMPTS = 3, UNCHECKED_FRACTION = 8, MOST_UNCHECKED_TICKS = 128 };
+
+static bool stayed(const ThreadSlot *slot, ToldPlace *told, const Look *look, JavaPlace place)
+{
+    if (!told->valid || told->in_java || told->state != place.state || !anchors_equal(&told->anchor, &place.anchor))
+        return false;
+    /* Not counted in ticks, for the governor may have changed their interval since. */
+    uint64_t idle = (look->milliseconds - told->since) * MILLISECOND;
+    if (idle > LONG_IDLE && ++told->unchecked_ticks < MOST_UNCHECKED_TICKS &&
+        told->unchecked_ticks * look->time_between_looks < idle / UNCHECKED_FRACTION)
+        return true;
+    told->unchecked_ticks = 0;
+    /* The same anchor can have other callers. Only the clock proves that the thread has not run. */
+    uint64_t cpu_time;
+    return clock_read_sigsafe(thread_cpu_clock(slot->tid), &cpu_time) && cpu_time == told->cpu_time;
+}
+
+static TickMark tell_in_java(const ThreadSlot *slot, ToldPlace *told, SampleFacts facts)
+{
+    if (told->valid && told->in_java)
+        return TICK_AS_TOLD;
+    facts.flags = SAMPLE_IN_JAVA;
+    SampleRecord *record = capture_place_record_sigsafe(slot, &facts, (JavaPlace){ 0 });
+    if (!record)
+        return TICK_DROPPED;
+    frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
+    *told = (ToldPlace){ .valid = true, .in_java = true };
+    return TICK_AS_TOLD;
+}
+
+static uint16_t os_thread_state(uintptr_t java_thread)
+{
+    uintptr_t os_thread = *(volatile uintptr_t *)(java_thread + agent.layout.os_thread);
+    return os_thread ? (uint16_t)(*(volatile uint32_t *)(os_thread + agent.layout.os_thread_state)) : 0;
+}
+
+/* Native frames hold only if the thread has not run while they were copied. */
+static SampleRecord *capture(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place, bool in_native,
+                             uint64_t cpu_time)
+{
+    uintptr_t sp, pc;
+    if (!in_native || !threads_find_waiting(slot->tid, &sp, &pc))
+        return capture_place_record_sigsafe(slot, facts, place);
+    SampleRecord *record = capture_waiting_record_sigsafe(slot, facts, place, sp, pc);
+    uint64_t after = 0;
+    clock_read_sigsafe(thread_cpu_clock(slot->tid), &after);
+    if (record && after != cpu_time)
+        record->flags &= (uint16_t) ~(SAMPLE_HAS_REGISTERS | SAMPLE_ONLY_SP_AND_PC);
+    return record;
+}
+
+TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *look, bool retells)
+{
+    for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
+        JavaPlace place = capture_place_sigsafe(slot->java_thread);
+        if (place.state == agent.layout.state_in_java)
+            break;
+        if (place.anchor.sp == 0)
+            return TICK_ABSENT;
+        if (!retells && stayed(slot, told, look, place))
+            return TICK_AS_TOLD;
+
+        ToldPlace now = {
+            .valid = true, .state = (uint8_t)place.state, .since = look->milliseconds, .anchor = place.anchor
+        };
+        clock_read_sigsafe(thread_cpu_clock(slot->tid), &now.cpu_time);
+        SampleRecord *record = capture(slot, &look->facts, place,
+                                       attempt == 0 && place.state == agent.layout.state_in_native, now.cpu_time);
+        if (!record)
+            return TICK_DROPPED;
+        record->os_thread_state = os_thread_state(slot->java_thread);
+        atomic_thread_fence(memory_order_acquire);
+        JavaPlace after = capture_place_sigsafe(slot->java_thread);
+        bool steady = after.state == place.state && anchors_equal(&after.anchor, &place.anchor);
+        frame_buffer_finish_sigsafe(record, steady ? CELL_COMMITTED : CELL_SKIPPED);
+        if (steady) {
+            *told = now;
+            return TICK_AS_TOLD;
+        }
+    }
+    return tell_in_java(slot, told, look->facts);
+}

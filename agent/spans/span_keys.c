@@ -1,0 +1,93 @@
+#include "agent/spans/span_keys.h"
+
+enum { ATTEMPTS = 4 };
+
+/* The lowest bit keeps the two kinds apart. */
+static uint32_t of_trace(uint32_t key)
+{
+    return key | 1;
+}
+
+static uint32_t of_span(uint32_t key)
+{
+    return key & ~1U;
+}
+
+static _Atomic uint64_t *ways_of(SpanTable *table, uint32_t key)
+{
+    return table->keys[(key * UINT64_C(0x9e3779b97f4a7c15) >> 32) % SPAN_KEY_BUCKETS];
+}
+
+static SpanHandle find(SpanTable *table, uint32_t key)
+{
+    _Atomic uint64_t *ways = ways_of(table, key);
+    for (int way = 0; way < SPAN_KEY_WAYS; way++) {
+        uint64_t word = ways[way];
+        if (!word)
+            break;
+        if (word >> 32 == key && root_span_of(table, (SpanHandle)word))
+            return (SpanHandle)word;
+    }
+    return 0;
+}
+
+SpanHandle span_keys_find(SpanTable *table, SpanKeys keys)
+{
+    SpanHandle own = find(table, of_span(keys.span));
+    return own ? own : find(table, of_trace(keys.trace));
+}
+
+/* 0 if its root has gone, and the highest value while that runs. */
+static uint64_t needed_until(SpanTable *table, uint64_t word)
+{
+    const RootSpan *root = root_span_of(table, (SpanHandle)word);
+    uint64_t end = root ? root->end : 0;
+    return root && !end ? UINT64_MAX : end;
+}
+
+/* The way that has the key, or else the one that is needed least. Sets *word to what is there. */
+static int choose_way(SpanTable *table, _Atomic uint64_t *ways, uint32_t key, uint64_t *word)
+{
+    for (int way = 0; way < SPAN_KEY_WAYS; way++)
+        if ((*word = ways[way]) >> 32 == key)
+            return way;
+    int chosen = SPAN_KEY_WAYS - 1;
+    uint64_t least = UINT64_MAX;
+    for (int way = 0; way < SPAN_KEY_WAYS && least > 0; way++) {
+        uint64_t own = ways[way], until = needed_until(table, own);
+        if (until < least) {
+            least = until;
+            chosen = way;
+            *word = own;
+        }
+    }
+    return chosen;
+}
+
+/* Fails if a running root has that key, or running ones have all its ways. */
+static bool add(SpanTable *table, uint32_t key, SpanHandle handle)
+{
+    _Atomic uint64_t *ways = ways_of(table, key);
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        uint64_t word;
+        int way = choose_way(table, ways, key, &word);
+        if (needed_until(table, word) == UINT64_MAX)
+            return false;
+        if (atomic_compare_exchange_strong(&ways[way], &word, (uint64_t)key << 32 | handle))
+            return true;
+    }
+    return false;
+}
+
+void span_keys_add_root(SpanTable *table, SpanKeys keys, SpanHandle handle)
+{
+    if (find(table, of_span(keys.span)) || !add(table, of_trace(keys.trace), handle))
+        add(table, of_span(keys.span), handle);
+}
+
+void span_keys_add_child(SpanTable *table, uint32_t parent_key, uint32_t span_key)
+{
+    SpanHandle handle = find(table, of_span(parent_key));
+    if (handle)
+        add(table, of_span(span_key), handle);
+}
