@@ -15,6 +15,9 @@ exporters:
   file/metrics:
     path: metrics.pb
     format: proto
+  file/traces:
+    path: traces.pb
+    format: proto
 service:
   telemetry:
     metrics:
@@ -26,3 +29,6 @@ service:
     metrics:
       receivers: [otlp]
       exporters: [file/metrics]
+    traces:  # the application's own; with spans.enabled, the profiles link to them
+      receivers: [otlp]
+      exporters: [file/traces]

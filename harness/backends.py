@@ -6,6 +6,7 @@ import re
 import select
 import socket
 import ssl
+import struct
 import subprocess
 import threading
 import time
@@ -17,6 +18,7 @@ import grpc
 
 from . import otlp, places
 from .pprof import Profile, fields, one
+from .processes import eventually, free_port, is_listening
 
 HANG = "hang"
 
@@ -138,6 +140,31 @@ class GrpcBackend(Recorder, grpc.GenericRpcHandler):
             return reply
 
         return grpc.unary_unary_rpc_method_handler(handle)
+
+
+class RealCollector:
+    """An OpenTelemetry Collector with the example configuration."""
+
+    def __init__(self, lab):
+        ports = {"http/protobuf": free_port(), "grpc": free_port()}
+        self.directory = lab.directory
+        self.urls = {protocol: f"http://127.0.0.1:{port}" for protocol, port in ports.items()}
+        addresses = {"OTLP_HTTP": f"127.0.0.1:{ports['http/protobuf']}", "OTLP_GRPC": f"127.0.0.1:{ports['grpc']}"}
+        config = places.ROOT / "config/otel-collector.yaml"
+        self.process = lab.start(
+            [places.extra("otelcol"), "--feature-gates=service.profilesSupport", "--config", config], env=addresses
+        )
+        eventually(lambda: all(map(is_listening, ports.values())) or not self.process.alive, "the Collector")
+        assert self.process.alive, self.process.log
+
+    def written(self, signal):
+        """Stops it, and gives the messages in that signal's file."""
+        self.process.stop()
+        data, at = (self.directory / f"{signal}.pb").read_bytes(), 0
+        while at < len(data):
+            (length,) = struct.unpack_from(">I", data, at)
+            yield data[at + 4 : at + 4 + length]
+            at += 4 + length
 
 
 class Certificates:

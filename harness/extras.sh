@@ -74,6 +74,16 @@ workload_jars() {
     mvn --quiet --batch-mode --file "$checkout/workloads/$1/pom.xml" dependency:copy-dependencies -DoutputDirectory="$extras/$1"
 }
 
+old_otel() {
+    mkdir old-otel
+    for part in api context sdk-common sdk-trace; do
+        maven "old-otel/$part.jar" "io.opentelemetry:opentelemetry-$part:$1"
+    done
+    for part in api-metrics semconv; do
+        maven "old-otel/$part.jar" "io.opentelemetry:opentelemetry-$part:$1-alpha"
+    done
+}
+
 inputs=()
 provide h2.jar maven h2.jar com.h2database:h2:2.2.224
 provide sources.jar maven sources.jar org.apache.commons:commons-math3:3.6.1:jar:sources
@@ -85,6 +95,7 @@ done
 for part in common flightrecorder; do
     provide "jmc-$part.jar" maven "jmc-$part.jar" "org.openjdk.jmc:$part:9.1.1"
 done
+provide old-otel old_otel 1.5.0
 provide lz4.jar maven lz4.jar org.lz4:lz4-java:1.8.0
 provide pprof go_build pprof cmd/pprof
 for workload in spring kafka service; do

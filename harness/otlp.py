@@ -38,6 +38,8 @@ class Pushed:
     stacks: Counter  # as Profile.stacks gives them
     attributes: list  # of each sample
     frame_types: dict
+    sample_links: list  # of each sample: the ids of its trace and span, or None
+    links: Counter  # the values by those ids
 
 
 def parse(kind, body):
@@ -69,8 +71,24 @@ class Dictionary:
         for name, table in self.tables.items():
             assert len(self.used[name]) == len(table), f"the {name} table has unreferenced entries"
             entries = [entry.encode() if name == "string" else entry.SerializeToString() for entry in table]
-            assert entries[0] == b"", f"the {name} table must start with its zero value"
+            zero = self.zero_link() if name == "link" else b""
+            assert entries[0] == zero, f"the {name} table must start with its zero value"
             assert len(set(entries)) == len(entries), f"the {name} table has duplicates"
+
+    def zero_link(self):
+        """The specification prefers ids of zeros. Parca refuses those, so they come only where there are links."""
+        links = self.tables["link"]
+        return type(links[0])(trace_id=bytes(16), span_id=bytes(8)).SerializeToString() if len(links) > 1 else b""
+
+    def link(self, index):
+        link = self.entry("link", index)
+        assert index == 0 or (len(link.trace_id), len(link.span_id), any(link.trace_id), any(link.span_id)) == (
+            16,
+            8,
+            1,
+            1,
+        )
+        return (link.trace_id.hex(), link.span_id.hex()) if index else None
 
     def entry(self, table, index):
         assert 0 <= index < len(self.tables[table])
@@ -119,17 +137,20 @@ def read_profile(dictionary, resource, profile):
         Counter(),
         [],
         {},
+        [],
+        Counter(),
     )
     for sample in profile.samples:
         (value,) = sample.values
         assert value > 0
         assert not sample.timestamps_unix_nano
-        assert sample.link_index == 0
+        pushed.sample_links.append(link := dictionary.link(sample.link_index))
+        pushed.links.update({link: value} if link else {})
         locations = dictionary.entry("stack", sample.stack_index).location_indices
         assert locations
         pushed.stacks[tuple(dictionary.frame(index, pushed.frame_types) for index in locations)] += value
         pushed.attributes.append(dictionary.attributes(sample.attribute_indices))
-    identities = {(sample.stack_index, frozenset(sample.attribute_indices)) for sample in profile.samples}
+    identities = {(each.stack_index, each.link_index, frozenset(each.attribute_indices)) for each in profile.samples}
     assert len(identities) == len(profile.samples), "equal samples should be merged"
     return pushed
 

@@ -53,14 +53,15 @@ def java_home(version):
 
 
 @functools.cache
-def compiled(folder, class_path=""):
-    """The classes of workloads/FOLDER."""
+def compiled(folder, class_path="", for_java_8=False):
+    """The classes of workloads/FOLDER. Those that need no jars are always for Java 8."""
     sources = sorted((ROOT / "workloads" / folder).glob("*.java"))
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
     classes = BUILD / f"classes-{folder}-{digest}"
     if not classes.exists():
         fresh = BUILD / f"classes-{threading.get_native_id()}"
-        options = ["-cp", class_path] if class_path else ["-source", "8", "-target", "8"]
+        options = ["-cp", class_path] if class_path else []
+        options += ["-source", "8", "-target", "8"] if for_java_8 or not class_path else []
         javac = [java_home(17) / "bin/javac", "-encoding", "UTF-8", "-nowarn", "-d", fresh, *options, *sources]
         subprocess.run(javac, check=True, capture_output=True)
         try:

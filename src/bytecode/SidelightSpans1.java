@@ -8,8 +8,7 @@ import sun.misc.Unsafe;
  *
  * <p>A span goes by two keys, which are hashes of its own id and of what it shares with its root.
  */
-public final class SidelightSpans1
-{
+public final class SidelightSpans1 {
     public static final String LINK_ATTRIBUTE = "pyroscope.profile.id";
 
     /** Whether root spans are to get that attribute. The agent sets it. */
@@ -21,12 +20,9 @@ public final class SidelightSpans1
     /** Where a thread keeps its id. A subclass can override the method that gives it. */
     private static final long THREAD_ID = findThreadId();
 
-    private SidelightSpans1()
-    {
-    }
+    private SidelightSpans1() {}
 
-    private static long findThreadId()
-    {
+    private static long findThreadId() {
         try {
             return UNSAFE.objectFieldOffset(Thread.class.getDeclaredField("tid"));
         } catch (NoSuchFieldException cause) {
@@ -34,32 +30,26 @@ public final class SidelightSpans1
         }
     }
 
-    private static int thread()
-    {
-        return (int)UNSAFE.getLong(Thread.currentThread(), THREAD_ID);
+    private static int thread() {
+        return (int) UNSAFE.getLong(Thread.currentThread(), THREAD_ID);
     }
 
     /** The calling thread now works for that span. */
-    public static void enter(int traceKey, int spanKey)
-    {
+    public static void enter(int traceKey, int spanKey) {
         enterSpan(thread(), traceKey, spanKey);
     }
 
-    public static void leave()
-    {
+    public static void leave() {
         leaveSpan(thread());
     }
 
     /** A listed method passes what this returns on to {@link #returned}. */
-    public static long called(String name)
-    {
+    public static long called(String name) {
         return enterMethod(thread(), name);
     }
 
-    public static void returned(long call)
-    {
-        if (call != 0)
-            leaveMethod(thread(), (int)call);
+    public static void returned(long call) {
+        if (call != 0) leaveMethod(thread(), (int) call);
     }
 
     /** A root span may be named before it starts, so this may come twice. The name may be null. */

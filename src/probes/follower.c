@@ -43,6 +43,14 @@ static GString *list_tracers_classes(void)
     return patterns;
 }
 
+static void set_message(SpansStatus *status, const char *text)
+{
+    const char *end;
+    g_strlcpy(status->message, text, sizeof status->message);
+    g_utf8_validate(status->message, -1, &end);
+    status->message[end - status->message] = '\0';
+}
+
 static void publish(Follower *follower)
 {
     const Settings *settings = follower->settings;
@@ -63,8 +71,7 @@ static void publish(Follower *follower)
                            : has_problem             ? SPANS_UNAVAILABLE
                                                      : SPANS_WAITING,
                            hooks->tracer ? hooks->tracer->name : NULL };
-    g_autofree char *cut = g_utf8_make_valid(message->str + MIN(message->len, strlen("; ")), sizeof status.message - 4);
-    g_strlcpy(status.message, cut, sizeof status.message);
+    set_message(&status, message->str + MIN(message->len, strlen("; ")));
 
     SpansStatus last = follower_status(follower);
     if (has_problem && strcmp(status.message, last.message) != 0)
@@ -147,7 +154,7 @@ void follower_refuse(Follower *follower, const char *why)
     log_write(LOG_WARN, "JVM %d: its requests are not followed, since %s", follower->pid, why);
     LOCK_SCOPE(&follower->mutex);
     follower->status.state = SPANS_UNAVAILABLE;
-    g_strlcpy(follower->status.message, why, sizeof follower->status.message);
+    set_message(&follower->status, why);
 }
 
 /* Returns its id, or 0. */

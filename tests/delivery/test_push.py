@@ -1,14 +1,13 @@
 """What is pushed, and how it travels."""
 
 import base64
-import struct
 from collections import Counter
 
 import pytest
 
 from harness import otlp, places
-from harness.backends import Certificates, GrpcBackend, HttpBackend, Pyroscope
-from harness.processes import eventually, free_port, is_listening
+from harness.backends import Certificates, GrpcBackend, HttpBackend, Pyroscope, RealCollector
+from harness.processes import eventually
 
 FAST = ["--window", "1s", "--metrics-interval", "1s"]
 
@@ -79,38 +78,17 @@ def test_pushed_metrics_become_the_scraped_series(lab):
     assert len({resource["service.instance.id"] for resource, *_ in series}) == 2
 
 
-def messages_in(path):
-    data, at = path.read_bytes(), 0
-    while at < len(data):
-        (length,) = struct.unpack_from(">I", data, at)
-        yield data[at + 4 : at + 4 + length]
-        at += 4 + length
-
-
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 def test_real_collector_writes_the_same_stacks_and_totals(lab, protocol):
-    ports = {"http/protobuf": free_port(), "grpc": free_port()}
-    addresses = {"OTLP_HTTP": f"127.0.0.1:{ports['http/protobuf']}", "OTLP_GRPC": f"127.0.0.1:{ports['grpc']}"}
-    config = places.ROOT / "config/otel-collector.yaml"
-    collector = lab.start(
-        [places.extra("otelcol"), "--feature-gates=service.profilesSupport", "--config", config], env=addresses
-    )
-    eventually(lambda: is_listening(ports[protocol]) or not collector.alive, "the Collector")
-    assert collector.alive, collector.log
-    jvm = lab.jvm()
-    sidecar = lab.attach(
-        jvm, *FAST, "--otlp-protocol", protocol, "--otlp-endpoint", f"http://127.0.0.1:{ports[protocol]}"
-    )
+    collector, jvm = RealCollector(lab), lab.jvm()
+    sidecar = lab.attach(jvm, *FAST, "--otlp-protocol", protocol, "--otlp-endpoint", collector.urls[protocol])
     windows = work(jvm, sidecar)
     assert sidecar.metric("exports_total", outcome="rejected") == 0
     assert sidecar.metric("export_retries_total") == 0
-    collector.stop()
-    written = [
-        each for message in messages_in(lab.directory / "profiles.pb") for each in otlp.relayed_profiles_of(message)
-    ]
+    written = [each for message in collector.written("profiles") for each in otlp.relayed_profiles_of(message)]
     otlp.check_against_pprof(sidecar, written, windows)
     assert "sidelight_samples_total" in {
-        name for message in messages_in(lab.directory / "metrics.pb") for _, name, *_ in otlp.series_of(message)
+        name for message in collector.written("metrics") for _, name, *_ in otlp.series_of(message)
     }
 
 

@@ -47,17 +47,21 @@ def ring_record(kind, fixed, variable):
 
 
 def ring_seed():
+    def span(end, flags):
+        return struct.pack("<QQQQQIIII", 1, 2, 3, 0, end, 9, 0, flags, 0)
+
     def sample(source):
         start = struct.pack("<HHIIHHQQQQQQ", source, 3, 1, 1 << 16, 8, 0, 1, 100, 1, 0x1010, 0, 0) + bytes(17 * 8)
-        labels = (
-            struct.pack("<BBH", 2, 7, 8) + b"span_id" + bytes(8) + struct.pack("<BBH", 1, 11, 4) + b"thread.namemain"
-        )
-        sizes = struct.pack("<QQQQHHHH", 0x1000, 64, 0, 0, 0, 2, len(labels), 0)
-        return ring_record(1, start + sizes, bytes(64) + b"[B" + labels)
+        labels = struct.pack("<BBH", 2, 17, 8) + b"thread.virtual_id" + bytes(8)
+        labels += struct.pack("<BBH", 1, 11, 4) + b"thread.namemain"
+        running = span(0, 4) + b"GET"
+        sizes = struct.pack("<QQQQHHHH", 0x1000, 64, 0, 0, 0, 2, len(labels), len(running))
+        return ring_record(1, start + sizes, bytes(64) + b"[B" + running + labels)
 
     tick = ring_record(2, struct.pack("<Q", 1), b"\1\2\0")
     live = ring_record(3, struct.pack("<QQ", 1, 2), struct.pack("<QQQ", 1, 1, 100))
-    return b"".join([*map(sample, range(7)), tick, live])
+    ends = [ring_record(6, span(0, 0), b""), ring_record(5, span(1, 1), b"GET /")]
+    return b"".join([*map(sample, range(8)), tick, live, *ends])
 
 
 def heap_histogram_seed():
@@ -107,7 +111,7 @@ def seeds(target):
             b"8\na%20b\nCAg\0\x08\x03\x12\x02no",
             b"0\0\0\0\0\0\x06\x0a\x04\x08\x01\x12\x00",
         ],
-        "frame_buffer": [ring_seed()],
+        "frame_buffer": [ring_seed(), ring_seed() + b"\0"],
         "heap_histogram": [heap_histogram_seed()],
         "jvm_text": [
             b"java\n-XX:VMOptionsFile=a\n@b\n-XX:Flags=c\n-cp\n'x y'\n-jar\n/a.jar\nJDK_JAVA_OPTIONS=-Xrs",
@@ -117,7 +121,11 @@ def seeds(target):
             counters,
         ],
         "modules": [maps + (places.BUILD / "tests/libguest.so").read_bytes()],
-        "request": [b"seconds=1.5&format=collapsed&value=cpu&annotate", b"from=-5m&to=2026-01-31T12:00:00.5+01:00"],
+        "request": [
+            b"seconds=1.5&format=collapsed&value=cpu&annotate",
+            b"from=-5m&to=2026-01-31T12:00:00.5+01:00",
+            b"endpoint==GET /&span_id=00000000000000aa&slower_than=1s&ids=span",
+        ],
         "rewriter": [path.read_bytes() for path in sorted(places.compiled("java").glob("*.class"))],
         "saved_profile": [
             pprof_seed("samples/count", "cpu/nanoseconds"),

@@ -1,6 +1,7 @@
 /* Days of history on a simulated clock. */
 #include "base/clock.h"
 #include "model/profile.h"
+#include "model/request_counts.h"
 #include "store/history.h"
 #include "store/merging.h"
 #include "store/recording.h"
@@ -18,6 +19,7 @@ typedef struct {
     GRand *random;
     Frame *frames[NAMES];
     int64_t now;
+    int slow_requests; /* in each window */
 } World;
 
 static World create_world(size_t memory)
@@ -52,10 +54,29 @@ static Sample make_sample(World *world, Event event, bool hot)
                      (uint8_t)event, 1, MILLISECOND };
 }
 
+/* Their durations are 1 s, 2 s and so on, and each has stacks of its own. */
+static void add_slow_requests(World *world)
+{
+    for (int i = 1; i <= world->slow_requests; i++) {
+        Tally tally = { 0 };
+        Sample wait = make_sample(world, EVENT_WALL, false);
+        wait.weight = i * SECOND;
+        tally_add(&tally, &wait);
+        Sample count = request_counts_sample(wait.labels, latency_class((uint64_t)wait.weight), 1);
+        recording_add(world->recording, world->now, world->now, &count, NULL);
+        g_autoptr(SlowRequest) request = slow_request_create(
+            &(SlowRequest){ { 0 }, 1, world->now - wait.weight, wait.weight, wait.labels, tally_take(&tally) });
+        recording_add_slow_request(world->recording, request);
+        stack_release(wait.stack);
+        stack_release(count.stack);
+    }
+}
+
 static void record_window(World *world, int64_t length, int samples)
 {
     static const int64_t periods[EVENT_LIMIT] = { 1, 1, 1, 1, 1, 1 };
     recording_open_window(world->recording, world->now, ~(EventSet)0);
+    add_slow_requests(world);
     Tally heap = { 0 };
     for (int i = 0; i <= samples; i++) {
         Sample sample = make_sample(world, i < samples ? EVENT_CPU : EVENT_LIVE, i % HOT_SHARE == 0);
@@ -101,6 +122,44 @@ static void test_six_hours_of_ever_new_stacks_fit_with_true_totals(void)
         g_assert_cmpint(hot * HOT_SHARE, ==, totals[EVENT_CPU].weight);
     }
     destroy_world(&world);
+}
+
+/* Returns how many an hour has kept. */
+static int64_t live_with_slow_requests(int in_each_window)
+{
+    World world = create_world(4 << 20);
+    world.slow_requests = in_each_window;
+    while (world.now < START + HOUR) {
+        live_through_window(&world, WINDOW, 400);
+        g_assert_cmpfloat(history_usage(world.history), <=, 1);
+    }
+    g_autoptr(GPtrArray) windows = history_select(world.history, INT64_MIN, INT64_MAX);
+    g_assert_cmpint(((Window *)windows->pdata[0])->start, ==, START);
+    g_assert_cmpint(((Window *)windows->pdata[0])->detail, ==, DETAIL_THINNED);
+    int64_t kept = 0;
+    for (guint i = 0; i < windows->len; i++) {
+        const Window *window = windows->pdata[i];
+        int64_t merged = (window->end - window->start) / WINDOW, complete = 0;
+        Total totals[EVENT_LIMIT];
+        window_totals(window, totals);
+        g_assert_cmpint(totals[EVENT_SPANS].count, ==, merged * in_each_window);
+        for (guint n = 0; n < slow_requests_count(&window->slow); n++, kept++) {
+            const SlowRequest *request = slow_requests_at(&window->slow, n);
+            g_assert_cmpint(request->samples->samples[0].weight, ==, request->duration);
+            complete += request->duration >= window->slow.complete_from;
+        }
+        int64_t left_out = MAX(window->slow.complete_from - 1, 0) / SECOND;
+        g_assert_cmpint(complete, ==, merged * (in_each_window - left_out));
+    }
+    g_clear_pointer(&windows, g_ptr_array_unref);
+    destroy_world(&world);
+    return kept;
+}
+
+static void test_slow_requests_outlast_other_detail_and_the_slowest_go_last(void)
+{
+    g_assert_cmpint(live_with_slow_requests(2), ==, 2 * HOUR / WINDOW);
+    g_assert_cmpint(live_with_slow_requests(100), >, 2 * HOUR / WINDOW);
 }
 
 static void test_each_hour_of_a_week_keeps_its_live_heap(void)
@@ -229,5 +288,6 @@ int main(int count, char **arguments)
     g_test_add_func("/history/open-or-stored", test_a_window_is_always_open_or_in_history);
     g_test_add_func("/history/merging-beside-others", test_merging_beside_a_writer_and_a_reader_keeps_each_sample_once);
     g_test_add_func("/history/merging-within-a-limit", test_a_merge_within_a_limit_keeps_the_total);
+    g_test_add_func("/history/slow-requests", test_slow_requests_outlast_other_detail_and_the_slowest_go_last);
     return g_test_run();
 }

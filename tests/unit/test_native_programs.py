@@ -7,6 +7,7 @@ import pytest
 from harness import places
 from harness.backends import HttpBackend
 from harness.processes import clean_environment
+from harness.spans import follow, listed, traced_jvm
 from support import fuzzing, reports
 
 UNITS = sorted(path.stem for path in (places.ROOT / "tests/unit").glob("*_test.c"))
@@ -58,4 +59,20 @@ def test_sidecar_has_no_memory_error_or_leak(lab):
         sidecar.control(jvm.pid, action)
     jvm.tell("exit")
     sidecar.target(jvm.pid, "exited")
+    assert sidecar.stop() == 0, sidecar.log
+
+
+def test_following_requests_has_no_memory_error_or_leak(lab):
+    backend, jvm = HttpBackend(lab), traced_jvm(lab, "sdk")
+    pushes = ["--otlp-endpoint", backend.url, "--pyroscope-url", backend.url]
+    settings = ["--window", "1s", "--spans-slow", "5ms", "--spans-methods", "Traced.handleJob", *pushes]
+    sidecar = follow(lab, jvm, *settings, binary=places.SANITIZED / "sidelight", env=STRICT)
+    for command in ("requests 2", "jobs 10", "endpoints 600", "begin", "compute 100"):
+        jvm.ask(command)
+    sidecar.catch_up()
+    (slowest,) = listed(sidecar, "requests", limit=1)
+    assert listed(sidecar, "endpoints")
+    for form in ("pprof", "otlp", "jfr", *reports.TOTAL_READERS):
+        sidecar.ok("/debug/pprof/wall", span_id=slowest["span_id"], format=form)
+        sidecar.ok("/debug/pprof/profile", slower_than="5ms", endpoint="GET*", format=form)
     assert sidecar.stop() == 0, sidecar.log

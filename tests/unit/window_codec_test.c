@@ -1,6 +1,7 @@
 #include "base/attributes.h"
 #include "base/clock.h"
 #include "exporters/formats/formats.h"
+#include "model/request_counts.h"
 #include "store/cutting.h"
 #include "store/merging.h"
 #include "store/recording.h"
@@ -33,6 +34,21 @@ static void add_sample(Recording *recording, Event event, int64_t since, int64_t
     frame_release(frames[1]);
 }
 
+static void add_slow_request(Recording *recording)
+{
+    LabelSet endpoint = label_set_with(NO_LABELS, LABEL_ENDPOINT, "GET /cart");
+    Sample wait = { stack_of_mark(MARK_UNSAMPLED), endpoint, EVENT_WALL, 1, 3 * SECOND };
+    Sample count = request_counts_sample(endpoint, latency_class(3 * SECOND), 1);
+    Tally tally = { 0 };
+    tally_add(&tally, &wait);
+    recording_add(recording, START + SECOND, START + SECOND, &count, NULL);
+    g_autoptr(SlowRequest) request = slow_request_create(
+        &(SlowRequest){ { UINT64_MAX, 5 }, 6, START - 2 * SECOND, 3 * SECOND, endpoint, tally_take(&tally) });
+    recording_add_slow_request(recording, request);
+    stack_release(wait.stack);
+    stack_release(count.stack);
+}
+
 static bool is_in_table(Event event)
 {
     return event_types[event].key != NULL;
@@ -53,6 +69,7 @@ static Window *make_window(void)
     recording_add_tick(recording, START + 2 * SECOND);
     add_sample(recording, EVENT_WALL, START + 2 * SECOND, START + 8 * SECOND, "Cart.wait", &in_request);
     add_sample(recording, EVENT_LIVE, START, START, "Cart.add", NULL);
+    add_slow_request(recording);
     recording_advance(recording, START + 10 * SECOND, (ActiveRates){ ~(EventSet)0, periods, 0.25 });
     window_release(recording_close_window(recording, history));
     history_add_jvm_event(history, resource, &(JvmEvent){ JVM_EVENT_EXIT, .start = START + 11 * SECOND });
@@ -82,6 +99,11 @@ static void test_a_decoded_window_is_the_same(void)
     g_assert_nonnull(decoded);
     g_autoptr(GBytes) again = window_encode(decoded);
     g_assert_true(g_bytes_equal(bytes, again));
+    g_assert_cmpuint(slow_requests_count(&decoded->slow), ==, 1);
+    const SlowRequest *slow = slow_requests_at(&decoded->slow, 0);
+    g_assert_true(slow->trace[0] == UINT64_MAX && slow->span == 6 && slow->start == decoded->start - 2 * SECOND);
+    g_assert_cmpstr(label_set_get(slow->endpoint, LABEL_ENDPOINT), ==, "GET /cart");
+    g_assert_cmpint(slow->samples->samples[0].weight, ==, slow->duration);
     g_assert_true(resources_are_same(window->resource, decoded->resource));
     g_assert_cmpstr(attributes_get(decoded->resource->attributes, "service.version"), ==, "2");
     for (const char *const *type = (const char *const[]){ "cpu", "wall", "heap", NULL }; *type; type++) {
