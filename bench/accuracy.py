@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from harness import accuracy, places
+from harness import accuracy, places, spans
 from harness.processes import Jvm, Lab, Sidecar
 
 Figure = tuple[str, str, bool]  # the row, the cell, and whether it is on target
@@ -89,6 +89,20 @@ def timers_alone(lab: Lab, jdk: int) -> Iterator[Figure]:
         yield f"{row}, timers alone", cell, True
 
 
+def requests(lab: Lab, jdk: int) -> Iterator[Figure]:
+    if jdk < 17:
+        return
+    service = spans.Service(lab, jdk=jdk)
+    service.serve(10)
+    *endpoints, slow, right = next(spans.service_rounds(service, spans.follow(lab, service.jvm, governed=True), 120))
+    for kind in ("requests", "cpu", "alloc", "lock"):
+        worst = max((each for each in endpoints if each.what.endswith(kind)), key=lambda each: abs(each.error))
+        yield f"worst endpoint: {kind}", f"{worst.error:+.1%}", worst.on_target
+    for share in (right, slow):
+        print(f"  {share}", file=sys.stderr)
+        yield share.what, f"{share.share:.2%}", share.on_target
+
+
 Measurement = Callable[[Lab, int], Iterator[Figure]]
 TABLES: dict[str, list[Measurement]] = {
     "at the default settings": [
@@ -100,6 +114,7 @@ TABLES: dict[str, list[Measurement]] = {
         partial(default_allocations, "alloc", 15),
         partial(process_cpu, "garbage 4", governed=True),
     ],
+    "requests, at the default settings": [requests],
     "at fixed, finer rates": [
         partial(truth_stacks, "stubs", 0),
         partial(truth_stacks, "sql", 0),

@@ -12,6 +12,7 @@ import prices
 import probe
 import rivals
 import services
+import spans
 import strains
 
 PARTS: dict[str, Callable[[int], None]] = {
@@ -23,6 +24,8 @@ PARTS: dict[str, Callable[[int], None]] = {
     "prices": prices.main,
     "sql": lambda rounds: load.under_load(services.Sql, rounds),
     "spring": lambda rounds: load.under_load(services.Spring, rounds),
+    "spans": lambda _: spans.calls(),
+    "traced": spans.throughput,
     "virtual": rivals.virtual_threads,
     "governor": lambda _: strains.governor(),
     "scaling": lambda _: strains.scaling(),

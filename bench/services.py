@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 
 import large_application
-from harness import places
+from harness import places, spans
 from harness.processes import Jvm, Lab, Process, eventually, fetch, free_port, is_listening
 
 CLUSTER_ID = "sidelight-benchmark-00"
@@ -63,6 +63,16 @@ class Spring(Service):
         p99, unit = re.findall(r"99% +([\d.]+)(\w+)", report)[0]
         requests, rate = (re.findall(pattern, report)[0] for pattern in (r"(\d+) requests in", r"Requests/sec: +(\S+)"))
         return Work(int(requests), float(rate), float(p99) * {"us": 1e-6, "ms": 1e-3, "s": 1}[unit])
+
+
+class TracedShop(Spring):
+    """Under the OpenTelemetry agent. Each request queries the database, and so has three spans."""
+
+    name = "the traced shop"
+
+    def __init__(self, lab: Lab, *flags: str) -> None:
+        service = spans.Service(lab, *FIXED_HEAP, *flags)
+        self.jvm, self.url = service.jvm, f"http://127.0.0.1:{service.port}/products/7"
 
 
 class Kafka(Service):

@@ -7,5 +7,8 @@ object_storage:
       directory: ./data
 scrape_configs:
   - job_name: sidelight
+    # Parca would make a series of each request's ids.
+    params:
+      ids: [none]
     static_configs:
       - targets: ["127.0.0.1:6060"]

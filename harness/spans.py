@@ -116,12 +116,13 @@ def lane_of(sample):
 
 
 def attribution(profile, value, route_of):
-    """Of the samples in a lane, those that have the endpoint of their stack, and a trace of that lane."""
+    """Of the samples in a lane, those that have the endpoint of their stack, and a trace of that lane. Wall time is
+    counted from tick to tick, and has no trace where that reaches beyond its request."""
     result = Share("samples with the right request", 0.999)
     for sample in profile.samples:
         if lane := lane_of(sample):
             result.count += sample.values[value]
-            endpoint, trace = sample.labels.get("endpoint", ""), sample.labels.get("trace_id", "")
+            endpoint, trace = sample.labels.get("endpoint", ""), sample.labels.get("trace_id", lane * (value == "wall"))
             if not endpoint.endswith(route_of(sample)) or not trace.endswith(lane):
                 result.faults[f"lane {lane} as {endpoint!r}, {trace!r} in {names(sample)[0]}"] += sample.values[value]
     return result

@@ -3,8 +3,8 @@
 #include "agent/core/threads.h"
 
 typedef struct {
-    _Atomic uint32_t
-        id_offset; /* in a java.lang.Thread; 0 unless the layout is proven, and then no virtual one is seen */
+    /* In a java.lang.Thread. It is 0 unless the layout is proven, and then no virtual thread is seen. */
+    _Atomic uint32_t id_offset;
 } RunningIds;
 
 extern RunningIds running_ids;

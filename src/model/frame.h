@@ -1,8 +1,8 @@
 /* frame.h: each distinct frame exists once in the process, for as long as somebody holds it.
  * Ownership: frames are reference-counted, and share their texts.
  * Threads: any. A frame never changes, but for its successor, so its holder reads it with no lock. One mutex guards the
- * table and the counts, and no other is taken under it. Memory: the holders bound it: stacks, and the caches of each
- * JVM. */
+ * table and the counts, and no other is taken under it.
+ * Memory: the holders bound it: stacks, and the caches of each JVM. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

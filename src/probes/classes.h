@@ -1,8 +1,9 @@
 /* classes.h: rewrites the classes of a JVM, so that they have the probes that the registry's sets want, and the span
  * hooks.
  * Ownership: it borrows the registry, the hooks and the channel to the agent, and keeps a copy of each class that
- * matches. Threads: one at a time, which must not hold the registry's mutex. Memory: at most twice CHANGED_CLASS_LIMIT
- * classes, and PROBED_METHOD_LIMIT probed methods. */
+ * matches.
+ * Threads: one at a time, which must not hold the registry's mutex.
+ * Memory: at most twice CHANGED_CLASS_LIMIT classes, and PROBED_METHOD_LIMIT probed methods. */
 #pragma once
 
 #include "attach/agent_requests.h"

@@ -1,7 +1,8 @@
 /* follower.h: makes a JVM tell of its requests. It finds the tracer, and has it hooked whole or not at all, and it
- * keeps the listed methods within probes.budget. Ownership: it owns the hooks, and borrows the settings, the channel to
- * the agent and the classes. Threads: those of the prober, under its work lock. Any may read the status. Memory: an
- * entry for each loaded copy of a tracer. */
+ * keeps the listed methods within probes.budget.
+ * Ownership: it owns the hooks, and borrows the settings, the channel to the agent and the classes.
+ * Threads: those of the prober, under its work lock. Any may read the status.
+ * Memory: an entry for each loaded copy of a tracer. */
 #pragma once
 
 #include "config/settings.h"

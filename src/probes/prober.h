@@ -2,8 +2,8 @@
  * Ownership: it is reference-counted, so readers may hold it after prober_close(). It borrows the settings.
  * Threads: any. Adding and removing wait for the JVM, under a mutex that is taken before the probe registry's; the
  * other calls take only the registry's. Its own thread starts with the first probe, or at once for spans. That probes
- * classes that are loaded later, ends sets whose time is over, and enforces probes.budget. Memory: at most 32 sets. One
- * that has ended is kept for a minute or two. */
+ * classes that are loaded later, ends sets whose time is over, and enforces probes.budget.
+ * Memory: at most 32 sets. One that has ended is kept for a minute or two. */
 #pragma once
 #include "base/error.h"
 

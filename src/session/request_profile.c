@@ -1,5 +1,6 @@
 #include "session/request_profile.h"
 
+#include "base/clock.h"
 #include "store/thinning.h"
 
 enum { ROW_LIMIT = 512, CROWDED_ROW_LIMIT = 64, ALL_ROWS_LIMIT = 16384, THREAD_LIMIT = 64 };
@@ -9,7 +10,7 @@ typedef struct {
     int64_t since;          /* its time before this is accounted for */
     int64_t running;        /* of the time from then on, that which CPU samples have already had */
     int64_t seen_at, doubt; /* by how much since may be off */
-    bool has_place, has_fine_look;
+    bool has_place, has_fine_look, waits;
     StackId stack, java_stack;
     LabelSet labels;
 } FollowedThread;
@@ -99,6 +100,12 @@ void request_profile_note_running(RequestProfile *profile, const Sighting *sight
     stack_replace(&thread->java_stack, sample->stack);
 }
 
+/* How long before the look the thread moved. Between a wait and work, the CPU samples tell how much was work. */
+static int64_t time_since_move(const FollowedThread *thread, const Look *look, int64_t gap)
+{
+    return thread->waits == look->waits ? gap / 2 : look->waits ? gap : 0;
+}
+
 void request_profile_note_look(RequestProfile *profile, const Sighting *sighting, const Look *look)
 {
     FollowedThread *thread = follow(profile, sighting);
@@ -110,10 +117,11 @@ void request_profile_note_look(RequestProfile *profile, const Sighting *sighting
     else if (!thread->has_place)
         end_stay(profile, thread, sighting->time, 0);
     else if (look->stack != thread->stack || look->labels != thread->labels)
-        end_stay(profile, thread, sighting->time - gap / 2, gap / 2);
+        end_stay(profile, thread, sighting->time - time_since_move(thread, look, gap), gap / 2);
     stack_replace(&thread->stack, look->stack);
     stack_replace(&thread->labels, look->labels);
     thread->has_place = true;
+    thread->waits = look->waits;
     thread->has_fine_look = look->is_fine;
     thread->seen_at = sighting->time;
 }
@@ -146,7 +154,8 @@ SampleSet *request_profile_finish(RequestProfile *profile, int64_t end, int64_t 
         wall_time -= sample->event == EVENT_WALL ? MIN(sample->weight, wall_time) : 0;
         add_with_endpoint(&named, *sample, endpoint);
     }
-    if (wall_time > 0) {
+    /* A thread's entering is only timed to the millisecond. */
+    if (wall_time >= MILLISECOND) {
         StackId unsampled = stack_of_mark(MARK_UNSAMPLED);
         add_with_endpoint(&named, (Sample){ unsampled, NO_LABELS, EVENT_WALL, 0, wall_time }, endpoint);
         stack_release(unsampled);

@@ -1,7 +1,8 @@
 /* request_profile.h: gathers the profile of one request while it runs, in case it turns out to be slow.
  * Its wall time is made to fill the time of its threads. A CPU sample counts as that much runnable time. The rest goes
- * to the place where a look saw the thread, from halfway since the look before. A first look that finds a wait also
- * stands for the time since the thread joined the request. What nothing accounts for is [unsampled].
+ * to the place where a look saw the thread. Between two looks it goes to the one that found a wait, or else half to
+ * each. A first look that finds a wait also stands for the time since the thread joined the request. What nothing
+ * accounts for is [unsampled].
  * Ownership: it holds the stacks and labels that it is given.
  * Threads: the JVM's.
  * Memory: it counts as history's. Rows are thinned past 512 for one, or sooner when all together have many; and 64
