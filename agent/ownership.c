@@ -179,10 +179,8 @@ static uint64_t run_sampling(uint64_t now)
         wall_tick(now);
         frame_buffer_count_own_thread(SOURCE_WALL, &counted_cpu);
     }
-    if (now >= slow_spans_next_look()) {
-        slow_spans_look(now_sigsafe());
+    if (slow_spans_look(now_sigsafe()))
         frame_buffer_count_own_thread(SOURCE_SPANS, &counted_cpu);
-    }
     return smaller(maintain_at + MAINTENANCE_PERIOD, smaller(wall_next_tick(), slow_spans_next_look()));
 }
 

@@ -35,9 +35,9 @@ def own_classes(folder, **options):
     return places.compiled(folder, f"{places.extra('service')}/*:{places.compiled('java')}", **options)
 
 
-def traced_jvm(lab, tracer, *flags, jdk=17, first=()):
+def traced_jvm(lab, tracer, *flags, jdk=17, first=(), tracer_jars="opentelemetry|brave"):
     """Traced, with the tracer "agent", "sdk" or "brave", or with "none". first goes before its class path."""
-    jars = [jar for jar in service_jars() if re.match("opentelemetry|brave", jar.name)]
+    jars = [jar for jar in service_jars() if re.match(tracer_jars, jar.name)]
     flags = [f"-Dtracer={tracer}", *flags, *(agent_flags() if tracer == "agent" else [])]
     return lab.jvm(*flags, jdk=jdk, jars=[*first, own_classes("traced", for_java_8=True), *jars], main="Traced")
 
@@ -135,16 +135,18 @@ def shop_route(sample):
     return next(f"/{route}/{{id}}" for method, route in ROUTES.items() if f"service.Shop.{method}" in names(sample))
 
 
+ENDPOINT_FIELDS = {"cpu": ("cpu_seconds", 1e9), "alloc": ("alloc_bytes", 1), "lock": ("lock_seconds", 1e9)}
+
+
 def endpoint_totals(endpoints, routes):
     """routes is the truth. The waits of an endpoint with no planted lock are too few to have a share."""
     totals = []
     for route, true in sorted(routes.items()):
         (own,) = [each for each in endpoints if each["endpoint"].endswith(route)]
-        measured = {"cpu": own["cpu_seconds"] * 1e9, "alloc": own["alloc_bytes"], "lock": own["lock_seconds"] * 1e9}
         totals.append(Total(f"{route} requests", own["requests"], true["requests"], math.inf, 0))
-        totals += [
-            Total(f"{route} {name}", each, true[name], math.inf, 0.1) for name, each in measured.items() if true[name]
-        ]
+        for name, (key, scale) in ENDPOINT_FIELDS.items():
+            samples = (2 * own[key] / own[f"{key}_error"]) ** 2 if own[f"{key}_error"] else math.inf
+            totals += [Total(f"{route} {name}", own[key] * scale, true[name], samples, 0.1)] if true[name] else []
     return totals
 
 

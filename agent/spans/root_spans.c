@@ -86,7 +86,7 @@ static void tell(RecordType type, const NamedSpan *span, size_t name_bytes)
     } else if (span->facts.flags & SPAN_IS_SLOW) {
         *longest_lost = larger(*longest_lost, span->facts.end - span->facts.start);
     }
-    frame_buffer_count_time_sigsafe(SOURCE_SPANS, entered);
+    frame_buffer_count_time_sigsafe(span->facts.flags & SPAN_IS_SLOW ? SOURCE_SPANS : SOURCE_UPKEEP, entered);
     state_leave_sigsafe();
 }
 

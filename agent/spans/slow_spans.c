@@ -9,6 +9,8 @@
 /* A span that has run for long needs no looks that are closer than this fraction of its age. */
 enum { WATCH_LIMIT = 1024, AGE_FRACTION = 16, PREFETCH_DISTANCE = 8 };
 
+#define FINEST_GRID (10 * MILLISECOND)
+
 typedef struct {
     uint32_t thread_key;
     SpanHandle handle;
@@ -20,16 +22,28 @@ static Watch watches[WATCH_LIMIT];
 static uint32_t watch_count;
 static uint64_t next_search, next_look;
 
-/* So that one waking serves many threads. */
+/* A first look is the last thing that gives way, since a request's profile is empty without one. */
+static uint64_t grid(void)
+{
+    return smaller(agent.intervals[SOURCE_SPANS], larger(agent.slow_span, FINEST_GRID));
+}
+
+/* Waking up is most of the cost, and the wall ticks do that anyway. */
+static bool goes_with_ticks(void)
+{
+    return grid() > agent.intervals[SOURCE_WALL] / 2;
+}
+
+/* So that one waking serves many threads. A tick takes all that is due before the next may come. */
 static uint64_t on_grid(uint64_t time)
 {
-    uint64_t interval = agent.intervals[SOURCE_SPANS];
-    return (time + interval / 2) / interval * interval;
+    uint64_t early = agent.intervals[SOURCE_WALL] / 2;
+    return goes_with_ticks() ? time - early : (time + grid() / 2) / grid() * grid();
 }
 
 static uint64_t age_of_first_look(void)
 {
-    return larger(agent.slow_span, agent.intervals[SOURCE_SPANS]);
+    return larger(agent.slow_span, grid());
 }
 
 /* Sets *word to that of its visit. */
@@ -95,16 +109,21 @@ static void follow_all(SpanTable *table, uint64_t now, bool even_if_not_due)
     }
 }
 
-uint64_t slow_spans_next_look(void)
+static bool are_wanted(void)
 {
-    return span_table && source_wanted(SOURCE_SPANS) && source_wanted(SOURCE_WALL) ? next_look : UINT64_MAX;
+    return span_table && source_wanted(SOURCE_SPANS) && source_wanted(SOURCE_WALL);
 }
 
-void slow_spans_look(uint64_t now)
+uint64_t slow_spans_next_look(void)
+{
+    return are_wanted() && !goes_with_ticks() ? next_look : UINT64_MAX;
+}
+
+bool slow_spans_look(uint64_t now)
 {
     SpanTable *table = span_table;
-    if (!table)
-        return;
+    if (!table || !are_wanted() || now < next_look)
+        return false;
     if (now >= next_search) {
         follow_all(table, now, true);
         search(table);
@@ -114,6 +133,7 @@ void slow_spans_look(uint64_t now)
     next_look = next_search;
     for (uint32_t i = 0; i < watch_count; i++)
         next_look = smaller(next_look, watches[i].due);
+    return true;
 }
 
 /* The hooks switch it, and the listener makes the looks. */

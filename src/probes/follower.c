@@ -190,7 +190,7 @@ static char *try_rewriting(Follower *follower, const GArray *ids)
         const ClassFile *file = classes_original(follower->classes, id);
         if (!file)
             return g_strdup("the JVM does not hand its classes over");
-        g_autoptr(GBytes) unused = span_hooks_add(&trial, id, file, file->bytes);
+        g_bytes_unref(span_hooks_add(&trial, id, file, file->bytes));
     }
     g_autofree char *problem = trial.tracer_problem;
     return problem ? g_strconcat("its version is unknown: ", problem, NULL) : NULL;

@@ -275,13 +275,15 @@ void decoder_foresee_span_end(Decoder *decoder, const Record *record, int64_t ti
     open_spans_foresee_end(decoder->spans, &told);
 }
 
-static void decode_span(Decoder *decoder, const Record *record, int64_t time)
+/* The end of a fast request is told for the sake of other samples, so no interval of its own would save it. */
+static Event decode_span(Decoder *decoder, const Record *record, int64_t time)
 {
     ToldSpan told = read_span_record(record, time);
     if (record->header.type == RECORD_SPAN_END)
         open_spans_note_end(decoder->spans, &told, events_hold(decoder->wanted, EVENT_WALL));
     else
         open_spans_note_leaving(decoder->spans, &told);
+    return told.facts.flags & SPAN_IS_SLOW ? EVENT_SPANS : NO_EVENT;
 }
 
 static void decode_tick(Decoder *decoder, const Record *record, int64_t time)
@@ -335,8 +337,7 @@ Event decode_record(Decoder *decoder, const Record *record, int64_t time)
         return EVENT_LIVE;
     case RECORD_SPAN_END:
     case RECORD_SPAN_LEFT:
-        decode_span(decoder, record, time);
-        return EVENT_SPANS;
+        return decode_span(decoder, record, time);
     default:
         return NO_EVENT;
     }

@@ -14,7 +14,8 @@
 #define USUAL_FLEXIBLE_SHARE 0.12 /* at least, while nothing else has given way */
 /* Sampling keeps a part of the budget even if the fixed costs take it all, since stopping it would save little. */
 #define LARGEST_FIXED_SHARE 0.4
-#define FEWEST_SAMPLES 20.0 /* a second, of allocations and of waits; a quarter once CPU time gives way */
+#define FEWEST_SAMPLES 20.0       /* a second, of allocations and of waits; a quarter once CPU time gives way */
+#define FEWEST_SPAN_RECORDS 100.0 /* a second, before any slow request goes unlisted */
 #define TOLERATED_DEBT 2.0
 #define LARGEST_DEBT 4.0
 /* A flexible knob stays until its level is so far off, so that it does not go to and fro. */
@@ -181,6 +182,9 @@ static void turn_flexible(Governor *governor, Knob knob, double share)
     double fewest = governor->levels[KNOB_CPU] > 0 ? FEWEST_SAMPLES / 4 : FEWEST_SAMPLES;
     if (is_smooth(knob))
         wanted = fmin(wanted, level_for(governor->sample_rates[knob] / thinning_of(governor, knob), fewest));
+    if (knob == KNOB_SPANS)
+        wanted = fmin(wanted,
+                      fmax(floor(level_for(governor->sample_rates[knob], FEWEST_SPAN_RECORDS)), FULLY_LISTED_LEVELS));
     double steps = is_smooth(knob) ? STEPS_IN_A_LEVEL : 1;
     int highest = is_smooth(knob)            ? HIGHEST_SMOOTH_LEVEL
                   : knob == KNOB_WAIT_STRIDE ? HIGHEST_STRIDE_LEVEL

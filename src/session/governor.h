@@ -12,6 +12,7 @@ typedef enum {
     KNOB_WALL = EVENT_WALL, /* the time between two looks at a thread */
     KNOB_ALLOC = EVENT_ALLOC,
     KNOB_LOCK = EVENT_MONITOR,
+    KNOB_SPANS = EVENT_SPANS,
     KNOB_WAIT_STRIDE = EVENT_LIMIT, /* the share of the time in which waits are timed at all */
     KNOB_LIMIT,
     NO_KNOB = KNOB_LIMIT,
@@ -20,6 +21,8 @@ typedef enum {
 _Static_assert(NO_KNOB < 32, "sets of knobs have a bit for each");
 
 enum { BUDGET_SECONDS = 60 };
+/* Beyond this level it is the listing of slow requests that costs, and so fewer count as slow. */
+enum { FULLY_LISTED_LEVELS = 4 };
 
 /* Since the last measurement. Times are in nanoseconds. */
 typedef struct {

@@ -14,9 +14,6 @@
 #define CHEAP_TICK (50 * MILLISECOND)
 #define LONGEST_LOCK_INTERVAL MINUTE
 
-/* From this level on, it is the listing of slow requests that costs, and so fewer count as slow. */
-enum { FULLY_LISTED_LEVELS = 6 };
-
 void rates_start(Rates *rates, const SessionContext *context, int pid, int proc)
 {
     *rates = (Rates){ .context = context,
@@ -117,6 +114,6 @@ Strides rates_choose(Rates *rates, EventSet usual, const RequestedRates *request
 
 int64_t rates_slow_span(const Rates *rates)
 {
-    double level = rates->governor.levels[knob_of_event(EVENT_SPANS)];
+    double level = rates->governor.levels[KNOB_SPANS];
     return rates->context->settings->slow_span << MAX((int)level - FULLY_LISTED_LEVELS, 0);
 }

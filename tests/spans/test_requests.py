@@ -174,10 +174,8 @@ def test_pushes_carry_ids_as_each_backend_wants_them(lab, with_traces):
     served = sidecar.past("profile")
     (discovered,) = json.loads(sidecar.ok("/api/v1/discovery").body)
     scraped = sidecar.past("profile", ids=discovered["labels"].get("__param_ids", "all"))
-    assert {key for each in sidecar.past("profile", ids="none").samples for key in each.labels} == {
-        "thread.name",
-        "endpoint",
-    }
+    keys = {key for each in sidecar.past("profile", ids="none").samples for key in each.labels}
+    assert keys == {"pid", "target", "thread.name", "endpoint"}
     linked = otlp.profiles_of(sidecar.ok("/debug/pprof/profile", from_="-1h", format="otlp").body)[0].links
     assert sidecar.stop() == 0
     (pushed,) = [profile for labels, profile, _ in backend.pushes() if labels["__name__"] == "process_cpu"]

@@ -12,10 +12,14 @@ pytestmark = pytest.mark.alone
 
 
 def test_endpoints_and_slow_requests_match_the_services_truth(lab):
-    service = Service(lab, jdk=21)
+    """Totals within 10% take minutes of samples, which ./run accuracy gives them."""
+    service = Service(lab, jdk=25)
     service.serve(5)
     sidecar = follow(lab, service.jvm, governed=True)
-    hold_to_target(service_rounds(service, sidecar, 10), most=18)
+    rounds = service_rounds(service, sidecar, 8)
+    hold_to_target(figures[-2:] for figures in rounds)
+    for total in next(rounds)[:-2]:
+        total.check()
     assert max(listed(sidecar, "endpoints"), key=lambda each: each["p99_seconds"])["endpoint"] == "GET /quotes/{id}"
 
 

@@ -124,7 +124,8 @@ def own_storage(lab):
     ids=["otel-storage", "brave-storage", "old-otel"],
 )
 def test_what_cannot_be_followed_is_reported_and_left_alone(lab, tracer, flags, first, why):
-    jvm = traced_jvm(lab, tracer, *flags, first=first(lab))
+    is_old = "version" in why
+    jvm = traced_jvm(lab, tracer, *flags, first=first(lab), tracer_jars="brave" if is_old else "opentelemetry|brave")
     sidecar = lab.attach(jvm, "--spans-enabled")
     assert why in spans_status(sidecar, "unavailable")["message"]
     jvm.ask("requests 1")
