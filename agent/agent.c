@@ -69,7 +69,7 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
     (void)reserved;
     agent.vm = vm;
     /* A JVM takes attach requests a little before it has started, and gives no environment then. */
-    if (!jvm_take_environment())
+    if (jvm_has_virtual_threads() ? !libjvm_open() || !libjvm_reports_created() : !jvm_take_environment())
         return AGENT_VM_NOT_READY;
     jvm_mark_ready();
     return start_listening(options, &(LoadOptions){ 0 });

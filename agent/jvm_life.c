@@ -9,6 +9,8 @@
 #include "agent/core/system.h"
 #include "agent/source_table.h"
 
+#include <unistd.h>
+
 #define EXIT_TIMEOUT (200 * MILLISECOND)
 #define USUAL_COLLECTION_SPACING (100 * MILLISECOND)
 
@@ -28,23 +30,44 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     }
 }
 
-static void unlink_java_thread(ThreadSlot *slot)
+/* The sidecar can name the last samples only while the JVM's memory is still there. */
+static void on_exit_of_jvm(void *unused)
 {
-    slot->java_ended = true;
-    slot->java_thread = 0;
+    (void)unused;
+    if (atomic_exchange(&agent.vm_is_dead, true))
+        return;
+    if (!state_enter_sigsafe())
+        return;
+    threads_for_each(threads_unlink_sigsafe); /* no ThreadEnd comes after this event */
+    renames_give_up();
+    sources_finish_records(true);
+    frame_buffer_flush(EXIT_TIMEOUT);
+    state_leave_sigsafe();
 }
 
-/* The sidecar can name the last samples only while the JVM's memory is still there. */
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
     (void)jvmti, (void)jni;
-    agent.vm_is_dead = true;
-    if (!state_enter_sigsafe())
-        return;
-    threads_for_each(unlink_java_thread); /* no ThreadEnd comes after this event */
-    renames_give_up();
-    frame_buffer_flush(EXIT_TIMEOUT);
-    state_leave_sigsafe();
+    on_exit_of_jvm(NULL);
+}
+
+/* atexit() itself is in no shared library. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ ABI's name
+int __cxa_atexit(void (*function)(void *), void *argument, void *library);
+
+static pid_t own_pid;
+
+/* A child that native code has forked has the handlers too, but none of the threads. */
+static void on_exit_of_process(void *unused)
+{
+    if (getpid() == own_pid)
+        on_exit_of_jvm(unused);
+}
+
+void jvm_await_exit(void)
+{
+    if (!own_pid && __cxa_atexit(on_exit_of_process, NULL, NULL) == 0)
+        own_pid = getpid();
 }
 
 /* A collection may free the classes and the code that waiting samples point at, so new shapes are read first. */
@@ -87,6 +110,20 @@ static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread
     ThreadSlot *slot = java_threads_start(jni, thread);
     if (slot)
         sources_java_thread_started(jni, slot);
+    if (slot && slot->is_carrier)
+        state_wake_worker_sigsafe(); /* it may be the first */
+    state_leave_sigsafe();
+}
+
+static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jvmti, (void)thread;
+    if (!state_enter_sigsafe())
+        return;
+    ThreadSlot *slot = java_threads_linked_slot();
+    if (slot)
+        sources_java_thread_ends(slot);
+    java_threads_end(jni);
     state_leave_sigsafe();
 }
 
@@ -103,7 +140,7 @@ bool jvm_take_environment(void)
         .GarbageCollectionStart = on_collection_start,
         .GarbageCollectionFinish = on_collection_finish,
         .ThreadStart = on_thread_start,
-        .ThreadEnd = java_threads_on_end,
+        .ThreadEnd = on_thread_end,
     };
     sources_set_callbacks(&callbacks);
     (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
@@ -145,7 +182,7 @@ void jvm_mark_sampled(void)
 
 void jvm_switch_life_events(bool on)
 {
-    jvmti_switch_event(JVMTI_EVENT_THREAD_END, on);
+    jvmti_switch_event(JVMTI_EVENT_THREAD_END, on && agent.hears_thread_ends);
     jvmti_switch_event(JVMTI_EVENT_THREAD_START, on);
     jvmti_switch_event(JVMTI_EVENT_VM_DEATH, on);
     if (on)
@@ -153,4 +190,11 @@ void jvm_switch_life_events(bool on)
             ->AddCapabilities(agent.jvmti, &(jvmtiCapabilities){ .can_generate_garbage_collection_events = 1 });
     jvmti_switch_event(JVMTI_EVENT_GARBAGE_COLLECTION_START, on);
     jvmti_switch_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, on);
+}
+
+bool jvm_has_virtual_threads(void)
+{
+    enum { FIRST_JNI_WITH_THEM = 0x150000 };
+    void *jni;
+    return (*agent.vm)->GetEnv(agent.vm, &jni, FIRST_JNI_WITH_THEM) == JNI_OK;
 }

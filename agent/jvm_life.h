@@ -13,7 +13,10 @@ void jvm_mark_ready(void);
 bool jvm_is_ready(void);
 /* Lets an application go on whose start has been waiting for a sidecar. */
 void jvm_mark_sampled(void);
-void jvm_switch_life_events(bool on); /* worker only */
+/* Worker only. The end of a thread is heard only while agent.hears_thread_ends holds. */
+void jvm_switch_life_events(bool on);
+void jvm_await_exit(void);          /* for while there is no environment. Worker only */
+bool jvm_has_virtual_threads(void); /* whether it can have; the calling thread must be the JVM's */
 /* Wakes the reader if classes have been unloaded, since it doubts all samples from before it has seen that. Some
  * collectors unload between their pauses, so the listener calls this too. */
 void jvm_announce_unloading(void);

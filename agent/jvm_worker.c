@@ -1,6 +1,7 @@
 #include "agent/jvm_worker.h"
 
 #include "agent/core/frame_buffer.h"
+#include "agent/core/java_lookup.h"
 #include "agent/core/java_threads.h"
 #include "agent/core/own_thread.h"
 #include "agent/core/renames.h"
@@ -9,7 +10,11 @@
 #include "agent/core/system.h"
 #include "agent/events/lock.h"
 #include "agent/jvm_life.h"
+#include "agent/requests/changed_classes.h"
 #include "agent/source_table.h"
+#include "agent/virtual/census.h"
+#include "agent/virtual/churn.h"
+#include "agent/virtual/fields.h"
 
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -19,6 +24,8 @@
 #define IDLE_PERIOD (500 * MILLISECOND)
 #define RECHECK_PERIOD SECOND
 #define ADOPTION_PERIOD_PER_THREAD (20 * MILLISECOND)
+/* For when threads are known to be new. */
+#define ADOPTION_SPACING_PER_THREAD (MILLISECOND / 2)
 
 static _Atomic bool finished;
 static pthread_t worker;
@@ -35,36 +42,116 @@ static void tell_sidecar(uint32_t generation)
         frame_buffer_wake_reader_sigsafe();
 }
 
+typedef struct {
+    JNIEnv *jni;
+    bool has_virtual_threads, uses_virtual_threads, hears_events;
+    uint32_t applied;
+    uint64_t adopt_at, may_adopt_at, recheck_at, counted_cpu;
+} Work;
+
+/* For the rest of this ownership, since nobody could tell which threads have ended meanwhile. */
+static void stop_hearing_thread_ends(void)
+{
+    threads_lock();
+    agent.hears_thread_ends = false;
+    threads_unlock();
+}
+
+/* Without the key, a thread could not tell that it has ended itself. */
+static void take_environment_if_needed(Work *work, uint32_t sources)
+{
+    if (!work->has_virtual_threads || !agent.knows_vm_thread_key || sources_need_environment(sources))
+        jvm_take_environment();
+    if (!agent.jvmti && agent.hears_thread_ends) {
+        stop_hearing_thread_ends();
+        jvm_await_exit();
+    } else if (agent.jvmti && !work->hears_events) {
+        jvm_switch_life_events(work->hears_events = true);
+        set_name_wrap(work->jni);
+        work->adopt_at = 0;
+    }
+}
+
+static void adopt_threads(Work *work, uint64_t now)
+{
+    bool have_changed = now >= work->may_adopt_at && atomic_exchange(&agent.threads_have_changed, false);
+    if (have_changed)
+        java_threads_forget_ended(work->jni);
+    if (now >= work->adopt_at || (have_changed && !agent.jvmti)) {
+        uint64_t count = (uint64_t)java_threads_adopt(work->jni);
+        work->adopt_at = now + SECOND + ADOPTION_PERIOD_PER_THREAD * count;
+        work->may_adopt_at = now + ADOPTION_SPACING_PER_THREAD * count;
+    }
+    if (!atomic_exchange(&agent.adopted_threads, true))
+        tell_listener();
+}
+
+/* Returns whether to come again soon. */
+static bool watch_virtual_threads(Work *work, uint64_t now)
+{
+    work->uses_virtual_threads =
+        work->has_virtual_threads && virtual_fields_prove(work->jni) && census_is_needed(work->jni);
+    if (!work->uses_virtual_threads || !churn_matters(work->jni) || !agent.knows_vm_thread_key)
+        return false;
+    bool is_high = churn_is_high(work->jni, now);
+    if (atomic_exchange(&agent.spares_virtual_threads, is_high) != is_high) {
+        stop_hearing_thread_ends();
+        if (work->hears_events)
+            jvm_switch_life_events(true);
+        work->recheck_at = 0;
+    }
+    changed_classes_spare_virtual_threads(now);
+    return !is_high;
+}
+
+/* Returns when it is due again. */
+static uint64_t work_once(Work *work, uint64_t now)
+{
+    JNIEnv *jni = work->jni;
+    uint32_t generation = agent.generation, sources = agent.sources;
+    bool comes_soon = renames_check_sampled(jni);
+    if (renames.wary_until) /* then it is the samples that wake this thread */
+        frame_buffer_count_own_thread(SOURCE_CPU, &work->counted_cpu);
+    take_environment_if_needed(work, sources);
+    comes_soon |= watch_virtual_threads(work, now);
+    adopt_threads(work, now);
+    if (generation != work->applied || now >= work->recheck_at) {
+        sources_switch(jni, sources);
+        tell_sidecar(work->applied = generation);
+        jvm_mark_sampled();
+        work->recheck_at = now + RECHECK_PERIOD;
+    }
+    uint64_t due = lock_run_slices(now);
+    /* Billed to the live heap, this would keep the governor from restoring the allocation interval. */
+    frame_buffer_count_own_thread(SOURCE_UPKEEP, &work->counted_cpu);
+    if (work->uses_virtual_threads) {
+        virtual_fields_mend_mounted(jni);
+        uint64_t census_due = census_run(jni, now_sigsafe());
+        frame_buffer_count_own_thread(SOURCE_WALL, &work->counted_cpu);
+        comes_soon &= census_due > now + 2 * WORKER_PERIOD; /* or that is soon enough */
+        due = smaller(due, census_due);
+    }
+    bool busy = sources_maintain(jni, &work->counted_cpu);
+    return smaller(now + (comes_soon ? WORKER_PERIOD : busy ? SOURCE_PERIOD : IDLE_PERIOD), due);
+}
+
 static void serve(JNIEnv *jni)
 {
+    static bool knows_carriers;
+    Work work = { jni, jvm_has_virtual_threads() && java_lookup_prepare(jni) };
+    if (work.has_virtual_threads && !knows_carriers)
+        java_threads_know_carriers(java_lookup_class(jni, "jdk.internal.misc.CarrierThread"));
+    knows_carriers = work.has_virtual_threads;
     sources_prepare(jni);
-    jvm_switch_life_events(true);
-    set_name_wrap(jni);
-    uint32_t applied = 0;
-    for (uint64_t adopt_at = 0, recheck_at = 0, counted_cpu = 0; agent.open;) {
-        uint32_t wakes = agent.worker_wakes, generation = agent.generation;
+    census_forget();
+    churn_forget();
+    while (agent.open) {
+        uint32_t wakes = agent.worker_wakes;
         uint64_t now = now_sigsafe(), due = now + WORKER_PERIOD;
         if ((*jni)->PushLocalFrame(jni, 32) != JNI_OK) {
             (*jni)->ExceptionClear(jni);
         } else {
-            bool sampled = renames_check_sampled(jni);
-            if (renames.wary_until) /* then it is the samples that wake this thread */
-                frame_buffer_count_own_thread(SOURCE_CPU, &counted_cpu);
-            if (now >= adopt_at)
-                adopt_at = now + SECOND + ADOPTION_PERIOD_PER_THREAD * (uint64_t)java_threads_adopt(jni);
-            if (!atomic_exchange(&agent.adopted_threads, true))
-                tell_listener();
-            if (generation != applied || now >= recheck_at) {
-                sources_switch(jni, agent.sources);
-                tell_sidecar(applied = generation);
-                jvm_mark_sampled();
-                recheck_at = now + RECHECK_PERIOD;
-            }
-            uint64_t slice_due = lock_run_slices(now);
-            /* Billed to the live heap, this would keep the governor from restoring the allocation interval. */
-            frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);
-            bool busy = sources_maintain(jni, &counted_cpu);
-            due = smaller(now + (sampled ? WORKER_PERIOD : busy ? SOURCE_PERIOD : IDLE_PERIOD), slice_due);
+            due = work_once(&work, now);
             (*jni)->PopLocalFrame(jni, NULL);
         }
         now = now_sigsafe();
@@ -73,7 +160,8 @@ static void serve(JNIEnv *jni)
             futex_wait(&agent.worker_wakes, wakes, &pause);
     }
     sources_switch(jni, 0);
-    jvm_switch_life_events(false);
+    if (work.hears_events)
+        jvm_switch_life_events(false);
     renames_stop(jni);
 }
 
@@ -93,7 +181,7 @@ static void *run_worker(void *unused)
     JavaVMAttachArgs arguments = { .version = JNI_VERSION_1_6, .name = name };
     JNIEnv *jni;
     bool attached = (*agent.vm)->AttachCurrentThreadAsDaemon(agent.vm, (void **)&jni, &arguments) == JNI_OK;
-    bool usable = attached && jvm_take_environment() && java_threads_prepare(jni);
+    bool usable = attached && (jvm_has_virtual_threads() || jvm_take_environment()) && java_threads_prepare(jni);
     if (usable)
         serve(jni);
     if (attached)

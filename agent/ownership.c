@@ -6,6 +6,7 @@
 #include "agent/core/renames.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
+#include "agent/core/virtual_thread.h"
 #include "agent/events/cpu.h"
 #include "agent/events/wall.h"
 #include "agent/jvm_life.h"
@@ -26,12 +27,13 @@
 
 static enum { DORMANT, CLAIMED, SAMPLING, ENDING } phase;
 static uint64_t memo, maintain_at, counted_cpu;
-static uint32_t thread_dump_wanted, thread_dump_done;
+static uint32_t thread_dump_done;
 static uint64_t tick_interval; /* 0 while there are no ticks */
 
 static void release_resources(void)
 {
     renames_give_up();
+    sources_finish_records(true);
     threads_destroy();
     if (agent.memory_fd >= 0)
         close(agent.memory_fd);
@@ -83,7 +85,7 @@ ClaimResult ownership_begin(const Claim *claim, Welcome *welcome, int descriptor
     welcome->memo = memo;
     welcome->prepared_for_probes = agent.prepared_for_probes;
     welcome->now = now_sigsafe();
-    thread_dump_wanted = thread_dump_done = 0;
+    agent.thread_dump = thread_dump_done = 0;
     novelty_forget();
     phase = CLAIMED;
     return CLAIM_GRANTED;
@@ -116,6 +118,8 @@ static bool start_sampling(const Configure *wanted)
 {
     const JvmLayout *layout = &wanted->layout;
     agent.layout = *layout;
+    agent.hears_thread_ends = true;
+    agent.spares_virtual_threads = virtual_fields.are_proven = false;
     if (layout->debug_flag && libjvm_contains(layout->debug_flag))
         *(volatile bool *)layout->debug_flag = true;
     threads_refresh();
@@ -127,7 +131,8 @@ static bool start_sampling(const Configure *wanted)
 bool ownership_configure(const Configure *wanted)
 {
     memo = wanted->memo;
-    thread_dump_wanted = wanted->thread_dump;
+    if (atomic_exchange(&agent.thread_dump, wanted->thread_dump) != wanted->thread_dump)
+        state_wake_worker_sigsafe();
     if (phase == SAMPLING && wanted->generation == agent.generation)
         return true;
     take_settings(wanted);
@@ -157,7 +162,10 @@ static uint64_t run_sampling(uint64_t now)
     /* Waking up is most of what an idle agent costs, so maintenance goes along with a tick if it can. */
     if (now + MAINTENANCE_PERIOD / 2 >= maintain_at) {
         threads_refresh();
+        if (agent.threads_have_changed)
+            state_wake_worker_sigsafe();
         renames_give_up();
+        sources_finish_records(false);
         cpu_maintain();
         jvm_announce_unloading();
         if (novelty_take())
@@ -167,8 +175,8 @@ static uint64_t run_sampling(uint64_t now)
     }
     if (!state_knows_threads())
         return maintain_at;
-    if (thread_dump_wanted != thread_dump_done)
-        wall_thread_dump(thread_dump_done = thread_dump_wanted);
+    if (agent.thread_dump != thread_dump_done)
+        wall_thread_dump(thread_dump_done = agent.thread_dump);
     uint64_t wanted_interval = source_wanted(SOURCE_WALL) ? agent.intervals[SOURCE_WALL] : 0;
     if (wanted_interval && wanted_interval != tick_interval)
         wall_start(now, tick_interval == 0);

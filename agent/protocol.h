@@ -27,6 +27,8 @@ enum { THREAD_SLOT_LIMIT = 32768, THREAD_NAME_LIMIT = 96, CLASS_NAME_LIMIT = 102
 typedef enum {
     SOURCE_STATE_OFF,
     SOURCE_STATE_ON,
+    SOURCE_STATE_ESTIMATED,      /* as the next, but wall samples can stand in for it */
+    SOURCE_STATE_SUSPENDED,      /* for as long as it would slow virtual threads down */
     SOURCE_STATE_UNSUPPORTED,    /* by this JVM */
     SOURCE_STATE_TAKEN,          /* by another agent */
     SOURCE_STATE_NO_SIGNAL,      /* each candidate already has a handler */
@@ -105,6 +107,28 @@ typedef struct {
     char otel_resource_attributes[2048];
 } Welcome;
 
+/* How to get from a reference to its object. The addresses are of the JVM's variables. */
+typedef struct {
+    uint64_t narrow_base;
+    uint32_t is_narrow, narrow_shift; /* in fields; a handle's content is never narrow */
+    /* A wide one is shifted right: past the lowest of these bits, or else by so many. */
+    uint32_t marks, shift;
+    uint64_t stale_bits;   /* address of those that a reference has if its object may have moved, or 0 */
+    uint64_t collecting;   /* address of a boolean */
+    uint64_t collections;  /* address of their count, in 32 bits */
+    uint32_t chunk_frames; /* where a stack chunk's frames begin; 0 if there are no virtual threads */
+    uint32_t array_length; /* where an array keeps that */
+} HeapLayout;
+
+/* What a wrapper around the collector's allocation needs. */
+typedef struct {
+    uint64_t heap;                         /* address of the collector's object, or 0 if its functions are not proven */
+    uint32_t new_buffer, outside;          /* their positions in its table of virtual functions */
+    uint32_t takes_least_size;             /* the first of those has that parameter before the wanted size */
+    uint32_t allocated_bytes;              /* in JavaThread, without the present buffer's */
+    uint32_t start, top, end, usual_words; /* in JavaThread: its allocation buffer */
+} AllocatorLayout;
+
 /* The agent's whole knowledge of HotSpot. The first Configure of an ownership fixes it. */
 typedef struct {
     uint32_t anchor_sp, anchor_pc, anchor_fp, state, os_thread, stack_base, stack_size; /* in JavaThread */
@@ -114,12 +138,12 @@ typedef struct {
     uint32_t sample_distance; /* where a thread may keep the bytes until its next allocation sample, or 0 */
     /* In JavaThread, or 0: the id of the Java thread that it runs, and the handles of that one and of its own. */
     uint32_t running_id, running_handle, own_handle;
-    /* A handle's content is an address once it is shifted right: past the lowest of these bits, or else by so many. */
-    uint32_t reference_marks, reference_shift;
     uint64_t debug_flag; /* address of a boolean of libjvm to switch on, or 0 */
     /* If not 0, the address of Unsafe's pointer to its methods, and the offset in those of the pointer to park. */
     uint64_t unsafe_methods, park_offset;
     uint64_t unloaded_classes; /* address of the JVM's count of them, or 0 */
+    HeapLayout heap;
+    AllocatorLayout allocator;
 } JvmLayout;
 
 typedef struct {
@@ -186,6 +210,7 @@ typedef struct {
     _Atomic uint32_t user_clocks;        /* threads that have one */
     _Atomic uint64_t endpoints;          /* the address of the Endpoints, while spans are followed */
     _Atomic uint64_t longest_lost_span;  /* of the slow ones whose end found no room; the reader resets it */
+    _Atomic uint32_t takes_census;       /* virtual threads are in use, so a thread dump has a RECORD_CENSUS too */
     SourceStatus sources[SOURCE_LIMIT];
 } FrameBufferControl;
 
@@ -201,6 +226,7 @@ typedef enum {
     RECORD_CALL,
     RECORD_SPAN_END,
     RECORD_SPAN_LEFT,
+    RECORD_CENSUS,
 } RecordType;
 
 typedef struct {
@@ -217,7 +243,19 @@ enum {
     SAMPLE_IN_JAVA = 1 << 3,        /* wall: no stack; the nearest CPU sample has it */
     SAMPLE_UNSAMPLED = 1 << 4,      /* cpu: time that the kernel counted and no sample saw */
     SAMPLE_ONLY_SP_AND_PC = 1 << 5, /* of the registers */
+    SAMPLE_VIRTUAL = 1 << 6,        /* its frames, name and span are a virtual thread's */
+    SAMPLE_UNMOUNTED = 1 << 7,      /* it is all frozen, and thread_state is an UnmountedState */
+    SAMPLE_CARRIER = 1 << 8,        /* of a carrier that runs no virtual thread */
+    SAMPLE_HEAP_MOVED = 1 << 9,     /* so its name or its frozen frames could not be read */
+    SAMPLE_OBJECT_HEADER = 1 << 10, /* alloc: that tells its class, and so its count */
 };
+
+typedef enum { UNMOUNTED_NOT_STARTED, UNMOUNTED_RUNNABLE, UNMOUNTED_BLOCKED, UNMOUNTED_WAITING } UnmountedState;
+
+/* A piece of a virtual thread's stack that was on the heap. Its bytes follow, from the top frame's saved fp on. */
+typedef struct {
+    uint32_t copied_bytes, bytes;
+} ChunkHeader;
 
 /* In DWARF's order. */
 #ifdef __aarch64__
@@ -248,6 +286,7 @@ typedef struct {
 enum { LABEL_AREA_LIMIT = 1024 };
 
 #define THREAD_NAME_KEY "thread.name"
+#define VIRTUAL_ID_KEY "thread.virtual_id"
 
 enum { SPAN_NAME_LIMIT = 192 };
 enum {
@@ -298,9 +337,12 @@ static inline uint64_t latency_class_start(uint32_t number)
     return (uint64_t)(number - doublings * CLASSES_IN_A_DOUBLING) << doublings << DURATION_UNIT_SHIFT;
 }
 
-/* Variable part: kernel addresses (leaf first), both segments, the signature of the leaf's class, SpanFacts and the
- * span's name, and the labels. A sample of SOURCE_SPANS is a look at a thread in a slow span, and tells that it has
- * moved. Its weight is the time since the look before. */
+enum { OBJECT_HEADER_WORDS = 3 };
+
+/* Variable part: kernel addresses (leaf first), both segments, the chunks (innermost first), the signature of the
+ * leaf's class, SpanFacts and the span's name, and the labels.
+ * A sample of SOURCE_SPANS is a look at a thread in a slow span. Its weight is the time since the look before.
+ * An unmounted one of SOURCE_WALL stands for count threads, and for weight nanoseconds of theirs. */
 typedef struct {
     RecordHeader header;
     uint16_t source, flags;
@@ -310,9 +352,13 @@ typedef struct {
     uint64_t count, weight;
     uint64_t object_id; /* not 0 if LiveObject records may name this allocation */
     FrameAnchor anchor;
-    uint64_t registers[REGISTER_LIMIT];
+    union {
+        uint64_t registers[REGISTER_LIMIT];
+        uint64_t object_header[OBJECT_HEADER_WORDS];
+    };
     StackSegment segments[2];
     uint16_t kernel_frames, class_name_bytes, label_bytes, span_bytes;
+    uint32_t frozen_bytes, unused;
 } SampleRecord;
 
 static inline uint32_t thread_key_slot(uint32_t key)
@@ -330,6 +376,13 @@ typedef struct {
     uint64_t thread_dump; /* not 0 on the tick that answers Configure.thread_dump */
     uint32_t first_slot, stride;
 } TickRecord;
+
+/* Follows the unmounted samples of one look at the virtual threads. */
+typedef struct {
+    RecordHeader header;
+    uint64_t thread_dump; /* as for a tick */
+    uint64_t threads;     /* mounted ones too */
+} CensusRecord;
 
 typedef struct {
     uint64_t id, count, weight;

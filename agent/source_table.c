@@ -1,6 +1,7 @@
 #include "agent/source_table.h"
 
 #include "agent/core/frame_buffer.h"
+#include "agent/core/state.h"
 
 #define DECLARATION(name, type) extern const SourceType type;
 #define ADDRESS(name, type) &(type),
@@ -27,8 +28,20 @@ void sources_prepare(JNIEnv *jni)
 
 void sources_switch(JNIEnv *jni, uint32_t wanted)
 {
-    FOR_EACH_SOURCE (source, switch_to)
-        source_report(source, types[source]->switch_to(jni, wanted >> source & 1));
+    FOR_EACH_SOURCE (source, switch_to) {
+        bool on = wanted >> source & 1, is_possible = agent.jvmti || !types[source]->needs_environment;
+        source_report(source, is_possible ? types[source]->switch_to(jni, on)
+                              : on        ? SOURCE_STATE_UNSUPPORTED
+                                          : SOURCE_STATE_OFF);
+    }
+}
+
+bool sources_need_environment(uint32_t wanted)
+{
+    FOR_EACH_SOURCE (source, needs_environment)
+        if (wanted >> source & 1)
+            return true;
+    return false;
 }
 
 void sources_report_unsupported(void)
@@ -69,4 +82,16 @@ void sources_collection_started(void)
 {
     FOR_EACH_SOURCE (source, collection_started)
         types[source]->collection_started();
+}
+
+void sources_java_thread_ends(ThreadSlot *slot)
+{
+    FOR_EACH_SOURCE (source, java_thread_ends)
+        types[source]->java_thread_ends(slot);
+}
+
+void sources_finish_records(bool all)
+{
+    FOR_EACH_SOURCE (source, finish_records)
+        types[source]->finish_records(all);
 }

@@ -14,3 +14,6 @@ void sources_thread_added(ThreadSlot *slot);
 void sources_thread_removed(ThreadSlot *slot);
 void sources_java_thread_started(JNIEnv *jni, ThreadSlot *slot);
 void sources_collection_started(void);
+void sources_java_thread_ends(ThreadSlot *slot);
+void sources_finish_records(bool all);
+bool sources_need_environment(uint32_t wanted);

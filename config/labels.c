@@ -3,11 +3,8 @@
 #include <glib.h>
 
 static const char *const thread_states[] = {
-    [THREAD_RUNNABLE] = "runnable",
-    [THREAD_NATIVE] = "native",
-    [THREAD_BLOCKED] = "blocked",
-    [THREAD_WAITING] = "waiting",
-    NULL,
+    [THREAD_RUNNABLE] = "runnable", [THREAD_NATIVE] = "native", [THREAD_BLOCKED] = "blocked",
+    [THREAD_WAITING] = "waiting",   [THREAD_PINNED] = "pinned", NULL,
 };
 
 /* clang-format off */
@@ -17,7 +14,7 @@ const LabelType label_types[LABEL_LIMIT] = {
         .pushed_values = 64,
     },
     [LABEL_THREAD_STATE] = {
-        .key = "thread.state", .filter = "state", .help = "keep runnable, native, blocked or waiting threads",
+        .key = "thread.state", .filter = "state", .help = "keep runnable, native, blocked, waiting or pinned threads",
         .values = thread_states, .events = EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_THREADS),
     },
     [LABEL_WAIT_CLASS] = { .key = "wait.class", .is_internal = true },

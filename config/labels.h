@@ -28,4 +28,4 @@ extern const LabelType label_types[LABEL_LIMIT]; /* the last rows are empty */
 Label label_find(const char *key); /* or NO_LABEL */
 
 /* The values of LABEL_THREAD_STATE, by their positions. */
-typedef enum { THREAD_RUNNABLE, THREAD_NATIVE, THREAD_BLOCKED, THREAD_WAITING } ThreadState;
+typedef enum { THREAD_RUNNABLE, THREAD_NATIVE, THREAD_BLOCKED, THREAD_WAITING, THREAD_PINNED } ThreadState;

@@ -170,6 +170,10 @@ TARGETS = {
     "wall": [("wall", "Truth", ["wallLongSleep", "wallShortSleep", "wallBusy"], 0.1)],
     "busy": [("wall", "Shapes", ["busyThread"], 0.1)],
     "alloc": [("allocs", "Truth", ["allocTiny", "allocMedium", "allocHuge"], 0.05)],
+    "turns": [
+        ("wall", "Virtuals", ["sleepAWhile", "awaitPermit"], 0.1),
+        ("block", "Virtuals", ["awaitPermit"], 0.1),
+    ],
     "flood": [("allocs", "Strains", ["flood"], 0.05)],
     "smallAllocators": [("allocs", "Shapes", ["smallAllocator", "starterOfAllocators"], 0.05)],
 }
@@ -249,3 +253,15 @@ def live_totals(jvm, sidecar, mebibytes, interval):
     assert profile.total("Truth.leakDropped") <= 2 * interval
     samples = min(answer["leakKept"] / interval, 1000)
     return [Total("leakKept", profile.total("Truth.leakKept"), answer["leakKept"], samples, 0.1)]
+
+
+def check_allocated_classes(profile):
+    """Of the command "alloc": each method's class, and the size of its objects."""
+    for method, leaf, size in (
+        ("allocTiny", "long[]", 32),
+        ("allocMedium", "int[]", 1 << 18),
+        ("allocHuge", "byte[]", 4 << 20),
+    ):
+        space = profile.total(f"Truth.{method}", leaf, value="alloc_space")
+        assert space > 0.95 * profile.total(f"Truth.{method}", value="alloc_space"), method
+        assert abs(space / profile.total(f"Truth.{method}", leaf, value="alloc_objects") / size - 1) < 0.1, method

@@ -150,6 +150,16 @@ class Jvm(Process):
     def has_agent(self):
         return "libsidelight" in Path(f"/proc/{self.pid}/maps").read_text()
 
+    def read_symbol(self, symbol, length):
+        """The bytes of a variable in libjvm.so."""
+        first = next(
+            line.split() for line in Path(f"/proc/{self.pid}/maps").read_text().splitlines() if "libjvm.so" in line
+        )
+        symbols = subprocess.run(["nm", first[-1]], check=True, capture_output=True, text=True).stdout
+        offset = int(re.search(rf"^(\w+) . {symbol}$", symbols, re.MULTILINE)[1], 16)
+        with Path(f"/proc/{self.pid}/mem").open("rb", buffering=0) as memory:
+            return os.pread(memory.fileno(), length, int(first[0].split("-")[0], 16) + offset)
+
     def is_dormant(self):
         buffer = "sidelight-frames" in Path(f"/proc/{self.pid}/maps").read_text()
         return not buffer and self.timers() == 0 and sum("sidelight" in name for name in self.thread_names()) == 1

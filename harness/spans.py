@@ -120,7 +120,7 @@ def attribution(profile, value, route_of):
     counted from tick to tick, and has no trace where that reaches beyond its request."""
     result = Share("samples with the right request", 0.999)
     for sample in profile.samples:
-        if lane := lane_of(sample):
+        if (lane := lane_of(sample)) and sample.values[value]:
             result.count += sample.values[value]
             endpoint, trace = sample.labels.get("endpoint", ""), sample.labels.get("trace_id", lane * (value == "wall"))
             if not endpoint.endswith(route_of(sample)) or not trace.endswith(lane):

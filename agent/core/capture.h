@@ -1,6 +1,6 @@
 /* capture.h: copies a thread's registers and stack into the frame buffer. Signal-safe. */
 #pragma once
-#include "agent/core/threads.h"
+#include "agent/core/virtual_thread.h"
 
 #include <ucontext.h>
 
@@ -17,7 +17,8 @@ typedef struct {
     uint64_t count, weight, object_id;
     const char *class_signature;
     const uint64_t *kernel_frames;
-    const SampleLabel *labels; /* beside the thread's name. One that would pass LABEL_AREA_LIMIT is left out */
+    const SampleLabel *labels;      /* beside the thread's name. One that would pass LABEL_AREA_LIMIT is left out */
+    const VirtualThread *unmounted; /* for a sample with no slot */
     uint16_t kernel_frame_count, label_count;
 } SampleFacts;
 
@@ -31,7 +32,9 @@ static inline bool anchors_equal(const FrameAnchor *a, const FrameAnchor *b)
     return a->sp == b->sp && a->pc == b->pc && a->fp == b->fp;
 }
 
-JavaPlace capture_place_sigsafe(uintptr_t java_thread);
+/* These are for a slot that has a Java thread. One that may have ended is read through the kernel. */
+JavaPlace capture_place_sigsafe(const ThreadSlot *slot);
+uint64_t capture_word_sigsafe(const ThreadSlot *slot, uintptr_t address);
 
 /* These are for the calling thread, and count the weight as dropped if there is no room. */
 void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context);

@@ -20,6 +20,7 @@ enum {
     LARGEST_MARGIN_BYTES = 128,
     /* The guard pages lie within this, and the red zone of a thread near them may reach into them. */
     LOWEST_STACK_BYTES = 320 << 10,
+    UNMAPPED_BYTES = 64 << 10, /* from address 0 on; more than any offset in a JavaThread */
     UNKNOWN_STACK_BYTES = 32 << 10,
     LARGEST_PLAUSIBLE_STACK = 64 << 20,
     /* Running code counts as one place for this far. */
@@ -32,17 +33,39 @@ typedef struct {
     bool cut, within_known_stack, room_for_any_name;
 } CopyPlan;
 
-JavaPlace capture_place_sigsafe(uintptr_t java_thread)
+static bool is_sure_to_live(const ThreadSlot *slot)
+{
+    return agent.hears_thread_ends || (slot->java_thread && state_own_vm_thread_sigsafe() == slot->java_thread);
+}
+
+static uint64_t read_word(bool is_safe, uintptr_t address)
+{
+    uint64_t word = 0;
+    /* The JVM's death unlinks all slots, whatever their threads are doing. */
+    if (is_safe && address >= UNMAPPED_BYTES)
+        return *(volatile uint64_t *)address;
+    kernel_copy_sigsafe(&word, address, sizeof word);
+    return word;
+}
+
+uint64_t capture_word_sigsafe(const ThreadSlot *slot, uintptr_t address)
+{
+    return read_word(is_sure_to_live(slot), address);
+}
+
+JavaPlace capture_place_sigsafe(const ThreadSlot *slot)
 {
     const JvmLayout *layout = &agent.layout;
+    uintptr_t java_thread = slot->java_thread, state = java_thread + layout->state;
+    bool is_safe = java_thread && is_sure_to_live(slot);
     JavaPlace place;
-    place.state = (uint16_t)(*(volatile uint32_t *)(java_thread + layout->state));
+    place.state = (uint16_t)(is_safe ? *(volatile uint32_t *)state : read_word(false, state));
     /* A thread writes its anchor's sp last, and then its state. A CPU that reorders loads must read in reverse. */
     atomic_thread_fence(memory_order_acquire);
-    place.anchor.sp = *(volatile uint64_t *)(java_thread + layout->anchor_sp);
+    place.anchor.sp = read_word(is_safe, java_thread + layout->anchor_sp);
     atomic_thread_fence(memory_order_acquire);
-    place.anchor.pc = *(volatile uint64_t *)(java_thread + layout->anchor_pc);
-    place.anchor.fp = *(volatile uint64_t *)(java_thread + layout->anchor_fp);
+    place.anchor.pc = read_word(is_safe, java_thread + layout->anchor_pc);
+    place.anchor.fp = read_word(is_safe, java_thread + layout->anchor_fp);
     return place;
 }
 
@@ -55,7 +78,7 @@ static bool on_known_stack(const ThreadSlot *slot, uintptr_t address)
  * which takes several times as long. */
 static void find_vm_stack(ThreadSlot *slot)
 {
-    uintptr_t thread = agent.knows_vm_thread_key ? (uintptr_t)pthread_getspecific(agent.vm_thread_key) : 0;
+    uintptr_t thread = state_own_vm_thread_sigsafe();
     uintptr_t base = 0, size = 0;
     if (!thread)
         return;
@@ -179,24 +202,79 @@ static size_t put_labels(uint8_t *to, const SampleLabel *labels, size_t count, s
     return used;
 }
 
+/* A thread in Java code has the labels of its CPU samples in the wall profile, so a tick need not find them. */
+static const VirtualThread *find_virtual_thread(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
+                                                VirtualThread *room)
+{
+    bool has_frames = facts->flags & SAMPLE_IN_JAVA ? facts->source != SOURCE_WALL
+                                                    : place.anchor.sp || place.state == agent.layout.state_in_java;
+    return virtual_fields.are_proven && slot && slot->java_thread && has_frames &&
+                   virtual_thread_find_sigsafe(slot, room)
+               ? room
+               : facts->unmounted;
+}
+
+/* The thread's id and name. The name comes last, where renames.c can replace it. */
+typedef struct {
+    char name[THREAD_NAME_LIMIT];
+    SampleLabel list[2];
+    size_t count, bytes;
+} ThreadLabels;
+
+static void label_thread(ThreadLabels *labels, const ThreadSlot *slot, const VirtualThread *virtual, bool any_name)
+{
+    static HANDLER_DATA char name_key[] = THREAD_NAME_KEY;
+    SampleLabel name = { name_key, LABEL_VALUE_TEXT, virtual ? virtual->name : labels->name };
+    name.bytes = virtual ? text_bytes(virtual->name, THREAD_NAME_LIMIT) : copy_name(slot, labels->name);
+    name.bytes = any_name && !virtual ? THREAD_NAME_LIMIT : name.bytes;
+    if (virtual)
+        labels->list[labels->count++] =
+            (SampleLabel){ VIRTUAL_ID_KEY, LABEL_VALUE_NUMBER, &virtual->id, sizeof virtual->id };
+    labels->list[labels->count++] = name;
+    labels->bytes = put_labels(NULL, labels->list, labels->count, LABEL_AREA_LIMIT);
+}
+
+static size_t find_span(const ThreadSlot *slot, const VirtualThread *virtual, Source source, NamedSpan *span)
+{
+    uint32_t id = virtual ? (uint32_t) virtual->id : slot && slot->java_thread ? slot->java_id : 0;
+    /* A tick does not tell when a virtual thread has left its carrier, so it is no look that its request can use. */
+    return id ? span_table_sample_sigsafe(id, source == SOURCE_SPANS || (source == SOURCE_WALL && !virtual), span) : 0;
+}
+
+static uint16_t flags_of(const ThreadSlot *slot, const VirtualThread *virtual)
+{
+    uint16_t own = !slot ? 0 : slot->java_thread ? SAMPLE_JAVA_THREAD : 0;
+    if (!virtual)
+        return own | (slot && slot->is_carrier ? SAMPLE_CARRIER : 0);
+    return own | SAMPLE_VIRTUAL | (slot ? 0 : SAMPLE_UNMOUNTED) | (virtual->heap_moved ? SAMPLE_HEAP_MOVED : 0);
+}
+
+static uint8_t *append_chunks(uint8_t *to, SampleRecord *record, const VirtualThread *virtual)
+{
+    if (!virtual || virtual->frozen_bytes == 0)
+        return to;
+    record->frozen_bytes = virtual->frozen_bytes;
+    if (!virtual_thread_copy_chunks_sigsafe(virtual, to)) {
+        __builtin_memset(to, 0, sizeof(ChunkHeader));
+        record->flags |= SAMPLE_HEAP_MOVED;
+    }
+    return to + virtual->frozen_bytes;
+}
+
 static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
                                   const CopyPlan *plan)
 {
-    bool java = slot && slot->java_thread;
-    char name[THREAD_NAME_LIMIT] = "";
-    size_t name_bytes = copy_name(slot, name);
-    /* It comes last, where renames.c can replace it. */
-    static HANDLER_DATA char name_key[] = THREAD_NAME_KEY;
-    SampleLabel name_label = { name_key, LABEL_VALUE_TEXT, name, plan->room_for_any_name ? sizeof name : name_bytes };
-    size_t name_label_bytes = put_labels(NULL, &name_label, 1, LABEL_AREA_LIMIT);
-    size_t other_label_bytes = put_labels(NULL, facts->labels, facts->label_count, LABEL_AREA_LIMIT - name_label_bytes);
-    size_t label_bytes = other_label_bytes + name_label_bytes;
+    VirtualThread mounted;
+    const VirtualThread *virtual = find_virtual_thread(slot, facts, place, &mounted);
+    ThreadLabels own = { "" };
+    label_thread(&own, slot, virtual, plan->room_for_any_name);
+    size_t other_label_bytes = put_labels(NULL, facts->labels, facts->label_count, LABEL_AREA_LIMIT - own.bytes);
+    size_t label_bytes = other_label_bytes + own.bytes;
     size_t class_bytes = text_bytes(facts->class_signature, CLASS_NAME_LIMIT);
     size_t kernel_bytes = facts->kernel_frame_count * sizeof(uint64_t);
-    size_t stack_bytes = plan->segments[0].bytes + plan->segments[1].bytes;
+    size_t stack_bytes = plan->segments[0].bytes + plan->segments[1].bytes + (virtual ? virtual->frozen_bytes : 0);
     NamedSpan span;
-    bool is_look = facts->source == SOURCE_WALL || facts->source == SOURCE_SPANS;
-    size_t span_bytes = span_table ? span_table_sample_sigsafe(slot, is_look, &span) : 0;
+    size_t span_bytes = span_table ? find_span(slot, virtual, facts->source, &span) : 0;
 
     SampleRecord *record = frame_buffer_reserve_sigsafe(
         RECORD_SAMPLE, sizeof *record, kernel_bytes + stack_bytes + class_bytes + span_bytes + label_bytes);
@@ -204,7 +282,7 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
         return NULL;
     memset(&record->source, 0, sizeof *record - sizeof record->header);
     record->source = (uint16_t)facts->source;
-    record->flags = facts->flags | (java ? SAMPLE_JAVA_THREAD : 0) | (plan->cut ? SAMPLE_STACK_CUT : 0);
+    record->flags = facts->flags | flags_of(slot, virtual) | (plan->cut ? SAMPLE_STACK_CUT : 0);
     record->tid = slot ? (uint32_t)slot->tid : 0;
     record->thread_key = slot ? slot->key : 0;
     record->thread_state = place.state;
@@ -222,20 +300,24 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
         record->segments[i] = plan->segments[i];
         to = append_segment(to, plan->segments[i], plan->within_known_stack);
     }
+    if (virtual && !slot)
+        novelty_note_sigsafe(virtual->frozen_bytes, 0);
+    to = append_chunks(to, record, virtual);
     to = append(append(to, facts->class_signature, class_bytes), &span, span_bytes);
     to += put_labels(to, facts->labels, facts->label_count, other_label_bytes);
-    put_labels(to, &name_label, 1, name_label_bytes);
+    put_labels(to, own.list, own.count, own.bytes);
     return record;
 }
 
 static JavaPlace own_place(const ThreadSlot *slot)
 {
-    uintptr_t java_thread = slot ? slot->java_thread : 0;
-    return java_thread ? capture_place_sigsafe(java_thread) : (JavaPlace){ 0 };
+    return slot && slot->java_thread ? capture_place_sigsafe(slot) : (JavaPlace){ 0 };
 }
 
 void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context)
 {
+    if (slot->java_thread && !is_sure_to_live(slot))
+        threads_unlink_sigsafe(slot);
     if (!slot->java_thread && !slot->vm.stack_high)
         find_vm_stack(slot);
     if (!slot->java_thread && slot->vm.stack_high && !slot->vm.is_named)
@@ -258,12 +340,12 @@ void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, con
         novelty_note_sigsafe(plan.segments[0].bytes, pc / JAVA_PLACE_BYTES);
     else
         novelty_note_sigsafe(0, pc / NATIVE_PLACE_BYTES);
-    renames_commit_sigsafe(slot, record, plan.room_for_any_name);
+    renames_commit_sigsafe(slot, record, plan.room_for_any_name && !(record->flags & SAMPLE_VIRTUAL));
 }
 
 SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place)
 {
-    CopyPlan plan = { .within_known_stack = true };
+    CopyPlan plan = { .within_known_stack = slot && is_sure_to_live(slot) };
     if (on_known_stack(slot, place.anchor.sp))
         plan_last_segment(&plan, 0, place.anchor.sp - ANCHOR_MARGIN_BYTES, slot->stack_high, agent.max_stack_bytes);
     novelty_note_sigsafe(plan.segments[0].bytes, place.anchor.pc);
@@ -280,6 +362,7 @@ SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const Sampl
         return capture_place_record_sigsafe(slot, facts, place);
     /* A return address is never in the red zone, so the copy starts at sp. */
     CopyPlan plan = plan_interrupted(slot, sp + RED_ZONE_BYTES, place.anchor.sp);
+    plan.within_known_stack &= is_sure_to_live(slot);
     novelty_note_sigsafe(plan.segments[0].bytes, place.anchor.pc);
     SampleRecord *record = write_record(slot, facts, place, &plan);
     if (record) {

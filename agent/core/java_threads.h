@@ -10,6 +10,17 @@ bool java_threads_prepare(JNIEnv *jni);
  * Returns how many threads there are. Worker only. */
 int java_threads_adopt(JNIEnv *jni);
 
+/* Lets go of those that have ended with no event. Worker only. */
+void java_threads_forget_ended(JNIEnv *jni);
+/* From now on, threads of that class are marked as carriers. It takes the global reference. Worker only. */
+void java_threads_know_carriers(jclass carriers);
+/* Visits the platform threads, and returns how many there are. Worker only. */
+int java_threads_for_each(JNIEnv *jni, void (*visit)(JNIEnv *jni, jthread thread, void *context), void *context);
+
+/* A local reference, or NULL. */
+jthread java_threads_current(JNIEnv *jni);
+/* The calling thread's slot if it has one, for where JNI may not be called. */
+ThreadSlot *java_threads_linked_slot(void);
 /* The calling thread's slot, or NULL if the table is full. For callbacks that have entered. */
 ThreadSlot *java_threads_own_slot(JNIEnv *jni);
 /* The same, with its name checked, for a sample. */
@@ -23,4 +34,4 @@ uintptr_t java_threads_own_address(JNIEnv *jni);
 
 /* For the ThreadStart callback, once it has entered. Returns the new slot, or NULL. */
 ThreadSlot *java_threads_start(JNIEnv *jni, jthread thread);
-void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
+void java_threads_end(JNIEnv *jni); /* likewise for ThreadEnd */

@@ -54,11 +54,15 @@ static bool is_reference(const void *object)
     return (intptr_t)object > 0;
 }
 
+void renames_release(JNIEnv *jni, void *object)
+{
+    if (is_reference(object))
+        (*jni)->DeleteWeakGlobalRef(jni, object);
+}
+
 void renames_unfollow(JNIEnv *jni, ThreadSlot *slot)
 {
-    jweak reference = atomic_exchange(&slot->object, NULL);
-    if (is_reference(reference))
-        (*jni)->DeleteWeakGlobalRef(jni, reference);
+    renames_release(jni, atomic_exchange(&slot->object, NULL));
 }
 
 void renames_check(JNIEnv *jni, ThreadSlot *slot)

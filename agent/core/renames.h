@@ -35,6 +35,7 @@ bool renames_check_sampled(JNIEnv *jni);
 /* A slot has a weak reference to its Thread between these two. The second is for the thread itself. */
 void renames_follow(JNIEnv *jni, ThreadSlot *slot, uint32_t key, jobject thread);
 void renames_unfollow(JNIEnv *jni, ThreadSlot *slot);
+void renames_release(JNIEnv *jni, void *object); /* for what somebody else has taken out of a slot */
 void renames_check(JNIEnv *jni, ThreadSlot *slot);
 
 /* Listener only. Gives the worker a moment to check the names that a tick is about to use. */

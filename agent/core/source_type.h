@@ -6,6 +6,8 @@
 #include <jvmti.h>
 
 typedef struct {
+    /* An environment makes every virtual thread dearer for good, so it is taken only for such a source. */
+    bool needs_environment;
     /* Adds the callbacks of its JVMTI events, once. They start off. */
     void (*set_callbacks)(jvmtiEventCallbacks *callbacks);
 
@@ -21,6 +23,10 @@ typedef struct {
     void (*thread_removed)(ThreadSlot *slot);
     /* A new Java thread calls this itself. */
     void (*java_thread_started)(JNIEnv *jni, ThreadSlot *slot);
+    /* The thread itself calls this, if its end is announced. */
+    void (*java_thread_ends)(ThreadSlot *slot);
+    /* Commits the records that it has left open: those that are ready, or all. The listener calls it often. */
+    void (*finish_records)(bool all);
     /* The collector calls this as each of its pauses begins. It may not call the JVM. */
     void (*collection_started)(void);
 } SourceType;

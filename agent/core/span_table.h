@@ -1,15 +1,15 @@
 /* span_table.h: the root spans, and which Java thread works for which. agent/spans/ writes it, and samples read it.
  * Threads: any, and handlers. Nothing waits.
- * Memory: address space for about 10 MiB, which is never given back, so a hook that is still running when the
+ * Memory: address space for about 40 MiB, which is never given back, so a hook that is still running when the
  * ownership ends cannot fault. Only the pages that were used cost any, and only while spans are followed. */
 #pragma once
 #include "agent/core/threads.h"
 
 enum {
-    ROOT_SPAN_LIMIT = 1 << 15,
-    SPAN_KEY_BUCKETS = 1 << 13,
+    ROOT_SPAN_LIMIT = 1 << 17,
+    SPAN_KEY_BUCKETS = 1 << 15,
     SPAN_KEY_WAYS = 8,
-    VISIT_BUCKETS = 1 << 14,
+    VISIT_BUCKETS = 1 << 16,
     VISIT_WAYS = 4
 };
 
@@ -78,4 +78,4 @@ typedef struct {
 /* These return the bytes that they have filled, or 0 for no span. A name that is being changed is left out. */
 size_t span_table_copy_sigsafe(SpanTable *table, SpanHandle handle, NamedSpan *span);
 /* For a sample of that thread. If it is watched, the sidecar will hear when the thread leaves. */
-size_t span_table_sample_sigsafe(const ThreadSlot *slot, bool watches, NamedSpan *span);
+size_t span_table_sample_sigsafe(uint32_t thread_id, bool watches, NamedSpan *span);

@@ -1,4 +1,3 @@
-#include "agent/core/running_id.h"
 #include "agent/core/span_table.h"
 #include "agent/core/system.h"
 
@@ -22,17 +21,14 @@ size_t span_table_copy_sigsafe(SpanTable *table, SpanHandle handle, NamedSpan *s
     return sizeof span->facts + (version % 2 == 0 && root->name_version == version ? name_bytes : 0);
 }
 
-size_t span_table_sample_sigsafe(const ThreadSlot *slot, bool watches, NamedSpan *span)
+size_t span_table_sample_sigsafe(uint32_t thread_id, bool watches, NamedSpan *span)
 {
     SpanTable *table = span_table;
-    uint32_t thread_id = table && slot ? running_id_sigsafe(slot) : 0;
     uint64_t word = 0;
-    Visit *visit = thread_id ? visit_of(table, thread_id, &word) : NULL;
+    Visit *visit = table ? visit_of(table, thread_id, &word) : NULL;
     RootSpan *root = visit ? root_span_of(table, (SpanHandle)word) : NULL;
     if (!root)
         return 0;
-    /* A virtual thread can leave its carrier and stay in its span. */
-    watches = watches && thread_id == slot->java_id;
     if (watches && !atomic_compare_exchange_strong(&visit->word, &word, word | VISIT_IS_WATCHED))
         return 0;
     /* This comes before its end is read, so either the end is seen here, or a record will tell of it. */

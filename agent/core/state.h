@@ -22,6 +22,11 @@ typedef struct {
     _Atomic bool open, awaits_visitors;
     _Atomic bool adopted_threads; /* those that ran before the ownership have been taken in */
     _Atomic bool vm_is_dead;
+    /* While this holds, a thread with a slot cannot end under the table's lock. It changes under that lock. */
+    _Atomic bool hears_thread_ends;
+    _Atomic bool spares_virtual_threads; /* JVMTI's events for single threads must be off; see virtual/churn.h */
+    _Atomic bool threads_have_changed;   /* with no event */
+    _Atomic uint32_t thread_dump;        /* as in Configure */
     _Atomic uint32_t visitors;
     _Atomic uint32_t sources, max_stack_bytes, generation, wait_stride, wall_stride, worker_wakes;
     _Atomic uint64_t collection_spacing, slow_span;
@@ -60,10 +65,16 @@ static inline void state_await_visitors(void)
     agent.awaits_visitors = false;
 }
 
-/* Whether the start and the end of every Java thread are announced. Only then may a thread be given a slot. */
+/* Whether the worker keeps the thread table up. Only then may a thread be given a slot. */
 static inline bool state_knows_threads(void)
 {
     return agent.adopted_threads && !agent.vm_is_dead;
+}
+
+/* The calling thread's own Thread in HotSpot, or 0. It is cleared before that is freed. */
+static inline uintptr_t state_own_vm_thread_sigsafe(void)
+{
+    return agent.knows_vm_thread_key ? (uintptr_t)pthread_getspecific(agent.vm_thread_key) : 0;
 }
 
 static inline void state_wake_worker_sigsafe(void)

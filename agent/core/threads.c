@@ -1,5 +1,6 @@
 #include "agent/core/threads.h"
 
+#include "agent/core/state.h"
 #include "agent/core/system.h"
 
 #include <fcntl.h>
@@ -99,6 +100,8 @@ ThreadSlot *threads_find_or_add(pid_t tid)
         serial = 1;
     slot->key = (uint32_t)serial << 16 | index;
     population++;
+    if (!agent.jvmti)
+        agent.threads_have_changed = true;
     on_added(slot);
     return slot;
 }
@@ -117,16 +120,27 @@ void threads_remove(ThreadSlot *slot)
     population--;
 }
 
+static bool is_announced_to_end(const ThreadSlot *slot)
+{
+    return slot->java_thread && agent.hears_thread_ends;
+}
+
 static void forget_exited(void)
 {
     for (uint32_t index = 0; index < threads.used; index++) {
         ThreadSlot *slot = &threads.slots[index];
-        if (!slot->key || slot->java_thread)
+        if (!slot->key || is_announced_to_end(slot))
             continue;
         uint64_t cpu_time;
         threads_lock();
-        if (slot->key && !slot->java_thread && !clock_read_sigsafe(thread_cpu_clock(slot->tid), &cpu_time))
-            threads_remove(slot);
+        if (slot->key && !is_announced_to_end(slot) && !clock_read_sigsafe(thread_cpu_clock(slot->tid), &cpu_time)) {
+            threads_unlink_sigsafe(slot);
+            /* Only the worker can let go of its Thread. */
+            if (slot->object)
+                agent.threads_have_changed = true;
+            else
+                threads_remove(slot);
+        }
         threads_unlock();
     }
 }

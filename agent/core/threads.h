@@ -1,7 +1,7 @@
 /* threads.h: a slot for each thread of the process.
  * Threads: threads_lock() guards the table. No JNI or JVMTI call is made under it. A thread reads
  * its own slot with no lock. Others may read its JavaThread and its stack under the lock, because
- * its ThreadEnd callback takes the lock to clear java_thread.
+ * its ThreadEnd callback takes the lock to clear java_thread. While that event is off, they read through the kernel.
  * Memory: address space for THREAD_SLOT_LIMIT slots, for one ownership. Only the slots that were used cost any. */
 #pragma once
 #include "agent/core/thread_name.h"
@@ -43,6 +43,13 @@ typedef struct {
     _Atomic bool wanted;
 } UserClock;
 
+/* See events/heap_wrapper.h. Positions are in all the bytes that the thread has allocated. */
+typedef struct {
+    uint64_t weighed_until, buffer_ends_at;
+    uint32_t period; /* in which the wrapper was on; the rest holds only for that */
+    uint32_t waiting_place;
+} BufferAccount;
+
 /* What a tick reads of an idle thread is in the first cache line. */
 typedef struct {
     _Alignas(64) _Atomic uint32_t key; /* 0 while free */
@@ -59,8 +66,10 @@ typedef struct {
     uint32_t next;
     int timer;
     bool timer_refused, java_ended, in_alloc_sample;
+    _Atomic bool is_carrier;
     _Atomic bool reading_perf;
     uint64_t random, alloc_interval, short_waits;
+    BufferAccount buffers;
     void *_Atomic perf_rings[PERF_RING_LIMIT];
     void *_Atomic object; /* see renames.h */
     ThreadName name;
@@ -92,6 +101,13 @@ void threads_for_each(ThreadVisitor *visit);
 /* These need the lock. Returns NULL if the table is full. */
 ThreadSlot *threads_find_or_add(pid_t tid);
 void threads_remove(ThreadSlot *slot);
+
+/* The slot stays until the thread is gone: it samples the exit, and bars a late adoption. */
+static inline void threads_unlink_sigsafe(ThreadSlot *slot)
+{
+    slot->java_ended = true;
+    slot->java_thread = 0;
+}
 
 static inline ThreadSlot *threads_by_key_sigsafe(uint32_t key)
 {

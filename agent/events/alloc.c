@@ -1,9 +1,11 @@
-/* Samples allocations through HotSpot's own sampler (JDK 11 and later), for their own sake and for the live heap. */
+/* Samples allocations through HotSpot's own sampler (JDK 11 and later), for their own sake and for the live heap.
+ * Where there is none, or it would slow virtual threads down, heap_wrapper.h stands in for the first of those. */
 #include "agent/core/frame_buffer.h"
 #include "agent/core/java_threads.h"
 #include "agent/core/jvmti_switch.h"
 #include "agent/core/source_type.h"
 #include "agent/core/system.h"
+#include "agent/events/heap_wrapper.h"
 #include "agent/events/live.h"
 #include "agent/events/sample_distance.h"
 
@@ -114,7 +116,12 @@ static void set_callbacks(jvmtiEventCallbacks *callbacks)
 static uint32_t switch_alloc(JNIEnv *jni, bool on)
 {
     (void)jni;
-    return sampler_state = switch_sampler(on || source_wanted(SOURCE_LIVE));
+    bool is_wanted = on || (agent.open && source_wanted(SOURCE_LIVE));
+    sampler_state = switch_sampler(is_wanted && !agent.spares_virtual_threads);
+    sampler_state = is_wanted && agent.spares_virtual_threads ? SOURCE_STATE_SUSPENDED : sampler_state;
+    bool wraps = on && (sampler_state == SOURCE_STATE_SUSPENDED || sampler_state == SOURCE_STATE_UNSUPPORTED);
+    uint32_t wrapper_state = heap_wrapper_switch(wraps);
+    return wraps ? wrapper_state : sampler_state;
 }
 
 /* Its row comes after that of the allocations. */
@@ -125,14 +132,19 @@ static uint32_t switch_live(JNIEnv *jni, bool on)
 }
 
 const SourceType alloc_source = {
+    .needs_environment = true,
     .set_callbacks = set_callbacks,
     .prepare = prepare,
     .switch_to = switch_alloc,
     .thread_added = note_interval,
     .java_thread_started = on_java_thread,
+    .java_thread_ends = heap_wrapper_java_thread_ends,
+    .finish_records = heap_wrapper_finish_records,
+    .collection_started = heap_wrapper_collection_started,
 };
 
 const SourceType live_source = {
+    .needs_environment = true,
     .switch_to = switch_live,
     .maintain = live_maintain,
     .collection_started = live_note_pause,

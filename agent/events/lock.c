@@ -74,6 +74,8 @@ static uint32_t switch_monitors(JNIEnv *jni, bool on)
 {
     (void)jni;
     jvmtiCapabilities capability = { .can_generate_monitor_events = 1 };
+    bool is_estimated = on && agent.spares_virtual_threads;
+    on = on && !is_estimated;
     if (on && !monitors_wanted) {
         if ((*agent.jvmti)->AddCapabilities(agent.jvmti, &capability) != JVMTI_ERROR_NONE)
             return SOURCE_STATE_UNSUPPORTED;
@@ -81,7 +83,7 @@ static uint32_t switch_monitors(JNIEnv *jni, bool on)
     }
     monitors_wanted = on;
     hear_monitors(slice_end != 0);
-    return on ? SOURCE_STATE_ON : SOURCE_STATE_OFF;
+    return on ? SOURCE_STATE_ON : is_estimated ? SOURCE_STATE_ESTIMATED : SOURCE_STATE_OFF;
 }
 
 uint64_t lock_run_slices(uint64_t now)
@@ -154,4 +156,6 @@ static void set_callbacks(jvmtiEventCallbacks *callbacks)
     callbacks->MonitorContendedEntered = on_contended_entered;
 }
 
-const SourceType monitor_source = { .set_callbacks = set_callbacks, .switch_to = switch_monitors };
+const SourceType monitor_source = { .needs_environment = true,
+                                    .set_callbacks = set_callbacks,
+                                    .switch_to = switch_monitors };

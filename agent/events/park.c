@@ -1,5 +1,7 @@
 /* Times waits for java.util.concurrent locks, by a wrapper around Unsafe.park.
  * The wrapper stays bound, because each binding leaks compiled code. While off, it only passes on. */
+#include "agent/events/park.h"
+
 #include "agent/core/binder.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/libjvm.h"
@@ -38,6 +40,18 @@ static void record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts)
         lock_record_wait(jni, slot, facts, blocker);
     else
         frame_buffer.control->sources[SOURCE_PARK].discarded++;
+}
+
+char *park_awaited_lock(JNIEnv *jni, jthread thread)
+{
+    char *signature = NULL;
+    jobject blocker = blocker_field ? (*jni)->GetObjectField(jni, thread, blocker_field) : NULL;
+    jclass class = blocker && is_lock(jni, blocker) ? (*jni)->GetObjectClass(jni, blocker) : NULL;
+    if (class)
+        (*agent.jvmti)->GetClassSignature(agent.jvmti, class, &signature, NULL);
+    (*jni)->DeleteLocalRef(jni, class);
+    (*jni)->DeleteLocalRef(jni, blocker);
+    return signature;
 }
 
 static void JNICALL timed_park(JNIEnv *jni, jobject unsafe, jboolean absolute, jlong time)
@@ -125,4 +139,4 @@ static uint32_t switch_to(JNIEnv *jni, bool on)
     return bound_function() == (uintptr_t)timed_park ? SOURCE_STATE_ON : SOURCE_STATE_UNSUPPORTED;
 }
 
-const SourceType park_source = { .switch_to = switch_to };
+const SourceType park_source = { .needs_environment = true, .switch_to = switch_to };

@@ -38,10 +38,11 @@ static TickMark tell_in_java(const ThreadSlot *slot, ToldPlace *told, SampleFact
     return TICK_AS_TOLD;
 }
 
-static uint16_t os_thread_state(uintptr_t java_thread)
+static uint16_t os_thread_state(const ThreadSlot *slot)
 {
-    uintptr_t os_thread = *(volatile uintptr_t *)(java_thread + agent.layout.os_thread);
-    return os_thread ? (uint16_t)(*(volatile uint32_t *)(os_thread + agent.layout.os_thread_state)) : 0;
+    uintptr_t os_thread = capture_word_sigsafe(slot, slot->java_thread + agent.layout.os_thread);
+    uint32_t offset = agent.layout.os_thread_state, within = offset % sizeof(uint64_t);
+    return os_thread ? (uint16_t)(capture_word_sigsafe(slot, os_thread + offset - within) >> 8 * within) : 0;
 }
 
 /* Native frames hold only if the thread has not run while they were copied. */
@@ -61,8 +62,14 @@ static SampleRecord *capture(const ThreadSlot *slot, const SampleFacts *facts, J
 
 TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *look, bool retells)
 {
+    /* Reading through the kernel is dearer than asking for its clock, which also tells that it has not ended. */
+    uint64_t cpu_time = 0;
+    if (!agent.hears_thread_ends && !clock_read_sigsafe(thread_cpu_clock(slot->tid), &cpu_time))
+        return TICK_ABSENT;
+    if (cpu_time && !retells && told->valid && !told->in_java && cpu_time == told->cpu_time)
+        return TICK_AS_TOLD;
     for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
-        JavaPlace place = capture_place_sigsafe(slot->java_thread);
+        JavaPlace place = capture_place_sigsafe(slot);
         if (place.state == agent.layout.state_in_java)
             break;
         if (place.anchor.sp == 0)
@@ -78,9 +85,10 @@ TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *l
                                        attempt == 0 && place.state == agent.layout.state_in_native, now.cpu_time);
         if (!record)
             return TICK_DROPPED;
-        record->os_thread_state = os_thread_state(slot->java_thread);
+        record->os_thread_state = os_thread_state(slot);
+        now.valid = !(record->flags & SAMPLE_HEAP_MOVED);
         atomic_thread_fence(memory_order_acquire);
-        JavaPlace after = capture_place_sigsafe(slot->java_thread);
+        JavaPlace after = capture_place_sigsafe(slot);
         bool steady = after.state == place.state && anchors_equal(&after.anchor, &place.anchor);
         frame_buffer_finish_sigsafe(record, steady ? CELL_COMMITTED : CELL_SKIPPED);
         if (steady) {

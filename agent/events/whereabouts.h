@@ -1,5 +1,5 @@
 /* whereabouts.h: looks at a Java thread without signalling it, and tells the sidecar its place if that has changed.
- * Listener only, under the thread table's lock. */
+ * It needs the thread table's lock. */
 #pragma once
 #include "agent/core/capture.h"
 

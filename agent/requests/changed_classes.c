@@ -72,6 +72,12 @@ static char *signature_if_watched(jclass class)
     return NULL;
 }
 
+/* While no class is announced, the sidecar is told this often that there may be new ones. */
+#define DEAF_PERIOD (5 * SECOND)
+
+static pthread_mutex_t event_mutex = PTHREAD_MUTEX_INITIALIZER;
+static bool watches_classes, hears_classes;
+
 static void JNICALL on_class_prepare(jvmtiEnv *own, JNIEnv *jni, jthread thread, jclass class)
 {
     (void)jni, (void)thread;
@@ -150,11 +156,41 @@ static void JNICALL on_class_file(jvmtiEnv *own, JNIEnv *jni, jclass class, jobj
     free(copy);
 }
 
+static void hear_classes(void)
+{
+    bool is_wanted = watches_classes && !agent.spares_virtual_threads;
+    if (is_wanted != hears_classes)
+        (*jvmti)->SetEventNotificationMode(jvmti, is_wanted ? JVMTI_ENABLE : JVMTI_DISABLE, JVMTI_EVENT_CLASS_PREPARE,
+                                           NULL);
+    hears_classes = is_wanted;
+}
+
 static void switch_events(bool on)
 {
-    (*jvmti)->SetEventNotificationMode(jvmti, on ? JVMTI_ENABLE : JVMTI_DISABLE, JVMTI_EVENT_CLASS_PREPARE, NULL);
+    pthread_mutex_lock(&event_mutex);
+    watches_classes = on;
+    hear_classes();
+    pthread_mutex_unlock(&event_mutex);
     (*jvmti)->SetEventNotificationMode(jvmti, on ? JVMTI_ENABLE : JVMTI_DISABLE, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK,
                                        NULL);
+}
+
+void changed_classes_spare_virtual_threads(uint64_t now)
+{
+    static uint64_t announce_at;
+    pthread_mutex_lock(&event_mutex);
+    bool has_been_deaf = watches_classes && !hears_classes;
+    hear_classes();
+    if (has_been_deaf && (now >= announce_at || hears_classes)) {
+        probe_calls_announce_classes();
+        announce_at = now + DEAF_PERIOD;
+    }
+    pthread_mutex_unlock(&event_mutex);
+}
+
+jvmtiEnv *changed_classes_environment(void)
+{
+    return jvmti;
 }
 
 jvmtiError changed_classes_start(void)

@@ -18,3 +18,6 @@ jvmtiError changed_classes_list(JNIEnv *jni, const char *patterns, size_t bytes,
 jvmtiError changed_classes_fetch(JNIEnv *jni, uint64_t id, Reply *reply);
 jvmtiError changed_classes_stage(uint64_t id, const char *file, size_t bytes);
 jvmtiError changed_classes_change(JNIEnv *jni, const uint64_t *ids, size_t count);
+jvmtiEnv *changed_classes_environment(void); /* once it has been started */
+/* Follows agent.spares_virtual_threads. For the worker, each time that it wakes. */
+void changed_classes_spare_virtual_threads(uint64_t now);

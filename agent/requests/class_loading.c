@@ -1,6 +1,5 @@
 #include "agent/requests/class_loading.h"
 
-#include "agent/core/state.h"
 #include "agent/requests/changed_classes.h"
 
 #include <string.h>
@@ -8,7 +7,8 @@
 static bool find_loader(JNIEnv *jni, uint64_t neighbour, jobject *loader)
 {
     jclass class = changed_classes_find(jni, neighbour);
-    return class && (*agent.jvmti)->GetClassLoader(agent.jvmti, class, loader) == JVMTI_ERROR_NONE;
+    jvmtiEnv *jvmti = changed_classes_environment();
+    return class && (*jvmti)->GetClassLoader(jvmti, class, loader) == JVMTI_ERROR_NONE;
 }
 
 /* It is linked, since only then can it be changed. It is not initialised, for that would run the application's code. */

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The entries are taken in turn. The ring grows when it meets a run of running spans. */
-enum { FIRST_RING_LENGTH = 2048, LONGEST_RUN = 16, BEING_FILLED = 1 };
+enum { FIRST_RING_LENGTH = 2048, LONGEST_RUN = 16, RANDOM_TRIES = 64, BEING_FILLED = 1 };
 
 static _Atomic uint32_t turn, ring_length = FIRST_RING_LENGTH;
 
@@ -33,6 +33,12 @@ static SpanHandle claim_any(SpanTable *table)
         if (handle)
             return handle;
         oldest = step == 0 || table->roots[position].start < table->roots[oldest].start ? position : oldest;
+    }
+    /* In the longest ring, many that began together may all be running. */
+    for (uint64_t step = 0, random = turn; length == ROOT_SPAN_LIMIT && step < RANDOM_TRIES; step++) {
+        SpanHandle handle = claim(table, (uint32_t)(random_next_sigsafe(&random) % length), false);
+        if (handle)
+            return handle;
     }
     /* Spans that are never ended must not take the table for good. */
     if (length == ROOT_SPAN_LIMIT)

@@ -3,8 +3,6 @@
 #include "agent/core/binder.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/java_names.h"
-#include "agent/core/java_threads.h"
-#include "agent/core/running_id.h"
 #include "agent/core/state.h"
 #include "agent/spans/endpoints.h"
 #include "agent/spans/root_spans.h"
@@ -156,14 +154,10 @@ static bool bind_natives(JNIEnv *jni, jclass class)
 
 static bool prepare_class(JNIEnv *jni, jclass class, uint64_t options)
 {
-    jfieldID offset = class ? (*jni)->GetStaticFieldID(jni, class, "THREAD_ID", "J") : NULL;
-    jfieldID links = offset ? (*jni)->GetStaticFieldID(jni, class, "links", "Z") : NULL;
-    jthread self;
-    if (!links || !bind_natives(jni, class) || (*agent.jvmti)->GetCurrentThread(agent.jvmti, &self) != JVMTI_ERROR_NONE)
+    jfieldID links = class ? (*jni)->GetStaticFieldID(jni, class, "links", "Z") : NULL;
+    if (!links || !bind_natives(jni, class))
         return false;
     (*jni)->SetStaticBooleanField(jni, class, links, (options & SPANS_LINK) != 0);
-    running_id_prove(java_threads_own_address(jni), java_threads_id(jni, self),
-                     (uint32_t)(*jni)->GetStaticLongField(jni, class, offset));
     return true;
 }
 

@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 4, ID_BYTES = 40 };
+enum { MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 5, ID_BYTES = 40 };
 
 typedef struct {
     GByteArray *out;
@@ -77,12 +77,17 @@ static void write_sample(PprofWriter *writer, const Profile *profile, Row row, G
     char pid[16] = "";
     if (profile->labels_resources)
         g_snprintf(pid, sizeof pid, "%d", row.resource->pid);
-    IdTexts ids = row.ids ? trace_ids_format(row.ids->trace, row.ids->span) : (IdTexts){ "", "" };
-    const char *keys[PAIR_COUNT] = { [LABEL_LIMIT] = "pid", "target", "span_id", "trace_id" };
+    char virtual_id[24] = "";
+    if (row.ids && row.ids->virtual_thread && profile->options.exact_labels)
+        g_snprintf(virtual_id, sizeof virtual_id, "%" G_GUINT64_FORMAT, row.ids->virtual_thread);
+    IdTexts ids = row.ids && (row.ids->trace[0] | row.ids->trace[1]) ? trace_ids_format(row.ids->trace, row.ids->span)
+                                                                     : (IdTexts){ "", "" };
+    const char *keys[PAIR_COUNT] = { [LABEL_LIMIT] = "pid", "target", "span_id", "trace_id", VIRTUAL_ID_KEY };
     const char *values[PAIR_COUNT] = { [LABEL_LIMIT] = pid,
                                        profile->labels_resources ? row.resource->id : "",
                                        ids.span,
-                                       profile->options.ids == IDS_ALL ? ids.trace : "" };
+                                       profile->options.ids == IDS_ALL ? ids.trace : "",
+                                       virtual_id };
     label_set_list(row.labels, values);
     Pprof__Label labels[PAIR_COUNT], *label_list[PAIR_COUNT];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;

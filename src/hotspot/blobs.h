@@ -20,9 +20,10 @@ typedef enum {
 typedef struct Site {
     uint64_t pc;
     struct Blob *blob;
-    struct Site *next; /* of that blob */
-    bool exact;        /* the compiler recorded this very address, as it does for each call of Java code */
-    bool measured;     /* bytes_below_frame, which the walker fills in once a thread has stopped here */
+    struct Site *next;     /* of that blob */
+    bool exact;            /* the compiler recorded this very address, as it does for each call of Java code */
+    bool measured;         /* bytes_below_frame, which the walker fills in once a thread has stopped here */
+    uint8_t locking_depth; /* from 1 on: the first frame that holds a monitor, where that pins a virtual thread */
     uint32_t bytes_below_frame, depth;
     uint32_t first_change; /* in a stub: the offset of the next instruction that changes sp or fp */
     Frame *frames[];       /* innermost first */

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-enum { ENTRY_LIMIT = 20000, NAME_LIMIT = 200, LARGEST_THREAD_OFFSET = 1 << 14 };
+enum { ENTRY_LIMIT = 20000, NAME_LIMIT = 200 };
 
 typedef struct {
     size_t member;

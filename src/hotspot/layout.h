@@ -9,6 +9,8 @@
 
 #define ABSENT (UINT64_C(1) << 63) /* no address plus this can be read */
 
+enum { LARGEST_THREAD_OFFSET = 1 << 14 };
+
 /* A plain name gives a field's offset, or its address if it is static; #T the size of a type; =C a constant. */
 #define HOTSPOT_LAYOUT(NEEDED, OPTIONAL) \
     NEEDED(thread_anchor, "JavaThread::_anchor") \
@@ -19,6 +21,23 @@
     OPTIONAL(thread_running_id, "JavaThread::_monitor_owner_id") \
     OPTIONAL(thread_running_handle, "JavaThread::_vthread") \
     OPTIONAL(thread_own_handle, "JavaThread::_threadObj") \
+    OPTIONAL(thread_buffer, "Thread::_tlab") \
+    OPTIONAL(buffer_start, "ThreadLocalAllocBuffer::_start") \
+    OPTIONAL(buffer_top, "ThreadLocalAllocBuffer::_top") \
+    OPTIONAL(buffer_end, "ThreadLocalAllocBuffer::_end") \
+    OPTIONAL(buffer_usual_words, "ThreadLocalAllocBuffer::_desired_size") \
+    OPTIONAL(collector, "Universe::_collectedHeap") \
+    OPTIONAL(collector_is_active, "CollectedHeap::_is_stw_gc_active CollectedHeap::_is_gc_active") \
+    OPTIONAL(collector_collections, "CollectedHeap::_total_collections") \
+    OPTIONAL(reference_base, "CompressedOops::_base CompressedOops::_narrow_oop._base Universe::_narrow_oop._base") \
+    OPTIONAL(reference_shift, \
+             "CompressedOops::_shift CompressedOops::_narrow_oop._shift Universe::_narrow_oop._shift") \
+    OPTIONAL(class_base, "CompressedKlassPointers::_narrow_klass._base Universe::_narrow_klass._base") \
+    OPTIONAL(class_shift, "CompressedKlassPointers::_narrow_klass._shift Universe::_narrow_klass._shift") \
+    OPTIONAL(zgc, "ZGlobalsForVMStructs::_instance_p") \
+    OPTIONAL(zgc_stale_bits, "ZGlobalsForVMStructs::_ZPointerLoadBadMask") \
+    OPTIONAL(old_zgc, "XGlobalsForVMStructs::_instance_p") \
+    OPTIONAL(old_zgc_stale_bits, "XGlobalsForVMStructs::_XAddressBadMask") \
     OPTIONAL(os_thread_state, "OSThread::_state") \
     OPTIONAL(os_thread_interrupted, "OSThread::_interrupted") \
     NEEDED(state_in_java, "=_thread_in_Java") \
@@ -61,6 +80,7 @@
     NEEDED(pool_bytes, "#ConstantPool") \
     NEEDED(pool_holder, "ConstantPool::_pool_holder") \
     NEEDED(class_name, "Klass::_name") \
+    OPTIONAL(class_shape, "Klass::_layout_helper") \
     OPTIONAL(class_next, "Klass::_next_link") \
     OPTIONAL(first_loader, "ClassLoaderDataGraph::_head") \
     OPTIONAL(loader_next, "ClassLoaderData::_next") \
@@ -143,6 +163,12 @@ JvmLayout layout_for_agent(const Layout *layout);
 static inline bool present(uint64_t member)
 {
     return member != ABSENT;
+}
+
+/* Whether it has virtual threads that keep their carriers while they hold a monitor. */
+static inline bool layout_pins_by_monitors(const Layout *layout)
+{
+    return present(layout->thread_running_handle) && !present(layout->thread_running_id);
 }
 
 static inline uint64_t field_widened(uint64_t number, IntegerField field)

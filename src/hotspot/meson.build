@@ -1,4 +1,4 @@
 sources += files(
   'blobs.c', 'changes.c', 'code_heap.c', 'hotspot.c', 'layout.c', 'loaded_classes.c', 'memory.c', 'methods.c',
-  'names.c', 'perf_data.c', 'sites.c', 'stubs.c', 'unloading.c', 'vm_facts.c',
+  'names.c', 'objects.c', 'perf_data.c', 'sites.c', 'stubs.c', 'unloading.c', 'vm_facts.c',
 )

@@ -295,7 +295,7 @@ static bool symbol_is(const Symbol *symbol, const char *text)
     return symbol->length == strlen(text) && memcmp(symbol->bytes, text, symbol->length) == 0;
 }
 
-static uint64_t find_vm_class(const Methods *methods, const char *name)
+uint64_t methods_find_vm_class(const Methods *methods, const char *name)
 {
     for (uint64_t i = 0; i < VM_CLASS_LIMIT; i++) {
         uint64_t class = memory_word(methods->memory, methods->layout->vm_classes + i * sizeof(uint64_t));
@@ -311,7 +311,8 @@ MethodPlace methods_locate(const Methods *methods, const char *class_name, const
 {
     Memory *memory = methods->memory;
     const Layout *layout = methods->layout;
-    uint64_t pointer = find_vm_class(methods, class_name) + layout->class_methods, array = memory_word(memory, pointer);
+    uint64_t pointer = methods_find_vm_class(methods, class_name) + layout->class_methods,
+             array = memory_word(memory, pointer);
     uint64_t count = MIN(field_value(memory, array, layout->method_array_length), UINT16_MAX);
     for (uint64_t i = 0; i < count; i++) {
         uint64_t offset = layout->method_array_data + i * sizeof(uint64_t);

@@ -29,7 +29,9 @@ typedef struct {
     uint64_t offset;  /* in those */
 } MethodPlace;
 
-/* Finds a method in one of the classes that the JVM itself keeps at hand. */
+/* The address of one of the classes that the JVM itself keeps at hand, or 0. */
+uint64_t methods_find_vm_class(const Methods *methods, const char *name);
+/* Finds a method in one of those. */
 MethodPlace methods_locate(const Methods *methods, const char *class_name, const char *name);
 
 Range method_bytecodes(const Method *method);

@@ -10,6 +10,7 @@ enum { INLINING_LIMIT = 128, POSITION_LIMIT = 1 << 22 };
 typedef struct {
     Method *method;
     int64_t bytecode_index;
+    bool holds_monitor;
 } Scope;
 
 typedef struct {
@@ -42,6 +43,14 @@ static uint64_t first_position_from(const Hotspot *vm, const Blob *blob, uint64_
     return low;
 }
 
+/* A scope goes on with where its locals, its operands and its monitors are listed. */
+static bool lists_monitors(Stream stream)
+{
+    stream_unsigned(&stream);
+    stream_unsigned(&stream);
+    return stream_unsigned(&stream) != 0 && !stream.failed;
+}
+
 /* Leaves the chain empty if the position has no scope, as the two that frame the list do not. */
 static bool read_chain(Hotspot *vm, const Blob *blob, uint64_t index, ScopeChain *chain)
 {
@@ -55,9 +64,11 @@ static bool read_chain(Hotspot *vm, const Blob *blob, uint64_t index, ScopeChain
         /* -1 is a method's entry, and so its first line. In a caller, it means that C2 has lost the place. */
         int64_t bytecode_index = (int64_t)stream_unsigned(&stream) - 1;
         Method *method = methods_find_compiled(vm->methods, memory_word(memory, method_slot));
+        bool holds_monitor = layout_pins_by_monitors(&vm->layout) && lists_monitors(stream);
         if (stream.failed || !method || chain->depth == INLINING_LIMIT)
             return false;
-        chain->scopes[chain->depth] = (Scope){ method, chain->depth == 0 ? MAX(bytecode_index, 0) : bytecode_index };
+        chain->scopes[chain->depth] =
+            (Scope){ method, chain->depth == 0 ? MAX(bytecode_index, 0) : bytecode_index, holds_monitor };
         chain->depth++;
     }
     return true;
@@ -146,6 +157,8 @@ Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)
     for (uint32_t i = 0; i < chain.depth; i++)
         site->frames[i] = frame_hold(method_frame(chain.scopes[i].method, chain.scopes[i].bytecode_index,
                                                   i + 1 < chain.depth ? FRAME_INLINED : FRAME_COMPILED));
+    for (uint32_t i = chain.depth; i-- > 0;)
+        site->locking_depth = chain.scopes[i].holds_monitor ? (uint8_t)(i + 1) : site->locking_depth;
     blobs_keep_site(vm->blobs, blob, pc, site);
     return site;
 }

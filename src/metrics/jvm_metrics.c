@@ -139,7 +139,7 @@ static void measure_process(const Reading *reading, int proc)
         g_ascii_strtod(fields[STAT_RESIDENT_PAGES], NULL) * (double)sysconf(_SC_PAGESIZE), NULL);
 }
 
-void jvm_metrics_measure(const JvmView *view, Metrics *metrics, bool prefixed)
+void jvm_metrics_measure(const JvmView *view, int64_t virtual_threads, Metrics *metrics, bool prefixed)
 {
     g_autofree uint8_t *counters = g_malloc(view->counters_bytes + 1);
     ssize_t bytes = pread(view->memory, counters, view->counters_bytes, (off_t)view->counters);
@@ -148,6 +148,8 @@ void jvm_metrics_measure(const JvmView *view, Metrics *metrics, bool prefixed)
     measure_memory(&reading, view->heap_limit);
     measure_collectors(&reading);
     measure_runtime(&reading);
+    add(&reading, LEVEL("jvm.virtual_threads", "{thread}", "Live virtual threads."),
+        virtual_threads < 0 ? NOT_KNOWN : (double)virtual_threads, NULL);
     measure_process(&reading, view->proc);
     container_measure(view->proc, view->root, metrics);
 }

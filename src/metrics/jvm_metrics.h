@@ -5,5 +5,5 @@
 #include "model/metrics.h"
 #include "session/jvm_view.h"
 
-/* With prefixed, the names of the JVM's metrics begin with sidelight. */
-void jvm_metrics_measure(const JvmView *view, Metrics *metrics, bool prefixed);
+/* With prefixed, the names of the JVM's metrics begin with sidelight. A negative number is not known. */
+void jvm_metrics_measure(const JvmView *view, int64_t virtual_threads, Metrics *metrics, bool prefixed);

@@ -123,7 +123,8 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
         measure_probes(metrics, status->prober);
     metrics->since = status->started_at;
     if (status->view && context->settings->metrics_jvm != JVM_METRICS_OFF)
-        jvm_metrics_measure(status->view, metrics, context->settings->metrics_jvm == JVM_METRICS_PREFIXED);
+        jvm_metrics_measure(status->view, status->progress.virtual_threads, metrics,
+                            context->settings->metrics_jvm == JVM_METRICS_PREFIXED);
 }
 
 void self_metrics_add_sidecar(Metrics *metrics, const SessionContext *context, bool settings_are_valid)

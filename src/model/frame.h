@@ -40,6 +40,7 @@ typedef enum {
     MARK_UNSAMPLED,
     MARK_UNKNOWN_NATIVE,
     MARK_OTHER,
+    MARK_NOT_STARTED,
     MARK_LIMIT
 } Mark;
 

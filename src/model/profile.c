@@ -67,11 +67,12 @@ static void release_labels(void *labels)
         stack_release(GPOINTER_TO_UINT(labels));
 }
 
-static void *fingerprint(const Row *row, bool frame_kinds)
+static void *fingerprint(const Row *row, const ProfileOptions *options)
 {
     uint64_t hash = hash_mix(hash_mix(row->labels, (uintptr_t)row->resource), row->event);
     hash = row->ids ? hash_mix(hash_mix(hash, row->ids->span), row->ids->trace[0] ^ row->ids->trace[1]) : hash;
-    return GSIZE_TO_POINTER(hash_mix(hash, frame_kinds ? row->stack : stack_identity(row->stack)));
+    hash = row->ids && options->exact_labels ? hash_mix(hash, row->ids->virtual_thread) : hash;
+    return GSIZE_TO_POINTER(hash_mix(hash, options->with_times ? row->stack : stack_identity(row->stack)));
 }
 
 static guint find_or_add_row(Builder *builder, const Sample *sample, const SampleIds *ids)
@@ -84,7 +85,7 @@ static guint find_or_add_row(Builder *builder, const Sample *sample, const Sampl
                 .ids = ids };
     if (row.labels == LEFT_OUT || (row.stack = shaper_apply(profile->shaper, sample->stack)) == NO_STACK)
         return NO_ROW;
-    void *key = fingerprint(&row, options->with_times);
+    void *key = fingerprint(&row, options);
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(builder->row_positions, key));
     if (position == 0) {
         allowance_take(options->allowance, ROW_BYTES);
@@ -172,7 +173,14 @@ static Sample take_part(Sample *rest, const TimedSample *entry)
     return part;
 }
 
-/* Adds the samples that have a trace. Returns what is left of each row, or NULL if that is all of it. */
+/* Or NULL if the profile shows none of them. */
+static const SampleIds *shown_ids(const ProfileOptions *options, const TimedSamples *timed, const TimedSample *entry)
+{
+    const SampleIds *ids = timed_samples_rare_ids(timed, entry);
+    return ids && ((ids->trace[0] | ids->trace[1]) || (ids->virtual_thread && options->exact_labels)) ? ids : NULL;
+}
+
+/* Adds the samples that have ids to show. Returns what is left of each row, or NULL if that is all of it. */
 static Sample *add_traced_samples(Builder *builder, const Window *window)
 {
     const TimedSamples *timed = window->timed;
@@ -181,8 +189,8 @@ static Sample *add_traced_samples(Builder *builder, const Window *window)
         return NULL;
     Sample *rest = g_memdup2(window->samples->samples, window->samples->length * sizeof(Sample));
     for (size_t i = 0; rest && i < timed->length && allowance_holds(options->allowance); i++) {
-        const SampleIds *ids = timed_samples_span_ids(timed, &timed->list[i]);
-        if (!ids || !(ids->trace[0] | ids->trace[1]) || !events_hold(builder->events, rest[timed->list[i].row].event))
+        const SampleIds *ids = shown_ids(options, timed, &timed->list[i]);
+        if (!ids || !events_hold(builder->events, rest[timed->list[i].row].event))
             continue;
         Sample part = take_part(&rest[timed->list[i].row], &timed->list[i]);
         add_sample(builder, &part, ids);
@@ -253,7 +261,7 @@ static void add_windows(Profile *profile, GPtrArray *windows, bool is_base)
     g_autoptr(GPtrArray) met = g_ptr_array_new();
     Builder builder = { profile, profile_type_events(profile->type), is_base, row_positions };
     for (guint i = 0; i < profile->rows->len; i++)
-        g_hash_table_insert(row_positions, fingerprint(profile_row(profile, i), profile->options.with_times),
+        g_hash_table_insert(row_positions, fingerprint(profile_row(profile, i), &profile->options),
                             GUINT_TO_POINTER(i + 1));
     for (guint i = 0; i < windows->len; i++) {
         Window *window = windows->pdata[i];

@@ -79,11 +79,9 @@ SampleIds timed_samples_ids(const TimedSamples *timed, const TimedSample *entry)
     return entry->ids & IN_TABLE ? timed->ids[entry->ids & ~IN_TABLE] : (SampleIds){ entry->ids };
 }
 
-const SampleIds *timed_samples_span_ids(const TimedSamples *timed, const TimedSample *entry)
+const SampleIds *timed_samples_rare_ids(const TimedSamples *timed, const TimedSample *entry)
 {
-    const SampleIds *ids =
-        entry->kind == TIMED_SAMPLE && (entry->ids & IN_TABLE) ? &timed->ids[entry->ids & ~IN_TABLE] : NULL;
-    return ids && ids->span ? ids : NULL;
+    return entry->kind == TIMED_SAMPLE && (entry->ids & IN_TABLE) ? &timed->ids[entry->ids & ~IN_TABLE] : NULL;
 }
 
 static size_t frozen_bytes(const TimedSamples *timed)

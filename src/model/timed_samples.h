@@ -59,7 +59,8 @@ void timed_log_give_up(TimedLog *log);
 TimedSamples *timed_log_copy(const TimedLog *log); /* NULL if it has given up */
 
 SampleIds timed_samples_ids(const TimedSamples *timed, const TimedSample *entry);
-const SampleIds *timed_samples_span_ids(const TimedSamples *timed, const TimedSample *entry); /* NULL with no span */
+/* NULL if it has only a thread's. */
+const SampleIds *timed_samples_rare_ids(const TimedSamples *timed, const TimedSample *entry);
 /* These accept NULL. */
 TimedSamples *timed_samples_hold(TimedSamples *timed);
 void timed_samples_release(TimedSamples *timed);

@@ -77,7 +77,7 @@ static bool start(Prober *prober, GError **error)
 static bool list(Prober *prober, bool *overflowed, GError **error)
 {
     int64_t began = clock_now();
-    prober->announcements = prober->registry.slots[0].key;
+    prober->announcements = prober->registry.slots ? prober->registry.slots[0].key : 0;
     bool listed = classes_list(prober->classes, overflowed, error);
     prober->list_at = began + MIN((clock_now() - began) * LISTING_FRACTION, 10 * SECOND);
     return listed;

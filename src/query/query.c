@@ -96,10 +96,11 @@ Profile *query_build_profile(const Query *query, GPtrArray *all_windows, GPtrArr
 void query_explain(Profile *profile, const GPtrArray *targets, EventSet chosen)
 {
     EventSet events = profile_type_events(profile->type);
-    bool switched_off = false;
+    bool switched_off = false, has_virtual_threads = false;
     for (guint i = 0; i < targets->len; i++) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
         switched_off = switched_off || status.progress.inlining_switched_off;
+        has_virtual_threads = has_virtual_threads || status.progress.virtual_threads > 0;
         for (const NamedEvent *named = named_events(); named->name; named++) {
             g_autofree char *problem = NULL;
             const char *state = target_event_state(&status, chosen, named->events & events, &problem);
@@ -107,6 +108,9 @@ void query_explain(Profile *profile, const GPtrArray *targets, EventSet chosen)
                 profile_comment(profile, "%s is %s in JVM %d: %s", named->name, state, status.resource->pid, problem);
         }
     }
+    if (has_virtual_threads && events_hold(events, EVENT_PARK))
+        profile_comment(profile,
+                        "the waits of unmounted virtual threads are in delay, but contentions does not count them");
     g_autofree char *advice =
         events_hold(events, EVENT_CPU) ? target_precision_advice(profile->precision, switched_off) : NULL;
     if (advice)

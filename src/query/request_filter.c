@@ -64,8 +64,8 @@ static void find_in_timed_samples(GArray *found, const RequestFilter *filter, co
 {
     for (size_t i = 0; window->timed && i < window->timed->length; i++) {
         const TimedSample *entry = &window->timed->list[i];
-        const SampleIds *ids = timed_samples_span_ids(window->timed, entry);
-        if (!ids || !takes_ids(filter, ids->trace, ids->span) ||
+        const SampleIds *ids = timed_samples_rare_ids(window->timed, entry);
+        if (!ids || !ids->span || !takes_ids(filter, ids->trace, ids->span) ||
             g_hash_table_contains(listed, GSIZE_TO_POINTER(ids->span)))
             continue;
         Sample sample = window->samples->samples[entry->row];

@@ -45,7 +45,8 @@ static void log_problem(const AgentLink *link, EventSet wanted, Source source, u
                        : events_hold(wanted, event) ? event_types[event].name
                                                     : NULL;
     if (problem && name)
-        log_write(LOG_WARN, "JVM %d: %s is unavailable: %s", link->pid, name, problem);
+        log_write(LOG_WARN, "JVM %d: %s is %s: %s", link->pid, name,
+                  state == SOURCE_STATE_ESTIMATED ? "less exact" : "unavailable", problem);
 }
 
 void agent_link_read_states(const AgentLink *link, const FrameBufferControl *control, EventSet wanted,
@@ -64,6 +65,8 @@ void agent_link_read_states(const AgentLink *link, const FrameBufferControl *con
     for (Event event = 0; event < EVENT_LIMIT; event++)
         if (progress->source_states[event_types[event].source] <= SOURCE_STATE_ON)
             progress->on |= wanted & EVENT_BIT(event);
+    if (progress->source_states[SOURCE_MONITOR] == SOURCE_STATE_ESTIMATED && events_hold(wanted, EVENT_WALL))
+        progress->on |= wanted & EVENT_BIT(EVENT_MONITOR);
     progress->untimed_threads = control->untimed_threads;
     progress->user_clocks = control->user_clocks;
 }

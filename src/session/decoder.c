@@ -2,12 +2,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "hotspot/names.h"
 #include "model/waits.h"
 #include "session/event_plan.h"
 #include "session/live_heap.h"
 
-enum { CLASS_FRAME_LIMIT = 4096, OS_THREAD_MONITOR_WAIT = 3, OS_THREAD_SLEEPING = 7 };
+enum { CENSUS_ROW_LIMIT = 16384 };
 
 static void add_sample(void *context, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids,
                        OpenSpan *span)
@@ -16,7 +15,7 @@ static void add_sample(void *context, int64_t since, int64_t time, const Sample 
     if (!events_hold(decoder->wanted, sample->event))
         return;
     decoder->counts->samples[sample->event] += sample->taken;
-    if (event_is_wait(sample->event))
+    if (event_is_wait(sample->event) && sample->count > 0)
         histogram_add(&decoder->counts->lock_waits, (uint64_t)sample->count, in_seconds(sample->weight));
     open_spans_record(decoder->spans, span, since, time, sample, ids);
 }
@@ -29,7 +28,6 @@ void decoder_start(Decoder *decoder)
     decoder->wall = wall_clock_create(add_sample, decoder);
     decoder->spans = open_spans_create(decoder->recording);
     decoder->live = live_heap_create();
-    decoder->class_frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, frame_release_element);
 }
 
 void decoder_finish(Decoder *decoder)
@@ -39,7 +37,9 @@ void decoder_finish(Decoder *decoder)
     wall_clock_destroy(decoder->wall);
     open_spans_destroy(decoder->spans);
     live_heap_destroy(decoder->live);
-    g_hash_table_unref(decoder->class_frames);
+    sample_stacks_clear(&decoder->stacks);
+    tally_clear(&decoder->census.present);
+    sample_set_release(decoder->census.last);
     label_reader_clear(&decoder->labels);
 }
 
@@ -56,74 +56,6 @@ static int64_t amount(uint64_t untrusted)
     return (int64_t)MIN(untrusted, (uint64_t)INT64_MAX);
 }
 
-static Frame *class_frame(Decoder *decoder, const char *bytes, size_t length)
-{
-    g_autofree char *signature = g_strndup(bytes, length);
-    Frame *frame = g_hash_table_lookup(decoder->class_frames, signature);
-    if (frame)
-        return frame;
-    if (g_hash_table_size(decoder->class_frames) >= CLASS_FRAME_LIMIT)
-        g_hash_table_remove_all(decoder->class_frames);
-    g_autofree char *name = class_name_from_signature(signature, strlen(signature));
-    frame = frame_intern(*name ? name : "[unknown class]", "", 0, FRAME_CLASS);
-    g_hash_table_insert(decoder->class_frames, g_steal_pointer(&signature), frame);
-    return frame;
-}
-
-typedef struct {
-    SampleRecord fixed;
-    Capture capture;
-    const char *class_name;
-    const uint8_t *span, *labels;
-} ParsedSample;
-
-static bool parse_sample(const Decoder *decoder, const Record *record, ParsedSample *parsed)
-{
-    const SampleRecord *fixed = &parsed->fixed;
-    record_copy_fixed(record, &parsed->fixed, sizeof *fixed);
-    uint64_t room = record->header.variable_bytes, kernel_bytes = fixed->kernel_frames * sizeof(uint64_t);
-    if (fixed->segments[0].bytes > room || fixed->segments[1].bytes > room || fixed->label_bytes > LABEL_AREA_LIMIT ||
-        fixed->class_name_bytes > CLASS_NAME_LIMIT ||
-        kernel_bytes + fixed->segments[0].bytes + fixed->segments[1].bytes + fixed->label_bytes +
-                fixed->class_name_bytes + fixed->span_bytes >
-            room)
-        return false;
-    Capture *capture = &parsed->capture;
-    *capture = (Capture){
-        .has_registers = fixed->flags & SAMPLE_HAS_REGISTERS,
-        .in_java = fixed->thread_state == decoder->layout->state_in_java,
-        .only_sp_and_pc = fixed->flags & SAMPLE_ONLY_SP_AND_PC,
-        .cut = fixed->flags & SAMPLE_STACK_CUT,
-        .anchor = fixed->anchor,
-        .kernel_frames = record->variable,
-        .kernel_frame_count = decoder->kernel_frames ? fixed->kernel_frames : 0,
-    };
-    memcpy(capture->registers, fixed->registers, sizeof capture->registers);
-    const uint8_t *next = record->variable + kernel_bytes;
-    for (int i = 0; i < SEGMENT_COUNT; next += fixed->segments[i++].bytes)
-        capture->segments[i] = (CopiedSegment){ fixed->segments[i].address, fixed->segments[i].bytes, next };
-    parsed->class_name = (const char *)next;
-    parsed->span = next + fixed->class_name_bytes;
-    parsed->labels = parsed->span + fixed->span_bytes;
-    return true;
-}
-
-static ThreadState thread_state(const Decoder *decoder, const SampleRecord *fixed)
-{
-    if (fixed->flags & SAMPLE_IN_JAVA)
-        return THREAD_RUNNABLE;
-    if (fixed->thread_state == decoder->layout->state_in_native)
-        return THREAD_NATIVE;
-    if (fixed->thread_state != decoder->layout->state_blocked)
-        return THREAD_RUNNABLE;
-    if (fixed->os_thread_state == OS_THREAD_MONITOR_WAIT)
-        return THREAD_BLOCKED;
-    /* What remains is a thread that a safepoint holds up. */
-    return fixed->os_thread_state > OS_THREAD_MONITOR_WAIT && fixed->os_thread_state <= OS_THREAD_SLEEPING
-               ? THREAD_WAITING
-               : THREAD_RUNNABLE;
-}
-
 static StackId without_probe_frames(StackId held)
 {
     StackId stack = held;
@@ -138,15 +70,14 @@ static bool is_look(Event event)
     return event == EVENT_WALL || event == EVENT_SPANS;
 }
 
-static StackId find_stack(Decoder *decoder, const ParsedSample *parsed, Event event, int64_t time)
+static StackId find_stack(Decoder *decoder, ParsedSample *parsed, Event event, int64_t time)
 {
     const SampleRecord *fixed = &parsed->fixed;
     if (fixed->flags & SAMPLE_UNSAMPLED)
         return stack_of_mark(MARK_UNSAMPLED);
     if (is_look(event) && (fixed->flags & SAMPLE_IN_JAVA))
         return NO_STACK;
-    Frame *leaf = fixed->class_name_bytes ? class_frame(decoder, parsed->class_name, fixed->class_name_bytes) : NULL;
-    WalkResult result = walker_walk(decoder->walker, &parsed->capture, leaf);
+    WalkResult result = sample_stacks_walk(&decoder->stacks, parsed);
     decoder->counts->stacks[result.outcome]++;
     if (event == EVENT_CPU && result.in_compiled_code && events_hold(decoder->wanted, EVENT_CPU))
         recording_add_precision(decoder->recording, time, (Precision){ 1, result.in_older_code });
@@ -165,7 +96,7 @@ static void tell_span(ToldSpan *told, const Record *record, int64_t time, const 
 
 /* A sample, and all that its record tells of it. */
 typedef struct {
-    const SampleRecord *fixed;
+    const ParsedSample *parsed;
     int64_t time;
     Sample sample;
     SampleIds ids;
@@ -199,17 +130,62 @@ static bool gathers_wall_time(const Decoder *decoder, const Decoded *decoded)
 static void take_look(Decoder *decoder, const Decoded *decoded)
 {
     const Sample *sample = &decoded->sample;
-    ThreadState state = thread_state(decoder, decoded->fixed);
-    Sample place = { sample->stack, with_state(sample->labels, state) };
-    bool is_fine = sample->event == EVENT_SPANS;
+    const ParsedSample *parsed = decoded->parsed;
+    bool is_fine = sample->event == EVENT_SPANS, waits = parsed->state != THREAD_RUNNABLE;
+    /* The waits of virtual threads are counted as theirs, so an idle carrier would count the same time again. */
+    Place place = { sample->stack, with_state(sample->labels, parsed->state), decoded->ids, decoded->span,
+                    .is_uncounted = (parsed->fixed.flags & SAMPLE_CARRIER) && parsed->state == THREAD_WAITING };
+    if (!is_fine && decoder->estimates_monitors && parsed->awaits_monitor)
+        place.lock_stack = sample_stacks_of_wait(&decoder->stacks, parsed, sample->stack);
     if (!is_fine)
-        wall_clock_note_place(decoder->wall, decoded->fixed->thread_key, decoded->time, &place, &decoded->ids,
-                              decoded->span);
+        wall_clock_note_place(decoder->wall, parsed->fixed.thread_key, decoded->time, place);
     if (decoded->is_watched && gathers_wall_time(decoder, decoded))
-        request_profile_note_look(&decoded->span->profile, &decoded->sighting,
-                                  &(Look){ place.stack, place.labels, state != THREAD_RUNNABLE, is_fine,
-                                           is_fine ? sample->weight : decoder->wall_interval });
+        request_profile_note_look(
+            &decoded->span->profile, &decoded->sighting,
+            &(Look){ place.stack, place.labels, waits, is_fine, is_fine ? sample->weight : decoder->wall_interval });
+    stack_release(place.lock_stack);
     stack_release(place.labels);
+}
+
+/* It stands for many threads, since the census before. Looks cannot tell how many waits there were. */
+static void take_unmounted(Decoder *decoder, const Decoded *decoded)
+{
+    const Sample *sample = &decoded->sample;
+    float weight = (float)sample->weight, count = (float)sample->count;
+    Sample wall = { sample->stack,  with_state(sample->labels, decoded->parsed->state),
+                    EVENT_WALL,     sample->count,
+                    sample->weight, 1,
+                    weight * weight };
+    Sample thread = { sample->stack,      label_set_join(wall.labels, open_span_endpoint(decoded->span)),
+                      EVENT_THREADS,      sample->count,
+                      sample->count,      1,
+                      count * (count - 1) };
+    if (sample->count > 0 && decoder->census.present.length < CENSUS_ROW_LIMIT)
+        tally_add(&decoder->census.present, &thread);
+    if (sample->weight > 0)
+        add_sample(decoder, decoded->time, decoded->time, &wall, &decoded->ids, decoded->span);
+    if (decoded->parsed->fixed.class_name_bytes) {
+        Sample wait = { sample_stacks_of_wait(&decoder->stacks, decoded->parsed, sample->stack),
+                        sample->labels,
+                        EVENT_PARK,
+                        0,
+                        sample->weight,
+                        1,
+                        wall.variance };
+        add_sample(decoder, decoded->time, decoded->time, &wait, &decoded->ids, decoded->span);
+        stack_release(wait.stack);
+    }
+    stack_release(thread.labels);
+    stack_release(wall.labels);
+}
+
+static void note_java_stack(Decoder *decoder, const Decoded *decoded)
+{
+    const SampleRecord *fixed = &decoded->parsed->fixed;
+    LabelSet labels = fixed->flags & SAMPLE_VIRTUAL ? with_state(decoded->sample.labels, THREAD_RUNNABLE) : NO_LABELS;
+    wall_clock_note_java_stack(decoder->wall, fixed->thread_key, decoded->time,
+                               (Place){ decoded->sample.stack, labels, decoded->ids, decoded->span });
+    stack_release(labels);
 }
 
 static void take_sample(Decoder *decoder, const Decoded *decoded)
@@ -222,7 +198,7 @@ static void take_sample(Decoder *decoder, const Decoded *decoded)
     stack_release(other.labels);
     if (sample.event == EVENT_ALLOC) {
         other.labels = label_set_join(sample.labels, open_span_endpoint(decoded->span));
-        live_heap_note_allocation(decoder->live, decoded->fixed->object_id, &other);
+        live_heap_note_allocation(decoder->live, decoded->parsed->fixed.object_id, &other);
         stack_release(other.labels);
     } else if (sample.event == EVENT_CPU && gathers_wall_time(decoder, decoded)) {
         other.labels = with_state(sample.labels, THREAD_RUNNABLE);
@@ -235,27 +211,30 @@ static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
 {
     ParsedSample parsed;
     const SampleRecord *fixed = &parsed.fixed;
-    Event event = parse_sample(decoder, record, &parsed) ? event_of_source(fixed->source) : NO_EVENT;
+    Event event = parsed_sample_read(&parsed, record, decoder->layout) ? event_of_source(fixed->source) : NO_EVENT;
     if (event == NO_EVENT || event_is_snapshot(event))
         return NO_EVENT;
     bool tracked = event == EVENT_ALLOC && events_hold(decoder->wanted, EVENT_LIVE);
     parsed.capture.time = time;
+    parsed.capture.kernel_frame_count *= decoder->kernel_frames;
     bool in_java = event == EVENT_CPU && parsed.capture.in_java;
     if (!events_hold(decoder->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
         return event;
     const KnownLabels *known = label_area_read(&decoder->labels, fixed->thread_key, parsed.labels, fixed->label_bytes);
-    Decoded decoded = { fixed,
+    StackId stack = find_stack(decoder, &parsed, event, time);
+    Decoded decoded = { &parsed,
                         time,
-                        { find_stack(decoder, &parsed, event, time), known->labels, (uint8_t)event,
-                          amount(fixed->count), amount(fixed->weight) },
+                        { stack, known->labels, (uint8_t)event, amount(fixed->count), amount(fixed->weight) },
                         { fixed->tid, known->ids.virtual_thread } };
     find_span(decoder, record, &parsed, &decoded);
-    if (is_look(event))
+    if (event == EVENT_WALL && parsed.capture.is_unmounted && stack != NO_STACK)
+        take_unmounted(decoder, &decoded);
+    else if (is_look(event))
         take_look(decoder, &decoded);
     else
         take_sample(decoder, &decoded);
     if (in_java)
-        wall_clock_note_java_stack(decoder->wall, fixed->thread_key, time, decoded.sample.stack, decoded.span);
+        note_java_stack(decoder, &decoded);
     stack_release(decoded.sample.stack);
     return event;
 }
@@ -297,6 +276,19 @@ static void decode_tick(Decoder *decoder, const Record *record, int64_t time)
         decoder->thread_dump = (uint32_t)tick.thread_dump;
 }
 
+static void decode_census(Decoder *decoder, const Record *record)
+{
+    Census *census = &decoder->census;
+    CensusRecord fixed;
+    record_copy_fixed(record, &fixed, sizeof fixed);
+    g_autoptr(SampleSet) threads = tally_take(&census->present);
+    census->threads = amount(fixed.threads);
+    /* One that was taken for a thread dump is the better, so it stays until that has been made. */
+    if (fixed.thread_dump || !census->is_awaited)
+        sample_set_replace(&census->last, threads);
+    census->thread_dump = fixed.thread_dump ? (uint32_t)fixed.thread_dump : census->thread_dump;
+}
+
 static void decode_call(Decoder *decoder, const Record *record, int64_t time)
 {
     CallRecord fixed;
@@ -329,6 +321,9 @@ Event decode_record(Decoder *decoder, const Record *record, int64_t time)
     case RECORD_TICK:
         decode_tick(decoder, record, time);
         return EVENT_WALL;
+    case RECORD_CENSUS:
+        decode_census(decoder, record);
+        return EVENT_WALL;
     case RECORD_CALL:
         decode_call(decoder, record, time);
         return EVENT_CALLS;
@@ -348,7 +343,7 @@ static bool take_drops(Decoder *decoder, const FrameBufferControl *control, Sour
     const SourceStatus *status = &control->sources[source];
     Drops *booked = &decoder->dropped[source];
     uint64_t count = status->dropped_count - booked->count, weight = status->dropped_weight - booked->weight;
-    Event event = event_of_source(source);
+    Event event = source == SOURCE_UNMOUNTED ? EVENT_WALL : event_of_source(source);
     if ((count == 0 && weight == 0) || event == NO_EVENT || event_is_snapshot(event))
         return false;
     uint64_t records = status->dropped_records - booked->records;

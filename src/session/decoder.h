@@ -1,7 +1,7 @@
 /* decoder.h: turns the agent's records into samples of a recording.
  * Ownership: it borrows what its owner sets, and owns the wall clock, the live heap, the open spans and its caches.
  * Threads: the JVM's.
- * Memory: 4,096 frames of classes and KNOWN_THREADS label sets; see also wall_clock.h and live_heap.h. */
+ * Memory: KNOWN_THREADS label sets, and the samples of two censuses; see also its parts. */
 #pragma once
 #include "model/metrics.h"
 #include "probes/prober.h"
@@ -9,9 +9,9 @@
 #include "session/live_heap.h"
 #include "session/open_spans.h"
 #include "session/ring.h"
+#include "session/sample_stacks.h"
 #include "session/wall_clock.h"
 #include "store/recording.h"
-#include "unwind/walker.h"
 
 typedef struct {
     int64_t samples[EVENT_LIMIT], dropped[EVENT_LIMIT], stacks[WALK_OUTCOMES];
@@ -22,15 +22,25 @@ typedef struct {
     uint64_t records, count, weight;
 } Drops;
 
+/* The agent's looks at the unmounted virtual threads. */
+typedef struct {
+    Tally present;
+    SampleSet *last;      /* or NULL */
+    int64_t threads;      /* that it has found, mounted ones too */
+    uint32_t thread_dump; /* the last that it answered */
+    bool is_awaited;      /* by a thread dump */
+} Census;
+
 typedef struct {
     /* Set by the owner: */
-    Walker *walker;
+    SampleStacks stacks;
     const Layout *layout;
     Recording *recording;
     SampleCounts *counts;
     Prober *prober;  /* or NULL */
     EventSet wanted; /* the agent also samples for the sake of other events */
     bool kernel_frames;
+    bool estimates_monitors;             /* from the wall ticks */
     int64_t cpu_interval, wall_interval; /* the second is between two looks at one thread */
 
     WallClock *wall;
@@ -38,7 +48,7 @@ typedef struct {
     uint32_t thread_dump; /* the last that the agent answered */
     LiveHeap *live;
     int64_t live_since, swept_at;
-    GHashTable *class_frames;
+    Census census;
     LabelReader labels;
     Drops dropped[SOURCE_LIMIT]; /* those that have been booked */
 } Decoder;

@@ -33,8 +33,6 @@ static KnownEndpoint *known_at(EndpointCounts *counts, guint position, const End
 
 static void add_new(KnownEndpoint *known, const Endpoint *endpoint, int64_t time, Recording *recording)
 {
-    if (memcmp(known->requests, endpoint->requests, sizeof known->requests) == 0)
-        return;
     for (uint32_t class = 0; class < LATENCY_CLASSES; class ++) {
         uint32_t added = endpoint->requests[class] - known->requests[class];
         if (added == 0)

@@ -66,9 +66,17 @@ char *source_problem(Source source, uint32_t state)
     case SOURCE_STATE_OFF:
     case SOURCE_STATE_ON:
         return NULL;
+    case SOURCE_STATE_ESTIMATED:
+        return g_strdup("timing monitors would slow the many new virtual threads of this JDK, so for now their waits "
+                        "are estimated from wall samples, and are not counted; JDK 25 has no such cost");
+    case SOURCE_STATE_SUSPENDED:
+        return g_strdup("it would slow the many new virtual threads of this JDK; it starts afresh a minute after they "
+                        "have become fewer than 1,000 a second, and JDK 25 has no such cost");
     case SOURCE_STATE_UNSUPPORTED:
-        return g_strdup(allocation ? "this JVM cannot sample allocations; that needs JDK 11 or later"
-                                   : "this JVM does not support it");
+        return g_strdup(source == SOURCE_ALLOC  ? "on JDK 8, and on JDK 21 with many new virtual threads, it needs a "
+                                                  "libjvm.so that has its symbols, as Temurin's does"
+                        : source == SOURCE_LIVE ? "this JVM cannot follow objects; that needs JDK 11 or later"
+                                                : "this JVM does not support it");
     case SOURCE_STATE_TAKEN:
         return g_strdup(allocation
                             ? "another agent holds the JVM's allocation sampler; it comes back when that agent lets go"

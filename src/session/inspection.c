@@ -2,7 +2,10 @@
 
 #include "attach/refusal.h"
 #include "base/error.h"
+#include "hotspot/objects.h"
 #include "hotspot/vm_facts.h"
+
+enum { FUNCTION_LIMIT = 128 };
 
 bool inspection_open(Inspection *inspection, const Connection *connection, uint32_t max_depth, GError **error)
 {
@@ -38,19 +41,46 @@ void inspection_locate_park(const Inspection *inspection, Configure *configure)
     configure->layout.park_offset = park.offset;
 }
 
-/* Generational ZGC keeps its marks below the address. On x86-64 the address starts after the one that is set. */
-void inspection_describe_references(const Inspection *inspection, Configure *configure)
+/* Returns FUNCTION_LIMIT unless just one has such a name. */
+static uint32_t find_virtual_function(const Inspection *inspection, uint64_t table, const char *suffix)
+{
+    uint32_t found = FUNCTION_LIMIT, count = 0;
+    /* The next table begins with a zero. */
+    for (uint32_t i = 0; i < FUNCTION_LIMIT && memory_word(inspection->memory, table + i * sizeof table); i++) {
+        const char *name =
+            walker_function_at(inspection->walker, memory_word(inspection->memory, table + i * sizeof table));
+        found = name && g_str_has_suffix(name, suffix) && ++count ? i : found;
+    }
+    return count == 1 ? found : FUNCTION_LIMIT;
+}
+
+/* It takes the symbols of the JVM's library, so it is done only where JVMTI's sampler may not do: where there is none,
+ * which is where the code cache is in one piece, and where virtual threads cannot leave a monitor. */
+static AllocatorLayout describe_allocator(const Inspection *inspection)
 {
     const Layout *layout = &inspection->vm->layout;
-    if (!present(layout->thread_running_handle) || present(layout->thread_running_id) ||
-        !vm_flag(inspection->memory, layout, "UseZGC").value ||
-        !vm_flag(inspection->memory, layout, "ZGenerational").value)
-        return;
-#ifdef __aarch64__
-    configure->layout.reference_shift = 16;
-#else
-    configure->layout.reference_marks = 0xf000;
-#endif
+    uint64_t buffer = layout->thread_buffer, heap = memory_word(inspection->memory, layout->collector);
+    uint64_t all = buffer | layout->buffer_start | layout->buffer_top | layout->buffer_end |
+                   layout->buffer_usual_words | layout->thread_allocated_bytes;
+    if ((present(layout->code_heaps) && !layout_pins_by_monitors(layout)) || all >= LARGEST_THREAD_OFFSET)
+        return (AllocatorLayout){ 0 };
+    uint64_t table = memory_word(inspection->memory, heap);
+    AllocatorLayout allocator = { heap,
+                                  find_virtual_function(inspection, table, "Heap::allocate_new_tlab"),
+                                  find_virtual_function(inspection, table, "Heap::mem_allocate"),
+                                  present(layout->code_heaps),
+                                  (uint32_t)layout->thread_allocated_bytes,
+                                  (uint32_t)(buffer + layout->buffer_start),
+                                  (uint32_t)(buffer + layout->buffer_top),
+                                  (uint32_t)(buffer + layout->buffer_end),
+                                  (uint32_t)(buffer + layout->buffer_usual_words) };
+    return MAX(allocator.new_buffer, allocator.outside) < FUNCTION_LIMIT ? allocator : (AllocatorLayout){ 0 };
+}
+
+void inspection_describe_heap(const Inspection *inspection, Configure *configure)
+{
+    configure->layout.heap = objects_heap_layout(inspection->vm);
+    configure->layout.allocator = describe_allocator(inspection);
 }
 
 /* A memo is the last older compile id plus one. */

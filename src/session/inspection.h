@@ -23,6 +23,6 @@ typedef struct {
 bool inspection_open(Inspection *inspection, const Connection *connection, uint32_t max_depth, GError **error);
 void inspection_close(Inspection *inspection);
 void inspection_locate_park(const Inspection *inspection, Configure *configure);
-void inspection_describe_references(const Inspection *inspection, Configure *configure);
+void inspection_describe_heap(const Inspection *inspection, Configure *configure);
 /* Call once the agent has switched the flag on. Returns the memo that lets later owners know the same. */
 uint64_t inspection_find_older_code(Inspection *inspection, uint64_t memo);

@@ -10,7 +10,7 @@ static const struct {
     const char *key;
     size_t offset, bytes;
 } id_types[] = {
-    { "thread.virtual_id", offsetof(SampleIds, virtual_thread), sizeof(uint64_t) },
+    { VIRTUAL_ID_KEY, offsetof(SampleIds, virtual_thread), sizeof(uint64_t) },
 };
 
 /* NULL if it cannot be a label's value. */
@@ -25,6 +25,16 @@ static char *value_as_text(LabelHeader header, const uint8_t *value)
     return g_strdup_printf("%" G_GUINT64_FORMAT, number);
 }
 
+/* Most virtual threads have no name. The id comes first. */
+static char *name_or_id(const KnownLabels *known, char *name)
+{
+    if (name && *name)
+        return name;
+    g_free(name);
+    return known->ids.virtual_thread ? g_strdup_printf("virtual #%" G_GUINT64_FORMAT, known->ids.virtual_thread)
+                                     : g_strdup("virtual");
+}
+
 static void read_label(KnownLabels *known, LabelHeader header, const uint8_t *key_and_value)
 {
     g_autofree char *key = g_strndup((const char *)key_and_value, header.key_bytes);
@@ -32,6 +42,7 @@ static void read_label(KnownLabels *known, LabelHeader header, const uint8_t *ke
     for (size_t i = 0; i < G_N_ELEMENTS(id_types); i++) {
         if (strcmp(key, id_types[i].key) != 0)
             continue;
+        known->is_virtual = true;
         if (header.type == LABEL_VALUE_NUMBER && header.value_bytes == id_types[i].bytes)
             memcpy((char *)&known->ids + id_types[i].offset, value, header.value_bytes);
         return;
@@ -41,6 +52,7 @@ static void read_label(KnownLabels *known, LabelHeader header, const uint8_t *ke
     if (label == NO_LABEL || label == LABEL_ENDPOINT || label_types[label].values || label_types[label].is_internal)
         return;
     g_autofree char *text = value_as_text(header, value);
+    text = label == LABEL_THREAD_NAME && known->is_virtual ? name_or_id(known, text) : text;
     LabelSet before = known->labels;
     known->labels = label_set_with(before, label, text);
     stack_release(before);

@@ -11,6 +11,7 @@ typedef struct {
     size_t bytes;
     LabelSet labels;
     SampleIds ids; /* but for the thread's */
+    bool is_virtual;
 } KnownLabels;
 
 /* Starts as all zeros. */

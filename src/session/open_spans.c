@@ -168,6 +168,13 @@ static void record_stay(const OpenSpans *spans, const OpenSpan *span, const int6
     }
 }
 
+/* Otherwise it stands for more than its request has had: for other threads too, or for the time between two looks. */
+static bool is_of_one_thread(const Sample *sample, int64_t since, int64_t time)
+{
+    return sample->event == EVENT_WALL ? sample->weight == time + MILLISECOND - since
+                                       : !event_is_wait(sample->event) || sample->count > 0;
+}
+
 void open_spans_record(OpenSpans *spans, OpenSpan *span, int64_t since, int64_t time, const Sample *sample,
                        const SampleIds *ids)
 {
@@ -179,16 +186,17 @@ void open_spans_record(OpenSpans *spans, OpenSpan *span, int64_t since, int64_t 
     Sample named = *sample;
     named.labels = label_set_join(sample->labels, span->endpoint);
     SampleIds all = { ids->thread, ids->virtual_thread, { span->trace[0], span->trace[1] }, span->span };
-    if (sample->event == EVENT_WALL)
+    bool is_own = is_of_one_thread(sample, since, time);
+    if (is_own && sample->event == EVENT_WALL)
         record_stay(spans, span, (const int64_t[]){ since, time + MILLISECOND }, named, &all);
     else
-        recording_add(spans->recording, since, time, &named, &all);
+        recording_add(spans->recording, since, time, &named, is_own ? &all : ids);
     if (span->is_settled)
         recording_add_to_totals(spans->recording, &named);
     else if (event_has_totals(sample->event) && tally_add(&span->postponed, sample) >= POSTPONED_ROW_LIMIT)
         add_postponed(spans, span);
     stack_release(named.labels);
-    if (sample->event != EVENT_WALL && open_span_gathers(span))
+    if (is_own && sample->event != EVENT_WALL && open_span_gathers(span))
         request_profile_add(&span->profile, sample);
 }
 

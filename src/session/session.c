@@ -147,7 +147,11 @@ static bool read_record(const Record *record, void *context)
 static void read_control_page(Session *session)
 {
     FrameBufferControl *control = session->ring.control;
+    EventSet was_on = session->progress.on;
     agent_link_read_states(&session->link, control, session->decoder.wanted, &session->progress);
+    /* It would lack the objects of the time between. */
+    if (events_hold(was_on & ~session->progress.on, EVENT_LIVE))
+        decoder_forget_live(&session->decoder);
     uint64_t peak = atomic_exchange(&control->peak_bytes, 0);
     session->peak_in_window = MAX(session->peak_in_window, (int64_t)MIN(peak, session->ring.capacity));
     meter_read_agent(&session->rates.meter, control, &session->progress.cost);
@@ -159,6 +163,8 @@ static bool drain(Session *session, int64_t until, bool at_edge)
     walker_start_batch(session->inspection.walker);
     session->record_at = clock_now();
     session->left_record = false;
+    session->decoder.estimates_monitors =
+        session->ring.control->sources[SOURCE_MONITOR].state == SOURCE_STATE_ESTIMATED;
     decoder_lost_ticks(&session->decoder, session->ring.control);
     if (session->ring.control->endpoints)
         ring_peek(&session->ring, RECORD_SPAN_END, foresee_span_end, session);
@@ -215,6 +221,8 @@ static void publish(Session *session)
     progress->cached_methods = (int64_t)methods_count(session->inspection.vm->methods);
     progress->cached_code = (int64_t)blobs_count(session->inspection.vm->blobs);
     progress->peak_buffer_bytes = MAX(session->peak_in_window, session->peak_in_last_window);
+    bool counts = session->decoder.census.last && (progress->on & (EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_PARK)));
+    progress->virtual_threads = counts ? session->decoder.census.threads : -1;
     progress->windows = session->schedule.windows;
     progress->last_window_end = session->schedule.last_window_end;
     progress->classes_since = session->decoder.live_since;
@@ -297,7 +305,8 @@ static void sample(Session *session)
             rates_govern(&session->rates, clock_now(), session->paused);
             set_paused(session, target->status.desired == DESIRED_PAUSED);
             want_events(session);
-            thread_dump_advance(&session->dump, wants_thread_dump(session), &session->link, &session->decoder);
+            thread_dump_advance(&session->dump, wants_thread_dump(session), &session->link, &session->decoder,
+                                session->ring.control->takes_census);
             agent_link_keep_alive(&session->link, clock_now());
             publish(session);
         }
@@ -331,7 +340,7 @@ static void start_agent(Session *session)
     session->link.configure.layout.debug_flag = inspection->debug_flag;
     session->link.configure.layout.unloaded_classes = inspection->vm->changes.unloaded_classes;
     inspection_locate_park(inspection, &session->link.configure);
-    inspection_describe_references(inspection, &session->link.configure);
+    inspection_describe_heap(inspection, &session->link.configure);
     session->drained_until = whole_milliseconds(clock_now());
     schedule_open_window(&session->schedule, session->drained_until);
     want_events(session);
@@ -351,6 +360,7 @@ static void introduce(Session *session, const Launch *launch)
     g_auto(TargetStatus) status = target_status(target);
     session->recording = status.recording;
     session->progress = status.progress;
+    session->progress.virtual_threads = -1;
     session->progress.buffer_bytes = (int64_t)session->ring.capacity;
     session->progress.inlining_switched_off = session->inspection.inlining_switched_off;
     if (!session->recording) {
@@ -369,7 +379,7 @@ static void introduce(Session *session, const Launch *launch)
     session->schedule = (Schedule){ session->context, session->recording, .windows = session->progress.windows,
                                     .last_window_end = session->progress.last_window_end };
     session->decoder = (Decoder){
-        .walker = session->inspection.walker,
+        .stacks = { session->inspection.walker, session->inspection.vm },
         .layout = &session->inspection.vm->layout,
         .recording = session->recording,
         .counts = &session->progress.counts,

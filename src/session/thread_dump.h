@@ -13,7 +13,7 @@ typedef struct {
 } ThreadDump;
 
 /* Takes the next step, after a batch. */
-void thread_dump_advance(ThreadDump *dump, bool is_wanted, AgentLink *link, const Decoder *decoder);
+void thread_dump_advance(ThreadDump *dump, bool is_wanted, AgentLink *link, Decoder *decoder, bool takes_census);
 /* Puts the threads' places at the last tick into the recording. */
 void thread_dump_snapshot(const Decoder *decoder);
 /* Takes them out again, unless a request may still want them. */

@@ -9,16 +9,10 @@ typedef struct {
 } Stay;
 
 typedef struct {
-    StackId stack;
-    OpenSpan *span;
-} Place;
-
-typedef struct {
     uint32_t key, java_key; /* the second is that of java, which may come before a new thread's first look */
     uint8_t mark;
-    Place told, java;             /* the second is its last CPU sample */
-    LabelSet labels, java_labels; /* the second as of when it was last in Java code */
-    SampleIds ids;
+    Place told, java;     /* the second is its last CPU sample */
+    LabelSet java_labels; /* as of when it was last in Java code */
     int64_t java_stack_time;
     bool staying, awaits_stack, newly_told;
     Stay stay;        /* the present one; its ticks are those before it */
@@ -46,13 +40,15 @@ struct WallClock {
 static void place_replace(Place *held, Place place)
 {
     stack_replace(&held->stack, place.stack);
+    stack_replace(&held->labels, place.labels);
+    stack_replace(&held->lock_stack, place.lock_stack);
     open_span_replace(&held->span, place.span);
+    *held = place;
 }
 
 static void clear_thread(void *element)
 {
     WallThread *thread = element;
-    stack_release(thread->labels);
     stack_release(thread->java_labels);
     place_replace(&thread->told, (Place){ 0 });
     place_replace(&thread->java, (Place){ 0 });
@@ -102,11 +98,24 @@ static bool is_in_java(const WallThread *thread)
     return thread->mark == TICK_AS_TOLD && !thread->told.stack;
 }
 
-static void hand_over(const WallClock *wall, const WallThread *thread, Stay stay, Place place, LabelSet labels)
+static void hand_over(const WallClock *wall, const WallThread *thread, Stay stay, Place place, LabelSet own_labels)
 {
-    Sample sample = { place.stack, labels, EVENT_WALL, stay.ticks, stay.until - stay.since };
+    Sample sample = { place.stack, place.labels ? place.labels : own_labels, EVENT_WALL, stay.ticks,
+                      stay.until - stay.since };
+    SampleIds ids = { thread->told.ids.thread, place.ids.virtual_thread };
+    int64_t last = stay.until - MILLISECOND;
     sample_reckon_stay(&sample, stay.continues ? 0 : wall->interval);
-    wall->sink(wall->context, stay.since, stay.until - MILLISECOND, &sample, &thread->ids, place.span);
+    if (!place.is_uncounted)
+        wall->sink(wall->context, stay.since, last, &sample, &ids, place.span);
+    if (place.lock_stack == NO_STACK)
+        return;
+    /* Looks cannot tell how many waits there were. */
+    Sample wait = { place.lock_stack, label_set_with(sample.labels, LABEL_THREAD_STATE, NULL),
+                    EVENT_MONITOR,    0,
+                    sample.weight,    sample.taken,
+                    sample.variance };
+    wall->sink(wall->context, last, last, &wait, &ids, place.span);
+    stack_release(wait.labels);
 }
 
 static void stop_waiting(const WallClock *wall, WallThread *thread)
@@ -141,7 +150,7 @@ static void end_stay(WallClock *wall, WallThread *thread)
     if (thread->mark == TICK_DROPPED) {
         hand_over(wall, thread, stay, (Place){ wall->dropped }, NO_LABELS);
     } else if (thread->told.stack) {
-        hand_over(wall, thread, stay, thread->told, thread->labels);
+        hand_over(wall, thread, stay, thread->told, NO_LABELS);
     } else if (!thread->awaits_stack) {
         hand_over(wall, thread, stay, thread->stay_place, thread->java_labels);
     } else {
@@ -200,20 +209,17 @@ static WallThread *find_thread(WallClock *wall, uint32_t key)
     return thread;
 }
 
-void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *told, const SampleIds *ids,
-                           OpenSpan *span)
+void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, Place place)
 {
     move_to(wall, time);
     WallThread *thread = find_thread(wall, thread_key);
     bool was_staying = thread->staying;
     end_stay(wall, thread);
-    if (!told->stack && thread->java_labels != told->labels) {
+    if (!place.stack && thread->java_labels != place.labels) {
         stop_waiting(wall, thread);
-        stack_replace(&thread->java_labels, told->labels);
+        stack_replace(&thread->java_labels, place.labels);
     }
-    place_replace(&thread->told, (Place){ told->stack, span });
-    stack_replace(&thread->labels, told->labels);
-    thread->ids = *ids;
+    place_replace(&thread->told, place);
     thread->newly_told = true;
     choose_java_stack(wall, thread, !is_in_java(thread));
     if (was_staying)
@@ -221,7 +227,7 @@ void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, c
     wall->standings->data[thread_key_slot(thread_key) % THREAD_SLOT_LIMIT] = NEEDS_A_LOOK;
 }
 
-void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack, OpenSpan *span)
+void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, Place place)
 {
     move_to(wall, time);
     /* The slot's last thread stays until a tick misses it, just as its time began only when a tick saw it. */
@@ -229,7 +235,7 @@ void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t ti
     if (thread->java_key != thread_key)
         stop_waiting(wall, thread);
     thread->java_key = thread_key;
-    place_replace(&thread->java, (Place){ stack, span });
+    place_replace(&thread->java, place);
     thread->java_stack_time = time;
     stop_waiting(wall, thread);
 }
@@ -330,13 +336,15 @@ bool wall_clock_awaits_stacks(const WallClock *wall)
     return false;
 }
 
-SampleSet *wall_clock_snapshot(const WallClock *wall)
+SampleSet *wall_clock_snapshot(const WallClock *wall, const SampleSet *others)
 {
     Tally sum = { 0 };
+    tally_add_set(&sum, others);
     for (uint32_t slot = 0; slot < wall->threads->len; slot++) {
         const WallThread *thread = thread_at(wall, slot);
         Place place = thread->told.stack ? thread->told : java_place_of(wall, thread);
-        LabelSet labels = label_set_join(thread->labels, open_span_endpoint(place.span));
+        LabelSet labels =
+            label_set_join(place.labels ? place.labels : thread->told.labels, open_span_endpoint(place.span));
         if (thread->mark == TICK_AS_TOLD)
             tally_add(&sum, &(Sample){ place.stack, labels, EVENT_THREADS, 1, 1, .taken = 1 });
         else if (thread->mark == TICK_DROPPED)

@@ -14,6 +14,15 @@ typedef void SampleSink(void *context, int64_t since, int64_t time, const Sample
                         OpenSpan *span);
 
 typedef struct {
+    StackId stack;
+    LabelSet labels;
+    SampleIds ids;
+    OpenSpan *span;     /* or NULL */
+    StackId lock_stack; /* if not NO_STACK, its time also counts as a wait for a monitor there */
+    bool is_uncounted;  /* a thread dump has it, but its time is left out */
+} Place;
+
+typedef struct {
     int64_t time;
     int64_t cpu_interval; /* a CPU sample that is no older than this is near enough */
     const uint8_t *marks;
@@ -25,10 +34,10 @@ WallClock *wall_clock_create(SampleSink *sink, void *context);
 void wall_clock_destroy(WallClock *wall);
 /* The interval is that between two looks at one thread. With an interval of 0, time is not counted from then on. */
 void wall_clock_set_interval(WallClock *wall, int64_t time, int64_t interval);
-/* place.stack is NO_STACK for a thread in Java code. Spans may be NULL. */
-void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, const Sample *place,
-                           const SampleIds *ids, OpenSpan *span);
-void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, StackId stack, OpenSpan *span);
+/* The stack is NO_STACK for a thread in Java code. */
+void wall_clock_note_place(WallClock *wall, uint32_t thread_key, int64_t time, Place place);
+/* Its labels are NO_LABELS unless they are not those of the thread itself. */
+void wall_clock_note_java_stack(WallClock *wall, uint32_t thread_key, int64_t time, Place place);
 /* Returns whether it counts: of the ticks that share out the threads only one does, and ticks in one
  * millisecond count once. */
 bool wall_clock_tick(WallClock *wall, const Tick *tick);
@@ -40,5 +49,5 @@ void wall_clock_flush(WallClock *wall, int64_t time);
 void wall_clock_give_up_waiting(WallClock *wall, int64_t before);
 uint32_t wall_clock_slot_count(const WallClock *wall);
 bool wall_clock_awaits_stacks(const WallClock *wall);
-/* Each thread's place at the last tick. */
-SampleSet *wall_clock_snapshot(const WallClock *wall);
+/* Each thread's place at the last tick, with some others, which may be NULL. */
+SampleSet *wall_clock_snapshot(const WallClock *wall, const SampleSet *others);

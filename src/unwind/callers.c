@@ -4,7 +4,6 @@
 #include "unwind/architecture.h"
 #include "unwind/native.h"
 
-#define CONTINUATION_ENTRY "jdk.internal.vm.Continuation.enterSpecial"
 #define DOWNCALL_STUB "nep_invoker_blob"
 
 typedef enum {
@@ -49,6 +48,19 @@ bool walk_push_interpreted(Walk *walk, uint64_t fp, bool running, uint64_t bytec
     return true;
 }
 
+/* Its monitors lie below the frame's fixed part, and one that has been left has no object. */
+static bool holds_monitor(const Walk *walk, uint64_t fp)
+{
+    enum { MONITOR_WORDS = 2, MONITOR_LIMIT = 64 };
+    uint64_t end = interpreter_slot(fp, interpreter_bytecode_pointer(&walk->vm->layout) + 1);
+    uint64_t first = capture_word_or_zero(walk->capture, end);
+    for (uint64_t at = first; at < end && end - first <= WORD * MONITOR_WORDS * MONITOR_LIMIT;
+         at += MONITOR_WORDS * WORD)
+        if (capture_word_or_zero(walk->capture, at + WORD))
+            return true;
+    return false;
+}
+
 static Step step_interpreted(Walk *walk, Cursor *cursor)
 {
     uint64_t fp = cursor->fp, caller_sp;
@@ -60,6 +72,8 @@ static Step step_interpreted(Walk *walk, Cursor *cursor)
         caller_sp = MAX(caller_sp, sp_above_fp(fp));
     if (caller_sp <= fp || !walk_push_interpreted(walk, fp, false, 0))
         return STEP_FAILED;
+    if (walk->capture->is_pinned && layout_pins_by_monitors(&walk->vm->layout) && holds_monitor(walk, fp))
+        walk_note_pin(walk, walk->depth);
     Step step = return_to(walk, cursor, sp_above_fp(fp));
     cursor->sp = caller_sp;
     return step;
@@ -82,10 +96,14 @@ static Step read_saved_anchor(const Walk *walk, uint64_t saved, FrameAnchor *anc
     return anchor->sp == 0 || anchor->sp > saved ? STEP_ON : STEP_FAILED;
 }
 
-static Step step_to_anchor(const Walk *walk, Cursor *cursor, FrameAnchor anchor)
+/* Native frames cannot be moved to the heap. */
+static Step step_to_anchor(Walk *walk, Cursor *cursor, FrameAnchor anchor)
 {
     if (anchor.sp == 0)
         return STEP_COMPLETE;
+    bool initialises = walk->depth > 0 && walk->capture->is_pinned &&
+                       g_str_has_suffix(walk->frames[walk->depth - 1]->name, ".<clinit>");
+    walk_note_pin(walk, walk->depth + !initialises);
     *cursor = cursor_of_anchor(walk, anchor);
     return cursor->pc ? STEP_ON : missing(walk, anchor.sp);
 }
@@ -165,20 +183,35 @@ static Step step_upcall(Walk *walk, Cursor *cursor, const Blob *stub, Cursor cal
     return push_native_callers(walk, caller, anchor) ? step_to_anchor(walk, cursor, anchor) : STEP_FAILED;
 }
 
-static Step step_compiled(Walk *walk, Cursor *cursor, Blob *blob, CallKind call)
+WalkOutcome walk_push_compiled(Walk *walk, Cursor cursor, Blob *blob, CallKind call)
 {
-    uint64_t pc = cursor->pc, original_slot = cursor->sp + blob->original_pc_offset;
+    uint64_t pc = cursor.pc, original_slot = cursor.sp + blob->original_pc_offset;
     if ((pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1]) &&
         !capture_word(walk->capture, original_slot, &pc))
-        return missing(walk, original_slot);
+        return (WalkOutcome)missing(walk, original_slot);
     const Site *site = range_holds(blob->code, pc) ? site_at(walk->vm, blob, pc) : NULL;
     if (!site || blob->frame_bytes == 0 || (!site->exact && call == CALLED_JAVA))
-        return STEP_FAILED;
+        return WALK_FAILED;
     walk_push_site(walk, site);
-    /* Below this lie the carrier's frames, which are not the virtual thread's callers. */
-    if (blob->kind == BLOB_NATIVE_WRAPPER && strcmp(site->frames[0]->name, CONTINUATION_ENTRY) == 0)
-        return STEP_COMPLETE;
-    return return_to(walk, cursor, cursor->sp + blob->frame_bytes);
+    return WALK_COMPLETE;
+}
+
+static bool is_named(const Walk *walk, uint32_t from_the_end, const char *name)
+{
+    return walk->depth >= from_the_end && strcmp(walk->frames[walk->depth - from_the_end]->name, name) == 0;
+}
+
+static Step step_compiled(Walk *walk, Cursor *cursor, Blob *blob, CallKind call)
+{
+    WalkOutcome outcome = walk_push_compiled(walk, *cursor, blob, call);
+    if (outcome != WALK_COMPLETE)
+        return (Step)outcome;
+    /* Below this lie the carrier's frames, which are not the virtual thread's callers. This one is the carrier's too,
+     * and is left out, so that a stack is the same whether it is mounted or not. */
+    if (blob->kind != BLOB_NATIVE_WRAPPER || !is_named(walk, 1, CONTINUATION_METHOD("enterSpecial")))
+        return return_to(walk, cursor, cursor->sp + blob->frame_bytes);
+    walk->depth -= is_named(walk, 2, CONTINUATION_METHOD("enter"));
+    return STEP_COMPLETE;
 }
 
 /* A virtual thread's older frames wait on the heap, and this routine stands in for them. */
@@ -195,7 +228,7 @@ static Step step_stub(Walk *walk, Cursor *cursor, const Blob *blob, CallKind cal
         return step_upcall(walk, cursor, blob, caller_by_fp(walk, cursor->fp));
     Stub stub = stubs_find(vm->stubs, blob, cursor->pc);
     if (is_return_barrier(stub, cursor->pc))
-        return STEP_TRUNCATED;
+        return (Step)walk_frozen(walk);
     if (blob->frame_bytes == 0 || call == CALLED_JAVA)
         return STEP_FAILED;
     /* The way into the runtime is no part of what allocates or waits, and differs from compiler to compiler. */

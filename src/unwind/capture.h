@@ -17,11 +17,12 @@ typedef struct {
     int64_t time;
     bool has_registers, in_java, cut;
     bool only_sp_and_pc; /* of a thread that waits in native code */
+    bool is_unmounted, is_pinned;
     uint64_t registers[REGISTER_LIMIT];
     FrameAnchor anchor;
     CopiedSegment segments[SEGMENT_COUNT];
-    const uint8_t *kernel_frames;
-    uint32_t kernel_frame_count;
+    const uint8_t *kernel_frames, *chunks; /* each of the second follows its ChunkHeader */
+    uint32_t kernel_frame_count, chunk_bytes;
 } Capture;
 
 static inline bool capture_word(const Capture *capture, uint64_t address, uint64_t *word)

@@ -1,6 +1,6 @@
 architecture = host_machine.cpu_family()
 unwind_sources = files(
-  'callers.c', 'kernel.c', 'modules.c', 'native.c', 'signing.c', 'symbols.c', 'top_frame.c', 'walker.c',
+  'callers.c', 'frozen.c', 'kernel.c', 'modules.c', 'native.c', 'signing.c', 'symbols.c', 'top_frame.c', 'walker.c',
   f'lookahead_@architecture@.c', f'top_frame_@architecture@.c',
 )
 unwind_libraries = [dependency('libunwind-generic', include_type: 'system')]

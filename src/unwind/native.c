@@ -246,16 +246,10 @@ static NativeEnd unwind(Native *native, Walk *walk, bool from_caller, Cursor *re
         }
         /* A return address may be the first byte of the next function. */
         uint64_t pc = reached->pc - !was_stopped;
-        Module *module = native->module = modules_find(native->modules, pc);
-        if (!module)
+        Frame *frame = native_function_at(native, pc);
+        if (!frame)
             return NATIVE_LOST;
-        if (!module->symbols) {
-            /* It may be in the place of one that went in this very batch. */
-            if (modules_have_gone(native->modules))
-                forget_rules(native);
-            module->symbols = symbols_create(native->memory, module, native->root_fd);
-        }
-        walk_push(walk, symbols_frame(module->symbols, pc));
+        walk_push(walk, frame);
         int stepped = step(native, &unwinder, pc, &was_stopped);
         if (stepped == 0)
             return NATIVE_REACHED_BOTTOM;
@@ -282,4 +276,16 @@ NativeEnd native_walk_from(Native *native, Walk *walk, Cursor frame, Cursor *rea
     native->registers[REGISTER_SP] = frame.sp;
     native->registers[REGISTER_FP] = frame.fp;
     return follows_call(native->memory, frame.pc) ? unwind(native, walk, true, reached, NULL) : NATIVE_LOST;
+}
+
+Frame *native_function_at(Native *native, uint64_t pc)
+{
+    Module *module = native->module = modules_find(native->modules, pc);
+    if (module && !module->symbols) {
+        /* It may be in the place of one that went in this very batch. */
+        if (modules_have_gone(native->modules))
+            forget_rules(native);
+        module->symbols = symbols_create(native->memory, module, native->root_fd);
+    }
+    return module ? symbols_frame(module->symbols, pc) : NULL;
 }

@@ -20,3 +20,5 @@ void native_start_batch(Native *native);
 NativeEnd native_walk(Native *native, Walk *walk, bool from_caller, Cursor *reached);
 /* From a frame that has made a call, further down the stack. Only its pc, sp and fp are known. */
 NativeEnd native_walk_from(Native *native, Walk *walk, Cursor frame, Cursor *reached);
+/* NULL if no module has that address. It stands until the next batch. */
+Frame *native_function_at(Native *native, uint64_t pc);

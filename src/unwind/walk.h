@@ -8,6 +8,8 @@
 enum { PROOF_DEPTH = 256 };
 enum { PRESERVED_LIMIT = 10 };
 
+#define CONTINUATION_METHOD(name) "jdk.internal.vm.Continuation." name
+
 typedef enum { WALK_COMPLETE, WALK_TRUNCATED, WALK_FAILED, WALK_OUTCOMES } WalkOutcome;
 
 /* A physical frame. sp is its lowest address, as it was when the frame made its call. */
@@ -23,6 +25,7 @@ typedef struct {
     const Capture *capture;
     Frame **frames; /* leaf first; borrowed from the caches */
     uint32_t depth, capacity;
+    uint32_t pinning_depth; /* from 1 on: the first frame that keeps a virtual thread on its carrier, or 0 */
     /* From REGISTER_PRESERVED on, as they were when generated code called native code. */
     uint64_t preserved_registers[PRESERVED_LIMIT];
     const Blob *leaf_method; /* the compiled method that was running, if any */
@@ -34,8 +37,15 @@ static inline void walk_push(Walk *walk, Frame *frame)
         walk->frames[walk->depth++] = frame;
 }
 
+static inline void walk_note_pin(Walk *walk, uint32_t depth)
+{
+    walk->pinning_depth = walk->pinning_depth ? walk->pinning_depth : depth;
+}
+
 static inline void walk_push_site(Walk *walk, const Site *site)
 {
+    if (site->locking_depth)
+        walk_note_pin(walk, walk->depth + site->locking_depth);
     for (uint32_t i = 0; i < site->depth; i++)
         walk_push(walk, site->frames[i]);
 }
@@ -51,6 +61,10 @@ WalkOutcome walk_callers(Walk *walk, Cursor cursor, CallKind call);
 /* Walks on from an upcall stub whose frame is, or will be, at sp. caller is the native code that has called it. */
 WalkOutcome walk_from_upcall(Walk *walk, const Blob *stub, uint64_t sp, Cursor caller);
 WalkOutcome walk_from_anchor(Walk *walk, FrameAnchor anchor);
+/* Goes on through a virtual thread's frames on the heap. It never fails: what is not proven is left out. */
+WalkOutcome walk_frozen(Walk *walk);
+/* Pushes the finished frame of a compiled method, or returns why not. */
+WalkOutcome walk_push_compiled(Walk *walk, Cursor cursor, Blob *blob, CallKind call);
 /* Pushes the method of the interpreted frame at fp. If that is the running one, a bytecode pointer
  * from a register may be newer than the frame's own. */
 bool walk_push_interpreted(Walk *walk, uint64_t fp, bool running, uint64_t bytecode_pointer);

@@ -122,6 +122,21 @@ static WalkOutcome walk_waiting(Walker *walker, Walk *walk)
     return try_anchor(walk);
 }
 
+const char *walker_function_at(Walker *walker, uint64_t pc)
+{
+    const Frame *frame = native_function_at(walker->native, pc);
+    return frame ? frame->name : NULL;
+}
+
+/* Where nothing else pins a thread, it is the wait itself, as for a monitor. */
+static const char *pinning_method(const Walk *walk)
+{
+    for (uint32_t i = walk->pinning_depth ? walk->pinning_depth - 1 : 0; i < walk->depth; i++)
+        if (frame_is_java(walk->frames[i]))
+            return walk->frames[i]->name;
+    return NULL;
+}
+
 WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf)
 {
     Walk walk = { .vm = walker->vm,
@@ -139,7 +154,9 @@ WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf)
     }
     /* With neither, it is the JVM itself that allocates or waits, outside any Java method. */
     WalkResult result = { .outcome = walk.depth > 0 ? WALK_COMPLETE : WALK_FAILED };
-    if (capture->only_sp_and_pc)
+    if (capture->is_unmounted)
+        result.outcome = walk_frozen(&walk);
+    else if (capture->only_sp_and_pc)
         result.outcome = walk_waiting(walker, &walk);
     else if (capture->has_registers)
         result.outcome = walk_interrupted(walker, &walk);
@@ -154,6 +171,7 @@ WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf)
     if (result.outcome != WALK_COMPLETE)
         walk.frames[walk.depth++] = frame_mark(result.outcome == WALK_TRUNCATED ? MARK_TRUNCATED : MARK_UNWIND_FAILED);
     result.stack = stack_intern(walk.frames, walk.depth);
+    result.pinning_method = capture->is_pinned ? pinning_method(&walk) : NULL;
     result.in_compiled_code = walk.leaf_method && walk.leaf_method->kind == BLOB_METHOD;
     result.in_older_code = walk.leaf_method && hotspot_is_older_code(walker->vm, walk.leaf_method);
     return result;

@@ -13,6 +13,7 @@ typedef struct {
     StackId stack; /* the caller holds it */
     WalkOutcome outcome;
     bool in_compiled_code, in_older_code;
+    const char *pinning_method; /* if the capture asks for it, or NULL. It stands until the next batch */
 } WalkResult;
 
 /* The descriptors, of the JVM's maps and root, stay the caller's. */
@@ -22,3 +23,5 @@ void walker_destroy(Walker *walker);
 void walker_start_batch(Walker *walker);
 /* leaf, if not NULL, goes on top of the stack. */
 WalkResult walker_walk(Walker *walker, const Capture *capture, Frame *leaf);
+/* The name of the native function that has that address, or NULL. It stands until the next batch. */
+const char *walker_function_at(Walker *walker, uint64_t pc);

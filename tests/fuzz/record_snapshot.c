@@ -40,7 +40,7 @@ static bool keep_record(const Record *record, void *context)
     guint bytes = record->header.fixed_bytes + record->header.variable_bytes;
     if (recorder->record_count++ < RECORD_LIMIT) {
         g_byte_array_append(recorder->records, record->fixed, bytes);
-        walker_start_batch(recorder->replay.decoder.walker);
+        walker_start_batch(recorder->replay.decoder.stacks.walker);
         replay_record(&recorder->replay, record->fixed, bytes);
     }
     return true;

@@ -64,7 +64,7 @@ bool replay_start(Replay *replay, Memory *memory, const Layout *layout, int maps
         return false;
     replay->resource = resource_create();
     replay->decoder = (Decoder){
-        .walker = walker_create(replay->vm, maps_fd, -1, 2048),
+        .stacks = { walker_create(replay->vm, maps_fd, -1, 2048), replay->vm },
         .layout = &replay->vm->layout,
         .recording = recording_create(replay->resource, ~(EventSet)0, 4 << 20),
         .counts = &replay->counts,
@@ -90,7 +90,7 @@ void replay_finish(Replay *replay)
 {
     decoder_finish(&replay->decoder);
     recording_destroy(replay->decoder.recording);
-    walker_destroy(replay->decoder.walker);
+    walker_destroy(replay->decoder.stacks.walker);
     hotspot_destroy(replay->vm);
     resource_release(replay->resource);
 }

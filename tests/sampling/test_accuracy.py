@@ -4,13 +4,14 @@ import itertools
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from harness import accuracy, places
 from harness.accuracy import hold_to_target, live_rounds, method_rounds, process_rounds, truth_stacks
 from harness.pprof import names
-from harness.processes import Jvm
+from harness.processes import Jvm, eventually
 
 pytestmark = pytest.mark.alone
 
@@ -143,3 +144,17 @@ def test_stripped_libjvm_gives_whole_stacks_and_named_stubs(lab):
     profile = sidecar.past("profile")
     assert profile.under("Truth.stubs", "[libjvm.so]")
     assert any("arraycopy" in names(sample)[0] for sample in profile.under("Truth.stubs"))
+
+
+@pytest.mark.parametrize("collector", ["Parallel", "G1", "ConcMarkSweep"])
+def test_jdk_8_has_allocations_by_the_collectors_own_functions(lab, collector):
+    jvm = lab.jvm(f"-XX:+Use{collector}GC", jdk=8)
+    sidecar = lab.attach(jvm, governed=True)
+    rounds = accuracy.method_rounds(jvm, sidecar, "alloc", 2)
+    hold_to_target([replace(total, target=0.1) for total in totals] for totals in rounds)
+    accuracy.check_allocated_classes(sidecar.past("allocs"))
+    assert sidecar.stop() == 0
+    eventually(jvm.is_dormant, "the agent to go dormant")
+    sidecar = lab.attach(jvm)
+    jvm.ask("alloc 1")
+    assert sidecar.past("allocs").under("Truth.allocTiny")

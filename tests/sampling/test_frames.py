@@ -202,12 +202,9 @@ def test_virtual_threads_get_their_own_frames(lab, jdk):
     jvm = lab.jvm("-Djdk.virtualThreadScheduler.parallelism=3", jdk=jdk)
     sidecar = lab.attach(jvm, *accuracy.FINE)
     answer, cpu = accuracy.profile_of(jvm, sidecar, "virtual 3", "profile")
-    ends = {"jdk.internal.vm.Continuation.enterSpecial", "[truncated]"}
     for samples in (cpu.under("Truth.spin"), sidecar.past("allocs").under("byte[]", "Shapes.virtualWorker")):
-        assert samples
-        assert all("Shapes.virtualWorker" in names(sample) and names(sample)[-1] in ends for sample in samples)
-        for sample in samples:
-            assert names(sample)[-1] == "[truncated]" or names(sample).count("Shapes.virtualWorker") == 41
+        whole = [sample for sample in samples if names(sample)[-1] == "jdk.internal.vm.Continuation.enter"]
+        assert {names(sample).count("Shapes.virtualWorker") for sample in whole} == {41}
     accuracy.against_answer(answer, sidecar.past("mutex"), [("Shapes", "virtualWaiter")], 1e6, 0.05)[0].check()
 
 

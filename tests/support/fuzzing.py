@@ -50,18 +50,21 @@ def ring_seed():
     def span(end, flags):
         return struct.pack("<QQQQQIIII", 1, 2, 3, 0, end, 9, 0, flags, 0)
 
-    def sample(source):
-        start = struct.pack("<HHIIHHQQQQQQ", source, 3, 1, 1 << 16, 8, 0, 1, 100, 1, 0x1010, 0, 0) + bytes(17 * 8)
+    def sample(source, flags=3):
+        start = struct.pack("<HHIIHHQQQQQQ", source, flags, 1, 1 << 16, 8, 0, 1, 100, 1, 0x1010, 0, 0) + bytes(17 * 8)
         labels = struct.pack("<BBH", 2, 17, 8) + b"thread.virtual_id" + bytes(8)
         labels += struct.pack("<BBH", 1, 11, 4) + b"thread.namemain"
         running = span(0, 4) + b"GET"
-        sizes = struct.pack("<QQQQHHHH", 0x1000, 64, 0, 0, 0, 2, len(labels), len(running))
-        return ring_record(1, start + sizes, bytes(64) + b"[B" + running + labels)
+        sizes = struct.pack("<QQQQHHHHQ", 0x1000, 64, 0, 0, 0, 2, len(labels), len(running), 40)
+        return ring_record(
+            1, start + sizes, bytes(64) + struct.pack("<II", 32, 32) + bytes(32) + b"[B" + running + labels
+        )
 
     tick = ring_record(2, struct.pack("<Q", 1), b"\1\2\0")
     live = ring_record(3, struct.pack("<QQ", 1, 2), struct.pack("<QQQ", 1, 1, 100))
     ends = [ring_record(6, span(0, 0), b""), ring_record(5, span(1, 1), b"GET /")]
-    return b"".join([*map(sample, range(8)), tick, live, *ends])
+    census = [sample(1, flags=0xC0), ring_record(7, struct.pack("<QQ", 1, 5), b"")]
+    return b"".join([*map(sample, range(8)), sample(2, flags=0x400), tick, live, *ends, *census])
 
 
 def heap_histogram_seed():

@@ -60,16 +60,16 @@ static int64_t weight_between(Window *window, int64_t from, int64_t to, const Fr
 static void move_at_random(WallClock *wall, Recording *recording, StackId stack, guint32 seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    wall_clock_note_place(wall, KEY, START + MILLISECOND, &(Sample){ stack }, &thread_ids, NULL);
+    wall_clock_note_place(wall, KEY, START + MILLISECOND, (Place){ stack, .ids = thread_ids });
     tick(wall, recording, START + MILLISECOND);
     for (int64_t time = START + MILLISECOND; (time += g_rand_int_range(random, 1, INTERVAL)) < START + LENGTH;) {
         int what = g_rand_int_range(random, 0, 5);
         if (what < 2)
-            wall_clock_note_place(wall, KEY, time, &(Sample){ what ? stack : NO_STACK }, &thread_ids, NULL);
+            wall_clock_note_place(wall, KEY, time, (Place){ what ? stack : NO_STACK, .ids = thread_ids });
         if (what < 3)
             tick(wall, recording, time);
         else if (what == 3)
-            wall_clock_note_java_stack(wall, KEY, time, stack, NULL);
+            wall_clock_note_java_stack(wall, KEY, time, (Place){ stack });
         else
             wall_clock_flush(wall, time);
     }
@@ -87,7 +87,7 @@ static void test_every_range_has_exactly_its_length(void)
 
 static void stay_parked(WallClock *wall, Recording *recording, StackId stack, guint32 is_read)
 {
-    wall_clock_note_place(wall, KEY, START, &(Sample){ stack }, &thread_ids, NULL);
+    wall_clock_note_place(wall, KEY, START, (Place){ stack, .ids = thread_ids });
     for (int64_t time = START; time < START + LENGTH; time += INTERVAL) {
         tick(wall, recording, time);
         if (is_read)
@@ -106,7 +106,7 @@ static void test_readers_leave_no_trace(void)
 
 static void miss_ticks(WallClock *wall, Recording *recording, StackId stack, guint32 were_dropped)
 {
-    wall_clock_note_place(wall, KEY, START, &(Sample){ stack }, &thread_ids, NULL);
+    wall_clock_note_place(wall, KEY, START, (Place){ stack, .ids = thread_ids });
     tick(wall, recording, START);
     if (were_dropped)
         wall_clock_note_loss(wall, START + 5 * SECOND);

@@ -61,6 +61,8 @@ public final class Traced {
             case "setUp": tracer = createTracer(); break;
             case "requests": crowd(Executors.newFixedThreadPool(4), HELPERS, 4, number); break;
             case "virtual": crowd(virtualThreads(), virtualThreads(), 16, number); break;
+            case "virtualSlow": virtualThreads().submit(() -> { run("slow", text); return null; }).get(); break;
+            case "waiting": startWaiting(number); break;
             case "slow": request("GET /slow", 0, () -> slowly(number)); break;
             case "named": request(text, 0, () -> slowly(120)); break;
             case "handsOver": request("GET /slow", 0, () -> handOver(HELPERS, () -> slowly(number))); break;
@@ -106,6 +108,22 @@ public final class Traced {
         root.rename(route);
         root.end();
         ANSWER.put("duration", System.nanoTime() - began);
+    }
+
+    /** That many requests wait for good, each on a virtual thread. A quarter are of one endpoint. */
+    private static void startWaiting(int count) throws Exception {
+        ExecutorService threads = virtualThreads();
+        CountDownLatch waiting = new CountDownLatch(count);
+        for (int i = 0; i < count; i++) {
+            String route = i % 4 == 0 ? "GET /few" : "GET /many";
+            threads.submit(() -> {
+                tracer.serve(route, quickTraceId()).makeCurrent();
+                waiting.countDown();
+                Thread.sleep(Long.MAX_VALUE);
+                return null;
+            });
+        }
+        waiting.await();
     }
 
     /** Answers with the number of requests of each route, which is that of its lane. */

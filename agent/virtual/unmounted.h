@@ -1,0 +1,12 @@
+/* unmounted.h: samples one virtual thread that has no carrier. Worker only, once virtual threads are in use. */
+#pragma once
+#include "agent/core/capture.h"
+
+#include <jvmti.h>
+
+/* The class must be initialised. */
+bool unmounted_prepare(JNIEnv *jni, jclass virtual_thread);
+/* Returns false if it has not been sampled, since it runs or has ended. With names_lock, the sample has the class of
+ * the lock that the thread waits for, if it does. */
+bool unmounted_sample(JNIEnv *jni, jthread thread, SampleFacts facts, bool names_lock);
+jthread unmounted_carrier(JNIEnv *jni, jthread thread); /* or NULL */

@@ -1,0 +1,19 @@
+/* objects.h: how a JVM lays out its objects, and refers to them.
+ * Threads: the JVM's. It keeps no state. */
+#pragma once
+#include "hotspot/hotspot.h"
+
+/* All zeros for a JVM that has no virtual threads. */
+HeapLayout objects_heap_layout(Hotspot *vm);
+
+typedef struct {
+    uint64_t base;
+    uint32_t shift;
+    bool is_narrow;
+} ClassEncoding;
+
+ClassEncoding objects_class_encoding(Hotspot *vm);
+/* The signature of the class of an object that begins with these words, which the caller frees, and the object's size.
+ * NULL if they are not an object's. */
+char *objects_read_header(Hotspot *vm, ClassEncoding encoding, const uint64_t header[OBJECT_HEADER_WORDS],
+                          int64_t *bytes);
