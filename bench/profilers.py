@@ -114,6 +114,11 @@ class SidelightAtDefaults(Sidelight):
     flags = ("--budget", "1%")
 
 
+class SidelightForTime(Sidelight):
+    name = "Sidelight, cpu and wall"
+    flags = ("--budget", "1%", "--events", "cpu,wall")
+
+
 class AsyncProfiler(Profiler):
     name = "async-profiler"
     options = f"event=ctimer,interval=10ms,wall=100ms,alloc=512k,lock=1ms,jfr,loop={WINDOW_SECONDS}s,file=%p-%n.jfr"

@@ -7,7 +7,16 @@ from collections import defaultdict
 
 from figures import judge, judge_ratio, new_lab, show
 from harness import places
-from profilers import WINDOW_SECONDS, AsyncProfiler, EmptyAgent, FlightRecorder, Profiler, Sidelight
+from profilers import (
+    WINDOW_SECONDS,
+    AsyncProfiler,
+    EmptyAgent,
+    FlightRecorder,
+    Profiler,
+    Sidelight,
+    SidelightAtDefaults,
+    SidelightForTime,
+)
 from services import FIXED_HEAP
 
 RIVALS = (Sidelight, AsyncProfiler, FlightRecorder)
@@ -83,7 +92,7 @@ def parked_threads(rounds: int) -> None:
 def virtual_threads(rounds: int) -> None:
     for jdk in (21, 25):
         readings = defaultdict(list)
-        for kind in (Profiler, EmptyAgent, Sidelight, AsyncProfiler) * rounds:
+        for kind in (Profiler, SidelightForTime, EmptyAgent, SidelightAtDefaults, AsyncProfiler) * rounds:
             with new_lab() as lab:
                 jvm = lab.jvm(*FIXED_HEAP, jdk=jdk)
                 kind(lab, jvm).start()
@@ -94,5 +103,5 @@ def virtual_threads(rounds: int) -> None:
                     times.append(time.monotonic() - began)
                 readings[kind.name].append(statistics.median(times))
         medians = show(f"A million virtual threads, JDK {jdk}, s", readings)
-        judge_ratio(f"virtual threads on {jdk}", medians, 1)
-        judge_ratio(f"virtual threads on {jdk}", medians, 1.1, EmptyAgent.name)
+        for own, other in ((SidelightAtDefaults, EmptyAgent), (SidelightForTime, Profiler)):
+            judge(f"{own.name} on {jdk}, as a ratio to {other.name},", medians[own.name] / medians[other.name], 1.1)

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness.processes import Lab
 from harness.soaking import soak
+from harness.virtual import COLLECTORS
 
 ALLOWED_GROWTH_KIB = 2048
+AT_ONCE = 4
 
 
 def quarters(readings: list[int]) -> list[int]:
@@ -16,21 +18,24 @@ def quarters(readings: list[int]) -> list[int]:
     return [int(statistics.median(readings[i * size : (i + 1) * size])) for i in range(4)]
 
 
-def run(jdk: int, seconds: int) -> bool:
+def run(jdk: int, collector: str, events: str, seconds: int) -> bool:
     with tempfile.TemporaryDirectory() as directory, Lab(directory) as lab:
-        result = soak(lab, jdk, seconds)
+        result = soak(lab, jdk, seconds, COLLECTORS.get(collector), [f"--events={events}"] if events else [])
     jvm, sidecar = quarters(result.jvm_kib), quarters(result.sidecar_kib)
     flat = all(side[3] - side[2] < ALLOWED_GROWTH_KIB for side in (jvm, sidecar))
-    print(f"JDK {jdk}: {result.rounds}\n  stacks: {result.stacks}")
+    print(f"JDK {jdk} {collector} {events}: {result.rounds}\n  stacks: {result.stacks}")
     print(f"  anonymous KiB, median of each quarter: JVM {jvm}, sidecar {sidecar}: {'flat' if flat else 'GROWING'}")
     return flat and result.sidecar_status == 0
 
 
 def main(arguments: list[str]) -> int:
     seconds = int(60 * float(arguments[0])) if arguments else 20 * 60
-    jdks = [int(word) for word in arguments[1:]] or [8, 17, 25]
-    with ThreadPoolExecutor(len(jdks)) as pool:
-        return 0 if all(list(pool.map(lambda jdk: run(jdk, seconds), jdks))) else 1
+    jdks = [int(word) for word in arguments[1:]] or [8, 17, 21, 25]
+    runs = [(jdk, collector, "") for jdk in jdks for collector in (COLLECTORS if jdk >= 21 else [""])]
+    # With no JVMTI environment, nothing tells the agent that a thread ends.
+    runs += [(jdk, "G1", "cpu,wall") for jdk in jdks if jdk >= 21]
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        return 0 if all(list(pool.map(lambda each: run(*each, seconds), runs))) else 1
 
 
 if __name__ == "__main__":

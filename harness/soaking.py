@@ -26,9 +26,14 @@ class Soak:
     sidecar_status: int
 
 
-def soak(lab, jdk, seconds):
-    jvm = lab.jvm(*STRAINED, *PROMPT_DEFLATION, "-XX:+EnableDynamicAgentLoading", jdk=jdk, env=PROMPT_FREEING)
-    sidecar = lab.attach(jvm, *FINEST, "--window", "1s", "--history-memory", "2MiB", "--history-duration", "1m")
+def soak(lab, jdk, seconds, collector=None, settings=()):
+    """With the flags of a collector, virtual threads run too."""
+    flags = [*STRAINED, *PROMPT_DEFLATION, "-XX:+EnableDynamicAgentLoading", *(collector or [])]
+    jvm = lab.jvm(*flags, jdk=jdk, env=PROMPT_FREEING)
+    history = ["--window", "1s", "--history-memory", "2MiB", "--history-duration", "1m"]
+    sidecar = lab.attach(jvm, *FINEST, *history, *settings)
+    if collector:
+        jvm.ask(f"swarm {seconds}")
     jvm.tell(f"soak {seconds}")
     jvm_kib, sidecar_kib = [], []
     for end in [time.monotonic() + second for second in range(1, seconds + 1)]:

@@ -11,7 +11,13 @@
 #define MAKING_TIME (50 * MILLISECOND)
 
 /* Two words about the class come before the functions. No collector has half as many of those. */
-enum { WORDS_BEFORE = 2, FUNCTION_LIMIT = 256, OPEN_LIMIT = 256 };
+enum {
+    WORDS_BEFORE = 2,
+    FUNCTION_LIMIT = 256,
+    OPEN_LIMIT = 256,
+    LARGEST_ALIGNMENT_WORDS = 32,
+    SMALLEST_LIMIT = 512 << 10
+};
 /* Until a record is finished, its header words hold these. */
 enum { OPEN_OBJECT, OPEN_PAUSES };
 
@@ -104,16 +110,19 @@ static Buffer buffer_of(const ThreadSlot *slot)
                      WORD_AT(layout->end) - WORD_AT(layout->top), WORD_AT(layout->usual_words) * sizeof(uint64_t) };
 }
 
-/* JDK 8 takes some buffers in generated code. No sample stands for those. */
+/* JDK 8 takes some buffers and large objects in generated code. No sample stands for those. */
 static void settle(ThreadSlot *slot, Buffer buffer)
 {
     BufferAccount *account = &slot->buffers;
     SampleRecord *last = open_records[account->waiting_place];
     finish_if(account->waiting_place, last, last && last->tid == (uint32_t)slot->tid);
+    uint64_t end = buffer.allocated + buffer.free;
     if (account->period != period)
-        *account = (BufferAccount){ buffer.allocated - smaller(buffer.allocated, buffer.usual), 0, period };
-    if (buffer.allocated > account->buffer_ends_at && buffer.allocated > account->weighed_until + buffer.usual)
-        record_unsampled(slot, buffer.allocated - account->weighed_until - buffer.usual);
+        *account = (BufferAccount){
+            buffer.allocated - smaller(buffer.allocated, buffer.usual - smaller(buffer.free, buffer.usual)), end, period
+        };
+    if (end > account->buffer_ends_at)
+        record_unsampled(slot, end - account->buffer_ends_at);
 }
 
 /* Of the buffer, the last bytes could not have gone to an object of this size, so they wait for the next sample. The
@@ -139,10 +148,21 @@ static void sample(uintptr_t object, uint64_t object_words, uint64_t buffer_word
     state_leave_sigsafe();
 }
 
+/* A sample stands for a buffer, so that is made no larger than the interval. And buffers of one size could keep step
+ * with a loop. */
+static uint64_t random_size(uint64_t least, uint64_t wanted)
+{
+    uint64_t most = smaller(wanted, larger(agent.intervals[SOURCE_ALLOC], SMALLEST_LIMIT) / sizeof(uint64_t) + least);
+    uint64_t words = most - random_next_sigsafe(&(uint64_t){ now_sigsafe() }) % (most / 2 + 1);
+    words -= words % LARGEST_ALIGNMENT_WORDS;
+    return words >= least ? words : wanted;
+}
+
 static uintptr_t new_buffer(void *heap, uintptr_t size, uintptr_t second, uintptr_t third)
 {
-    uintptr_t buffer = jvm_new_buffer(heap, size, second, third);
     bool takes_least_size = agent.layout.allocator.takes_least_size;
+    second = takes_least_size ? random_size(size, second) : second;
+    uintptr_t buffer = jvm_new_buffer(heap, size, second, third);
     sample(buffer, takes_least_size ? size : 0, takes_least_size ? second : size);
     return buffer;
 }

@@ -7,6 +7,7 @@
 #include "agent/core/state.h"
 #include "agent/core/system.h"
 #include "agent/events/whereabouts.h"
+#include "agent/virtual/churn.h"
 #include "agent/virtual/containers.h"
 #include "agent/virtual/unmounted.h"
 
@@ -33,7 +34,7 @@ static jclass virtual_thread;
 static bool is_in_use;
 static uint64_t last_at, next_at, random_state;
 static uint32_t dump_done;
-static double last_threads[GROUP_COUNT];
+static double last_threads[GROUP_COUNT], last_total;
 
 void census_forget(void)
 {
@@ -102,7 +103,7 @@ static bool visit(JNIEnv *jni, jthread thread, double stands_for, void *context)
         return false;
     const RootSpan *root = running_span_of(jni, thread);
     int group = root && census->elapsed ? IN_A_REQUEST : OUTSIDE_REQUESTS;
-    double known = census->elapsed ? last_threads[group] : last_threads[0] + last_threads[1];
+    double known = census->elapsed && span_table ? last_threads[group] : last_total;
     census->threads[group] += stands_for;
     if (root && source_wanted(SOURCE_SPANS) && source_wanted(SOURCE_WALL))
         look_if_slow(jni, thread, root, census);
@@ -129,16 +130,20 @@ static void take_census(JNIEnv *jni, Census census, double visited, uint32_t thr
     census.uncounted = 0.5;
     for (int group = 0; group < GROUP_COUNT; group++)
         census.due[group] = random_fraction();
-    ContainerVisit plan = { visit, &census, visited / (last_threads[0] + last_threads[1] + 1), thread_dump != 0,
-                            random_next_sigsafe(&random_state) };
-    containers_visit(jni, &plan);
+    ContainerVisit plan = { visit,
+                            &census,
+                            visited / (last_total + 1),
+                            thread_dump != 0,
+                            random_next_sigsafe(&random_state),
+                            churn_next_id(jni) };
+    last_total = containers_visit(jni, &plan);
     for (int group = 0; group < GROUP_COUNT; group++)
         last_threads[group] = census.threads[group];
     CensusRecord *record = frame_buffer_reserve_sigsafe(RECORD_CENSUS, sizeof *record, 0);
     if (!record)
         return;
     record->thread_dump = thread_dump;
-    record->threads = (uint64_t)(census.threads[0] + census.threads[1] + 0.5);
+    record->threads = (uint64_t)last_total;
     frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
 }
 

@@ -27,7 +27,7 @@ void churn_forget(void)
     looked_at = excess = high_until = 0;
 }
 
-static uint64_t next_thread_id(JNIEnv *jni)
+uint64_t churn_next_id(JNIEnv *jni)
 {
     static bool has_looked;
     static uintptr_t address;
@@ -44,7 +44,7 @@ static uint64_t next_thread_id(JNIEnv *jni)
 
 bool churn_is_high(JNIEnv *jni, uint64_t now)
 {
-    uint64_t id = next_thread_id(jni), made = looked_at ? id - last_id : 0;
+    uint64_t id = churn_next_id(jni), made = looked_at ? id - last_id : 0;
     uint64_t tolerated = (now - looked_at) / MILLISECOND * TOLERATED_RATE / (SECOND / MILLISECOND);
     if (agent.jvmti && !agent.spares_virtual_threads)
         frame_buffer.control->sources[SOURCE_UPKEEP].nanoseconds += made * THREAD_COST;

@@ -12,3 +12,4 @@ bool churn_matters(JNIEnv *jni);
 void churn_forget(void);
 /* Once virtual threads are in use. Returns whether the events must be off. */
 bool churn_is_high(JNIEnv *jni, uint64_t now);
+uint64_t churn_next_id(JNIEnv *jni); /* that a thread will get, or 0 */

@@ -35,6 +35,8 @@ static LateField fields[FIELD_COUNT] = {
 typedef struct {
     ContainerVisit *visit;
     int nesting;
+    double threads;
+    bool met_platform_thread;
 } Walk;
 
 static void resolve(JNIEnv *jni, LateField *field)
@@ -64,8 +66,13 @@ static void visit_thread(JNIEnv *jni, jobject thread, double stands_for, void *c
 static void visit_threads(JNIEnv *jni, jobject set, double stands_for, Walk *walk)
 {
     ContainerVisit *visit = walk->visit;
-    SetSample sample = { visit->chance * stands_for, FEWEST_OF_A_SET, visit->is_thorough, &visit->random };
-    hash_set_visit(jni, set, sample, stands_for, visit_thread, walk);
+    SetSample sample = { visit->chance * stands_for, FEWEST_OF_A_SET, visit->is_thorough, &visit->random,
+                         visit->newest_id };
+    bool was_met = walk->met_platform_thread;
+    walk->met_platform_thread = false;
+    uint32_t size = hash_set_visit(jni, set, sample, stands_for, visit_thread, walk);
+    walk->threads += walk->met_platform_thread ? 0 : stands_for * size;
+    walk->met_platform_thread = was_met;
 }
 
 static void visit_container(JNIEnv *jni, jobject container, double stands_for, Walk *walk)
@@ -96,6 +103,8 @@ static void visit_thread(JNIEnv *jni, jobject thread, double stands_for, void *c
     Walk *walk = context;
     if (walk->visit->visit(jni, thread, stands_for, walk->visit->context))
         visit_scopes(jni, thread, stands_for, walk);
+    else
+        walk->met_platform_thread = true;
 }
 
 static void visit_platform_thread(JNIEnv *jni, jthread thread, void *walk)
@@ -111,7 +120,7 @@ static void visit_registered(JNIEnv *jni, jobject reference, double stands_for, 
     (*jni)->PopLocalFrame(jni, NULL);
 }
 
-void containers_visit(JNIEnv *jni, ContainerVisit *visit)
+double containers_visit(JNIEnv *jni, ContainerVisit *visit)
 {
     for (LateField *field = fields; field < fields + FIELD_COUNT; field++)
         resolve(jni, field);
@@ -123,4 +132,5 @@ void containers_visit(JNIEnv *jni, ContainerVisit *visit)
     if (fields[FLOCK].id)
         java_threads_for_each(jni, visit_platform_thread, &walk);
     (*jni)->ExceptionClear(jni);
+    return walk.threads;
 }

@@ -11,7 +11,8 @@ typedef struct {
     void *context;
     double chance;    /* that each thread should have at least. Those of small sets have more */
     bool is_thorough; /* a table that is nearly empty is searched all the same */
-    uint64_t random;
+    uint64_t random, newest_id;
 } ContainerVisit;
 
-void containers_visit(JNIEnv *jni, ContainerVisit *visit);
+/* Returns how many virtual threads there are. */
+double containers_visit(JNIEnv *jni, ContainerVisit *visit);

@@ -35,14 +35,15 @@ typedef struct {
     size_t taken;
 } JfrWriter;
 
-/* The header needs the chunk's size, so all is written first, and then copied. */
+/* The header needs the chunk's size, so all is written first. Only the stacks, which are most of it, are not copied. */
 static bool has_room(JfrWriter *writer)
 {
     size_t bytes = writer->out->len;
     for (PoolName name = 0; name < POOL_COUNT; name++)
-        bytes += 2 * (size_t)writer->pools[name].entries->len +
+        bytes += (name == STACKS ? 1 : 2) * (size_t)writer->pools[name].entries->len +
                  (size_t)g_hash_table_size(writer->pools[name].ids) * ID_BYTES;
-    return allowance_cover(writer->body->allowance, &writer->taken, bytes) && writer->out->len <= writer->body->limit;
+    return allowance_cover(writer->body->allowance, &writer->taken, bytes) &&
+           writer->out->len + writer->pools[STACKS].entries->len <= writer->body->limit;
 }
 
 /* If the key is new, returns where its fields are to be put. They must be at hand by then. */
@@ -226,10 +227,10 @@ static void put_timed_row(JfrWriter *writer, const TimedRow *timed_row)
     }
 }
 
-/* The JDK refuses an empty pool. */
-static void put_constants(JfrWriter *writer)
+/* The JDK refuses an empty pool. Returns the stacks, which are to follow. */
+static GByteArray *put_constants(JfrWriter *writer)
 {
-    GByteArray *out = writer->out;
+    GByteArray *out = writer->out, *stacks = g_byte_array_ref(writer->pools[STACKS].entries);
     uint64_t used = 0;
     for (PoolName name = 0; name < POOL_COUNT; name++)
         used += writer->pools[name].entries->len > 0;
@@ -245,9 +246,11 @@ static void put_constants(JfrWriter *writer)
             continue;
         jfr_put(out, pool_types[name]);
         jfr_put(out, g_hash_table_size(ids));
-        g_byte_array_append(out, entries->data, entries->len);
+        if (entries != stacks)
+            g_byte_array_append(out, entries->data, entries->len);
     }
-    jfr_end_event(out, start);
+    jfr_end_event_before(out, start, stacks->len);
+    return stacks;
 }
 
 void jfr_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *options, Body *body)
@@ -262,15 +265,15 @@ void jfr_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *optio
     for (guint i = 0; i < profile->timed_rows->len && has_room(&writer); i++)
         put_timed_row(&writer, &g_array_index(profile->timed_rows, TimedRow, i));
     uint64_t constants = out->len;
-    put_constants(&writer);
-    uint64_t metadata = out->len;
-    jfr_put_metadata(out, text_hash(0, out->data + constants, out->len - constants) >> 1);
+    g_autoptr(GByteArray) stacks = put_constants(&writer), metadata = g_byte_array_new();
+    uint64_t hash = text_hash(0, out->data + constants, out->len - constants);
+    jfr_put_metadata(metadata, (stacks->len ? text_hash(hash, stacks->data, stacks->len) : hash) >> 1);
 
     /* Mission Control drops a chunk that starts at the very time of another, as those of two events would. */
     int64_t nudge = __builtin_ctz(profile_shown(profile)->events);
-    const uint64_t words[] = { out->len,
+    const uint64_t words[] = { (uint64_t)out->len + stacks->len + metadata->len,
                                constants,
-                               metadata,
+                               (uint64_t)out->len + stacks->len,
                                (uint64_t)(clock_to_unix(profile->covered.start) + nudge),
                                (uint64_t)(profile->covered.end - profile->covered.start),
                                (uint64_t)(FIRST_TICK + nudge),
@@ -280,5 +283,6 @@ void jfr_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *optio
         memcpy(out->data + (i + 1) * sizeof *words, &(uint64_t){ GUINT64_TO_BE(words[i]) }, sizeof *words);
     memcpy(out->data + HEADER_BYTES - sizeof(uint32_t), &(uint32_t){ GUINT32_TO_BE(COMPRESSED_NUMBERS) },
            sizeof(uint32_t));
-    body_append(body, out->data, out->len);
+    if (body_append(body, out->data, out->len) && body_append(body, stacks->data, stacks->len))
+        body_append(body, metadata->data, metadata->len);
 }

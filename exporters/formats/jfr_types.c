@@ -141,7 +141,12 @@ guint jfr_begin_event(GByteArray *out, JfrType type, uint64_t ticks)
 
 void jfr_end_event(GByteArray *out, guint start)
 {
-    for (guint i = 0, size = out->len - start; i < SIZE_BYTES; i++, size >>= 7)
+    jfr_end_event_before(out, start, 0);
+}
+
+void jfr_end_event_before(GByteArray *out, guint start, guint rest)
+{
+    for (guint i = 0, size = out->len - start + rest; i < SIZE_BYTES; i++, size >>= 7)
         out->data[start + i] = (guint8)((size & 0x7f) | (i + 1 < SIZE_BYTES ? 0x80 : 0));
 }
 

@@ -38,5 +38,6 @@ void jfr_put_string(GByteArray *out, const char *text);
 /* An event starts with its own size, which is known only at its end. */
 guint jfr_begin_event(GByteArray *out, JfrType type, uint64_t ticks);
 void jfr_end_event(GByteArray *out, guint start);
+void jfr_end_event_before(GByteArray *out, guint start, guint rest); /* that many more bytes of it follow */
 /* Readers keep constants from one chunk to the next unless this id differs. */
 void jfr_put_metadata(GByteArray *out, uint64_t id);

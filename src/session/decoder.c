@@ -153,7 +153,7 @@ static void take_unmounted(Decoder *decoder, const Decoded *decoded)
     const Sample *sample = &decoded->sample;
     float weight = (float)sample->weight, count = (float)sample->count;
     Sample wall = { sample->stack,  with_state(sample->labels, decoded->parsed->state),
-                    EVENT_WALL,     sample->count,
+                    EVENT_WALL,     1,
                     sample->weight, 1,
                     weight * weight };
     Sample thread = { sample->stack,      label_set_join(wall.labels, open_span_endpoint(decoded->span)),

@@ -25,17 +25,23 @@ static char *value_as_text(LabelHeader header, const uint8_t *value)
     return g_strdup_printf("%" G_GUINT64_FORMAT, number);
 }
 
-/* Most virtual threads have no name. The id comes first. */
-static char *name_or_id(const KnownLabels *known, char *name)
+/* Most virtual threads have no name, and a collection can hide one. The id comes first. */
+static char *name_or_id(LabelReader *reader, const KnownLabels *known, char *name)
 {
-    if (name && *name)
+    uint64_t id = known->ids.virtual_thread;
+    KnownName *last = &reader->names[id % KNOWN_NAMES];
+    if (name && *name) {
+        g_free(last->name);
+        *last = (KnownName){ id, g_strdup(name) };
         return name;
+    }
     g_free(name);
-    return known->ids.virtual_thread ? g_strdup_printf("virtual #%" G_GUINT64_FORMAT, known->ids.virtual_thread)
-                                     : g_strdup("virtual");
+    return id == 0          ? g_strdup("virtual")
+           : last->id == id ? g_strdup(last->name)
+                            : g_strdup_printf("virtual #%" G_GUINT64_FORMAT, id);
 }
 
-static void read_label(KnownLabels *known, LabelHeader header, const uint8_t *key_and_value)
+static void read_label(LabelReader *reader, KnownLabels *known, LabelHeader header, const uint8_t *key_and_value)
 {
     g_autofree char *key = g_strndup((const char *)key_and_value, header.key_bytes);
     const uint8_t *value = key_and_value + header.key_bytes;
@@ -52,7 +58,7 @@ static void read_label(KnownLabels *known, LabelHeader header, const uint8_t *ke
     if (label == NO_LABEL || label == LABEL_ENDPOINT || label_types[label].values || label_types[label].is_internal)
         return;
     g_autofree char *text = value_as_text(header, value);
-    text = label == LABEL_THREAD_NAME && known->is_virtual ? name_or_id(known, text) : text;
+    text = label == LABEL_THREAD_NAME && known->is_virtual ? name_or_id(reader, known, text) : text;
     LabelSet before = known->labels;
     known->labels = label_set_with(before, label, text);
     stack_release(before);
@@ -79,7 +85,7 @@ const KnownLabels *label_area_read(LabelReader *reader, uint32_t thread_key, con
         at += sizeof header;
         if ((size_t)header.key_bytes + header.value_bytes > bytes - at)
             break;
-        read_label(known, header, known->area + at);
+        read_label(reader, known, header, known->area + at);
     }
     return known;
 }
@@ -88,4 +94,6 @@ void label_reader_clear(LabelReader *reader)
 {
     for (int i = 0; i < KNOWN_THREADS; i++)
         forget(&reader->known[i]);
+    for (int i = 0; i < KNOWN_NAMES; i++)
+        g_free(reader->names[i].name);
 }

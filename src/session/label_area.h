@@ -1,10 +1,11 @@
 /* label_area.h: turns the labels in the agent's records into label sets and ids. The JVM may have written anything.
- * Threads: one. Memory: the last labels of KNOWN_THREADS threads, since a thread's seldom change. */
+ * Threads: one. Memory: the last labels of KNOWN_THREADS threads, since a thread's seldom change, and the last
+ * names of KNOWN_NAMES virtual ones. */
 #pragma once
 #include "model/label_set.h"
 #include "model/timed_samples.h"
 
-enum { KNOWN_THREADS = 256 };
+enum { KNOWN_THREADS = 256, KNOWN_NAMES = 1024 };
 
 typedef struct {
     uint8_t *area;
@@ -14,9 +15,15 @@ typedef struct {
     bool is_virtual;
 } KnownLabels;
 
+typedef struct {
+    uint64_t id;
+    char *name;
+} KnownName;
+
 /* Starts as all zeros. */
 typedef struct {
     KnownLabels known[KNOWN_THREADS];
+    KnownName names[KNOWN_NAMES];
 } LabelReader;
 
 /* The result stands until the next call. What is damaged, or has a key that no row has, is left out. */

@@ -77,14 +77,16 @@ static void cut_sample(Cut *cut, TimedSample entry)
     int64_t from = MAX(start, cut->first), to = MIN(start + length, limit);
     if (from >= to)
         return;
+    /* A sample of unmounted threads is taken at one moment, and stands for more than that. */
+    bool is_crowd = is_stay && length == 1 && entry.weight > MILLISECOND;
     entry.weight = share_of(entry.weight, to - start, length) - share_of(entry.weight, from - start, length);
     sample.weight = entry.weight;
-    if (is_stay) {
+    if (is_stay && !is_crowd) {
         entry.span = (uint32_t)(to - from - 1);
         sample.count = ticks_before(cut, to) - ticks_before(cut, from);
         sample_reckon_stay(&sample, cut->part->intervals[EVENT_WALL].coarsest);
     } else {
-        sample.count = entry.count;
+        sample.count = is_crowd ? 1 : entry.count;
         sample_reckon_error(&sample);
     }
     entry.row = tally_add(&cut->tally, &sample) & TIMED_ROW_MASK;

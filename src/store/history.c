@@ -249,7 +249,8 @@ static bool make_room(History *history, int64_t now)
     GPtrArray *windows = history->windows;
     if ((timed_samples_kept_memory() > history->memory / TIMED_FRACTION && drop_oldest_timed_samples(windows)) ||
         (slow_requests_kept_memory() > history->memory / SLOW_FRACTION && drop_faster_requests(windows, now)) ||
-        coarsen_largest(history, now) || drop_oldest_timed_samples(windows) || merge_early(history, now))
+        coarsen_largest(history, now) || drop_oldest_timed_samples(windows) || merge_early(history, now) ||
+        drop_faster_requests(windows, now))
         return true;
     if (windows->len > 1)
         drop_oldest(history);

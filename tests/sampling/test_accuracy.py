@@ -150,9 +150,14 @@ def test_stripped_libjvm_gives_whole_stacks_and_named_stubs(lab):
 def test_jdk_8_has_allocations_by_the_collectors_own_functions(lab, collector):
     jvm = lab.jvm(f"-XX:+Use{collector}GC", jdk=8)
     sidecar = lab.attach(jvm, governed=True)
-    rounds = accuracy.method_rounds(jvm, sidecar, "alloc", 2)
-    hold_to_target([replace(total, target=0.1) for total in totals] for totals in rounds)
-    accuracy.check_allocated_classes(sidecar.past("allocs"))
+    if collector == "G1":
+        rounds = accuracy.method_rounds(jvm, sidecar, "alloc", 2)
+        hold_to_target([replace(total, target=0.1) for total in totals] for totals in rounds)
+        accuracy.check_allocated_classes(sidecar.past("allocs"))
+    else:  # their generated code takes large objects by itself, which is [unsampled]
+        answer, profile = accuracy.profile_of(jvm, sidecar, "alloc 3", "allocs")
+        assert profile.total() == pytest.approx(sum(answer.values()), rel=0.1)
+        assert profile.under("Truth.allocTiny", "long[]")
     assert sidecar.stop() == 0
     eventually(jvm.is_dormant, "the agent to go dormant")
     sidecar = lab.attach(jvm)

@@ -139,7 +139,7 @@ def test_pinned_time_names_the_frame_that_pins(lab, jdk, flags, command, method)
 
 def notifies_jvmti(jvm):
     """Whether the JVM has been asked for an environment, by a variable that only its symbols name."""
-    return jvm.read_symbol("_ZN25JvmtiVTMSTransitionDisabler25_VTMS_notify_jvmti_eventsE", 1) != b"\0"
+    return jvm.read_symbol("_ZN27JvmtiVTMSTransitionDisabler25_VTMS_notify_jvmti_eventsE", 1) != b"\0"
 
 
 @pytest.mark.parametrize("jdk", [21, 25])

@@ -129,6 +129,8 @@ static int64_t live_with_slow_requests(int in_each_window)
 {
     World world = create_world(4 << 20);
     world.slow_requests = in_each_window;
+    recording_destroy(world.recording);
+    world.recording = recording_create(world.resource, 0, 4 << 20);
     while (world.now < START + HOUR) {
         live_through_window(&world, WINDOW, 400);
         g_assert_cmpfloat(history_usage(world.history), <=, 1);

@@ -33,6 +33,7 @@ final class Virtuals {
             case "initialises": join(start("pinned", () -> Truth.sink = Slow.VALUE)); break;
             case "flock": join(start("owner", () -> flock(n))); break;
             case "churn": churn(deadline); break;
+            case "swarm": swarm(deadline); break;
             default: return false;
         }
         return true;
@@ -97,6 +98,7 @@ final class Virtuals {
                 lines.add(each.getClassName() + "." + each.getMethodName() + " " + each.getLineNumber());
             }
             Files.write(Paths.get("trace"), lines);
+            Truth.nap(200);
         }
         for (int i = 0; i < 4; i++) {
             LockSupport.parkNanos(300_000);
@@ -201,6 +203,23 @@ final class Virtuals {
             for (int i = 0; i < 3; i++) start.invoke(flock, factory("subtask").newThread(() -> Truth.nap(seconds * 1000)));
         }
         return null;
+    }
+
+    /** swarm SECONDS: for the soak. Threads come and go, park deep down and contend, and this answers at once. */
+    private static void swarm(long deadline) throws Exception {
+        churn(deadline);
+        Semaphore permits = new Semaphore(1);
+        for (int i = 0; i < 20; i++) {
+            start("swarm-" + i, () -> {
+                while (Truth.before(deadline)) {
+                    awaitPermit(permits);
+                    holdsMonitor(System.nanoTime() + 1_000_000);
+                    first(ThreadLocalRandom.current().nextInt(200));
+                    permits.release();
+                }
+                return null;
+            });
+        }
     }
 
     /** churn SECONDS: a thread of its own makes 5,000 brief threads a second, and this answers at once. */
