@@ -1,4 +1,5 @@
-"""./run accuracy [JDK...]: prints the tables of docs/accuracy.md, and fails if a figure misses its target."""
+"""./run accuracy [TABLE...] [JDK...]: prints the tables of docs/accuracy.md, which it knows by the starts of their
+titles. Fails if a figure misses its target."""
 
 import sys
 import tempfile
@@ -6,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from harness import accuracy, places, spans
+from harness import accuracy, places, spans, virtual
 from harness.processes import Jvm, Lab, Sidecar
 
 Figure = tuple[str, str, bool]  # the row, the cell, and whether it is on target
@@ -72,8 +73,8 @@ def default_totals(lab: Lab, jdk: int) -> Iterator[Figure]:
 
 
 def default_allocations(command: str, amount: int, lab: Lab, jdk: int) -> Iterator[Figure]:
-    if jdk >= 11:
-        jvm = lab.jvm(jdk=jdk)
+    if jdk >= 11 or command == "alloc":
+        jvm = lab.jvm("-XX:+UseG1GC", jdk=jdk)
         for row, cell, on_target in methods(jvm, lab.attach(jvm, governed=True), **{command: amount}):
             yield row, cell, on_target or (command == "alloc" and jdk < 25)  # HotSpot's sampler decides those
 
@@ -103,6 +104,33 @@ def requests(lab: Lab, jdk: int) -> Iterator[Figure]:
         yield share.what, f"{share.share:.2%}", share.on_target
 
 
+def virtual_threads(collector: str, lab: Lab, jdk: int) -> Iterator[Figure]:
+    if jdk < 21:
+        return
+    jvm = lab.jvm(*virtual.COLLECTORS[collector], "-Xmx1g", jdk=jdk)
+    sidecar = lab.attach(jvm, governed=True)
+    (whole,) = next(virtual.frozen_rounds(lab, jvm, sidecar, 15))
+    yield f"{collector}: whole stacks, 120 frames", f"{whole.share:.1%}", whole.on_target
+    worst = max(next(accuracy.method_rounds(jvm, sidecar, "turns", 15)), key=lambda each: abs(each.error))
+    yield f"{collector}: waits of 100", f"{worst.error:+.1%}", worst.on_target
+    jvm.ask("throng 100000")
+    threads = {"Virtuals.awaitPermit": 40_000, "Virtuals.awaitDismissal": 60_000}
+    worst = max(next(virtual.steady_rounds(sidecar, 15, threads, virtual.waiting_in)), key=lambda each: abs(each.error))
+    yield f"{collector}: waits of 100,000", f"{worst.error:+.1%}", worst.on_target
+
+
+def virtual_service(collector: str, lab: Lab, jdk: int) -> Iterator[Figure]:
+    if jdk < 21:
+        return
+    service = virtual.virtual_service(lab, jdk, collector)
+    sidecar = spans.follow(lab, service.jvm, governed=True)
+    *endpoints, whole = next(virtual.service_rounds(service, sidecar, 120))
+    print(f"  {whole}", *endpoints, sep="\n  ", file=sys.stderr)
+    yield f"{collector}: whole stacks, service", f"{whole.share:.1%}", whole.on_target
+    worst = max(endpoints, key=lambda each: abs(each.error))
+    yield f"{collector}: worst endpoint's wall time", f"{worst.error:+.1%}", worst.on_target
+
+
 Measurement = Callable[[Lab, int], Iterator[Figure]]
 TABLES: dict[str, list[Measurement]] = {
     "at the default settings": [
@@ -115,6 +143,11 @@ TABLES: dict[str, list[Measurement]] = {
         partial(process_cpu, "garbage 4", governed=True),
     ],
     "requests, at the default settings": [requests],
+    "virtual threads, at the default settings": [
+        partial(measure, collector)
+        for measure in (virtual_threads, virtual_service)
+        for collector in virtual.COLLECTORS
+    ],
     "at fixed, finer rates": [
         partial(truth_stacks, "stubs", 0),
         partial(truth_stacks, "sql", 0),
@@ -145,5 +178,7 @@ def print_table(title: str, measurements: list[Measurement], jdks: list[int]) ->
 
 
 if __name__ == "__main__":
-    chosen = [int(word) for word in sys.argv[1:]] or places.JDKS
-    sys.exit(1 if sum(print_table(title, each, chosen) for title, each in TABLES.items()) else 0)
+    chosen = [int(word) for word in sys.argv[1:] if word.isdigit()] or places.JDKS
+    starts = tuple(word for word in sys.argv[1:] if not word.isdigit()) or ("",)
+    tables = [(title, each) for title, each in TABLES.items() if title.startswith(starts)]
+    sys.exit(1 if not tables or sum(print_table(title, each, chosen) for title, each in tables) else 0)

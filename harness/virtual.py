@@ -6,7 +6,7 @@ import time
 from .accuracy import Total
 from .call_sites import java_frames
 from .pprof import names
-from .spans import Share, listed
+from .spans import Service, Share, listed
 
 ROOT = "jdk.internal.vm.Continuation.enter"
 COLLECTORS = {
@@ -67,8 +67,14 @@ def waiting_of(sidecar, endpoint, parameters):
     return sum(each["wall_seconds"] for each in listed(sidecar, "endpoints", endpoint=endpoint, **parameters)) * 1e9
 
 
+def virtual_service(lab, jdk, collector):
+    """A pinned request keeps its carrier, so there are more of those than cores."""
+    flags = ["-Dspring.threads.virtual.enabled=true", "-Djdk.virtualThreadScheduler.parallelism=6"]
+    return Service(lab, *flags, *COLLECTORS[collector], jdk=jdk)
+
+
 def service_rounds(service, sidecar, seconds):
-    """Each endpoint's wall time, and the whole stacks of its CPU samples."""
+    """The wall time of the endpoints that wait, and the whole stacks of the CPU samples."""
     true = {}
     service.truth()
     while True:
@@ -84,5 +90,6 @@ def service_rounds(service, sidecar, seconds):
         totals = [
             Total(route, waiting_of(sidecar, f"*{route}", {"from_": "-1h"}), wall, math.inf, 0.1)
             for route, wall in sorted(true.items())
+            if route.startswith(("/cart", "/orders", "/quotes"))
         ]
         yield [*totals, whole]

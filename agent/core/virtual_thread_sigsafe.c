@@ -104,13 +104,24 @@ static Reference handle_of(const ThreadSlot *slot, uint32_t offset)
     return heap_handle_sigsafe(handle ? capture_word_sigsafe(slot, handle) : 0);
 }
 
+/* For while it passes for its carrier. */
+static Reference thread_of(Reference continuation)
+{
+    const VirtualFields *fields = &virtual_fields;
+    ObjectCopy object;
+    bool is_found =
+        fields->task && heap_read_sigsafe(continuation, &object, reach(fields->task, 0)) &&
+        heap_read_sigsafe(heap_field_sigsafe(&object, fields->task), &object, reach(fields->task_thread, 0));
+    return is_found ? heap_field_sigsafe(&object, fields->task_thread) : (Reference){ 0 };
+}
+
 static void identify(VirtualThread *thread, Reference running)
 {
     const VirtualFields *fields = &virtual_fields;
     ObjectCopy object;
     /* An id never changes, so an old copy has it too. A name is users' text, and must be sure. */
     if (!heap_read_sigsafe((Reference){ running.address }, &object, reach(fields->id, fields->name))) {
-        thread->heap_moved = true;
+        thread->heap_moved = running.address != 0;
         return;
     }
     thread->id = thread->id ? thread->id : heap_number(&object, fields->id, sizeof(uint64_t));
@@ -138,7 +149,7 @@ bool virtual_thread_find_sigsafe(const ThreadSlot *slot, VirtualThread *thread)
     thread->name[0] = '\0';
     thread->heap_moved = false;
     thread->chunk_count = thread->frozen_bytes = 0;
-    identify(thread, running);
+    identify(thread, running.address == own.address && !id ? thread_of(continuation) : running);
     if (!has_carrier && (uint32_t)thread->id == slot->java_id)
         return false;
     virtual_thread_find_chunks_sigsafe(thread, has_carrier ? continuation : (Reference){ 0, own.is_stale });

@@ -13,6 +13,7 @@
 
 /* Numbers of threads in one census. To visit one costs a thirtieth of a sample. */
 #define SAMPLED 16.0
+#define FEWEST_SAMPLED 2.0 /* since waking up costs as much */
 #define VISITED_FOR_A_SAMPLE 2
 #define VISITED_FOR_REQUESTS 256.0
 
@@ -168,7 +169,7 @@ uint64_t census_run(JNIEnv *jni, uint64_t now)
     }
     if (last_at && now < next_at)
         return next_at;
-    double wanted = SAMPLED / agent.wall_stride;
+    double wanted = SAMPLED / agent.wall_stride > FEWEST_SAMPLED ? SAMPLED / agent.wall_stride : FEWEST_SAMPLED;
     if (last_at)
         take_census(jni, (Census){ now, now - last_at, wanted },
                     span_table ? VISITED_FOR_REQUESTS : VISITED_FOR_A_SAMPLE * wanted, 0);

@@ -30,6 +30,11 @@ static bool find_offsets(JNIEnv *jni)
     (*jni)->ExceptionClear(jni);
     fields->bottom = java_lookup_offset(jni, chunks, "bottom");
     fields->argument_words = fields->bottom ? 0 : java_lookup_offset(jni, chunks, "argsize");
+    uint32_t task = java_lookup_offset(jni, continuations, "target");
+    uint32_t thread =
+        java_lookup_offset(jni, java_lookup_class(jni, "java.lang.VirtualThread$VThreadContinuation$1"), "val$vthread");
+    fields->task = fits(task) && fits(thread) ? task : 0;
+    fields->task_thread = fields->task ? thread : 0;
     fields->elements = java_lookup_elements(jni, "[B", &(uint32_t){ 0 });
     return fits(fields->id = java_lookup_offset(jni, threads_class, "tid")) &&
            fits(fields->name = java_lookup_offset(jni, threads_class, "name")) &&

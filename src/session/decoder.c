@@ -131,7 +131,8 @@ static void take_look(Decoder *decoder, const Decoded *decoded)
 {
     const Sample *sample = &decoded->sample;
     const ParsedSample *parsed = decoded->parsed;
-    bool is_fine = sample->event == EVENT_SPANS, waits = parsed->state != THREAD_RUNNABLE;
+    bool is_fine = sample->event == EVENT_SPANS,
+         waits = parsed->state != THREAD_RUNNABLE || parsed->capture.is_unmounted;
     /* The waits of virtual threads are counted as theirs, so an idle carrier would count the same time again. */
     Place place = { sample->stack, with_state(sample->labels, parsed->state), decoded->ids, decoded->span,
                     .is_uncounted = (parsed->fixed.flags & SAMPLE_CARRIER) && parsed->state == THREAD_WAITING };
