@@ -49,21 +49,13 @@ typedef struct {
     uint64_t adopt_at, may_adopt_at, recheck_at, counted_cpu;
 } Work;
 
-/* For the rest of this ownership, since nobody could tell which threads have ended meanwhile. */
-static void stop_hearing_thread_ends(void)
-{
-    threads_lock();
-    agent.hears_thread_ends = false;
-    threads_unlock();
-}
-
 /* Without the key, a thread could not tell that it has ended itself. */
 static void take_environment_if_needed(Work *work, uint32_t sources)
 {
     if (!work->has_virtual_threads || !agent.knows_vm_thread_key || sources_need_environment(sources))
         jvm_take_environment();
     if (!agent.jvmti && agent.hears_thread_ends) {
-        stop_hearing_thread_ends();
+        threads_stop_hearing_ends();
         jvm_await_exit();
     } else if (agent.jvmti && !work->hears_events) {
         jvm_switch_life_events(work->hears_events = true);
@@ -95,7 +87,7 @@ static bool watch_virtual_threads(Work *work, uint64_t now)
         return false;
     bool is_high = churn_is_high(work->jni, now);
     if (atomic_exchange(&agent.spares_virtual_threads, is_high) != is_high) {
-        stop_hearing_thread_ends();
+        threads_stop_hearing_ends();
         if (work->hears_events)
             jvm_switch_life_events(true);
         work->recheck_at = 0;

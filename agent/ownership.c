@@ -147,6 +147,7 @@ bool ownership_configure(const Configure *wanted)
 void ownership_end(void)
 {
     agent.sources = 0;
+    threads_stop_hearing_ends(); /* the worker may still be looking at a thread */
     agent.open = false;
     cpu_stop();
     span_calls_stop();

@@ -350,7 +350,7 @@ typedef struct {
     uint32_t thread_key; /* the slot in its low half; it changes when the slot is reused */
     uint16_t thread_state, os_thread_state;
     uint64_t count, weight;
-    uint64_t object_id; /* not 0 if LiveObject records may name this allocation */
+    uint64_t object_id; /* not 0 if LiveObject records may name this allocation; or the number of its census */
     FrameAnchor anchor;
     union {
         uint64_t registers[REGISTER_LIMIT];

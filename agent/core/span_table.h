@@ -21,7 +21,7 @@ typedef struct {
     _Atomic uint32_t name_version; /* odd while the name changes */
     _Atomic uint64_t end;
     uint64_t start, trace[2], span;
-    uint32_t span_key, nested_calls;
+    uint32_t span_key, identity, nested_calls;
     _Atomic bool sampled;
     bool started, past_endpoint_limit;
     uint8_t name_bytes;

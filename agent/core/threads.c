@@ -221,3 +221,10 @@ bool threads_find_waiting(pid_t tid, uintptr_t *sp, uintptr_t *pc)
     *pc = hexadecimal(words[1]);
     return true;
 }
+
+void threads_stop_hearing_ends(void)
+{
+    threads_lock();
+    agent.hears_thread_ends = false;
+    threads_unlock();
+}

@@ -93,6 +93,8 @@ void threads_lock(void);
 void threads_unlock(void);
 /* Finds the threads that no JVMTI event announces, and forgets those that have exited. */
 void threads_refresh(void);
+/* For the rest of the ownership, since nobody could tell which threads have ended meanwhile. */
+void threads_stop_hearing_ends(void);
 /* Where a thread waits in the kernel. Fails if it is running. */
 bool threads_find_waiting(pid_t tid, uintptr_t *sp, uintptr_t *pc);
 /* Takes the lock around each call. */

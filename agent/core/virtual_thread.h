@@ -13,6 +13,7 @@ typedef struct {
     uint32_t id, name, continuation;                   /* in a Thread; the last is the one that a carrier runs */
     uint32_t tail;                                     /* in a Continuation */
     uint32_t parent, size, sp, bottom, argument_words; /* in a StackChunk, which has one of the last two */
+    uint32_t own_continuation;                         /* in a VirtualThread */
     uint32_t task, task_thread;                        /* from a Continuation back to its thread, or 0 */
     uint32_t value, coder;                             /* in a String */
     uint32_t elements;                                 /* in an array of bytes */

@@ -8,7 +8,7 @@ enum { WORDS_BELOW_SP = 2, LARGEST_CHUNK_WORDS = 1 << 27 };
 
 HANDLER_DATA VirtualFields virtual_fields;
 
-static size_t reach(uint32_t one, uint32_t other)
+static size_t reach(uint64_t one, uint64_t other)
 {
     return larger(one, other) + sizeof(uint64_t);
 }
@@ -115,12 +115,14 @@ static Reference thread_of(Reference continuation)
     return is_found ? heap_field_sigsafe(&object, fields->task_thread) : (Reference){ 0 };
 }
 
-static void identify(VirtualThread *thread, Reference running)
+static void identify(VirtualThread *thread, Reference running, Reference continuation)
 {
     const VirtualFields *fields = &virtual_fields;
     ObjectCopy object;
-    /* An id never changes, so an old copy has it too. A name is users' text, and must be sure. */
-    if (!heap_read_sigsafe((Reference){ running.address }, &object, reach(fields->id, fields->name))) {
+    /* An id never changes, so an old copy has it too, if that is still one. A name is users' text, and must be sure. */
+    if (!heap_read_sigsafe((Reference){ running.address }, &object,
+                           reach(larger(fields->id, fields->name), fields->own_continuation)) ||
+        (running.is_stale && heap_field_sigsafe(&object, fields->own_continuation).address != continuation.address)) {
         thread->heap_moved = running.address != 0;
         return;
     }
@@ -149,8 +151,8 @@ bool virtual_thread_find_sigsafe(const ThreadSlot *slot, VirtualThread *thread)
     thread->name[0] = '\0';
     thread->heap_moved = false;
     thread->chunk_count = thread->frozen_bytes = 0;
-    identify(thread, running.address == own.address && !id ? thread_of(continuation) : running);
-    if (!has_carrier && (uint32_t)thread->id == slot->java_id)
+    identify(thread, running.address == own.address && !id ? thread_of(continuation) : running, continuation);
+    if (!has_carrier && (!thread->id || (uint32_t)thread->id == slot->java_id) && !slot->is_carrier)
         return false;
     virtual_thread_find_chunks_sigsafe(thread, has_carrier ? continuation : (Reference){ 0, own.is_stale });
     bool is_still = heap_is_still_sigsafe(thread->moment), passes_for_carrier = (uint32_t)thread->id == slot->java_id;

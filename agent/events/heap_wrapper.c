@@ -7,12 +7,14 @@
 #include "agent/core/state.h"
 #include "agent/core/system.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 /* By then its thread has made the object, even if that is a large one and the thread has lost its core. */
 #define MAKING_TIME (50 * MILLISECOND)
 
-/* Two words about the class come before the functions. No collector has half as many of those. */
 enum {
-    WORDS_BEFORE = 2,
+
     FUNCTION_LIMIT = 256,
     OPEN_LIMIT = 256,
     LARGEST_ALIGNMENT_WORDS = 32,
@@ -24,8 +26,8 @@ enum { OPEN_OBJECT, OPEN_PAUSES };
 /* Sizes are in words. Each has fewer parameters in some releases, and then ignores the others. */
 typedef uintptr_t AllocatingFunction(void *heap, uintptr_t size, uintptr_t second, uintptr_t third);
 
-static uintptr_t table[WORDS_BEFORE + FUNCTION_LIMIT], own_table;
 static AllocatingFunction *jvm_new_buffer, *jvm_outside;
+static _Atomic uintptr_t *new_buffer_entry, *outside_entry;
 static _Atomic uint32_t period, pauses, turn; /* the first is odd while it is on */
 static SampleRecord *_Atomic open_records[OPEN_LIMIT];
 
@@ -101,10 +103,10 @@ typedef struct {
     uint64_t allocated, free, usual; /* bytes: by the thread in all, left in its buffer, and in a new one */
 } Buffer;
 
-static Buffer buffer_of(const ThreadSlot *slot)
+static Buffer own_buffer(void)
 {
     const AllocatorLayout *layout = &agent.layout.allocator;
-    const uint8_t *thread = (const uint8_t *)slot->java_thread;
+    const uint8_t *thread = (const uint8_t *)state_own_vm_thread_sigsafe();
 #define WORD_AT(offset) (*(const uint64_t *)(const void *)(thread + (offset)))
     return (Buffer){ WORD_AT(layout->allocated_bytes) + WORD_AT(layout->top) - WORD_AT(layout->start),
                      WORD_AT(layout->end) - WORD_AT(layout->top), WORD_AT(layout->usual_words) * sizeof(uint64_t) };
@@ -134,7 +136,7 @@ static void sample(uintptr_t object, uint64_t object_words, uint64_t buffer_word
     uint64_t entered = now_sigsafe();
     ThreadSlot *slot = java_threads_linked_slot();
     if (slot) {
-        Buffer buffer = buffer_of(slot);
+        Buffer buffer = own_buffer();
         BufferAccount *account = &slot->buffers;
         uint64_t buffer_bytes = buffer_words * sizeof(uint64_t);
         uint64_t bytes =
@@ -176,46 +178,51 @@ static uintptr_t outside(void *heap, uintptr_t size, uintptr_t second, uintptr_t
 
 void heap_wrapper_java_thread_ends(ThreadSlot *slot)
 {
-    uint64_t allocated = period % 2 && slot->buffers.period == period ? buffer_of(slot).allocated : 0;
+    uint64_t allocated = period % 2 && slot->buffers.period == period ? own_buffer().allocated : 0;
     if (allocated > slot->buffers.weighed_until)
         record_unsampled(slot, allocated - slot->buffers.weighed_until);
 }
 
+/* Returns the function that is there, or 0. The page stays writable, since another agent may count on that too. */
+static uintptr_t open_entry(uintptr_t table, uint32_t position, _Atomic uintptr_t **entry)
+{
+    uintptr_t address = table + position * sizeof table, page = (uintptr_t)sysconf(_SC_PAGESIZE), function = 0;
+    *entry = (_Atomic uintptr_t *)address;
+    kernel_copy_sigsafe(&function, address, sizeof function);
+    bool is_the_jvms = position < FUNCTION_LIMIT && libjvm_contains(address) && libjvm_contains(function);
+    return is_the_jvms && mprotect((void *)(address / page * page), page, PROT_READ | PROT_WRITE) == 0 ? function : 0;
+}
+
+static void replace(_Atomic uintptr_t *entry, AllocatingFunction *present, AllocatingFunction *wanted)
+{
+    atomic_compare_exchange_strong(entry, &(uintptr_t){ (uintptr_t)present }, (uintptr_t)wanted);
+}
+
 static uint32_t wrap(const AllocatorLayout *layout)
 {
-    uintptr_t present = 0, *functions = table + WORDS_BEFORE;
-    if (!layout->heap || larger(layout->new_buffer, layout->outside) >= FUNCTION_LIMIT || !agent.knows_vm_thread_key ||
-        !kernel_copy_sigsafe(&present, layout->heap, sizeof present))
+    uintptr_t table = 0;
+    if (!layout->heap || !agent.knows_vm_thread_key || !kernel_copy_sigsafe(&table, layout->heap, sizeof table))
         return SOURCE_STATE_UNSUPPORTED;
-    if (!libjvm_contains(present))
+    uintptr_t first = open_entry(table, layout->new_buffer, &new_buffer_entry),
+              second = first ? open_entry(table, layout->outside, &outside_entry) : 0;
+    if (!second)
         return SOURCE_STATE_TAKEN;
-    /* A thread may still be on its way through the copy, so that is made only once. */
-    if (!own_table) {
-        if (kernel_copy_sigsafe(table, present - WORDS_BEFORE * sizeof *table, sizeof table) != sizeof table ||
-            !libjvm_contains(functions[layout->new_buffer]) || !libjvm_contains(functions[layout->outside]))
-            return SOURCE_STATE_UNSUPPORTED;
-        jvm_new_buffer = (AllocatingFunction *)functions[layout->new_buffer];
-        jvm_outside = (AllocatingFunction *)functions[layout->outside];
-        functions[layout->new_buffer] = (uintptr_t)new_buffer;
-        functions[layout->outside] = (uintptr_t)outside;
-        own_table = present;
-    }
-    if (!atomic_compare_exchange_strong((_Atomic uintptr_t *)layout->heap, &(uintptr_t){ own_table },
-                                        (uintptr_t)functions))
-        return SOURCE_STATE_TAKEN;
+    jvm_new_buffer = (AllocatingFunction *)first;
+    jvm_outside = (AllocatingFunction *)second;
+    replace(new_buffer_entry, jvm_new_buffer, new_buffer);
+    replace(outside_entry, jvm_outside, outside);
     period++;
     return SOURCE_STATE_ON;
 }
 
 uint32_t heap_wrapper_switch(bool on)
 {
-    const AllocatorLayout *layout = &agent.layout.allocator;
     if (on)
-        return period % 2 ? SOURCE_STATE_ON : wrap(layout);
+        return period % 2 ? SOURCE_STATE_ON : wrap(&agent.layout.allocator);
     if (period % 2) {
         period++;
-        atomic_compare_exchange_strong((_Atomic uintptr_t *)layout->heap,
-                                       &(uintptr_t){ (uintptr_t)(table + WORDS_BEFORE) }, own_table);
+        replace(new_buffer_entry, new_buffer, jvm_new_buffer);
+        replace(outside_entry, outside, jvm_outside);
     }
     return SOURCE_STATE_OFF;
 }

@@ -1,9 +1,10 @@
-/* heap_wrapper.h: samples allocations without JVMTI. The collector's object is pointed at a copy of its table of
- * virtual functions, in which two lead here: the one for a thread's new buffer, and the one for an object that does not
- * fit its buffer. No code is patched, and the sidecar has proven by their symbols which two those are. An object that
- * does not fit is the one that lies across the buffer's end, so it is a fair sample of that buffer's bytes. It has no
- * class yet, so its record stays open until its header can be copied. Threads: as SourceType says for each function of
- * that name. Memory: one table, and 256 open records. */
+/* heap_wrapper.h: samples allocations without JVMTI. Two entries in the collector's table of virtual functions are made
+ * to lead here: the one for a thread's new buffer, and the one for an object that does not fit its buffer. No code is
+ * patched, and the sidecar has proven by their symbols which two those are.
+ * An object that does not fit is the one that lies across the buffer's end, so it is a fair sample of that buffer's
+ * bytes. It has no class yet, so its record stays open until its header can be copied.
+ * Threads: as SourceType says for each function of that name.
+ * Memory: 256 open records. */
 #pragma once
 #include "agent/core/threads.h"
 

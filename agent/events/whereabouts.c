@@ -38,11 +38,11 @@ static TickMark tell_in_java(const ThreadSlot *slot, ToldPlace *told, SampleFact
     return TICK_AS_TOLD;
 }
 
-static uint16_t os_thread_state(const ThreadSlot *slot)
+static uint32_t os_thread_field(const ThreadSlot *slot, uint32_t offset)
 {
     uintptr_t os_thread = capture_word_sigsafe(slot, slot->java_thread + agent.layout.os_thread);
-    uint32_t offset = agent.layout.os_thread_state, within = offset % sizeof(uint64_t);
-    return os_thread ? (uint16_t)(capture_word_sigsafe(slot, os_thread + offset - within) >> 8 * within) : 0;
+    uint32_t within = offset % sizeof(uint64_t);
+    return os_thread ? (uint32_t)(capture_word_sigsafe(slot, os_thread + offset - within) >> 8 * within) : 0;
 }
 
 /* Native frames hold only if the thread has not run while they were copied. */
@@ -68,6 +68,9 @@ TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *l
         return TICK_ABSENT;
     if (cpu_time && !retells && told->valid && !told->in_java && cpu_time == told->cpu_time)
         return TICK_AS_TOLD;
+    /* A native thread may have detached, and left its JavaThread's memory to another. */
+    if (!agent.hears_thread_ends && os_thread_field(slot, agent.layout.os_thread_id) != (uint32_t)slot->tid)
+        return TICK_ABSENT;
     for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
         JavaPlace place = capture_place_sigsafe(slot);
         if (place.state == agent.layout.state_in_java)
@@ -85,7 +88,7 @@ TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *l
                                        attempt == 0 && place.state == agent.layout.state_in_native, now.cpu_time);
         if (!record)
             return TICK_DROPPED;
-        record->os_thread_state = os_thread_state(slot);
+        record->os_thread_state = (uint16_t)os_thread_field(slot, agent.layout.os_thread_state);
         now.valid = !(record->flags & SAMPLE_HEAP_MOVED);
         atomic_thread_fence(memory_order_acquire);
         JavaPlace after = capture_place_sigsafe(slot);

@@ -59,6 +59,7 @@ SpanHandle root_spans_open(SpanTable *table, const SpanIds *ids)
     root->trace[1] = ids->trace[1];
     root->span = ids->span ? ids->span : random_next_sigsafe(&(uint64_t){ root->start * ROOT_SPAN_LIMIT + handle });
     root->span_key = ids->span_key;
+    root->identity = ids->identity;
     root->nested_calls = root->name_bytes = 0;
     root->started = root->past_endpoint_limit = false;
     atomic_store_explicit(&root->sampled, false, memory_order_relaxed);

@@ -5,7 +5,7 @@
 
 typedef struct {
     uint64_t trace[2], span;
-    uint32_t span_key;
+    uint32_t span_key, identity;
 } SpanIds;
 
 /* Returns 0 if it finds no entry. */

@@ -7,7 +7,7 @@
 #include "agent/events/whereabouts.h"
 
 /* A span that has run for long needs no looks that are closer than this fraction of its age. */
-enum { WATCH_LIMIT = 1024, AGE_FRACTION = 16, PREFETCH_DISTANCE = 8 };
+enum { WATCH_LIMIT = 1024, THREADS_WORTH_A_SEARCH = 512, AGE_FRACTION = 16, PREFETCH_DISTANCE = 8 };
 
 #define FINEST_GRID (10 * MILLISECOND)
 
@@ -124,7 +124,8 @@ bool slow_spans_look(uint64_t now)
     SpanTable *table = span_table;
     if (!table || !are_wanted() || now < next_look)
         return false;
-    if (now >= next_search) {
+    /* A span that is slow already may hand work to another thread at any moment. */
+    if (now >= next_search || threads.used <= THREADS_WORTH_A_SEARCH) {
         follow_all(table, now, true);
         search(table);
         next_search = on_grid(now + age_of_first_look());

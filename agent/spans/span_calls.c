@@ -17,10 +17,11 @@ static SpanTable *memory;
 static _Atomic uint64_t *shared_counters;
 
 /* 0 if it is not a root span, or started before the hooks came. */
-static SpanHandle find_own(SpanTable *table, SpanKeys keys)
+static SpanHandle find_own(SpanTable *table, SpanKeys keys, jint identity)
 {
     SpanHandle handle = table ? span_keys_find(table, keys) : 0;
-    return handle && table->roots[handle % ROOT_SPAN_LIMIT].span_key == keys.span ? handle : 0;
+    const RootSpan *root = handle ? &table->roots[handle % ROOT_SPAN_LIMIT] : NULL;
+    return root && root->span_key == keys.span && root->identity == (uint32_t)identity ? handle : 0;
 }
 
 static void set_name(JNIEnv *jni, RootSpan *root, jstring text)
@@ -30,7 +31,7 @@ static void set_name(JNIEnv *jni, RootSpan *root, jstring text)
         root_spans_rename(root, name, java_names_copy(jni, text, name, sizeof name));
 }
 
-static void JNICALL open_root(JNIEnv *jni, jclass class, jint trace_key, jint span_key, jlong trace_high,
+static void JNICALL open_root(JNIEnv *jni, jclass class, jint trace_key, jint span_key, jint identity, jlong trace_high,
                               jlong trace_low, jlong span, jstring name, jboolean starts)
 {
     (void)class;
@@ -38,10 +39,10 @@ static void JNICALL open_root(JNIEnv *jni, jclass class, jint trace_key, jint sp
     if (!table)
         return;
     SpanKeys keys = { (uint32_t)trace_key, (uint32_t)span_key };
-    RootSpan *root = root_span_of(table, find_own(table, keys));
+    RootSpan *root = root_span_of(table, find_own(table, keys, identity));
     /* A server that shares its client's span gets the same ids again when that client retries. */
     if (!root || (starts && root->end)) {
-        SpanIds ids = { { (uint64_t)trace_high, (uint64_t)trace_low }, (uint64_t)span, keys.span };
+        SpanIds ids = { { (uint64_t)trace_high, (uint64_t)trace_low }, (uint64_t)span, keys.span, (uint32_t)identity };
         SpanHandle handle = root_spans_open(table, &ids);
         if (!(root = root_span_of(table, handle)))
             return;
@@ -59,20 +60,21 @@ static void JNICALL open_child(JNIEnv *jni, jclass class, jint parent_key, jint 
         span_keys_add_child(table, (uint32_t)parent_key, (uint32_t)span_key);
 }
 
-static void JNICALL rename_span(JNIEnv *jni, jclass class, jint trace_key, jint span_key, jstring name)
+static void JNICALL rename_span(JNIEnv *jni, jclass class, jint trace_key, jint span_key, jint identity, jstring name)
 {
     (void)class;
     SpanTable *table = span_table;
-    SpanHandle handle = find_own(table, (SpanKeys){ (uint32_t)trace_key, (uint32_t)span_key });
+    SpanHandle handle = find_own(table, (SpanKeys){ (uint32_t)trace_key, (uint32_t)span_key }, identity);
     if (handle)
         set_name(jni, root_span_of(table, handle), name);
 }
 
-static void JNICALL close_span(JNIEnv *jni, jclass class, jint trace_key, jint span_key, jboolean abandoned)
+static void JNICALL close_span(JNIEnv *jni, jclass class, jint trace_key, jint span_key, jint identity,
+                               jboolean abandoned)
 {
     (void)jni, (void)class;
     SpanTable *table = span_table;
-    SpanHandle handle = find_own(table, (SpanKeys){ (uint32_t)trace_key, (uint32_t)span_key });
+    SpanHandle handle = find_own(table, (SpanKeys){ (uint32_t)trace_key, (uint32_t)span_key }, identity);
     if (handle)
         root_spans_close(table, handle, abandoned);
 }
@@ -140,10 +142,10 @@ static void JNICALL leave_method(JNIEnv *jni, jclass class, jint thread, jint ha
 static bool bind_natives(JNIEnv *jni, jclass class)
 {
     const JNINativeMethod methods[] = {
-        NATIVE("openRoot", "(IIJJJLjava/lang/String;Z)V", open_root),
+        NATIVE("openRoot", "(IIIJJJLjava/lang/String;Z)V", open_root),
         NATIVE("openChild", "(II)V", open_child),
-        NATIVE("rename", "(IILjava/lang/String;)V", rename_span),
-        NATIVE("close", "(IIZ)V", close_span),
+        NATIVE("rename", "(IIILjava/lang/String;)V", rename_span),
+        NATIVE("close", "(IIIZ)V", close_span),
         NATIVE("enterSpan", "(III)V", enter_span),
         NATIVE("leaveSpan", "(I)V", leave_span),
         NATIVE("enterMethod", "(ILjava/lang/String;)I", enter_method),

@@ -37,12 +37,14 @@ SpanHandle span_keys_find(SpanTable *table, SpanKeys keys)
     return own ? own : find(table, of_trace(keys.trace));
 }
 
-/* 0 if its root has gone, and the highest value while that runs. */
+#define RUNNING (UINT64_C(1) << 63)
+
+/* 0 if its root has gone. Those that run are the highest, and among them the newest. */
 static uint64_t needed_until(SpanTable *table, uint64_t word)
 {
     const RootSpan *root = root_span_of(table, (SpanHandle)word);
     uint64_t end = root ? root->end : 0;
-    return root && !end ? UINT64_MAX : end;
+    return root && !end ? RUNNING | root->start : end;
 }
 
 /* The way that has the key, or else the one that is needed least. Sets *word to what is there. */
@@ -64,14 +66,15 @@ static int choose_way(SpanTable *table, _Atomic uint64_t *ways, uint32_t key, ui
     return chosen;
 }
 
-/* Fails if a running root has that key, or running ones have all its ways. */
-static bool add(SpanTable *table, uint32_t key, SpanHandle handle)
+/* Fails if a running root has that key. Spans that are never ended must not keep new requests out, so a root may take
+ * the way of the oldest. */
+static bool add(SpanTable *table, uint32_t key, SpanHandle handle, bool is_root)
 {
     _Atomic uint64_t *ways = ways_of(table, key);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         uint64_t word;
         int way = choose_way(table, ways, key, &word);
-        if (needed_until(table, word) == UINT64_MAX)
+        if (needed_until(table, word) >= RUNNING && (word >> 32 == key || !is_root))
             return false;
         if (atomic_compare_exchange_strong(&ways[way], &word, (uint64_t)key << 32 | handle))
             return true;
@@ -81,13 +84,14 @@ static bool add(SpanTable *table, uint32_t key, SpanHandle handle)
 
 void span_keys_add_root(SpanTable *table, SpanKeys keys, SpanHandle handle)
 {
-    if (find(table, of_span(keys.span)) || !add(table, of_trace(keys.trace), handle))
-        add(table, of_span(keys.span), handle);
+    /* The children of an earlier root of that trace may outlive it. */
+    if (span_keys_find(table, keys) || !add(table, of_trace(keys.trace), handle, true))
+        add(table, of_span(keys.span), handle, true);
 }
 
 void span_keys_add_child(SpanTable *table, uint32_t parent_key, uint32_t span_key)
 {
     SpanHandle handle = find(table, of_span(parent_key));
     if (handle)
-        add(table, of_span(span_key), handle);
+        add(table, of_span(span_key), handle, false);
 }

@@ -1,6 +1,6 @@
 /* span_keys.h: finds the root span of any of a tracer's spans. Threads: any; nothing waits.
  * Tracers do not keep a span's root, and a switch has no time to parse ids. So both ids come as hashes. A root is
- * filed under its trace. Only a root whose trace already has a running one, and its children, are filed one by one. */
+ * filed under its trace. Only a root whose trace has had another, and its children, are filed one by one. */
 #pragma once
 #include "agent/core/span_table.h"
 

@@ -29,6 +29,7 @@ typedef struct {
     double wanted;         /* samples of each group */
     double threads[GROUP_COUNT], due[GROUP_COUNT], uncounted;
     uint32_t looks;
+    uint64_t number;
 } Census;
 
 static jclass virtual_thread;
@@ -116,6 +117,7 @@ static bool visit(JNIEnv *jni, jthread thread, double stands_for, void *context)
     census->due[group]--;
     SampleFacts facts = { SOURCE_WALL, .count = (uint64_t)(census->uncounted += threads_for_each),
                           .weight = (uint64_t)(threads_for_each * (double)census->elapsed) };
+    facts.object_id = census->number;
     census->uncounted -= (double)facts.count;
     unmounted_sample(jni, thread, facts, census->elapsed && source_wanted(SOURCE_PARK));
     return true;
@@ -128,6 +130,8 @@ static double random_fraction(void)
 
 static void take_census(JNIEnv *jni, Census census, double visited, uint32_t thread_dump)
 {
+    static uint64_t taken;
+    census.number = ++taken;
     census.uncounted = 0.5;
     for (int group = 0; group < GROUP_COUNT; group++)
         census.due[group] = random_fraction();

@@ -39,6 +39,8 @@ static bool find_offsets(JNIEnv *jni)
     return fits(fields->id = java_lookup_offset(jni, threads_class, "tid")) &&
            fits(fields->name = java_lookup_offset(jni, threads_class, "name")) &&
            fits(fields->continuation = java_lookup_offset(jni, threads_class, "cont")) &&
+           fits(fields->own_continuation =
+                    java_lookup_offset(jni, java_lookup_class(jni, "java.lang.VirtualThread"), "cont")) &&
            fits(fields->tail = java_lookup_offset(jni, continuations, "tail")) &&
            fits(fields->parent = java_lookup_offset(jni, chunks, "parent")) &&
            fits(fields->size = java_lookup_offset(jni, chunks, "size")) &&

@@ -32,7 +32,7 @@ public final class BraveHooks1 {
         try {
             TraceContext ids = (TraceContext) context;
             if (!ids.isLocalRoot()) return;
-            SidelightSpans1.openRoot(rootKey(ids), spanKey(ids), ids.traceIdHigh(), ids.traceId(), ids.spanId(),
+            SidelightSpans1.openRoot(rootKey(ids), spanKey(ids), 0, ids.traceIdHigh(), ids.traceId(), ids.spanId(),
                                      (String) name, starts);
         } catch (Throwable failure) {
             SidelightSpans1.failure = failure;
@@ -43,7 +43,7 @@ public final class BraveHooks1 {
         try {
             TraceContext ids = (TraceContext) context;
             if (!ids.isLocalRoot()) return;
-            SidelightSpans1.close(rootKey(ids), spanKey(ids), abandoned);
+            SidelightSpans1.close(rootKey(ids), spanKey(ids), 0, abandoned);
             if (SidelightSpans1.links && !abandoned) {
                 ((SpanCustomizer) span).tag(SidelightSpans1.LINK_ATTRIBUTE, ids.spanIdString());
             }

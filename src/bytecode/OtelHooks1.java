@@ -37,6 +37,11 @@ public final class OtelHooks1 {
         return ids != null && ids.isValid() ? ids : null;
     }
 
+    /** A tracer that is switched off gives out spans that have their parents' ids, and never record. */
+    private static int identity(Object span) {
+        return ((Span) span).isRecording() ? 0 : System.identityHashCode(span) | 1;
+    }
+
     public static void switched() {
         try {
             SpanContext ids = spanIn(STORAGE.current());
@@ -59,8 +64,8 @@ public final class OtelHooks1 {
             if (parent != null && !parent.isRemote()) {
                 SidelightSpans1.openChild(parent.getSpanId().hashCode(), id.hashCode());
             } else if (ids.isValid()) {
-                SidelightSpans1.openRoot(trace.hashCode(), id.hashCode(), number(trace, 0), number(trace, ID_DIGITS),
-                                         number(id, 0), (String) name, true);
+                SidelightSpans1.openRoot(trace.hashCode(), id.hashCode(), identity(span), number(trace, 0),
+                                         number(trace, ID_DIGITS), number(id, 0), (String) name, true);
                 if (SidelightSpans1.links) ((Span) span).setAttribute(SidelightSpans1.LINK_ATTRIBUTE, id);
             }
         } catch (Throwable failure) {
@@ -71,7 +76,8 @@ public final class OtelHooks1 {
     public static void renamed(Object span, Object name) {
         try {
             SpanContext ids = ((Span) span).getSpanContext();
-            SidelightSpans1.rename(ids.getTraceId().hashCode(), ids.getSpanId().hashCode(), (String) name);
+            SidelightSpans1.rename(ids.getTraceId().hashCode(), ids.getSpanId().hashCode(), identity(span),
+                                   (String) name);
         } catch (Throwable failure) {
             SidelightSpans1.failure = failure;
         }
@@ -80,7 +86,7 @@ public final class OtelHooks1 {
     public static void ended(Object span) {
         try {
             SpanContext ids = ((Span) span).getSpanContext();
-            SidelightSpans1.close(ids.getTraceId().hashCode(), ids.getSpanId().hashCode(), false);
+            SidelightSpans1.close(ids.getTraceId().hashCode(), ids.getSpanId().hashCode(), identity(span), false);
         } catch (Throwable failure) {
             SidelightSpans1.failure = failure;
         }
@@ -121,6 +127,8 @@ interface Span {
     }
 
     SpanContext getSpanContext();
+
+    boolean isRecording();
 
     Span setAttribute(String key, String value);
 }

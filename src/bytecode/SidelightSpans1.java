@@ -6,7 +6,8 @@ import sun.misc.Unsafe;
  * What the hooks in a tracer, and listed methods, tell the agent. It is in java.lang because every class loader and
  * module can see that package. A JVM keeps it for good, so any change needs a new number in its name.
  *
- * <p>A span goes by two keys, which are hashes of its own id and of what it shares with its root.
+ * <p>A span goes by two keys, which are hashes of its own id and of what it shares with its root. Its identity
+ * tells it from other objects that have the same ids.
  */
 public final class SidelightSpans1 {
     public static final String LINK_ATTRIBUTE = "pyroscope.profile.id";
@@ -53,15 +54,15 @@ public final class SidelightSpans1 {
     }
 
     /** A root span may be named before it starts, so this may come twice. The name may be null. */
-    public static native void openRoot(int traceKey, int spanKey, long traceHigh, long traceLow, long span, String name,
-                                       boolean starts);
+    public static native void openRoot(int traceKey, int spanKey, int identity, long traceHigh, long traceLow,
+                                       long span, String name, boolean starts);
 
     public static native void openChild(int parentKey, int spanKey);
 
     /** This and the next ignore all but root spans. */
-    public static native void rename(int traceKey, int spanKey, String name);
+    public static native void rename(int traceKey, int spanKey, int identity, String name);
 
-    public static native void close(int traceKey, int spanKey, boolean abandoned);
+    public static native void close(int traceKey, int spanKey, int identity, boolean abandoned);
 
     private static native void enterSpan(int thread, int traceKey, int spanKey);
 

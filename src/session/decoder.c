@@ -161,6 +161,10 @@ static void take_unmounted(Decoder *decoder, const Decoded *decoded)
                       EVENT_THREADS,      sample->count,
                       sample->count,      1,
                       count * (count - 1) };
+    /* The record of the last one's end may have found no room. */
+    if (decoder->census.number != decoded->parsed->fixed.object_id)
+        tally_clear(&decoder->census.present);
+    decoder->census.number = decoded->parsed->fixed.object_id;
     if (sample->count > 0 && decoder->census.present.length < CENSUS_ROW_LIMIT)
         tally_add(&decoder->census.present, &thread);
     if (sample->weight > 0)

@@ -25,6 +25,7 @@ typedef struct {
 /* The agent's looks at the unmounted virtual threads. */
 typedef struct {
     Tally present;
+    uint64_t number;      /* of that */
     SampleSet *last;      /* or NULL */
     int64_t threads;      /* that it has found, mounted ones too */
     uint32_t thread_dump; /* the last that it answered */

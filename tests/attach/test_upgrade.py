@@ -39,7 +39,7 @@ def assert_every_event_works(jvm, sidecar, jdk=17):
     assert sidecar.profile("calls", collection="ticks").total() == 10
     sidecar.ok(COLLECTION, method="DELETE")
     assert sidecar.past("block").under("Truth.enterReentrant")
-    for name in ["profile", "wall", "mutex", "page-faults", *(["allocs"] if jdk > 8 else [])]:
+    for name in ["profile", "wall", "mutex", "page-faults", "allocs"]:
         assert sidecar.past(name).total() > 0, name
     if jdk > 8:
         eventually(lambda: jvm.ask("alloc 1") and sidecar.profile("heap").under("Truth.leak"), "the live heap")

@@ -42,7 +42,7 @@ def test_every_event_knows_its_request_across_executors(lab, tracer, jdk, flags)
     jvm = traced_jvm(lab, tracer, *flags, jdk=jdk)
     jvm.ask("requests 1")
     sidecar = follow(lab, jvm, "--cpu-interval", "4ms", "--wall-interval", "20ms")
-    check_requests(jvm, sidecar, "requests", [name for name in EVENTS if jdk > 8 or name != "allocs"])
+    check_requests(jvm, sidecar, "requests")
 
 
 @pytest.mark.parametrize(
@@ -205,3 +205,12 @@ def test_listed_methods_that_break_the_budget_are_restored(lab):
     jvm.ask("trifles 1000")
     sidecar.catch_up()
     assert listed(sidecar, "endpoints")[0]["requests"] == before
+
+
+@pytest.mark.parametrize("flags", [[], ["-Dunsampled=true"]])
+def test_a_span_of_a_tracer_that_is_off_does_not_end_its_request(lab, flags):
+    jvm = traced_jvm(lab, "sdk", *flags)
+    sidecar = follow(lab, jvm)
+    jvm.ask("switchedOff 200")
+    sidecar.catch_up()
+    assert [each["endpoint"] for each in listed(sidecar, "requests")] == ["GET /slow"]

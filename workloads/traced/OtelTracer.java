@@ -58,4 +58,10 @@ final class OtelTracer implements Tracer {
             @Override public void end() { span.end(); }
         };
     }
+
+    /** As a library does that has been given no tracer. Its span has the ids of the current one. */
+    static void traceNothing() {
+        io.opentelemetry.api.OpenTelemetry.noop().getTracer("library").spanBuilder("inner").startSpan()
+                .updateName("wrong").end();
+    }
 }

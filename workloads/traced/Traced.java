@@ -62,6 +62,7 @@ public final class Traced {
             case "requests": crowd(Executors.newFixedThreadPool(4), HELPERS, 4, number); break;
             case "virtual": crowd(virtualThreads(), virtualThreads(), 16, number); break;
             case "virtualSlow": virtualThreads().submit(() -> { run("slow", text); return null; }).get(); break;
+            case "switchedOff": request("GET /slow", 0, () -> afterNoSpan(number)); break;
             case "waiting": startWaiting(number); break;
             case "slow": request("GET /slow", 0, () -> slowly(number)); break;
             case "named": request(text, 0, () -> slowly(120)); break;
@@ -186,6 +187,11 @@ public final class Traced {
         compute(millis / 4);
         longWait(millis / 2);
         return null;
+    }
+
+    private static Object afterNoSpan(int millis) throws InterruptedException {
+        OtelTracer.traceNothing();
+        return slowly(millis);
     }
 
     private static void shortWait(int millis) { ANSWER.put("shortWait", nap(millis)); }
