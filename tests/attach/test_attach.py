@@ -131,9 +131,8 @@ def test_every_event_is_active_and_has_samples(lab, jdk):
     jvm.ask("lock 1")
     assert sidecar.past("lock").under("Truth.enterReentrant")
     assert sidecar.past("wall").under("Truth.enterReentrant")
-    if jdk > 8:
-        jvm.ask("leak 20")
-        assert sidecar.past("allocs").under("Truth.main")
+    jvm.ask("alloc 1")
+    assert sidecar.past("allocs").under("Truth.main")
 
 
 @pytest.mark.parametrize(

@@ -146,14 +146,14 @@ def test_a_running_sidecar_is_used_and_not_disturbed(lab, busy, by):
 def test_check_prints_the_cure(lab):
     closed, old = lab.jvm("-XX:+DisableAttachMechanism"), lab.jvm(jdk=8)
     assert "-agentpath" in sidelight(lab, "check", closed.pid, status=1).stderr
-    assert "JDK 11" in sidelight(lab, "check", "-e", "alloc", old.pid, status=1).stderr
+    assert "JDK 11" in sidelight(lab, "check", "-e", "live", old.pid, status=1).stderr
 
 
 def test_check_waits_for_a_jvm_that_is_slow_to_answer(lab):
     old = lab.jvm(jdk=8)
     sidecar = lab.attach(old, "--events", "cpu")
     old.popen.send_signal(signal.SIGSTOP)
-    check = lab.start([places.SIDELIGHT, "check", "-e", "alloc", sidecar.url])
+    check = lab.start([places.SIDELIGHT, "check", "-e", "live", sidecar.url])
     eventually(
         lambda: [each for each in json.loads(sidecar.ok("/api/v1/collections").body) if each["seconds"] > 0.5],
         "the trial",

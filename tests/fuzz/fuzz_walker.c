@@ -27,7 +27,7 @@ static void walk_damaged(Replay *replay, const JvmSnapshot *snapshot, size_t ind
         else if (edit->kind % 4 == 2) /* a stale but real address */
             memcpy(record + to, original + edit->place % words * sizeof(uint64_t), sizeof(uint64_t));
     }
-    walker_start_batch(replay->decoder.walker);
+    walker_start_batch(replay->decoder.stacks.walker);
     replay_record(replay, record, bytes);
 }
 
