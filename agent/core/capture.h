@@ -1,5 +1,6 @@
 /* capture.h: copies a thread's registers and stack into the frame buffer. Signal-safe. */
 #pragma once
+#include "agent/core/thread_reading.h"
 #include "agent/core/virtual_thread.h"
 
 #include <ucontext.h>
@@ -21,20 +22,6 @@ typedef struct {
     const VirtualThread *unmounted; /* for a sample with no slot */
     uint16_t kernel_frame_count, label_count;
 } SampleFacts;
-
-typedef struct {
-    FrameAnchor anchor;
-    uint16_t state;
-} JavaPlace;
-
-static inline bool anchors_equal(const FrameAnchor *a, const FrameAnchor *b)
-{
-    return a->sp == b->sp && a->pc == b->pc && a->fp == b->fp;
-}
-
-/* These are for a slot that has a Java thread. One that may have ended is read through the kernel. */
-JavaPlace capture_place_sigsafe(const ThreadSlot *slot);
-uint64_t capture_word_sigsafe(const ThreadSlot *slot, uintptr_t address);
 
 /* These are for the calling thread, and count the weight as dropped if there is no room. */
 void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context);

@@ -20,7 +20,6 @@ enum {
     LARGEST_MARGIN_BYTES = 128,
     /* The guard pages lie within this, and the red zone of a thread near them may reach into them. */
     LOWEST_STACK_BYTES = 320 << 10,
-    UNMAPPED_BYTES = 64 << 10, /* from address 0 on; more than any offset in a JavaThread */
     UNKNOWN_STACK_BYTES = 32 << 10,
     LARGEST_PLAUSIBLE_STACK = 64 << 20,
     /* Running code counts as one place for this far. */
@@ -32,42 +31,6 @@ typedef struct {
     StackSegment segments[2];
     bool cut, within_known_stack, room_for_any_name;
 } CopyPlan;
-
-static bool is_sure_to_live(const ThreadSlot *slot)
-{
-    return agent.hears_thread_ends || (slot->java_thread && state_own_vm_thread_sigsafe() == slot->java_thread);
-}
-
-static uint64_t read_word(bool is_safe, uintptr_t address)
-{
-    uint64_t word = 0;
-    /* The JVM's death unlinks all slots, whatever their threads are doing. */
-    if (is_safe && address >= UNMAPPED_BYTES)
-        return *(volatile uint64_t *)address;
-    kernel_copy_sigsafe(&word, address, sizeof word);
-    return word;
-}
-
-uint64_t capture_word_sigsafe(const ThreadSlot *slot, uintptr_t address)
-{
-    return read_word(is_sure_to_live(slot), address);
-}
-
-JavaPlace capture_place_sigsafe(const ThreadSlot *slot)
-{
-    const JvmLayout *layout = &agent.layout;
-    uintptr_t java_thread = slot->java_thread, state = java_thread + layout->state;
-    bool is_safe = java_thread && is_sure_to_live(slot);
-    JavaPlace place;
-    place.state = (uint16_t)(is_safe ? *(volatile uint32_t *)state : read_word(false, state));
-    /* A thread writes its anchor's sp last, and then its state. A CPU that reorders loads must read in reverse. */
-    atomic_thread_fence(memory_order_acquire);
-    place.anchor.sp = read_word(is_safe, java_thread + layout->anchor_sp);
-    atomic_thread_fence(memory_order_acquire);
-    place.anchor.pc = read_word(is_safe, java_thread + layout->anchor_pc);
-    place.anchor.fp = read_word(is_safe, java_thread + layout->anchor_fp);
-    return place;
-}
 
 static bool on_known_stack(const ThreadSlot *slot, uintptr_t address)
 {
@@ -311,12 +274,12 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
 
 static JavaPlace own_place(const ThreadSlot *slot)
 {
-    return slot && slot->java_thread ? capture_place_sigsafe(slot) : (JavaPlace){ 0 };
+    return slot && slot->java_thread ? thread_place_sigsafe(slot) : (JavaPlace){ 0 };
 }
 
 void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context)
 {
-    if (slot->java_thread && !is_sure_to_live(slot))
+    if (slot->java_thread && !thread_is_sure_to_live_sigsafe(slot))
         threads_unlink_sigsafe(slot);
     if (!slot->java_thread && !slot->vm.stack_high)
         find_vm_stack(slot);
@@ -345,7 +308,7 @@ void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, con
 
 SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place)
 {
-    CopyPlan plan = { .within_known_stack = slot && is_sure_to_live(slot) };
+    CopyPlan plan = { .within_known_stack = slot && thread_is_sure_to_live_sigsafe(slot) };
     if (on_known_stack(slot, place.anchor.sp))
         plan_last_segment(&plan, 0, place.anchor.sp - ANCHOR_MARGIN_BYTES, slot->stack_high, agent.max_stack_bytes);
     novelty_note_sigsafe(plan.segments[0].bytes, place.anchor.pc);
@@ -362,7 +325,7 @@ SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const Sampl
         return capture_place_record_sigsafe(slot, facts, place);
     /* A return address is never in the red zone, so the copy starts at sp. */
     CopyPlan plan = plan_interrupted(slot, sp + RED_ZONE_BYTES, place.anchor.sp);
-    plan.within_known_stack &= is_sure_to_live(slot);
+    plan.within_known_stack &= thread_is_sure_to_live_sigsafe(slot);
     novelty_note_sigsafe(plan.segments[0].bytes, place.anchor.pc);
     SampleRecord *record = write_record(slot, facts, place, &plan);
     if (record) {

@@ -1,6 +1,6 @@
-#include "agent/core/capture.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
+#include "agent/core/thread_reading.h"
 #include "agent/core/virtual_thread.h"
 
 /* Below a chunk's sp lie its top frame's pc and fp. */
@@ -100,8 +100,8 @@ bool virtual_thread_copy_chunks_sigsafe(const VirtualThread *thread, uint8_t *to
 /* A thread keeps its handles for as long as it has Java frames. */
 static Reference handle_of(const ThreadSlot *slot, uint32_t offset)
 {
-    uintptr_t handle = capture_word_sigsafe(slot, slot->java_thread + offset);
-    return heap_handle_sigsafe(handle ? capture_word_sigsafe(slot, handle) : 0);
+    uintptr_t handle = thread_word_sigsafe(slot, slot->java_thread + offset);
+    return heap_handle_sigsafe(handle ? thread_word_sigsafe(slot, handle) : 0);
 }
 
 /* For while it passes for its carrier. */
@@ -134,7 +134,7 @@ static void identify(VirtualThread *thread, Reference running, Reference continu
 bool virtual_thread_find_sigsafe(const ThreadSlot *slot, VirtualThread *thread)
 {
     const JvmLayout *layout = &agent.layout;
-    uint64_t id = layout->running_id ? capture_word_sigsafe(slot, slot->java_thread + layout->running_id) : 0;
+    uint64_t id = layout->running_id ? thread_word_sigsafe(slot, slot->java_thread + layout->running_id) : 0;
     /* JDK 21 lets a virtual thread pass for its carrier now and then. */
     if (id && (uint32_t)id == slot->java_id && !slot->is_carrier)
         return false;

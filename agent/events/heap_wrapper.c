@@ -88,7 +88,7 @@ static void record_object(ThreadSlot *slot, uintptr_t object, uint64_t bytes)
     slot->buffers.weighed_until += bytes;
     if (!facts.weight)
         return;
-    SampleRecord *record = capture_place_record_sigsafe(slot, &facts, capture_place_sigsafe(slot));
+    SampleRecord *record = capture_place_record_sigsafe(slot, &facts, thread_place_sigsafe(slot));
     if (!record) {
         frame_buffer_count_drop_sigsafe(SOURCE_ALLOC, 0, facts.weight);
         return;

@@ -40,9 +40,9 @@ static TickMark tell_in_java(const ThreadSlot *slot, ToldPlace *told, SampleFact
 
 static uint32_t os_thread_field(const ThreadSlot *slot, uint32_t offset)
 {
-    uintptr_t os_thread = capture_word_sigsafe(slot, slot->java_thread + agent.layout.os_thread);
+    uintptr_t os_thread = thread_word_sigsafe(slot, slot->java_thread + agent.layout.os_thread);
     uint32_t within = offset % sizeof(uint64_t);
-    return os_thread ? (uint32_t)(capture_word_sigsafe(slot, os_thread + offset - within) >> 8 * within) : 0;
+    return os_thread ? (uint32_t)(thread_word_sigsafe(slot, os_thread + offset - within) >> 8 * within) : 0;
 }
 
 /* Native frames hold only if the thread has not run while they were copied. */
@@ -72,7 +72,7 @@ TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *l
     if (!agent.hears_thread_ends && os_thread_field(slot, agent.layout.os_thread_id) != (uint32_t)slot->tid)
         return TICK_ABSENT;
     for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
-        JavaPlace place = capture_place_sigsafe(slot);
+        JavaPlace place = thread_place_sigsafe(slot);
         if (place.state == agent.layout.state_in_java)
             break;
         if (place.anchor.sp == 0)
@@ -91,7 +91,7 @@ TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *l
         record->os_thread_state = (uint16_t)os_thread_field(slot, agent.layout.os_thread_state);
         now.valid = !(record->flags & SAMPLE_HEAP_MOVED);
         atomic_thread_fence(memory_order_acquire);
-        JavaPlace after = capture_place_sigsafe(slot);
+        JavaPlace after = thread_place_sigsafe(slot);
         bool steady = after.state == place.state && anchors_equal(&after.anchor, &place.anchor);
         frame_buffer_finish_sigsafe(record, steady ? CELL_COMMITTED : CELL_SKIPPED);
         if (steady) {
