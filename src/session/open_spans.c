@@ -3,6 +3,9 @@
 #include "base/clock.h"
 
 #define NAMING_TIMEOUT (30 * SECOND)
+/* A sample can tell of an end just before the record of that is written, and one that the agent has left open can come
+ * a batch after it. */
+#define LATE_SAMPLE_TIMEOUT (2 * SECOND)
 /* The record of its end may have found no room. */
 #define SILENCE_TIMEOUT HOUR
 
@@ -142,7 +145,8 @@ void open_spans_note_end(OpenSpans *spans, const ToldSpan *told, bool with_wall_
     span->awaits_end_record = false;
     request_profile_clear(&span->profile);
     settle(spans, span);
-    g_hash_table_remove(spans->by_key, key_of(&told->facts));
+    if (g_hash_table_size(spans->by_key) >= SPAN_LIMIT / 4)
+        g_hash_table_remove(spans->by_key, key_of(&told->facts));
 }
 
 void open_spans_note_leaving(OpenSpans *spans, const ToldSpan *told)
@@ -209,8 +213,9 @@ static gboolean is_done_with(G_GNUC_UNUSED void *key, void *entry, void *context
         settle(spans, span);
     if (!span->is_settled)
         spans->unsettled_since = MIN(spans->unsettled_since, span->first_seen);
-    /* A sample can tell of an end just before the record of that is written. */
-    int64_t timeout = span->end && !span->awaits_end_record ? SECOND : is_crowded ? NAMING_TIMEOUT : SILENCE_TIMEOUT;
+    int64_t timeout = span->end && !span->awaits_end_record ? LATE_SAMPLE_TIMEOUT
+                      : is_crowded                          ? NAMING_TIMEOUT
+                                                            : SILENCE_TIMEOUT;
     return span->is_settled && spans->now - span->last_seen > timeout;
 }
 
