@@ -107,6 +107,8 @@ static Buffer own_buffer(void)
 {
     const AllocatorLayout *layout = &agent.layout.allocator;
     const uint8_t *thread = (const uint8_t *)state_own_vm_thread_sigsafe();
+    if (!thread)
+        return (Buffer){ 0 };
 #define WORD_AT(offset) (*(const uint64_t *)(const void *)(thread + (offset)))
     return (Buffer){ WORD_AT(layout->allocated_bytes) + WORD_AT(layout->top) - WORD_AT(layout->start),
                      WORD_AT(layout->end) - WORD_AT(layout->top), WORD_AT(layout->usual_words) * sizeof(uint64_t) };

@@ -127,7 +127,7 @@ static void search_blocks(Search *search, const uint32_t *blocks, uint32_t count
     if (chosen == 0)
         return;
     stands_for *= (double)taken / chosen;
-    for (uint32_t i = 0; chosen > 0; i++) {
+    for (uint32_t i = 0; i < count * slots && taken > 0 && chosen > 0; i++) {
         if (is_taken(i) && random_next_sigsafe(search->sample.random) % taken-- < chosen) {
             collect_bin(search, search->table, (jsize)(blocks[i / slots] * slots + i % slots), stands_for);
             chosen--;
