@@ -200,7 +200,9 @@ final class Virtuals {
         Class<?> type = Class.forName("jdk.internal.misc.ThreadFlock");
         Method start = type.getMethod("start", Thread.class);
         try (AutoCloseable flock = (AutoCloseable) type.getMethod("open", String.class).invoke(null, "flock")) {
-            for (int i = 0; i < 3; i++) start.invoke(flock, factory("subtask").newThread(() -> Truth.nap(seconds * 1000)));
+            for (int i = 0; i < 3; i++) {
+                start.invoke(flock, factory("subtask").newThread(() -> Truth.nap(seconds * 1000)));
+            }
         }
         return null;
     }
