@@ -181,4 +181,5 @@ if __name__ == "__main__":
     chosen = [int(word) for word in sys.argv[1:] if word.isdigit()] or places.JDKS
     starts = tuple(word for word in sys.argv[1:] if not word.isdigit()) or ("",)
     tables = [(title, each) for title, each in TABLES.items() if title.startswith(starts)]
-    sys.exit(1 if not tables or sum(print_table(title, each, chosen) for title, each in tables) else 0)
+    missed = [print_table(title, each, chosen) for title, each in tables]
+    sys.exit(1 if any(missed) or not tables else 0)

@@ -111,7 +111,7 @@ class Sidelight(Profiler):
 
 class SidelightAtDefaults(Sidelight):
     name = "Sidelight, defaults"
-    flags = ("--budget", "1%")
+    flags: tuple[str, ...] = ("--budget", "1%")
 
 
 class SidelightForTime(Sidelight):

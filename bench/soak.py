@@ -35,7 +35,7 @@ def main(arguments: list[str]) -> int:
     # With no JVMTI environment, nothing tells the agent that a thread ends.
     runs += [(jdk, "G1", "cpu,wall") for jdk in jdks if jdk >= 21]
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        return 0 if all(list(pool.map(lambda each: run(*each, seconds), runs))) else 1
+        return 0 if all(list(pool.map(lambda each: run(each[0], each[1], each[2], seconds), runs))) else 1
 
 
 if __name__ == "__main__":
