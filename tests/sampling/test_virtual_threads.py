@@ -46,9 +46,9 @@ def test_a_virtual_thread_has_its_own_name_and_id(lab, jdk):
     own = jvm.ask("frozen 1")["id"]
     for name in ("profile", "allocs", "wall"):
         samples = sidecar.past(name, threads="true").under("Virtuals.afterPark")
-        assert {(each.labels["thread.name"], each.labels["thread.virtual_id"]) for each in samples} == {
-            ("tief-ä世", str(own))
-        }
+        seen = {(each.labels["thread.name"], each.labels.get("thread.virtual_id")) for each in samples}
+        # A look during a collection may know neither.
+        assert seen - {("virtual", None), (f"virtual #{own}", str(own))} == {("tief-ä世", str(own))}
     jvm.ask("turns 1")
     assert {each.labels["thread.name"] for each in sidecar.past("wall").under("Virtuals.sleepAWhile")} <= {
         "virtual #N",
@@ -174,8 +174,8 @@ def test_jdk_21_with_many_new_threads_gets_its_events_another_way(lab, collector
     jvm.ask("frozen 1")
     assert event_state(sidecar, "live") == "active"
     jvm.ask("churn 3600")
-    eventually(lambda: event_state(sidecar, "live") == "unavailable", "the live heap to give way")
-    assert (event_state(sidecar, "alloc"), event_state(sidecar, "lock")) == ("active", "partial")
+    states = {"live": "unavailable", "alloc": "active", "lock": "partial"}
+    eventually(lambda: {name: event_state(sidecar, name) for name in states} == states, "the events to give way")
     hold_to_target(accuracy.method_rounds(jvm, sidecar, "alloc", 2))
     hold_to_target(accuracy.method_rounds(jvm, sidecar, "lock", 2))
     accuracy.check_allocated_classes(sidecar.past("allocs"))

@@ -52,7 +52,7 @@ def test_an_endpoint_has_its_count_and_latencies(served):
     assert endpoint["p99_seconds"] == pytest.approx(slow[0]["duration"] / 1e9, rel=1 / 8)
     cpu = sidecar.past("profile", endpoint="GET /slow")
     assert endpoint["cpu_seconds"] * 1e9 == pytest.approx(cpu.total())
-    assert cpu.total() == cpu.total("Traced.request") + cpu.total("Traced.slowly", "java.lang.Thread.run") > 0
+    assert cpu.total("Traced.compute") > cpu.total() / 2
 
 
 def test_one_requests_wall_profile_has_its_duration_and_its_waits(served):

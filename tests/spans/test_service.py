@@ -6,6 +6,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from harness import otlp
 from harness.accuracy import hold_to_target
 from harness.backends import RealCollector
+from harness.processes import eventually
 from harness.spans import Service, attribution, follow, listed, service_rounds, shop_route
 
 pytestmark = pytest.mark.alone
@@ -34,7 +35,9 @@ def test_micrometer_over_either_bridge(lab, tracer, jdk, flags):
     result = attribution(sidecar.past("profile"), "samples", shop_route)
     assert result.count > 0
     assert not result.faults, result
-    assert sum(each["requests"] for each in listed(sidecar, "endpoints", endpoint="*{id}")) == sent
+    eventually(
+        lambda: sum(each["requests"] for each in listed(sidecar, "endpoints", endpoint="*{id}")) == sent, "the count"
+    )
 
 
 def test_a_real_collector_gets_profiles_and_traces_whose_ids_join(lab):

@@ -182,7 +182,7 @@ final class Virtuals {
     }
 
     private static void callsOut() {
-        LockSupport.parkNanos(200_000);
+        LockSupport.parkNanos(10_000_000);
     }
 
     /** initialises: sleeps for a second in a static initialiser. */

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.catalina.connector.Request;
 import org.apache.catalina.connector.Response;
 import org.apache.catalina.valves.ValveBase;
@@ -22,14 +23,20 @@ public class Books {
 
     private Map<String, Map<String, Long>> routes = new HashMap<>();
     private Map<String, Long> slowTraces = new HashMap<>();
+    private final AtomicInteger running = new AtomicInteger();
 
     static void waitedForLock(long since) {
         LOCK_WAIT.get()[0] += System.nanoTime() - since;
     }
 
-    /** All since the last call. */
+    /** All since the last call. A request is booked a moment after its client has the answer. */
     @GetMapping("/truth")
-    public synchronized Map<String, Object> truth() {
+    public Map<String, Object> truth() throws InterruptedException {
+        while (running.get() > 1) Thread.sleep(1);
+        return closeBooks();
+    }
+
+    private synchronized Map<String, Object> closeBooks() {
         Map<String, Object> truth = Map.of("routes", routes, "slow", slowTraces);
         routes = new HashMap<>();
         slowTraces = new HashMap<>();
@@ -48,6 +55,15 @@ public class Books {
     final class Clerk extends ValveBase {
         @Override
         public void invoke(Request request, Response response) throws IOException, ServletException {
+            running.incrementAndGet();
+            try {
+                measure(request, response);
+            } finally {
+                running.decrementAndGet();
+            }
+        }
+
+        private void measure(Request request, Response response) throws IOException, ServletException {
             long cpu = THREADS.getCurrentThreadCpuTime();
             long bytes = THREADS.getCurrentThreadAllocatedBytes();
             long began = System.nanoTime();
