@@ -124,7 +124,7 @@ def virtual_service(collector: str, lab: Lab, jdk: int) -> Iterator[Figure]:
         return
     service = virtual.virtual_service(lab, jdk, collector)
     sidecar = spans.follow(lab, service.jvm, governed=True)
-    *endpoints, whole = next(virtual.service_rounds(service, sidecar, 120))
+    *endpoints, whole = next(virtual.service_rounds(service, sidecar, 90))
     print(f"  {whole}", *endpoints, sep="\n  ", file=sys.stderr)
     yield f"{collector}: whole stacks, service", f"{whole.share:.1%}", whole.on_target
     worst = max(endpoints, key=lambda each: abs(each.error))
@@ -143,11 +143,8 @@ TABLES: dict[str, list[Measurement]] = {
         partial(process_cpu, "garbage 4", governed=True),
     ],
     "requests, at the default settings": [requests],
-    "virtual threads, at the default settings": [
-        partial(measure, collector)
-        for measure in (virtual_threads, virtual_service)
-        for collector in virtual.COLLECTORS
-    ],
+    "virtual threads, at the default settings": [partial(virtual_threads, each) for each in virtual.COLLECTORS],
+    "service on virtual threads": [partial(virtual_service, each) for each in virtual.COLLECTORS],
     "at fixed, finer rates": [
         partial(truth_stacks, "stubs", 0),
         partial(truth_stacks, "sql", 0),

@@ -92,16 +92,19 @@ def parked_threads(rounds: int) -> None:
 def virtual_threads(rounds: int) -> None:
     for jdk in (21, 25):
         readings = defaultdict(list)
-        for kind in (Profiler, SidelightForTime, EmptyAgent, SidelightAtDefaults, AsyncProfiler) * rounds:
+        for _ in range(rounds):
             with new_lab() as lab:
-                jvm = lab.jvm(*FIXED_HEAP, jdk=jdk)
-                kind(lab, jvm).start()
-                times = []
-                for _ in range(5):
+                kinds = (Profiler, SidelightForTime, EmptyAgent, SidelightAtDefaults, AsyncProfiler)
+                jvms = {kind: lab.jvm(*FIXED_HEAP, jdk=jdk) for kind in kinds}
+                for kind, jvm in jvms.items():
+                    kind(lab, jvm).start()
+                times = defaultdict(list)
+                for kind, jvm in [*jvms.items()] * 5:
                     began = time.monotonic()
                     jvm.ask("switches 1000000")
-                    times.append(time.monotonic() - began)
-                readings[kind.name].append(statistics.median(times))
+                    times[kind.name].append(time.monotonic() - began)
+                for name, own in times.items():
+                    readings[name].append(statistics.median(own))
         medians = show(f"A million virtual threads, JDK {jdk}, s", readings)
         for own, other in ((SidelightAtDefaults, EmptyAgent), (SidelightForTime, Profiler)):
             judge(f"{own.name} on {jdk}, as a ratio to {other.name},", medians[own.name] / medians[other.name], 1.1)

@@ -7,7 +7,7 @@
 #include "probes/patterns.h"
 
 /* In nanoseconds. `./run bench spans` measures them. */
-enum { METHOD_SPAN_COST = 250, NESTED_CALL_COST = 20 };
+enum { METHOD_SPAN_COST = 200, NESTED_CALL_COST = 10 };
 
 struct Follower {
     const Settings *settings;
