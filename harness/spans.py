@@ -13,6 +13,8 @@ from .pprof import Profile, names
 from .processes import Jvm, eventually, fetch, free_port, is_listening
 
 RATE = 250
+# The compilers can give an instruction to the inlined method beside its own, which would be another lane.
+OWN_FRAMES = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,lanes.Lanes::lane*"]
 # The jars that a tracer must not see, or Spring Boot would set another one up.
 LEFT_OUT = {
     "agent": "actuator|micrometer-tracing|brave|zipkin|opentelemetry",
@@ -38,7 +40,7 @@ def own_classes(folder, **options):
 def traced_jvm(lab, tracer, *flags, jdk=17, first=(), tracer_jars="opentelemetry|brave"):
     """Traced, with the tracer "agent", "sdk" or "brave", or with "none". first goes before its class path."""
     jars = [jar for jar in service_jars() if re.match(tracer_jars, jar.name)]
-    flags = [f"-Dtracer={tracer}", *flags, *(agent_flags() if tracer == "agent" else [])]
+    flags = [f"-Dtracer={tracer}", *OWN_FRAMES, *flags, *(agent_flags() if tracer == "agent" else [])]
     return lab.jvm(*flags, jdk=jdk, jars=[*first, own_classes("traced", for_java_8=True), *jars], main="Traced")
 
 
@@ -71,7 +73,7 @@ class Service:
         self.load = lab.start(
             lab.java_command("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", jars=[classes], main="service.Load"), Jvm
         )
-        flags = [*flags, *(agent_flags(traces_to) if tracer == "agent" else [])]
+        flags = [*OWN_FRAMES, *flags, *(agent_flags(traces_to) if tracer == "agent" else [])]
         jars = [classes, *service_jars(LEFT_OUT[tracer])]
         options = {"server.address": "127.0.0.1", "server.port": self.port}
         options["downstream"] = f"http://127.0.0.1:{self.load.answer()['downstream']}"
