@@ -84,11 +84,11 @@ def compare(one: Twin, other: Twin, seconds: int) -> Comparison:
     return Comparison(cost, work.rate / others_work.rate, p99, sum(others_cpu) / seconds, sum(cpu[1:]) / seconds)
 
 
-def warm_up(twins: list[Twin]) -> None:
+def warm_up(twins: list[Twin], limit: int = WARM_UP_LIMIT_SECONDS) -> None:
     """Until the JIT compilers rest. Their work would be taken for the profiler's, or for a gain."""
     for twin in twins:
         twin.profiler.resume()
-    deadline = time.monotonic() + WARM_UP_LIMIT_SECONDS
+    deadline = time.monotonic() + limit
     while time.monotonic() < deadline:
         before = [twin.compilers_seconds() for twin in twins]
         for _ in range(2):

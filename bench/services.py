@@ -71,7 +71,7 @@ class TracedShop(Spring):
     name = "the traced shop"
 
     def __init__(self, lab: Lab, *flags: str) -> None:
-        service = spans.Service(lab, *FIXED_HEAP, *flags)
+        service = spans.Service(lab, *FIXED_HEAP, *flags, jdk=25)
         self.jvm, self.url = service.jvm, f"http://127.0.0.1:{service.port}/products/7"
 
 

@@ -11,6 +11,7 @@ from profilers import WINDOW_SECONDS, SidelightAtDefaults
 from services import TracedShop
 
 ROUNDS = 10
+FIRST_WARM_UP_SECONDS, RECOMPILING_SECONDS = 90, 20
 
 
 def nanoseconds(jvm: Jvm, command: str) -> float:
@@ -58,12 +59,13 @@ def throughput(rounds: int) -> None:
         services = [TracedShop(lab, ONE_CORE) for _ in range(2)]
         profilers = [Following(lab, service.jvm) for service in services]
         twins = [Twin(*pair) for pair in zip(services, profilers, strict=True)]
+        warm_up(twins, FIRST_WARM_UP_SECONDS)
         for _ in range(rounds):
             ratios = []
             for following in range(2):
                 for number, profiler in enumerate(profilers):
                     profiler.replace_sidecar(number == following)
-                warm_up(twins)
+                warm_up(twins, RECOMPILING_SECONDS)
                 for profiler in profilers:
                     profiler.resume()
                 pair = twins[following], twins[1 - following]

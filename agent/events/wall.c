@@ -12,6 +12,8 @@
 enum {
     SLOTS_UNDER_ONE_LOCK = 16,
     PREFETCH_DISTANCE = 8,
+    SLOTS_SEARCHED = 256,
+    CARRIERS_IN_A_TICK = 8,
     /* A place is told again now and then, in case the sidecar could not name it. */
     RETELL_TICKS = 1201,
 };
@@ -71,6 +73,20 @@ static void tick(uint32_t thread_dump, uint32_t first, uint32_t stride)
     frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
 }
 
+/* Carriers are few, and what they do changes all the time, so they do not wait for their turns. */
+static void look_at_carriers(uint32_t first, uint32_t stride)
+{
+    static uint32_t next;
+    uint32_t slots = threads.used;
+    for (uint32_t step = 0, found = 0; step < smaller(slots, SLOTS_SEARCHED) && found < CARRIERS_IN_A_TICK; step++) {
+        uint32_t index = next++ % slots;
+        if (!threads.slots[index].is_carrier || !threads.slots[index].java_thread || index % stride == first)
+            continue;
+        tick(0, index, THREAD_SLOT_LIMIT);
+        found++;
+    }
+}
+
 void wall_start(uint64_t now, bool was_off)
 {
     next_tick = random_state = now;
@@ -88,7 +104,10 @@ void wall_tick(uint64_t now)
     uint64_t interval = agent.intervals[SOURCE_WALL];
     /* The parts take turns, so that a thread's next look does not depend on what it does. */
     uint32_t stride = turn ? agent.wall_stride : 1;
-    tick(0, turn++ % stride, stride);
+    uint32_t first = turn++ % stride;
+    tick(0, first, stride);
+    if (stride > 1 && frame_buffer.control->takes_census)
+        look_at_carriers(first, stride);
     next_tick = (now - next_tick < interval / 2 ? next_tick : now) + interval / 2 +
                 random_next_sigsafe(&random_state) % interval;
 }

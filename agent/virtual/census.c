@@ -14,6 +14,7 @@
 /* Numbers of threads in one census. To visit one costs a thirtieth of a sample. */
 #define SAMPLED 16.0
 #define FEWEST_SAMPLED 2.0 /* since waking up costs as much */
+#define FEWEST_IN_REQUESTS 6.0
 #define VISITED_FOR_A_SAMPLE 2
 #define VISITED_FOR_REQUESTS 256.0
 
@@ -111,7 +112,8 @@ static bool visit(JNIEnv *jni, jthread thread, double stands_for, void *context)
         look_if_slow(jni, thread, root, census);
     /* Where there have come to be far more, the last census is no guide. */
     known = known > census->threads[group] / 2 ? known : census->threads[group] / 2;
-    double threads_for_each = known / census->wanted > stands_for ? known / census->wanted : stands_for;
+    double wanted = group == IN_A_REQUEST && census->wanted < FEWEST_IN_REQUESTS ? FEWEST_IN_REQUESTS : census->wanted;
+    double threads_for_each = known / wanted > stands_for ? known / wanted : stands_for;
     if ((census->due[group] += stands_for / threads_for_each) < 1)
         return true;
     census->due[group]--;
