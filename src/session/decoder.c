@@ -113,6 +113,11 @@ static void find_span(Decoder *decoder, const Record *record, const ParsedSample
     tell_span(&told, record, decoded->time, parsed->span, parsed->span + sizeof told.facts,
               parsed->fixed.span_bytes - sizeof told.facts);
     decoded->span = open_spans_note(decoder->spans, &told);
+    /* A thread that a request has started, such as a poller, may keep its context and wait for ever. */
+    if (is_look(decoded->sample.event) && told.facts.end) {
+        decoded->span = NULL;
+        return;
+    }
     decoded->sighting = open_spans_sighting(decoded->span, &told);
     decoded->is_watched = told.facts.flags & SPAN_IS_WATCHED;
 }

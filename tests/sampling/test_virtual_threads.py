@@ -180,3 +180,11 @@ def test_jdk_21_with_many_new_threads_gets_its_events_another_way(lab, collector
     hold_to_target(accuracy.method_rounds(jvm, sidecar, "lock", 2))
     accuracy.check_allocated_classes(sidecar.past("allocs"))
     assert sidecar.past("heap").total(value="inuse_space") == 0
+
+
+def test_a_thread_that_outlives_its_request_does_not_wait_for_its_endpoint(lab):
+    jvm = traced_jvm(lab, "sdk", jdk=25)
+    sidecar = follow(lab, jvm)
+    jvm.ask("leaves")
+    waits = eventually(lambda: sidecar.profile("wall", seconds=0.5).under("Truth.nap"), "its wait")
+    assert not any("endpoint" in each.labels for each in waits)

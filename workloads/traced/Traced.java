@@ -63,6 +63,7 @@ public final class Traced {
             case "virtual": crowd(virtualThreads(), virtualThreads(), 16, number); break;
             case "virtualSlow": virtualThreads().submit(() -> { run("slow", text); return null; }).get(); break;
             case "switchedOff": request("GET /slow", 0, () -> afterNoSpan(number)); break;
+            case "leaves": request("GET /slow", 0, Traced::leaveAThread); break;
             case "waiting": startWaiting(number); break;
             case "slow": request("GET /slow", 0, () -> slowly(number)); break;
             case "named": request(text, 0, () -> slowly(120)); break;
@@ -187,6 +188,11 @@ public final class Traced {
         compute(millis / 4);
         longWait(millis / 2);
         return null;
+    }
+
+    /** It has the request's context, and waits on after the request's end. */
+    private static Object leaveAThread() throws Exception {
+        return virtualThreads().submit(tracer.carry(() -> Truth.nap(Integer.MAX_VALUE)));
     }
 
     private static Object afterNoSpan(int millis) throws InterruptedException {
