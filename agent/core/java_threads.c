@@ -195,11 +195,21 @@ ThreadSlot *java_threads_linked_slot(void)
     return slot && own && slot->java_thread == own ? slot : NULL;
 }
 
+void java_threads_check_own_name(JNIEnv *jni, ThreadSlot *slot)
+{
+    jthread thread = renames_may_be_silent() && !renames_check(jni, slot) ? java_threads_current(jni) : NULL;
+    if (!thread)
+        return;
+    if ((*jni)->GetLongField(jni, thread, native_thread_field)) /* or it is virtual, and the slot its carrier's */
+        renames_check_own(jni, slot, thread);
+    (*jni)->DeleteLocalRef(jni, thread);
+}
+
 ThreadSlot *java_threads_self(JNIEnv *jni)
 {
     ThreadSlot *slot = java_threads_own_slot(jni);
-    if (slot && renames_may_be_silent())
-        renames_check(jni, slot);
+    if (slot)
+        java_threads_check_own_name(jni, slot);
     return slot;
 }
 

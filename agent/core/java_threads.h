@@ -25,6 +25,8 @@ ThreadSlot *java_threads_linked_slot(void);
 ThreadSlot *java_threads_own_slot(JNIEnv *jni);
 /* The same, with its name checked, for a sample. */
 ThreadSlot *java_threads_self(JNIEnv *jni);
+/* Brings the name in the calling thread's slot up to date. */
+void java_threads_check_own_name(JNIEnv *jni, ThreadSlot *slot);
 /* The slot of a thread whose monitor the caller holds, which keeps it from ending. NULL if it has none. */
 ThreadSlot *java_threads_find(JNIEnv *jni, jthread thread);
 /* Of any Java thread, once the worker has prepared this. */

@@ -65,28 +65,44 @@ void renames_unfollow(JNIEnv *jni, ThreadSlot *slot)
     renames_release(jni, atomic_exchange(&slot->object, NULL));
 }
 
-void renames_check(JNIEnv *jni, ThreadSlot *slot)
+/* Returns false if another writer has come between. `mark` is null for the thread itself, which keeps its slot. */
+static bool update_name(JNIEnv *jni, ThreadSlot *slot, jobject thread, const void *mark)
 {
-    void *reference = slot->object, *mark = (void *)~(uintptr_t)&reference;
-    if (!is_reference(reference) || (*jni)->ExceptionCheck(jni) ||
-        !atomic_compare_exchange_strong(&slot->object, &reference, mark))
-        return;
     char known[THREAD_NAME_LIMIT], name[THREAD_NAME_LIMIT] = "";
     uint32_t version = thread_name_get_sigsafe(&slot->name, known);
-    jobject thread = (*jni)->NewLocalRef(jni, reference);
     java_names_read(jni, thread, name);
-    if (thread && memcmp(known, name, sizeof name) != 0) {
-        threads_lock();
-        if (slot->object == mark && thread_name_set(&slot->name, version, name)) {
-            renames.wary_until = now_sigsafe() + WARY_PERIOD;
-            slot->renamed = slot->renamed_in_silence = true;
-        }
-        threads_unlock();
+    if (memcmp(known, name, sizeof name) == 0)
+        return true;
+    threads_lock();
+    bool is_set = (!mark || slot->object == mark) && thread_name_set(&slot->name, version, name);
+    if (is_set) {
+        renames.wary_until = now_sigsafe() + WARY_PERIOD;
+        slot->renamed = slot->renamed_in_silence = true;
     }
+    threads_unlock();
+    return is_set;
+}
+
+bool renames_check(JNIEnv *jni, ThreadSlot *slot)
+{
+    void *reference = slot->object, *mark = (void *)~(uintptr_t)&reference;
+    if (!reference || (*jni)->ExceptionCheck(jni))
+        return true;
+    if (!is_reference(reference) || !atomic_compare_exchange_strong(&slot->object, &reference, mark))
+        return false;
+    jobject thread = (*jni)->NewLocalRef(jni, reference);
+    bool is_checked = !thread || update_name(jni, slot, thread, mark);
     if (thread)
         (*jni)->DeleteLocalRef(jni, thread);
     if (!atomic_compare_exchange_strong(&slot->object, &mark, reference))
         (*jni)->DeleteWeakGlobalRef(jni, reference);
+    return is_checked;
+}
+
+void renames_check_own(JNIEnv *jni, ThreadSlot *slot, jobject thread)
+{
+    if (!update_name(jni, slot, thread, NULL))
+        update_name(jni, slot, thread, NULL);
 }
 
 /* The sidecar can write to a record, so the place of the name is checked against the ring. */

@@ -36,7 +36,10 @@ bool renames_check_sampled(JNIEnv *jni);
 void renames_follow(JNIEnv *jni, ThreadSlot *slot, uint32_t key, jobject thread);
 void renames_unfollow(JNIEnv *jni, ThreadSlot *slot);
 void renames_release(JNIEnv *jni, void *object); /* for what somebody else has taken out of a slot */
-void renames_check(JNIEnv *jni, ThreadSlot *slot);
+/* Returns false if another thread is checking the same slot, and may have read an older name. */
+bool renames_check(JNIEnv *jni, ThreadSlot *slot);
+/* For the thread itself. It needs no turn at the slot's reference, so it never waits for that other thread. */
+void renames_check_own(JNIEnv *jni, ThreadSlot *slot, jobject thread);
 
 /* Listener only. Gives the worker a moment to check the names that a tick is about to use. */
 void renames_settle(bool of_every_thread);

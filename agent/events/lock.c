@@ -3,7 +3,6 @@
 #include "agent/core/frame_buffer.h"
 #include "agent/core/java_threads.h"
 #include "agent/core/jvmti_switch.h"
-#include "agent/core/renames.h"
 #include "agent/core/source_type.h"
 #include "agent/core/system.h"
 
@@ -49,8 +48,7 @@ ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFa
 
 void lock_record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts, jobject lock)
 {
-    if (renames_may_be_silent())
-        renames_check(jni, slot);
+    java_threads_check_own_name(jni, slot);
     jvmti_capture_with_class(slot, facts, (*jni)->GetObjectClass(jni, lock));
 }
 
