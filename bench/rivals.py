@@ -103,8 +103,8 @@ def virtual_threads(rounds: int) -> None:
                     began = time.monotonic()
                     jvm.ask("switches 1000000")
                     times[kind.name].append(time.monotonic() - began)
-                for name, own in times.items():
-                    readings[name].append(statistics.median(own))
+                for name, turns in times.items():
+                    readings[name].append(statistics.median(turns))
         medians = show(f"A million virtual threads, JDK {jdk}, s", readings)
         for own, other in ((SidelightAtDefaults, EmptyAgent), (SidelightForTime, Profiler)):
             judge(f"{own.name} on {jdk}, as a ratio to {other.name},", medians[own.name] / medians[other.name], 1.1)
