@@ -202,8 +202,10 @@ def test_virtual_threads_get_their_own_frames(lab, jdk):
     jvm = lab.jvm("-Djdk.virtualThreadScheduler.parallelism=3", jdk=jdk)
     sidecar = lab.attach(jvm, *accuracy.FINE)
     answer, cpu = accuracy.profile_of(jvm, sidecar, "virtual 3", "profile")
+    ends = {"jdk.internal.vm.Continuation.enter", "[truncated]"}
     for samples in (cpu.under("Truth.spin"), sidecar.past("allocs").under("byte[]", "Shapes.virtualWorker")):
-        whole = [sample for sample in samples if names(sample)[-1] == "jdk.internal.vm.Continuation.enter"]
+        assert all("Shapes.virtualWorker" in names(sample) and names(sample)[-1] in ends for sample in samples)
+        whole = [sample for sample in samples if names(sample)[-1] != "[truncated]"]
         assert {names(sample).count("Shapes.virtualWorker") for sample in whole} == {41}
     accuracy.against_answer(answer, sidecar.past("mutex"), [("Shapes", "virtualWaiter")], 1e6, 0.05)[0].check()
 
@@ -221,7 +223,7 @@ def test_share_of_older_code_is_reported_with_its_cure(lab):
         assert (older["share"] > 0) == is_older
 
 
-def test_jdk8_says_why_it_has_no_allocations(lab):
+def test_jdk8_says_why_it_has_no_live_heap(lab):
     jvm = lab.jvm(jdk=8)
     sidecar = lab.attach(jvm)
     target, heap = sidecar.target(jvm.pid), sidecar.profile("heap")
