@@ -29,10 +29,8 @@ static void JNICALL set_native_name(JNIEnv *jni, jobject thread, jstring text)
 /* Only before JDK 26 is a method's id the address of a pointer to it. */
 static uintptr_t bound_function(jmethodID id)
 {
-    uintptr_t method = 0, function = 0;
-    kernel_copy_sigsafe(&method, (uintptr_t)id, sizeof method);
-    kernel_copy_sigsafe(&function, method + agent.layout.native_function, sizeof function);
-    return function;
+    uintptr_t method = kernel_word_sigsafe((uintptr_t)id);
+    return kernel_word_sigsafe(method + agent.layout.native_function);
 }
 
 static bool is_wrapped_by_another(jmethodID id)

@@ -40,3 +40,4 @@ uint64_t random_next_sigsafe(uint64_t *state);
 uint64_t random_round_sigsafe(uint64_t *state, double value);
 /* Lets the kernel read this process's memory. Returns how many bytes were there. */
 size_t kernel_copy_sigsafe(void *to, uintptr_t from, size_t bytes);
+uint64_t kernel_word_sigsafe(uintptr_t address); /* 0 if it is not there */

@@ -41,3 +41,10 @@ size_t kernel_copy_sigsafe(void *to, uintptr_t from, size_t bytes)
     long copied = syscall(SYS_pread64, agent.memory_fd, to, bytes, from);
     return copied > 0 ? (size_t)copied : 0;
 }
+
+uint64_t kernel_word_sigsafe(uintptr_t address)
+{
+    uint64_t word = 0;
+    kernel_copy_sigsafe(&word, address, sizeof word);
+    return word;
+}

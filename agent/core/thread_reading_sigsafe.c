@@ -11,12 +11,10 @@ bool thread_is_sure_to_live_sigsafe(const ThreadSlot *slot)
 
 static uint64_t read_word(bool is_safe, uintptr_t address)
 {
-    uint64_t word = 0;
     /* The JVM's death unlinks all slots, whatever their threads are doing. */
     if (is_safe && address >= UNMAPPED_BYTES)
         return *(volatile uint64_t *)address;
-    kernel_copy_sigsafe(&word, address, sizeof word);
-    return word;
+    return kernel_word_sigsafe(address);
 }
 
 uint64_t thread_word_sigsafe(const ThreadSlot *slot, uintptr_t address)

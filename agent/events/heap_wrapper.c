@@ -13,13 +13,7 @@
 /* By then its thread has made the object, even if that is a large one and the thread has lost its core. */
 #define MAKING_TIME (50 * MILLISECOND)
 
-enum {
-
-    FUNCTION_LIMIT = 256,
-    OPEN_LIMIT = 256,
-    LARGEST_ALIGNMENT_WORDS = 32,
-    SMALLEST_LIMIT = 512 << 10
-};
+enum { FUNCTION_LIMIT = 256, OPEN_LIMIT = 256, LARGEST_ALIGNMENT_WORDS = 32, SMALLEST_LIMIT = 512 << 10 };
 /* Until a record is finished, its header words hold these. */
 enum { OPEN_OBJECT, OPEN_PAUSES };
 
@@ -188,9 +182,9 @@ void heap_wrapper_java_thread_ends(ThreadSlot *slot)
 /* Returns the function that is there, or 0. The page stays writable, since another agent may count on that too. */
 static uintptr_t open_entry(uintptr_t table, uint32_t position, _Atomic uintptr_t **entry)
 {
-    uintptr_t address = table + position * sizeof table, page = (uintptr_t)sysconf(_SC_PAGESIZE), function = 0;
+    uintptr_t address = table + position * sizeof table, page = (uintptr_t)sysconf(_SC_PAGESIZE);
     *entry = (_Atomic uintptr_t *)address;
-    kernel_copy_sigsafe(&function, address, sizeof function);
+    uintptr_t function = kernel_word_sigsafe(address);
     bool is_the_jvms = position < FUNCTION_LIMIT && libjvm_contains(address) && libjvm_contains(function);
     return is_the_jvms && mprotect((void *)(address / page * page), page, PROT_READ | PROT_WRITE) == 0 ? function : 0;
 }

@@ -96,20 +96,14 @@ static bool prepare(JNIEnv *jni)
     return blocker_field != NULL;
 }
 
-static uintptr_t pointer_at(uintptr_t address)
-{
-    uintptr_t pointer = 0;
-    kernel_copy_sigsafe(&pointer, address, sizeof pointer);
-    return pointer;
-}
-
 /* Redefining the class moves its methods, so the way there is followed each time. Only before JDK 26 is a method's id
  * the address of a pointer to it. */
 static uintptr_t bound_function(void)
 {
     uintptr_t methods = agent.layout.unsafe_methods;
-    uintptr_t method = pointer_at(methods ? pointer_at(methods) + agent.layout.park_offset : (uintptr_t)park_method);
-    return pointer_at(method + agent.layout.native_function);
+    uintptr_t method =
+        kernel_word_sigsafe(methods ? kernel_word_sigsafe(methods) + agent.layout.park_offset : (uintptr_t)park_method);
+    return kernel_word_sigsafe(method + agent.layout.native_function);
 }
 
 /* Also notices when another agent has displaced the wrapper. */

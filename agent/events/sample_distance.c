@@ -72,8 +72,7 @@ void sample_distance_prove(uintptr_t java_thread, uint64_t interval)
     uint32_t offset = agent.layout.sample_distance;
     if (!offset || offset == proven_offset || misses >= MOST_MISSES)
         return;
-    uint64_t distance = 0;
-    kernel_copy_sigsafe(&distance, java_thread + offset, sizeof distance);
+    uint64_t distance = kernel_word_sigsafe(java_thread + offset);
     if (!is_first_draw(distance, java_thread + offset, interval))
         misses++;
     else if (distance >= SHORTEST_PROOF)

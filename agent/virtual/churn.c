@@ -37,9 +37,7 @@ uint64_t churn_next_id(JNIEnv *jni)
         address = field ? (uintptr_t)(*jni)->GetStaticLongField(jni, class, field) : 0;
         has_looked = true;
     }
-    uint64_t id = 0;
-    kernel_copy_sigsafe(&id, address, sizeof id);
-    return id;
+    return kernel_word_sigsafe(address);
 }
 
 bool churn_is_high(JNIEnv *jni, uint64_t now)

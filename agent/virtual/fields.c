@@ -50,13 +50,6 @@ static bool find_offsets(JNIEnv *jni)
            fits(fields->elements + 2 * THREAD_NAME_LIMIT);
 }
 
-static uint64_t word_at(uintptr_t address)
-{
-    uint64_t word = 0;
-    kernel_copy_sigsafe(&word, address, sizeof word);
-    return word;
-}
-
 static bool is_readable(uintptr_t address, size_t bytes)
 {
     return kernel_copy_sigsafe(&(uint64_t){ 0 }, address, bytes) == bytes;
@@ -76,7 +69,8 @@ static bool leads_to(JNIEnv *jni, uint32_t handle, jthread self)
     char name[THREAD_NAME_LIMIT] = "", read[THREAD_NAME_LIMIT];
     java_names_read(jni, self, name);
     ObjectCopy object;
-    Reference reference = heap_handle_sigsafe(word_at(word_at(java_threads_own_address(jni) + handle)));
+    Reference reference =
+        heap_handle_sigsafe(kernel_word_sigsafe(kernel_word_sigsafe(java_threads_own_address(jni) + handle)));
     return heap_read_sigsafe(reference, &object, sizeof object) &&
            heap_number(&object, virtual_fields.id, sizeof(uint64_t)) == java_threads_id(jni, self) &&
            virtual_thread_read_name_sigsafe(heap_field_sigsafe(&object, virtual_fields.name), read) &&
@@ -96,7 +90,7 @@ bool virtual_fields_prove(JNIEnv *jni)
     uint32_t running_id = agent.layout.running_id;
     virtual_fields.are_proven =
         leads_to(jni, agent.layout.running_handle, self) && leads_to(jni, agent.layout.own_handle, self) &&
-        (!running_id || word_at(java_threads_own_address(jni) + running_id) == java_threads_id(jni, self));
+        (!running_id || kernel_word_sigsafe(java_threads_own_address(jni) + running_id) == java_threads_id(jni, self));
     return virtual_fields.are_proven;
 }
 

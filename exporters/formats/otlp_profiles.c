@@ -95,7 +95,7 @@ static Otlp__Sample *make_sample(OtlpProfileWriter *writer, const Row *row, int6
     Otlp__Sample *sample = &parts->sample;
     otlp__sample__init(sample);
     sample->stack = INTERN(writer, stacks, &stack);
-    sample->link = row->ids && (row->ids->trace[0] | row->ids->trace[1]) ? link_index(writer, row->ids) : 0;
+    sample->link = sample_ids_have_trace(row->ids) ? link_index(writer, row->ids) : 0;
     sample->attributes = parts->attributes;
     const char *values[LABEL_LIMIT];
     label_set_list(row->labels, values);

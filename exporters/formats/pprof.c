@@ -80,8 +80,8 @@ static void write_sample(PprofWriter *writer, const Profile *profile, Row row, G
     char virtual_id[24] = "";
     if (row.ids && row.ids->virtual_thread && profile->options.exact_labels)
         g_snprintf(virtual_id, sizeof virtual_id, "%" G_GUINT64_FORMAT, row.ids->virtual_thread);
-    IdTexts ids = row.ids && (row.ids->trace[0] | row.ids->trace[1]) ? trace_ids_format(row.ids->trace, row.ids->span)
-                                                                     : (IdTexts){ "", "" };
+    IdTexts ids =
+        sample_ids_have_trace(row.ids) ? trace_ids_format(row.ids->trace, row.ids->span) : (IdTexts){ "", "" };
     const char *keys[PAIR_COUNT] = { [LABEL_LIMIT] = "pid", "target", "span_id", "trace_id", VIRTUAL_ID_KEY };
     const char *values[PAIR_COUNT] = { [LABEL_LIMIT] = pid,
                                        profile->labels_resources ? row.resource->id : "",

@@ -177,7 +177,7 @@ static Sample take_part(Sample *rest, const TimedSample *entry)
 static const SampleIds *shown_ids(const ProfileOptions *options, const TimedSamples *timed, const TimedSample *entry)
 {
     const SampleIds *ids = timed_samples_rare_ids(timed, entry);
-    return ids && ((ids->trace[0] | ids->trace[1]) || (ids->virtual_thread && options->exact_labels)) ? ids : NULL;
+    return sample_ids_have_trace(ids) || (ids && ids->virtual_thread && options->exact_labels) ? ids : NULL;
 }
 
 /* Adds the samples that have ids to show. Returns what is left of each row, or NULL if that is all of it. */

@@ -16,6 +16,11 @@ typedef struct {
     uint64_t thread, virtual_thread, trace[2], span;
 } SampleIds;
 
+static inline bool sample_ids_have_trace(const SampleIds *ids) /* accepts NULL */
+{
+    return ids && (ids->trace[0] | ids->trace[1]);
+}
+
 typedef enum {
     TIMED_SAMPLE,
     TIMED_TICK,     /* all threads were looked at, for wall */
