@@ -26,6 +26,7 @@
 #define ADOPTION_PERIOD_PER_THREAD (20 * MILLISECOND)
 /* For when threads are known to be new. */
 #define ADOPTION_SPACING_PER_THREAD (MILLISECOND / 2)
+#define FIRST_ADOPTION_RETRY (50 * MILLISECOND)
 
 static _Atomic bool finished;
 static pthread_t worker;
@@ -46,7 +47,7 @@ typedef struct {
     JNIEnv *jni;
     bool has_virtual_threads, uses_virtual_threads, hears_events;
     uint32_t applied;
-    uint64_t adopt_at, may_adopt_at, recheck_at, counted_cpu;
+    uint64_t adopt_at, may_adopt_at, adoption_retry, recheck_at, counted_cpu;
 } Work;
 
 /* Without the key, a thread could not tell that it has ended itself. */
@@ -64,15 +65,21 @@ static void take_environment_if_needed(Work *work, uint32_t sources)
     }
 }
 
+/* With no event for its start, a thread can be listed by the kernel before it has reached Java. So each change is
+ * followed by retries at growing gaps. */
 static void adopt_threads(Work *work, uint64_t now)
 {
     bool have_changed = now >= work->may_adopt_at && atomic_exchange(&agent.threads_have_changed, false);
     if (have_changed)
         java_threads_forget_ended(work->jni);
-    if (now >= work->adopt_at || (have_changed && !agent.jvmti)) {
-        uint64_t count = (uint64_t)java_threads_adopt(work->jni);
-        work->adopt_at = now + SECOND + ADOPTION_PERIOD_PER_THREAD * count;
-        work->may_adopt_at = now + ADOPTION_SPACING_PER_THREAD * count;
+    bool may_be_new = have_changed && !agent.jvmti;
+    if (now >= work->adopt_at || may_be_new) {
+        uint64_t count = (uint64_t)java_threads_adopt(work->jni), period = SECOND + ADOPTION_PERIOD_PER_THREAD * count;
+        uint64_t spacing = ADOPTION_SPACING_PER_THREAD * count;
+        uint64_t retry = may_be_new ? larger(FIRST_ADOPTION_RETRY, spacing) : 2 * work->adoption_retry;
+        work->adoption_retry = retry < period ? retry : 0;
+        work->adopt_at = now + (work->adoption_retry ? retry : period);
+        work->may_adopt_at = now + spacing;
     }
     if (!atomic_exchange(&agent.adopted_threads, true))
         tell_listener();
@@ -113,7 +120,7 @@ static uint64_t work_once(Work *work, uint64_t now)
         jvm_mark_sampled();
         work->recheck_at = now + RECHECK_PERIOD;
     }
-    uint64_t due = lock_run_slices(now);
+    uint64_t due = smaller(lock_run_slices(now), work->adoption_retry ? work->adopt_at : UINT64_MAX);
     /* Billed to the live heap, this would keep the governor from restoring the allocation interval. */
     frame_buffer_count_own_thread(SOURCE_UPKEEP, &work->counted_cpu);
     if (work->uses_virtual_threads) {

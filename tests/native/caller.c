@@ -1,6 +1,7 @@
 /* A library that calls back into Java, through JNI or through a function pointer. */
 #include <jni.h>
 #include <pthread.h>
+#include <unistd.h>
 
 typedef int Callback(int);
 
@@ -57,4 +58,25 @@ JNIEXPORT jint JNICALL Java_Callbacks_callByJni(JNIEnv *jni, jclass class, jint 
 {
     caller_by_jni(jni, class, rounds);
     return sink;
+}
+
+static void *attach_late(void *data)
+{
+    JavaVM *vm = data;
+    JNIEnv *jni;
+    usleep(250000);
+    if ((*vm)->AttachCurrentThread(vm, (void **)&jni, NULL) != JNI_OK)
+        return NULL;
+    jclass class = (*jni)->FindClass(jni, "Callbacks");
+    (*jni)->CallStaticVoidMethod(jni, class, (*jni)->GetStaticMethodID(jni, class, "rest", "()V"));
+    (*vm)->DetachCurrentThread(vm);
+    return NULL;
+}
+
+JNIEXPORT jint JNICALL Java_Callbacks_callFromLateThread(JNIEnv *jni, jclass class)
+{
+    (void)class;
+    JavaVM *vm;
+    pthread_t thread;
+    return (*jni)->GetJavaVM(jni, &vm) || pthread_create(&thread, NULL, attach_late, vm) || pthread_join(thread, NULL);
 }

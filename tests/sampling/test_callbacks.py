@@ -80,6 +80,15 @@ def test_callbacks_by_jni(lab, jdk, mode):
     check_way(jvm, lab.attach(jvm, *accuracy.FINE), "jni")
 
 
+def test_a_thread_that_is_slow_to_reach_java_is_found_with_no_environment(lab):
+    shutil.copy(places.BUILD / "tests/libcaller.so", lab.directory)
+    jvm = lab.jvm(jdk=25, main="Callbacks")
+    jvm.ask("idle 0 400")  # with so many, all threads are looked over only every 9 s
+    sidecar = lab.attach(jvm, "--events", "cpu,wall")
+    jvm.ask("late 0 0")
+    assert sidecar.past("wall").total("Callbacks.rest") > 1.5e9
+
+
 def test_upcalls_on_aarch64(lab):
     shutil.copy(arm64.build("tests/libcaller.so"), lab.directory)
     jvm = arm64.jvm(

@@ -18,8 +18,16 @@ public class Callbacks {
 
     private static native int callByJni(int rounds);
 
+    private static native int callFromLateThread();
+
+    static void rest() throws InterruptedException {
+        Thread.sleep(3000);
+    }
+
     void call(String way) throws Throwable {
-        callByJni(ROUNDS);
+        if (way.equals("late")) callFromLateThread();
+        else if (way.equals("idle")) Truth.idle(work);
+        else callByJni(ROUNDS);
     }
 
     final void serve() throws Throwable {

@@ -324,7 +324,7 @@ public final class Truth {
     }
 
     /** idle COUNT: starts that many threads that wait for ever, as a server's pools do. */
-    private static void idle(int count) {
+    static void idle(int count) {
         AtomicLong started = new AtomicLong();
         for (int i = 0; i < count; i++) start("pool-1-thread-" + i, () -> { started.incrementAndGet(); awaitWork(); });
         while (started.get() < count) nap(1);
