@@ -11,6 +11,8 @@ from harness.spans import attribution, follow, lane_of, listed, spans_status, tr
 
 EVENTS = {"profile": "samples", "wall": "wall", "allocs": "alloc_space", "lock": "delay"}
 LINK = "pyroscope.profile.id"
+# Under JDK 8's other collectors, what the first compiler's code allocates is [unsampled].
+SAMPLES_ALL_CODE = "-XX:+UseG1GC"
 
 
 def check_requests(jvm, sidecar, command, events=EVENTS, may_lack=0):
@@ -31,11 +33,12 @@ def check_requests(jvm, sidecar, command, events=EVENTS, may_lack=0):
 @pytest.mark.parametrize(
     ("tracer", "jdk", "flags"),
     [
-        *[("sdk", jdk, []) for jdk in (8, 11, 21, 27)],
+        ("sdk", 8, [SAMPLES_ALL_CODE]),
+        *[("sdk", jdk, []) for jdk in (11, 21, 27)],
         ("sdk", 17, ["-Dunsampled=true"]),
         ("agent", 17, []),
         ("agent", 25, ["-Dunsampled=true"]),
-        ("brave", 8, []),
+        ("brave", 8, [SAMPLES_ALL_CODE]),
         ("brave", 25, ["-Dunsampled=true"]),
     ],
 )
