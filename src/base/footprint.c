@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <link.h>
 #include <malloc.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,12 +18,15 @@ void footprint_tune_malloc(void)
 static int drop_pages_of(struct dl_phdr_info *library, G_GNUC_UNUSED size_t bytes, G_GNUC_UNUSED void *context)
 {
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-    for (int i = 0; i < library->dlpi_phnum && library->dlpi_name[0] == '/'; i++) {
+    bool is_program = !library->dlpi_name[0];
+    /* A debugger's breakpoints are in the program's code. */
+    ElfW(Word) kept = is_program ? PF_W | PF_X : PF_W;
+    for (int i = 0; i < library->dlpi_phnum && (is_program || library->dlpi_name[0] == '/'); i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         /* A page at either end may be shared with a segment that has been written to. */
         uintptr_t start = library->dlpi_addr + segment->p_vaddr;
         uintptr_t first = (start + page - 1) / page * page, end = (start + segment->p_filesz) / page * page;
-        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && first < end)
+        if (segment->p_type == PT_LOAD && !(segment->p_flags & kept) && first < end)
             madvise((void *)first, end - first, MADV_DONTNEED);
     }
     return 0;

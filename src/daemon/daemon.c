@@ -76,6 +76,7 @@ static void run_until_done(const DaemonOptions *options, const Daemon *daemon, S
 {
     int64_t interval = options->settings->metrics_interval;
     int64_t metrics_at = clock_now() + interval, trim_at = 0, wake_at;
+    unsigned trims = 0;
     do {
         wake_at = registry_tend(daemon->registry, !daemon->settings_are_wrong,
                                 options->settings->exit_with_jvm || options->is_done);
@@ -92,6 +93,9 @@ static void run_until_done(const DaemonOptions *options, const Daemon *daemon, S
         if (now >= trim_at) {
             footprint_trim();
             trim_at = now + TRIM_PERIOD;
+            /* At doubling gaps, since the pages that are in use must be mapped again each time. */
+            if (__builtin_popcount(++trims) == 1)
+                footprint_drop_library_pages();
         }
     } while (poll(&(struct pollfd){ signal_fd, POLLIN, 0 }, 1, clock_milliseconds_until(MIN(wake_at, metrics_at))) <=
              0);
@@ -138,7 +142,6 @@ bool daemon_run(const DaemonOptions *options, GError **error)
     bool served = server != NULL;
     if (served) {
         log_write(LOG_INFO, "sidelight " SIDELIGHT_VERSION " is listening on %s", url);
-        footprint_drop_library_pages();
         run_until_done(options, &daemon, server, signal_fd);
         log_write(LOG_INFO, "stopping");
     }

@@ -35,7 +35,7 @@ struct Blobs {
 
 static size_t bitmap_bytes(const Blob *blob)
 {
-    return (blob->range.end - blob->range.begin) / CHAR_BIT + 1;
+    return (blob_body(blob).end - blob->code.begin) / CHAR_BIT + 1;
 }
 
 static void destroy_blob(Blobs *blobs, Blob *blob)
@@ -160,13 +160,14 @@ void blobs_keep_site(Blobs *blobs, Blob *blob, uint64_t pc, Site *site)
 
 void blobs_note_at_frame(Blobs *blobs, Blob *blob, uint64_t pc)
 {
+    if (!range_holds(blob_body(blob), pc) || !range_holds(blob->range, blob->code.begin))
+        return;
     if (!blob->at_frame) {
         blob->at_frame = g_malloc0(bitmap_bytes(blob));
         blobs->entries += bitmap_bytes(blob) / ENTRY_BYTES;
     }
-    uint64_t offset = pc - blob->range.begin;
-    if (range_holds(blob->range, pc))
-        blob->at_frame[offset / CHAR_BIT] |= (uint8_t)(1U << offset % CHAR_BIT);
+    uint64_t offset = pc - blob->code.begin;
+    blob->at_frame[offset / CHAR_BIT] |= (uint8_t)(1U << offset % CHAR_BIT);
 }
 
 static char *read_name(Blobs *blobs, uint64_t address)

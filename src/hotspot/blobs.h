@@ -44,7 +44,7 @@ typedef struct Blob {
     uint64_t method, call_stubs, deopt_handlers[2], original_pc_offset, scopes, metadata;
     Range positions;
     Site *sites;
-    uint8_t *at_frame; /* a bit for each byte, or NULL */
+    uint8_t *at_frame; /* a bit for each byte of blob_body(), or NULL */
 } Blob;
 
 typedef struct Blobs Blobs;
@@ -72,9 +72,15 @@ static inline bool blob_is_java(const Blob *blob)
     return blob->kind == BLOB_METHOD || blob->kind == BLOB_NATIVE_WRAPPER;
 }
 
+/* A compiled method's instructions are about a third of its blob. */
+static inline Range blob_body(const Blob *blob)
+{
+    return (Range){ blob->code.begin, range_holds(blob->code, blob->call_stubs) ? blob->call_stubs : blob->code.end };
+}
+
 static inline bool blob_is_known_at_frame(const Blob *blob, uint64_t pc)
 {
-    uint64_t offset = pc - blob->range.begin;
-    return blob->at_frame && range_holds(blob->range, pc) &&
+    uint64_t offset = pc - blob->code.begin;
+    return blob->at_frame && range_holds(blob_body(blob), pc) &&
            (blob->at_frame[offset / CHAR_BIT] >> offset % CHAR_BIT & 1);
 }
