@@ -124,7 +124,7 @@ def virtual_service(collector: str, lab: Lab, jdk: int) -> Iterator[Figure]:
         return
     service = virtual.virtual_service(lab, jdk, collector)
     sidecar = spans.follow(lab, service.jvm, governed=True)
-    *endpoints, whole = next(virtual.service_rounds(service, sidecar, 90))
+    *endpoints, whole = next(virtual.service_rounds(service, sidecar, 240))
     print(f"  {whole}", *endpoints, sep="\n  ", file=sys.stderr)
     yield f"{collector}: whole stacks, service", f"{whole.share:.1%}", whole.on_target
     worst = max(endpoints, key=lambda each: abs(each.error))

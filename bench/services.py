@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 from dataclasses import dataclass
 
 import large_application
@@ -65,10 +66,25 @@ class Spring(Service):
         return Work(int(requests), float(rate), float(p99) * {"us": 1e-6, "ms": 1e-3, "s": 1}[unit])
 
 
-class TracedShop(Spring):
-    """Under the OpenTelemetry agent. Each request queries the database, and so has three spans."""
+class TracedShop(Service):
+    """Under the OpenTelemetry agent, with all its endpoints as busy as 64 clients can keep them."""
 
     name = "the traced shop"
+
+    def __init__(self, lab: Lab, *flags: str) -> None:
+        self.service = spans.Service(lab, *FIXED_HEAP, *flags, jdk=25)
+        self.jvm, self.client = self.service.jvm, self.service.load.pid
+
+    def work(self, seconds: int) -> Work:
+        began = time.monotonic()
+        requests = self.service.serve(seconds, rate=10**6, slow_percent=0)
+        return Work(requests, requests / (time.monotonic() - began))
+
+
+class CachedShop(Spring):
+    """The same shop's shortest request: one query, whose result the database has cached."""
+
+    name = "the traced shop's cached query"
 
     def __init__(self, lab: Lab, *flags: str) -> None:
         service = spans.Service(lab, *FIXED_HEAP, *flags, jdk=25)

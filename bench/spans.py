@@ -8,7 +8,7 @@ from harness import spans
 from harness.processes import Jvm
 from load import ONE_CORE, SETTLING_SECONDS, Twin, compare, warm_up
 from profilers import WINDOW_SECONDS, SidelightAtDefaults
-from services import TracedShop
+from services import Service
 
 ROUNDS = 10
 FIRST_WARM_UP_SECONDS, RECOMPILING_SECONDS = 90, 20
@@ -52,11 +52,11 @@ class Following(SidelightAtDefaults):
         spans.spans_status(self.sidecar, "active" if follows else "off")
 
 
-def throughput(rounds: int) -> None:
+def throughput(kind: type[Service], rounds: int) -> None:
     """Hooks stay while a sidecar is paused. So in each pair of twins one follows, and then the other."""
     lost = []
     with new_lab() as lab:
-        services = [TracedShop(lab, ONE_CORE) for _ in range(2)]
+        services = [kind(lab, ONE_CORE) for _ in range(2)]
         profilers = [Following(lab, service.jvm) for service in services]
         twins = [Twin(*pair) for pair in zip(services, profilers, strict=True)]
         warm_up(twins, FIRST_WARM_UP_SECONDS)
@@ -72,5 +72,5 @@ def throughput(rounds: int) -> None:
                 compare(*pair, SETTLING_SECONDS)
                 ratios.append(compare(*pair, 2 * WINDOW_SECONDS).throughput)
             lost.append(100 * (1 - statistics.geometric_mean(ratios)))
-    show("Throughput lost by following the service's requests, %", {"Sidelight": lost}, with_means=True)
-    judge_rounds("the further throughput lost, in %,", lost, 0.5)
+    show(f"Throughput lost by following requests, {kind.name}, %", {"Sidelight": lost}, with_means=True)
+    judge_rounds(f"the further throughput lost by {kind.name}, in %,", lost, 0.5)
