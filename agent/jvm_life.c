@@ -38,6 +38,7 @@ static void on_exit_of_jvm(void *unused)
         return;
     if (!state_enter_sigsafe())
         return;
+    frame_buffer.control->is_exiting = true;
     threads_for_each(threads_unlink_sigsafe); /* no ThreadEnd comes after this event */
     renames_give_up();
     sources_finish_records(true);

@@ -10,6 +10,7 @@
 #include "agent/core/system.h"
 #include "agent/events/lock.h"
 #include "agent/jvm_life.h"
+#include "agent/native/direct_buffers.h"
 #include "agent/requests/changed_classes.h"
 #include "agent/source_table.h"
 #include "agent/virtual/census.h"
@@ -114,6 +115,7 @@ static uint64_t work_once(Work *work, uint64_t now)
     take_environment_if_needed(work, sources);
     comes_soon |= watch_virtual_threads(work, now);
     adopt_threads(work, now);
+    direct_buffers_report(jni);
     if (generation != work->applied || now >= work->recheck_at) {
         sources_switch(jni, sources);
         tell_sidecar(work->applied = generation);

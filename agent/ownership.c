@@ -62,6 +62,9 @@ static ClaimResult open_resources(const Claim *claim, int descriptors[WELCOME_DE
     descriptors[WELCOME_MAPS] = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
     descriptors[WELCOME_PROC] = open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC);
     descriptors[WELCOME_ROOT] = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    descriptors[WELCOME_PAGEMAP] = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (descriptors[WELCOME_PAGEMAP] < 0)
+        descriptors[WELCOME_PAGEMAP] = open("/", O_PATH | O_CLOEXEC);
     for (int i = 0; i < WELCOME_DESCRIPTORS; i++)
         if (descriptors[i] < 0)
             return CLAIM_NO_RESOURCES;

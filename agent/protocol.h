@@ -74,6 +74,7 @@ typedef enum {
     WELCOME_WAKE,
     WELCOME_MEMORY,
     WELCOME_MAPS,
+    WELCOME_PAGEMAP, /* where the kernel has none, a descriptor that cannot be read */
     WELCOME_PROC,
     WELCOME_ROOT,
     WELCOME_DESCRIPTORS,
@@ -129,6 +130,23 @@ typedef struct {
     uint32_t start, top, end, usual_words; /* in JavaThread: its allocation buffer */
 } AllocatorLayout;
 
+/* The native methods of Unsafe that the agent wraps. Before JDK 9 their names have no 0 at the end. */
+typedef enum { UNSAFE_PARK, UNSAFE_FREE, UNSAFE_REALLOCATE, UNSAFE_ALLOCATE, UNSAFE_METHODS } UnsafeMethod;
+#define UNSAFE_METHOD_NAMES \
+    { \
+        "park", "freeMemory0", "reallocateMemory0", "allocateMemory0" \
+    }
+
+/* The C library's functions that the agent hooks on request. */
+#define MEMORY_FUNCTIONS(ROW) \
+    ROW(free) ROW(realloc) ROW(malloc) ROW(calloc) ROW(posix_memalign) ROW(aligned_alloc) ROW(memalign)
+#define LOCK_FUNCTIONS(ROW) ROW(pthread_mutex_lock) ROW(pthread_rwlock_rdlock) ROW(pthread_rwlock_wrlock)
+#define HOOKED_CONSTANT(name) HOOKED_##name,
+typedef enum {
+    MEMORY_FUNCTIONS(HOOKED_CONSTANT) LOCK_FUNCTIONS(HOOKED_CONSTANT) HOOKED_FUNCTIONS,
+    FIRST_HOOKED_LOCK = HOOKED_pthread_mutex_lock
+} HookedFunction;
+
 /* The agent's whole knowledge of HotSpot. The first Configure of an ownership fixes it. */
 typedef struct {
     uint32_t anchor_sp, anchor_pc, anchor_fp, state, os_thread, stack_base, stack_size; /* in JavaThread */
@@ -139,8 +157,8 @@ typedef struct {
     /* In JavaThread, or 0: the id of the Java thread that it runs, and the handles of that one and of its own. */
     uint32_t running_id, running_handle, own_handle;
     uint64_t debug_flag; /* address of a boolean of libjvm to switch on, or 0 */
-    /* If not 0, the address of Unsafe's pointer to its methods, and the offset in those of the pointer to park. */
-    uint64_t unsafe_methods, park_offset;
+    /* If not 0, the address of Unsafe's pointer to its methods, and the offset in those of the pointer to each. */
+    uint64_t unsafe_methods, unsafe_offsets[UNSAFE_METHODS];
     uint64_t unloaded_classes; /* address of the JVM's count of them, or 0 */
     HeapLayout heap;
     AllocatorLayout allocator;
@@ -205,12 +223,15 @@ typedef struct {
     _Atomic uint64_t awaited_tail; /* a JVM that is about to exit waits until the tail is here */
     _Atomic uint32_t awaiting;     /* a futex: 1 during that wait, which the reader ends */
     _Atomic uint32_t reader_woken;
-    _Atomic uint32_t applied_generation; /* the agent wakes the reader when it changes */
-    _Atomic uint32_t untimed_threads;    /* threads for which the kernel refused a timer */
-    _Atomic uint32_t user_clocks;        /* threads that have one */
-    _Atomic uint64_t endpoints;          /* the address of the Endpoints, while spans are followed */
-    _Atomic uint64_t longest_lost_span;  /* of the slow ones whose end found no room; the reader resets it */
-    _Atomic uint32_t takes_census;       /* virtual threads are in use, so a thread dump has a RECORD_CENSUS too */
+    _Atomic uint32_t applied_generation;  /* the agent wakes the reader when it changes */
+    _Atomic uint32_t untimed_threads;     /* threads for which the kernel refused a timer */
+    _Atomic uint32_t user_clocks;         /* threads that have one */
+    _Atomic uint64_t endpoints;           /* the address of the Endpoints, while spans are followed */
+    _Atomic uint64_t longest_lost_span;   /* of the slow ones whose end found no room; the reader resets it */
+    _Atomic uint32_t takes_census;        /* virtual threads are in use, so a thread dump has a RECORD_CENSUS too */
+    _Atomic uint32_t is_exiting;          /* in order */
+    _Atomic uint64_t direct_buffer_bytes; /* as the JDK counts them */
+    _Atomic uint64_t hooked_calls[HOOKED_FUNCTIONS]; /* in this ownership */
     SourceStatus sources[SOURCE_LIMIT];
 } FrameBufferControl;
 
@@ -248,6 +269,7 @@ enum {
     SAMPLE_CARRIER = 1 << 8,        /* of a carrier that runs no virtual thread */
     SAMPLE_HEAP_MOVED = 1 << 9,     /* so its name or its frozen frames could not be read */
     SAMPLE_OBJECT_HEADER = 1 << 10, /* alloc: that tells its class, and so its count */
+    SAMPLE_IN_HOOK = 1 << 11,       /* its top frames are the agent's */
 };
 
 typedef enum { UNMOUNTED_NOT_STARTED, UNMOUNTED_RUNNABLE, UNMOUNTED_BLOCKED, UNMOUNTED_WAITING } UnmountedState;
@@ -388,9 +410,10 @@ typedef struct {
     uint64_t id, count, weight;
 } LiveObject;
 
-/* Variable part: every tracked LiveObject, by rising id. Any other id up to last_id is gone. */
+/* Variable part: every LiveObject that the source tracks. Any other id up to last_id is gone. */
 typedef struct {
     RecordHeader header;
+    uint32_t source, unused;
     uint64_t last_id;
     uint64_t collected_id; /* objects with a lower id have survived a collection */
 } LiveObjectsRecord;

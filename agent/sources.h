@@ -10,7 +10,10 @@
     ROW(MONITOR, monitor_source) \
     ROW(PARK, park_source) \
     ROW(CALLS, calls_source) \
-    ROW(SPANS, spans_source)
+    ROW(SPANS, spans_source) \
+    ROW(OFFHEAP, offheap_source) \
+    ROW(NATIVEMEM, nativemem_source) \
+    ROW(NATIVELOCK, nativelock_source)
 
 enum { COUNTER_LIMIT = 8 };
 

@@ -21,6 +21,16 @@ enum { SIGNAL_COST = 8000 };
       .unseen_cost = SIGNAL_COST, .profile = { (name_), .description = "a perf event" }, .jfr = JFR_AS_EXECUTION, \
       .pyroscope = (name_), .is_perf = true, .perf = { (type), (config) } }
 
+/* Blocks of memory as they are taken, and those of them that are still held. */
+#define BLOCKS(name_, title_, source_, by_default_, description_) \
+    { .key = name_ "_taken", .kind = EVENT_COUNTED, .source = (source_), .count = "alloc_objects", \
+      .weight = { "alloc_space", "bytes" }, .period = { (name_), "bytes" }, \
+      .interval = { name_ ".interval", "256KiB", "1KiB", "1GiB", "bytes between samples of " name_ } }, \
+    { .key = (name_), .name = (name_), .title = (title_), .kind = EVENT_SNAPSHOT, .source = (source_), \
+      .by_default = (by_default_), .count = "inuse_objects", .weight = { "inuse_space", "bytes" }, \
+      .period = { (name_), "bytes" }, .survivors_of = name_ "_taken", .interval = { name_ ".interval" }, \
+      .profile = { (name_), .description = (description_) }, .pyroscope = (name_) }
+
 const EventType event_types[EVENT_LIMIT] = {
     [EVENT_CPU] = {
         .key = "cpu", .name = "cpu", .title = "CPU", .kind = EVENT_PERIODIC, .source = SOURCE_CPU, .by_default = true,
@@ -73,6 +83,16 @@ const EventType event_types[EVENT_LIMIT] = {
         .key = "spans", .kind = EVENT_COUNTED, .source = SOURCE_SPANS, .weight = { "duration", "nanoseconds" },
         .interval = { "spans.interval", "10ms", "1ms", "60s", "time between looks at the threads of a slow request" },
     },
+    BLOCKS("offheap", "Off-heap memory", SOURCE_OFFHEAP, true, "what holds direct buffers and other memory from Unsafe"),
+    BLOCKS("nativemem", "Native memory", SOURCE_NATIVEMEM, false, "what holds memory from malloc"),
+    {
+        .key = "nativelock", .name = "nativelock", .title = "Native lock waits", .kind = EVENT_COUNTED,
+        .source = SOURCE_NATIVELOCK, .count = "contentions", .weight = { "delay", "nanoseconds" },
+        .period = { "nativelock", "nanoseconds" },
+        .interval = { "nativelock.interval", "1ms", "1us", "60s", "waiting time between samples of nativelock" },
+        .profile = { "nativelock", .description = "waits for pthread mutexes and read-write locks" },
+        .pyroscope = "nativelock",
+    },
     PERF(0, "page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 100),
     PERF(1, "major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1),
     PERF(2, "context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 10),
@@ -87,7 +107,7 @@ const EventType event_types[EVENT_LIMIT] = {
 typedef struct {
     NamedEvent named[EVENT_LIMIT + 1];
     const char *names[EVENT_LIMIT + 1];
-    Event by_source[SOURCE_LIMIT], with_setting[EVENT_LIMIT];
+    Event by_source[SOURCE_LIMIT], with_setting[EVENT_LIMIT], survivors[EVENT_LIMIT];
 } Index;
 
 static void *make_index(G_GNUC_UNUSED void *unused)
@@ -101,6 +121,10 @@ static void *make_index(G_GNUC_UNUSED void *unused)
         while (g_strcmp0(event_types[first].interval.key, type->interval.key) != 0)
             first++;
         index.with_setting[event] = type->interval.key ? first : NO_EVENT;
+        index.survivors[event] = 0;
+        while (index.survivors[event] < EVENT_LIMIT &&
+               !(type->key && g_strcmp0(event_types[index.survivors[event]].survivors_of, type->key) == 0))
+            index.survivors[event]++;
         if (type->key && index.by_source[type->source] == NO_EVENT)
             index.by_source[type->source] = event;
         if (!type->name)
@@ -154,6 +178,20 @@ Event event_of_source(uint32_t source)
 Event event_with_setting_of(Event event)
 {
     return get_index()->with_setting[event];
+}
+
+Event event_survivors(Event sampled)
+{
+    return get_index()->survivors[sampled];
+}
+
+EventSet events_with_implied(EventSet events)
+{
+    for (Event event = 0; event < EVENT_LIMIT; event++)
+        if (!event_types[event].name && event_survivors(event) != NO_EVENT &&
+            events_hold(events, event_survivors(event)))
+            events |= EVENT_BIT(event);
+    return events;
 }
 
 EventSet events_where(bool (*holds)(Event))

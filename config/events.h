@@ -91,6 +91,9 @@ Event event_find(const char *key);                    /* or NO_EVENT */
 Event event_of_source(uint32_t source);               /* the first that has it, or NO_EVENT */
 /* The first row that has the same interval setting, or NO_EVENT if it has none. */
 Event event_with_setting_of(Event event);
+Event event_survivors(Event sampled); /* the snapshot of what it has sampled, or NO_EVENT */
+/* An event that users cannot name is on with the snapshot of its survivors. */
+EventSet events_with_implied(EventSet events);
 EventSet events_where(bool (*holds)(Event));
 
 static inline bool events_hold(EventSet events, Event event)
@@ -121,5 +124,5 @@ static inline bool event_is_perf(Event event)
 /* Whether it is also summed up since the attach. */
 static inline bool event_has_totals(Event event)
 {
-    return event_types[event].kind == EVENT_COUNTED && event_types[event].name;
+    return event_types[event].kind == EVENT_COUNTED && (event_types[event].name || event_survivors(event) != NO_EVENT);
 }

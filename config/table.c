@@ -141,7 +141,7 @@ EventSet settings_events(const Settings *settings)
     EventSet events = 0;
     for (int choice = 0; named_events()[choice].name; choice++)
         events |= choice_is_set(settings->events, choice) ? named_events()[choice].events : 0;
-    return events | (settings_want_spans(settings) ? EVENT_BIT(EVENT_SPANS) : 0);
+    return events_with_implied(events) | (settings_want_spans(settings) ? EVENT_BIT(EVENT_SPANS) : 0);
 }
 
 int64_t settings_interval(const Settings *settings, Event event)

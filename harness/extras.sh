@@ -96,6 +96,9 @@ for part in common flightrecorder; do
     provide "jmc-$part.jar" maven "jmc-$part.jar" "org.openjdk.jmc:$part:9.1.1"
 done
 provide old-otel old_otel 1.5.0
+for part in buffer common; do
+    provide "netty-$part.jar" maven "netty-$part.jar" "io.netty:netty-$part:4.2.21.Final"
+done
 provide lz4.jar maven lz4.jar org.lz4:lz4-java:1.8.0
 provide pprof go_build pprof cmd/pprof
 for workload in spring kafka service; do

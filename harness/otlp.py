@@ -120,7 +120,11 @@ class Dictionary:
 
 def read_profile(dictionary, resource, profile):
     sample_type = dictionary.value_type(profile.sample_type)
-    assert dictionary.value_type(profile.period_type) == PERIOD_TYPES[sample_type]
+    period_type = dictionary.value_type(profile.period_type)
+    if period_type[0] in ("offheap", "nativemem", "nativelock"):  # they have the sample types of the Java kinds
+        sample_type = (f"{period_type[0]} {sample_type[0]}", sample_type[1])
+    else:
+        assert period_type == PERIOD_TYPES[sample_type]
     assert profile.period > 0
     assert profile.samples
     assert len(profile.profile_id) == 16

@@ -4,6 +4,8 @@ shared_module('turnstile', 'native/turnstile.c', dependencies: dependency('threa
 shared_module('stepped_clock', 'native/stepped_clock.c', override_options: ['b_sanitize=none'])
 shared_module('caller', 'native/caller.c', dependencies: dependency('threads'), c_args: jdk_includes,
               override_options: ['b_sanitize=none'])
+shared_module('leaky', 'native/leaky.c', dependencies: dependency('threads'), c_args: jdk_includes + ['-fno-builtin'],
+              link_args: ['-Wl,-z,lazy'], override_options: ['b_sanitize=none'])
 executable('rewrite_classes', 'native/rewrite_classes.c', dependencies: sidelight)
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
 executable('strict', 'native/strict.c', override_options: ['b_sanitize=none'])

@@ -27,7 +27,13 @@ LAYERS = [
     ["config"],
     ["src/base"],
 ]
-AGENT_LAYERS = [["agent"], ["agent/requests", "agent/virtual"], ["agent/spans"], ["agent/events"], ["agent/core"]]
+AGENT_LAYERS = [
+    ["agent"],
+    ["agent/requests", "agent/virtual", "agent/native"],
+    ["agent/spans"],
+    ["agent/events"],
+    ["agent/core"],
+]
 SHARED_WITH_THE_AGENT = {"agent/protocol", "agent/sources"}
 
 

@@ -20,6 +20,12 @@ static jmethodID method_of(JNIEnv *jni, jclass class, const char *name, const ch
     return has_thrown(jni) ? NULL : id;
 }
 
+jclass java_lookup_initialised(JNIEnv *jni, const char *name)
+{
+    jclass class = (*jni)->FindClass(jni, name);
+    return has_thrown(jni) ? NULL : (*jni)->NewGlobalRef(jni, class);
+}
+
 bool java_lookup_prepare(JNIEnv *jni)
 {
     if (unsafe)

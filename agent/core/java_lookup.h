@@ -1,10 +1,13 @@
 /* java_lookup.h: finds the JDK's classes and fields. Initialising one of them early could fix a setting that the
  * application has yet to make, so these never do that. They leave no exception.
- * Threads: the worker. JDK 11 or later. */
+ * Threads: the worker. Preparing needs JDK 11 or later. */
 #pragma once
 #include <jni.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+/* For a class that has been initialised, or may be. It is named as for FindClass, and needs no preparing. */
+jclass java_lookup_initialised(JNIEnv *jni, const char *name);
 
 bool java_lookup_prepare(JNIEnv *jni);
 /* A global reference, or NULL. The name has dots. */

@@ -19,6 +19,18 @@ static inline uint64_t interrupted_register(const ucontext_t *context, int dwarf
     return (uint64_t)context->uc_mcontext.gregs[dwarf_order[dwarf_number]];
 }
 
+/* Those that it takes to unwind from here. */
+__attribute__((always_inline)) static inline void registers_save(mcontext_t *machine)
+{
+    greg_t *to = machine->gregs;
+    __asm__ volatile("mov %%rbx, %0; mov %%rbp, %1; mov %%r12, %2; mov %%r13, %3; mov %%r14, %4; mov %%r15, %5;"
+                     "mov %%rsp, %6; lea 0(%%rip), %%rax; mov %%rax, %7"
+                     : "=m"(to[REG_RBX]), "=m"(to[REG_RBP]), "=m"(to[REG_R12]), "=m"(to[REG_R13]), "=m"(to[REG_R14]),
+                       "=m"(to[REG_R15]), "=m"(to[REG_RSP]), "=m"(to[REG_RIP])
+                     :
+                     : "rax");
+}
+
 enum { KNOWS_SYSTEM_CALLS = 1 };
 
 /* The instruction leaves its return address in rcx. A call that is to be restarted has gone back over it. */
@@ -39,6 +51,13 @@ static inline uint64_t interrupted_register(const ucontext_t *context, int dwarf
     if (dwarf_number < STACK_POINTER)
         return machine->regs[dwarf_number];
     return dwarf_number == STACK_POINTER ? machine->sp : machine->pc;
+}
+
+/* Those that it takes to unwind from here. */
+__attribute__((always_inline)) static inline void registers_save(mcontext_t *machine)
+{
+    __asm__ volatile("mov %0, x29; mov %1, x30; mov %2, sp; adr %3, ."
+                     : "=&r"(machine->regs[29]), "=&r"(machine->regs[30]), "=&r"(machine->sp), "=&r"(machine->pc));
 }
 
 /* A system call leaves no trace in the registers. */

@@ -29,6 +29,11 @@ void threads_lock(void)
     pthread_mutex_lock(&table_mutex);
 }
 
+bool threads_try_lock(void)
+{
+    return pthread_mutex_trylock(&table_mutex) == 0;
+}
+
 void threads_unlock(void)
 {
     pthread_mutex_unlock(&table_mutex);
@@ -73,13 +78,21 @@ void threads_for_each(ThreadVisitor *visit)
     }
 }
 
-ThreadSlot *threads_find_or_add(pid_t tid)
+ThreadSlot *threads_find(pid_t tid)
 {
-    uint32_t *bucket = &buckets[(uint32_t)tid % BUCKETS];
-    for (uint32_t index = *bucket; index != NO_SLOT; index = threads.slots[index].next)
+    for (uint32_t index = buckets[(uint32_t)tid % BUCKETS]; index != NO_SLOT; index = threads.slots[index].next)
         if (threads.slots[index].tid == tid)
             return &threads.slots[index];
+    return NULL;
+}
 
+ThreadSlot *threads_find_or_add(pid_t tid)
+{
+    ThreadSlot *known = threads_find(tid);
+    if (known)
+        return known;
+
+    uint32_t *bucket = &buckets[(uint32_t)tid % BUCKETS];
     uint32_t index = first_free;
     if (index != NO_SLOT)
         first_free = threads.slots[index].next;

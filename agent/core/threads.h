@@ -90,6 +90,7 @@ typedef void ThreadVisitor(ThreadSlot *slot);
 bool threads_create(ThreadVisitor *added, ThreadVisitor *removed);
 void threads_destroy(void);
 void threads_lock(void);
+bool threads_try_lock(void);
 void threads_unlock(void);
 /* Finds the threads that no JVMTI event announces, and forgets those that have exited. */
 void threads_refresh(void);
@@ -100,7 +101,8 @@ bool threads_find_waiting(pid_t tid, uintptr_t *sp, uintptr_t *pc);
 /* Takes the lock around each call. */
 void threads_for_each(ThreadVisitor *visit);
 
-/* These need the lock. Returns NULL if the table is full. */
+/* These need the lock. The second returns NULL if the table is full. */
+ThreadSlot *threads_find(pid_t tid);
 ThreadSlot *threads_find_or_add(pid_t tid);
 void threads_remove(ThreadSlot *slot);
 

@@ -195,6 +195,7 @@ static bool report(void)
         frame_buffer_reserve_sigsafe(RECORD_LIVE_OBJECTS, sizeof *record, count * sizeof(LiveObject));
     if (!record)
         return false;
+    record->source = SOURCE_LIVE;
     record->last_id = last_taken_id;
     record->collected_id = collected_id;
     LiveObject *objects = (LiveObject *)(record + 1);

@@ -74,7 +74,7 @@ static uint64_t gap_of_due_look(const Census *census, const RootSpan *root)
     uint64_t last = 0, due = agent.slow_span / 2 + 1;
     while (due <= before) {
         last = due;
-        due += larger(due / 2, agent.intervals[SOURCE_SPANS]);
+        due += larger(due / 4, agent.intervals[SOURCE_SPANS]);
     }
     return due <= age ? age - last : 0;
 }

@@ -57,13 +57,20 @@ static bool has_columns_of(const Pprof__Profile *file, const ProfileType *type)
     return same;
 }
 
+/* Native memory and locks have the columns of the Java kind, and a period of their own. */
+static bool is_closer(const Pprof__Profile *file, const ProfileType *type, const ProfileType *found)
+{
+    if (strcmp(type->period.type, found->period.type) != 0)
+        return file->period_type && strcmp(type->period.type, string_at(file, file->period_type->type)) == 0;
+    return strcmp(type->columns[type->default_column].value.type, string_at(file, file->default_sample_type)) == 0;
+}
+
 /* Of the types with those columns, the last that shows the same one. So both kinds of lock are "lock". */
 static const ProfileType *find_type(const Pprof__Profile *file)
 {
     const ProfileType *found = NULL;
     for (const ProfileType *type = profile_types(); type->name; type++)
-        if (has_columns_of(file, type) && (!found || strcmp(type->columns[type->default_column].value.type,
-                                                            string_at(file, file->default_sample_type)) == 0))
+        if (has_columns_of(file, type) && (!found || is_closer(file, type, found)))
             found = type;
     /* The file does not say which perf event it has. */
     static ProfileType perf;

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define MOUNT "/sys/fs/cgroup/"
+#define UNLIMITED 4e18
+
 enum { FILE_LIMIT = 1 << 16 };
 
 typedef struct {
@@ -62,6 +64,28 @@ double cgroup_number(int group, const char *file, const char *key)
     g_autoptr(GString) text = fd < 0 ? NULL : descriptor_read_all(fd, FILE_LIMIT);
     const char *found = text ? strstr(text->str, key) : NULL;
     return found && g_ascii_isdigit(found[strlen(key)]) ? g_ascii_strtod(found + strlen(key), NULL) : NAN;
+}
+
+static double number_of_either_version(int group, const char *file, const char *older_file, const char *key)
+{
+    double number = cgroup_number(group, file, key);
+    return number >= 0 ? number : cgroup_number(group, older_file, key);
+}
+
+double cgroup_memory_usage(int group)
+{
+    return number_of_either_version(group, "memory.current", "memory.usage_in_bytes", "");
+}
+
+double cgroup_memory_limit(int group)
+{
+    double limit = number_of_either_version(group, "memory.max", "memory.limit_in_bytes", "");
+    return limit < UNLIMITED ? limit : NAN;
+}
+
+double cgroup_oom_kills(int group)
+{
+    return number_of_either_version(group, "memory.events", "memory.oom_control", "oom_kill ");
 }
 
 static double limit_if_full(int group, uint64_t more)

@@ -8,5 +8,9 @@
 int cgroup_open(int proc, int root, const char *controller);
 /* The number after the key, or at the start of the file if the key is "". Or NaN. */
 double cgroup_number(int group, const char *file, const char *key);
+/* These are for a directory of the memory controller. Each is NaN if there is none. */
+double cgroup_memory_usage(int group);
+double cgroup_memory_limit(int group);
+double cgroup_oom_kills(int group);
 /* The pids.max that has no room for so many more threads, in its group or any that we can see above it. Or NaN. */
 double cgroup_find_full_pids(int proc, int root, uint64_t more);

@@ -16,7 +16,7 @@
 #define HEALS "; it is attached once there is room"
 /* For the application's next threads, and for those that a sidecar under the same limit starts on demand. */
 enum { SPARE_THREADS = 4 };
-/* Attaching takes up to 13 at once. */
+/* Attaching takes up to 14 at once. */
 enum { DESCRIPTORS = 20 };
 /* For the threads' stacks, the library and the agent's tables. */
 enum { MEMORY_BYTES = 32 << 20 };

@@ -22,6 +22,7 @@ static const CommandRow entries[] = {
       "merge saved pprof files into a report, or compare them" },
     { "trace", command_trace, FOR_TRACE, "trace [OPTIONS] PATTERN... TARGET", "count and time the methods that match" },
     { "heap", command_heap, FOR_HEAP, "heap [OPTIONS] TARGET", "memory by class" },
+    { "memory", command_memory, FOR_MEMORY, "memory [OPTIONS] TARGET", "where the resident memory is" },
     { "requests", command_requests, FOR_REQUESTS, "requests [OPTIONS] TARGET",
       "endpoints, and their slowest requests" },
     { "serve", command_serve, 0, "serve [--config FILE] [--check] [SETTINGS]",

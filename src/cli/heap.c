@@ -129,12 +129,10 @@ int command_heap(char **arguments)
     g_autoptr(GError) error = NULL;
     g_autoptr(Options) options = options_parse(arguments, FOR_HEAP, &error);
     int64_t duration = DEFAULT_DURATION;
-    const char *file = options ? options_get(options, "file") : NULL;
-    int as_json = file && g_str_has_suffix(file, ".json");
+    bool as_json = false;
     if (!options || !waiting_parse_duration(options, &duration, &error) ||
         !parameters_parse_count(options->report, "limit", 1, INT32_MAX, &(int64_t){ 0 }, &error) ||
-        !parameters_parse_choice(options->own, "output", (const char *const[]){ "table", "json", NULL }, &as_json,
-                                 &error))
+        !options_want_json(options, &as_json, &error))
         return command_fail(EXIT_USAGE, error->message);
     if (options->operands->len != 1)
         return command_fail_on_operands(options->operands);

@@ -2,6 +2,7 @@
 
 #include "base/arguments.h"
 #include "base/attributes.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "config/labels.h"
@@ -11,7 +12,7 @@
 
 enum {
     PROFILES = FOR_COLLECT | FOR_REPORT,
-    REMOTE = FOR_COLLECT | FOR_TRACE | FOR_HEAP | FOR_REQUESTS,
+    REMOTE = FOR_COLLECT | FOR_TRACE | FOR_HEAP | FOR_REQUESTS | FOR_MEMORY,
     ALL = REMOTE | FOR_REPORT
 };
 
@@ -29,12 +30,12 @@ typedef struct {
 /* clang-format off */
 static const Option table[] = {
     { 'e', "event", "EVENT", FOR_COLLECT, OWN, .help = "cpu, itimer, wall, alloc, live, lock, a perf event or Class.method" },
-    { 'd', "duration", "SECONDS", REMOTE & ~FOR_REQUESTS, OWN, .help = "how long to collect (60; for heap, 10)" },
+    { 'd', "duration", "SECONDS", FOR_COLLECT | FOR_TRACE | FOR_HEAP, OWN, .help = "how long to collect (60; for heap, 10)" },
     { 'f', "file", "FILE", ALL, OWN, .help = "write there, in the format of its extension; %p is the pid, %t the time" },
     { 'o', "output", "FORMAT", PROFILES, OWN,
       .help = "summary, flat[=N], traces[=N], collapsed, tree, svg, html, jfr, pprof, otlp, json" },
     { 'o', "output", "FORMAT", FOR_TRACE, OWN, .help = "table, json, timeline (for Perfetto) or sequence (Mermaid)" },
-    { 'o', "output", "FORMAT", FOR_HEAP | FOR_REQUESTS, OWN, .help = "table or json" },
+    { 'o', "output", "FORMAT", FOR_HEAP | FOR_REQUESTS | FOR_MEMORY, OWN, .help = "table or json" },
     { 'i', "interval", "N", FOR_COLLECT, OWN, .help = "between samples of the first event; bare: nanoseconds, or bytes for alloc" },
     { 0, "alloc", "BYTES", FOR_COLLECT, OWN, .help = "also sample allocations, at that interval" },
     { 0, "lock", "N", FOR_COLLECT, OWN, .help = "also sample locks, at that interval" },
@@ -64,7 +65,8 @@ static const Option table[] = {
     { 0, "from", "TIME", FOR_COLLECT, REPORT, .help = "read a sidecar's history instead, from -5m or such a time" },
     { 0, "to", "TIME", FOR_COLLECT, REPORT, .help = "and up to that time" },
     { 0, "from", "TIME", FOR_REQUESTS, REPORT, .help = "since that time (-5m)" },
-    { 0, "to", "TIME", FOR_REQUESTS, REPORT, .help = "and up to that time" },
+    { 0, "from", "TIME", FOR_MEMORY, REPORT, .help = "also show the course since that time, such as -1h" },
+    { 0, "to", "TIME", FOR_REQUESTS | FOR_MEMORY, REPORT, .help = "and up to that time" },
     { 0, "endpoint", "PATTERN", FOR_REQUESTS, REPORT, .help = "only such endpoints" },
     { 0, "slower-than", "TIME", FOR_REQUESTS, REQUEST, "slower_than", .help = "only the requests that took at least this long" },
     { 0, "limit", "N", FOR_REQUESTS, REQUEST, .help = "slow requests to show (20)" },
@@ -178,6 +180,22 @@ GStrv options_get_list(const Options *options, const char *name)
     g_auto(GStrv) all = parameters_get_all(options->own, name);
     g_autofree char *joined = all ? g_strjoinv(",", all) : g_strdup("");
     return g_strsplit(joined, ",", -1);
+}
+
+bool options_check_range(const Options *options, GError **error)
+{
+    return parameters_parse_time(options->report, "from", clock_now(), &(int64_t){ 0 }, error) &&
+           parameters_parse_time(options->report, "to", clock_now(), &(int64_t){ 0 }, error);
+}
+
+bool options_want_json(const Options *options, bool *as_json, GError **error)
+{
+    const char *file = options_get(options, "file");
+    int choice = file && g_str_has_suffix(file, ".json");
+    bool parsed =
+        parameters_parse_choice(options->own, "output", (const char *const[]){ "table", "json", NULL }, &choice, error);
+    *as_json = choice != 0;
+    return parsed;
 }
 
 void options_append_help(GString *out, int commands)

@@ -1,4 +1,4 @@
-/* options.h: the options of collect, report, trace, heap and requests, from one table that also makes their help.
+/* options.h: the options of the commands that are no sidecar, from one table that also makes their help.
  * Ownership: the operands point into the words that were parsed; the parameters are copies.
  * Threads: the command's only thread. */
 #pragma once
@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-enum { FOR_COLLECT = 1, FOR_REPORT = 2, FOR_TRACE = 4, FOR_HEAP = 8, FOR_REQUESTS = 16 };
+enum { FOR_COLLECT = 1, FOR_REPORT = 2, FOR_TRACE = 4, FOR_HEAP = 8, FOR_REQUESTS = 16, FOR_MEMORY = 32 };
 
 typedef struct {
     GPtrArray *operands;
@@ -21,4 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_destroy)
 
 const char *options_get(const Options *options, const char *name); /* of own; the last, or NULL */
 GStrv options_get_list(const Options *options, const char *name);  /* repeated, or separated by commas; may be empty */
+bool options_check_range(const Options *options, GError **error);
+/* For a command whose output is a table or JSON. */
+bool options_want_json(const Options *options, bool *as_json, GError **error);
 void options_append_help(GString *out, int commands);

@@ -52,8 +52,7 @@ static GArray *parameters_for(const Options *options, const ReportedEvent *event
     if (strchr(output, '='))
         parameters_add(parameters, "limit", strchr(output, '=') + 1);
     /* Samples of allocations are in proportion to bytes, so for those the weight is always shown. */
-    if (!(profile_type_events(event->type) & (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_THREADS))) &&
-        strcmp(format, "pprof") != 0)
+    if (!(profile_type_events(event->type) & events_where(event_is_snapshot)) && strcmp(format, "pprof") != 0)
         parameters_add(parameters, "value", event->type->columns[options_get(options, "total") != NULL].value.type);
     if (g_strcmp0(options_get(options, "cstack"), "no") == 0)
         parameters_add(parameters, "native", "false");

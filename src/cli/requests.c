@@ -108,14 +108,10 @@ int command_requests(char **arguments)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Options) options = options_parse(arguments, FOR_REQUESTS, &error);
-    const char *file = options ? options_get(options, "file") : NULL;
-    int as_json = file && g_str_has_suffix(file, ".json");
+    bool as_json = false;
     if (!options || !request_filter_parse(&(RequestFilter){ 0 }, options->request, &error) ||
         !parameters_parse_count(options->request, "limit", 1, INT32_MAX, &(int64_t){ 0 }, &error) ||
-        !parameters_parse_time(options->report, "from", clock_now(), &(int64_t){ 0 }, &error) ||
-        !parameters_parse_time(options->report, "to", clock_now(), &(int64_t){ 0 }, &error) ||
-        !parameters_parse_choice(options->own, "output", (const char *const[]){ "table", "json", NULL }, &as_json,
-                                 &error))
+        !options_check_range(options, &error) || !options_want_json(options, &as_json, &error))
         return command_fail(EXIT_USAGE, error->message);
     if (options->operands->len != 1)
         return command_fail_on_operands(options->operands);

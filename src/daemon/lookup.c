@@ -91,6 +91,23 @@ Target *query_find_one_target(Registry *registry, const char *name, GError **err
     return targets->len == 1 ? target_hold(targets->pdata[0]) : NULL;
 }
 
+Target *query_find_one_or_last_target(Registry *registry, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) targets = registry_targets(registry);
+    Target *last = NULL;
+    int64_t exited_at = INT64_MIN;
+    for (guint i = 0; i < targets->len && !name; i++) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        if (status.recording && status.state != TARGET_EXITED)
+            return query_find_one_target(registry, name, error);
+        if (status.recording && status.exited_at > exited_at) {
+            last = targets->pdata[i];
+            exited_at = status.exited_at;
+        }
+    }
+    return last ? target_hold(last) : query_find_one_target(registry, name, error);
+}
+
 void query_catch_up(Target *target, Cancellation cancellation)
 {
     /* Records are read by whole milliseconds, and those of this one are wanted too. */
@@ -250,7 +267,7 @@ static bool find_present(QueryResult *result, GError **error)
 {
     for (guint i = 0; i < result->targets->len; i++) {
         g_auto(TargetStatus) status = target_status(result->targets->pdata[i]);
-        if (!has_threads(result->query) || status.state == TARGET_PROFILING)
+        if (!has_threads(result->query) || status.state == TARGET_PROFILING || status.state == TARGET_EXITED)
             g_ptr_array_add(result->windows, recording_copy_totals(status.recording));
     }
     return result->windows->len > 0 || fail_as_not_sampling(result, error);

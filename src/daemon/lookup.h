@@ -23,3 +23,5 @@ void query_catch_up(Target *target, Cancellation cancellation);
 Target *query_find_target(Registry *registry, const char *name, GError **error);
 /* The same, but with no name it is the only JVM that is being profiled. */
 Target *query_find_one_target(Registry *registry, const char *name, GError **error);
+/* And if none is, the last that was. */
+Target *query_find_one_or_last_target(Registry *registry, const char *name, GError **error);

@@ -18,7 +18,7 @@ static uint64_t find_counter(Counters counters, const char *name)
     return found ? counters.address + (uint64_t)(found - data) : 0;
 }
 
-static Changes find_counters(const Hotspot *vm)
+static Changes find_counters(Hotspot *vm)
 {
     uint64_t start = memory_word(vm->memory, vm->layout.perf_memory_start);
     size_t length = MIN(memory_word(vm->memory, vm->layout.perf_memory_end) - start, COUNTERS_LIMIT);
@@ -26,6 +26,7 @@ static Changes find_counters(const Hotspot *vm)
     g_autoptr(GBytes) copy =
         g_bytes_new_take(data, length && memory_read(vm->memory, start, data, length) ? length : 0);
     Counters counters = { start, copy };
+    vm->metaspace_counter = find_counter(counters, "sun.gc.metaspace.capacity");
     return (Changes){ &vm->heaps, find_counter(counters, "sun.ci.totalCompiles"),
                       find_counter(counters, "java.cls.loadedClasses"),
                       find_counter(counters, "java.cls.unloadedClasses") };

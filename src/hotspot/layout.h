@@ -29,6 +29,18 @@ enum { LARGEST_THREAD_OFFSET = 1 << 14 };
     OPTIONAL(collector, "Universe::_collectedHeap") \
     OPTIONAL(collector_is_active, "CollectedHeap::_is_stw_gc_active CollectedHeap::_is_gc_active") \
     OPTIONAL(collector_collections, "CollectedHeap::_total_collections") \
+    OPTIONAL(collector_reserved, "CollectedHeap::_reserved") \
+    OPTIONAL(collector_barriers, "CollectedHeap::_barrier_set") \
+    OPTIONAL(span_start, "MemRegion::_start") \
+    OPTIONAL(span_words, "MemRegion::_word_size") \
+    OPTIONAL(barriers, "BarrierSet::_barrier_set") \
+    OPTIONAL(barrier_card_table, "CardTableBarrierSet::_card_table") \
+    OPTIONAL(cards_map, "CardTable::_byte_map CardTableModRefBS::_byte_map") \
+    OPTIONAL(cards_bytes, "CardTable::_byte_map_size CardTableModRefBS::_byte_map_size") \
+    OPTIONAL(thread_list, "ThreadsSMRSupport::_java_thread_list") \
+    OPTIONAL(list_threads, "ThreadsList::_threads") \
+    OPTIONAL(first_thread, "Threads::_thread_list") \
+    OPTIONAL(thread_next, "JavaThread::_next") \
     OPTIONAL(reference_base, "CompressedOops::_base CompressedOops::_narrow_oop._base Universe::_narrow_oop._base") \
     OPTIONAL(reference_shift, \
              "CompressedOops::_shift CompressedOops::_narrow_oop._shift Universe::_narrow_oop._shift") \
@@ -105,6 +117,7 @@ enum { LARGEST_THREAD_OFFSET = 1 << 14 };
 #define HOTSPOT_INTEGERS(NEEDED, OPTIONAL) \
     NEEDED(thread_state, "JavaThread::_thread_state") \
     NEEDED(os_thread_id, "OSThread::_thread_id") \
+    OPTIONAL(list_length, "ThreadsList::_length") \
     OPTIONAL(upcall_frame_data, "UpcallStub::_frame_data_offset") \
     NEEDED(stub_queue_limit, "StubQueue::_buffer_limit") \
     NEEDED(array_length, "GrowableArrayBase::_len GenericGrowableArray::_len") \

@@ -60,11 +60,14 @@ static json_t *describe_target(Target *target, const SessionContext *sidecar)
 {
     g_auto(TargetStatus) status = target_status(target);
     const Resource *resource = status.resource;
-    return json_pack("{ss si ss ss ss ss ss ss so so so so}", "id", resource->id, "pid", resource->pid, "name",
-                     resource->name, "service_name", resource->service_name, "java_version",
-                     resource->java_version ? resource->java_version : "", "state", target_state_name(status.state),
-                     "reason", refusal_name(status.reason), "message", status.message, "exited_at",
-                     status.exited_at ? json_unix_seconds(status.exited_at) : json_null(), "events",
+    const char *version = attributes_get(resource->attributes, "service.version");
+    bool has_exited = status.state == TARGET_EXITED;
+    return json_pack("{ss si ss ss ss ss ss ss ss so ss? so so so}", "id", resource->id, "pid", resource->pid, "name",
+                     resource->name, "service_name", resource->service_name, "service_version", version ? version : "",
+                     "java_version", resource->java_version ? resource->java_version : "", "state",
+                     target_state_name(status.state), "reason", refusal_name(status.reason), "message", status.message,
+                     "exited_at", has_exited ? json_unix_seconds(status.exited_at) : json_null(), "exit_cause",
+                     has_exited ? exit_cause_names[status.exit_cause] : NULL, "events",
                      describe_events(&status, &sidecar->plan), "older_code", describe_older_code(&status), "spans",
                      describe_spans(&status, sidecar->settings));
 }

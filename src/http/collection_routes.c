@@ -47,10 +47,10 @@ static bool parse_events(CollectionRequest *wanted, const EventPlan *plan, GErro
         const NamedEvent *named = named_event_find(*name);
         if (!named && !strpbrk(*name, "./"))
             return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", *name, text_nearest(*name, event_names()));
-        wanted->requested.events |= named ? named->events : EVENT_BIT(EVENT_CALLS);
+        wanted->requested.events |= named ? events_with_implied(named->events) : EVENT_BIT(EVENT_CALLS);
         /* Whoever waits for a short profile needs the set rates, whatever the governor has made of them. */
         for (Event event = 0; named && event < EVENT_LIMIT; event++)
-            if (events_hold(named->events, event))
+            if (events_hold(events_with_implied(named->events), event))
                 wanted->requested.periods[event] = plan->periods[event];
         if (!named)
             g_strv_builder_add(methods, *name);

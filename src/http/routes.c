@@ -56,6 +56,7 @@ static const RouteRow rows[] = {
     { "GET", "/api/v1/classes", route_classes, RIGHT_READ },
     { "GET", "/api/v1/endpoints", route_endpoints, RIGHT_READ },
     { "GET", "/api/v1/requests", route_requests, RIGHT_READ },
+    { "GET", "/api/v1/memory", route_memory, RIGHT_READ },
 };
 
 static Reply run(const RouteRow *row, const Request *request, const char *rest)

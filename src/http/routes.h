@@ -12,5 +12,5 @@ typedef Reply Route(const Request *request, const char *rest);
 Route route_page, route_profile, route_index, route_targets, route_events, route_windows, route_timeline,
     route_discovery, route_control;
 Route route_collections, route_change_collection, route_remove_collection;
-Route route_probes, route_add_probes, route_remove_probes, route_classes, route_endpoints, route_requests;
+Route route_probes, route_add_probes, route_remove_probes, route_classes, route_endpoints, route_requests, route_memory;
 Reply route_count_heap(const Request *request, Target *target);

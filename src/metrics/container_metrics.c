@@ -3,8 +3,6 @@
 #include "attach/cgroup.h"
 #include "base/descriptor.h"
 
-#define UNLIMITED 4e18
-
 static double either(double first, double second)
 {
     return first >= 0 ? first : second;
@@ -14,13 +12,12 @@ void container_measure(int proc, int root, Metrics *metrics)
 {
     auto_fd memory = cgroup_open(proc, root, "memory");
     auto_fd cpu = cgroup_open(proc, root, "cpu");
-    double limit = either(cgroup_number(memory, "memory.max", ""), cgroup_number(memory, "memory.limit_in_bytes", ""));
     metrics_add(
         metrics,
         LEVEL("container.memory.usage", "By", "Memory that the JVM's cgroup is charged for, page cache included."),
-        either(cgroup_number(memory, "memory.current", ""), cgroup_number(memory, "memory.usage_in_bytes", "")), NULL);
+        cgroup_memory_usage(memory), NULL);
     metrics_add(metrics, LEVEL("container.memory.limit", "By", "The memory limit of the JVM's cgroup."),
-                limit < UNLIMITED ? limit : NOT_KNOWN, NULL);
+                cgroup_memory_limit(memory), NULL);
     metrics_add(metrics, COUNTER("container.cpu.periods", "{period}", "Periods of the CPU quota that have passed."),
                 cgroup_number(cpu, "cpu.stat", "nr_periods "), NULL);
     metrics_add(metrics,

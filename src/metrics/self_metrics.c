@@ -85,6 +85,22 @@ static void measure_probes(Metrics *metrics, Prober *prober)
     }
 }
 
+static void measure_regions(Metrics *metrics, MemoryAccount account)
+{
+    for (Region region = 0; region < REGION_COUNT && account.time; region++)
+        metrics_add(metrics, LEVEL("jvm.memory.resident", "By", "The process's resident memory, by what it is for."),
+                    (double)account.regions[region], LABELS("region", region_names[region]));
+}
+
+static void measure_hooks(Metrics *metrics, const uint64_t calls[HOOKED_FUNCTIONS])
+{
+#define NAME(name) #name,
+    static const char *const names[] = { MEMORY_FUNCTIONS(NAME) LOCK_FUNCTIONS(NAME) };
+    for (HookedFunction function = 0; function < HOOKED_FUNCTIONS; function++)
+        metrics_add(metrics, COUNTER("native_calls", "{call}", "Calls of a function while it was hooked."),
+                    calls[function] ? (double)calls[function] : NOT_KNOWN, LABELS("function", names[function]));
+}
+
 static void measure_target(Metrics *metrics, const TargetStatus *status, const SessionContext *context)
 {
     const EventPlan *plan = &context->plan;
@@ -119,9 +135,12 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
     const Metric *entries = GAUGE("cache_entries", "{entry}", "Entries in a cache of the JVM's structures.");
     metrics_add(metrics, entries, (double)progress->cached_methods, LABELS("cache", "methods"));
     metrics_add(metrics, entries, (double)progress->cached_code, LABELS("cache", "code"));
+    measure_hooks(metrics, progress->hooked_calls);
     if (status->prober)
         measure_probes(metrics, status->prober);
     metrics->since = status->started_at;
+    if (status->state == TARGET_PROFILING && context->settings->metrics_jvm != JVM_METRICS_OFF)
+        measure_regions(metrics, recording_last_memory(status->recording));
     if (status->view && context->settings->metrics_jvm != JVM_METRICS_OFF)
         jvm_metrics_measure(status->view, status->progress.virtual_threads, metrics,
                             context->settings->metrics_jvm == JVM_METRICS_PREFIXED);

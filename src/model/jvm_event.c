@@ -2,6 +2,7 @@
 
 enum { LIST_LIMIT = 4096 };
 
+const char *const exit_cause_names[EXIT_CAUSES + 1] = { "unknown", "exited", "signal", "oom_killed", "crashed" };
 const char *const jvm_event_keys[JVM_EVENT_KINDS + 1] = { [JVM_EVENT_EXIT] = "exit" };
 
 static void clear_event(void *event)

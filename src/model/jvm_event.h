@@ -11,6 +11,10 @@ typedef enum { JVM_EVENT_EXIT, JVM_EVENT_KINDS } JvmEventKind;
 
 extern const char *const jvm_event_keys[JVM_EVENT_KINDS + 1]; /* for stored windows; ends with NULL */
 
+typedef enum { EXIT_UNKNOWN, EXIT_IN_ORDER, EXIT_BY_SIGNAL, EXIT_OOM_KILLED, EXIT_CRASHED, EXIT_CAUSES } ExitCause;
+
+extern const char *const exit_cause_names[EXIT_CAUSES + 1]; /* history on disk has them too; ends with NULL */
+
 typedef struct {
     JvmEventKind kind;
     LabelSet labels;

@@ -12,14 +12,6 @@ static void add_columns(ProfileType *type, EventSet events, bool is_shown)
         type->columns[type->column_count++] = (Column){ event->weight, events, true };
 }
 
-static Event survivors_of(Event sampled)
-{
-    Event event = 0;
-    while (event < EVENT_LIMIT && g_strcmp0(event_types[event].survivors_of, event_types[sampled].key) != 0)
-        event++;
-    return event;
-}
-
 /* As in Go's heap profile, sampled objects and their survivors share their columns. */
 static void add_own_type(GArray *types, Event event, Event sampled)
 {
@@ -27,10 +19,11 @@ static void add_own_type(GArray *types, Event event, Event sampled)
     ProfileType type = { own->profile.name, own->profile.alias, own->profile.description, .period = own->period,
                          .pyroscope = own->pyroscope };
     add_columns(&type, EVENT_BIT(sampled), event == sampled);
-    if (survivors_of(sampled) != NO_EVENT)
-        add_columns(&type, EVENT_BIT(survivors_of(sampled)), event != sampled);
-    type.is_pushed_as_otlp =
-        !event_is_snapshot(event) && (!own->name || named_event_find(own->name)->events == EVENT_BIT(event));
+    if (event_survivors(sampled) != NO_EVENT)
+        add_columns(&type, EVENT_BIT(event_survivors(sampled)), event != sampled);
+    type.is_pushed_as_otlp = event_is_snapshot(event)
+                                 ? event != sampled && !event_types[sampled].profile.name
+                                 : (!own->name || named_event_find(own->name)->events == EVENT_BIT(event));
     g_array_append_val(types, type);
 }
 
@@ -47,11 +40,12 @@ static void *make_types(G_GNUC_UNUSED void *unused)
 {
     GArray *types = g_array_new(TRUE, FALSE, sizeof(ProfileType));
     for (Event event = 0; event < EVENT_LIMIT && event_types[event].key; event++) {
-        if (event_types[event].survivors_of || !event_types[event].profile.name)
+        if (event_types[event].survivors_of)
             continue;
-        add_own_type(types, event, event);
-        if (survivors_of(event) != NO_EVENT)
-            add_own_type(types, survivors_of(event), event);
+        if (event_types[event].profile.name)
+            add_own_type(types, event, event);
+        if (event_survivors(event) != NO_EVENT)
+            add_own_type(types, event_survivors(event), event);
         const NamedEvent *named = event_types[event].name ? named_event_find(event_types[event].name) : NULL;
         if (named && named->first != event && named->events >> event == 1)
             add_joint_type(types, named);

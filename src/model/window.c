@@ -26,6 +26,7 @@ static void clear_window(void *data)
     timed_samples_release(window->timed);
     slow_requests_clear(&window->slow);
     g_clear_pointer(&window->jvm_events, g_array_unref);
+    g_clear_pointer(&window->memory, g_array_unref);
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_release(window->snapshots[kind]);
 }
@@ -44,6 +45,8 @@ Window *window_without_timed_samples(const Window *window)
     sample_set_hold(copy->samples);
     if (copy->jvm_events)
         g_array_ref(copy->jvm_events);
+    if (copy->memory)
+        g_array_ref(copy->memory);
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         sample_set_hold(copy->snapshots[kind]);
     return copy;

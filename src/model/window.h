@@ -4,6 +4,7 @@
  * Memory: bounded while it is written, by store/open_window.h, and afterwards by store/history.h. */
 #pragma once
 #include "model/jvm_event.h"
+#include "model/memory_account.h"
 #include "model/resource.h"
 #include "model/slow_requests.h"
 #include "model/timed_samples.h"
@@ -39,6 +40,7 @@ typedef struct {
     TimedSamples *timed;               /* or NULL */
     SampleSet *snapshots[EVENT_LIMIT]; /* of the events that are snapshots: the last, or NULL */
     GArray *jvm_events;                /* of JvmEvent, or NULL */
+    GArray *memory;                    /* the course of it; if none was taken meanwhile, the last account before */
     SlowRequests slow;                 /* that ended in it; a part that is cut out has those of the whole */
 } Window;
 

@@ -19,6 +19,7 @@ typedef enum {
     COMMAND_CATCH_UP, /* the recording has all that was sampled */
     COMMAND_DUMP_THREADS,
     COMMAND_AWAIT_SWEEP, /* the agent has looked at the objects that it watches */
+    COMMAND_SEE_MEMORY,  /* the last account of its memory is as new as its cost allows */
     COMMAND_KINDS,
 } CommandKind;
 

@@ -27,7 +27,8 @@ void decoder_start(Decoder *decoder)
     decoder->counts->lock_waits.bound_count = G_N_ELEMENTS(wait_bounds);
     decoder->wall = wall_clock_create(add_sample, decoder);
     decoder->spans = open_spans_create(decoder->recording);
-    decoder->live = live_heap_create();
+    for (Event event = 0; event < EVENT_LIMIT; event++)
+        decoder->survivors[event] = event_types[event].survivors_of ? live_heap_create(event) : NULL;
 }
 
 void decoder_finish(Decoder *decoder)
@@ -36,19 +37,24 @@ void decoder_finish(Decoder *decoder)
         return;
     wall_clock_destroy(decoder->wall);
     open_spans_destroy(decoder->spans);
-    live_heap_destroy(decoder->live);
+    for (Event event = 0; event < EVENT_LIMIT; event++)
+        g_clear_pointer(&decoder->survivors[event], live_heap_destroy);
     sample_stacks_clear(&decoder->stacks);
     tally_clear(&decoder->census.present);
     sample_set_release(decoder->census.last);
     label_reader_clear(&decoder->labels);
 }
 
-void decoder_forget_live(Decoder *decoder)
+void decoder_forget_survivors(Decoder *decoder, EventSet events)
 {
-    live_heap_destroy(decoder->live);
-    decoder->live = live_heap_create();
-    decoder->live_since = clock_now();
-    recording_set_snapshot(decoder->recording, EVENT_LIVE, NULL);
+    for (Event event = 0; event < EVENT_LIMIT; event++) {
+        if (!events_hold(events, event) || !decoder->survivors[event])
+            continue;
+        live_heap_destroy(decoder->survivors[event]);
+        decoder->survivors[event] = live_heap_create(event);
+        recording_set_snapshot(decoder->recording, event, NULL);
+    }
+    decoder->live_since = events_hold(events, EVENT_LIVE) ? clock_now() : decoder->live_since;
 }
 
 static int64_t amount(uint64_t untrusted)
@@ -60,6 +66,15 @@ static StackId without_probe_frames(StackId held)
 {
     StackId stack = held;
     while (stack_caller(stack) != NO_STACK && g_str_has_prefix(stack_leaf(stack)->name, PROBE_FRAME_PREFIX))
+        stack = stack_caller(stack);
+    stack_replace(&held, stack);
+    return held;
+}
+
+static StackId without_hook_frames(StackId held)
+{
+    StackId stack = held;
+    while (stack_caller(stack) != NO_STACK && strcmp(stack_leaf(stack)->file, LIBRARY_NAME) == 0)
         stack = stack_caller(stack);
     stack_replace(&held, stack);
     return held;
@@ -81,6 +96,8 @@ static StackId find_stack(Decoder *decoder, ParsedSample *parsed, Event event, i
     decoder->counts->stacks[result.outcome]++;
     if (event == EVENT_CPU && result.in_compiled_code && events_hold(decoder->wanted, EVENT_CPU))
         recording_add_precision(decoder->recording, time, (Precision){ 1, result.in_older_code });
+    if (fixed->flags & SAMPLE_IN_HOOK)
+        return without_hook_frames(result.stack);
     return event == EVENT_CALLS ? without_probe_frames(result.stack) : result.stack;
 }
 
@@ -206,9 +223,10 @@ static void take_sample(Decoder *decoder, const Decoded *decoded)
     other.labels = event_is_wait(sample.event) ? waits_label(&sample) : NO_LABELS;
     add_sample(decoder, decoded->time, decoded->time, other.labels ? &other : &sample, &decoded->ids, decoded->span);
     stack_release(other.labels);
-    if (sample.event == EVENT_ALLOC) {
+    if (event_survivors(sample.event) != NO_EVENT) {
         other.labels = label_set_join(sample.labels, open_span_endpoint(decoded->span));
-        live_heap_note_allocation(decoder->live, decoded->parsed->fixed.object_id, &other);
+        live_heap_note_allocation(decoder->survivors[event_survivors(sample.event)], decoded->parsed->fixed.object_id,
+                                  &other);
         stack_release(other.labels);
     } else if (sample.event == EVENT_CPU && gathers_wall_time(decoder, decoded)) {
         other.labels = with_state(sample.labels, THREAD_RUNNABLE);
@@ -314,13 +332,18 @@ static void decode_call(Decoder *decoder, const Record *record, int64_t time)
                          (ProbedCall){ NULL, thread, fixed.thread_id, start, duration, fixed.threw != 0 });
 }
 
-static void decode_live_objects(Decoder *decoder, const Record *record, int64_t time)
+static Event decode_live_objects(Decoder *decoder, const Record *record, int64_t time)
 {
-    g_autoptr(SampleSet) survivors =
-        events_hold(decoder->wanted, EVENT_LIVE) ? live_heap_read_report(decoder->live, record) : NULL;
-    decoder->swept_at = survivors ? time : decoder->swept_at;
-    if (survivors)
-        recording_set_snapshot(decoder->recording, EVENT_LIVE, survivors);
+    LiveObjectsRecord fixed;
+    record_copy_fixed(record, &fixed, sizeof fixed);
+    Event event = event_of_source(fixed.source);
+    event = event == NO_EVENT || event_types[event].survivors_of ? event : event_survivors(event);
+    if (event == NO_EVENT || !events_hold(decoder->wanted, event))
+        return event;
+    g_autoptr(SampleSet) survivors = live_heap_read_report(decoder->survivors[event], record);
+    decoder->swept_at = event == EVENT_LIVE ? time : decoder->swept_at;
+    recording_set_snapshot(decoder->recording, event, survivors);
+    return event;
 }
 
 Event decode_record(Decoder *decoder, const Record *record, int64_t time)
@@ -338,8 +361,7 @@ Event decode_record(Decoder *decoder, const Record *record, int64_t time)
         decode_call(decoder, record, time);
         return EVENT_CALLS;
     case RECORD_LIVE_OBJECTS:
-        decode_live_objects(decoder, record, time);
-        return EVENT_LIVE;
+        return decode_live_objects(decoder, record, time);
     case RECORD_SPAN_END:
     case RECORD_SPAN_LEFT:
         return decode_span(decoder, record, time);
@@ -384,7 +406,7 @@ void decoder_drops(Decoder *decoder, const FrameBufferControl *control, int64_t 
         sample_reckon_error(&sample);
         add_sample(decoder, time, time, &sample, NULL, NULL);
         if (sample.event == EVENT_ALLOC)
-            live_heap_note_allocation(decoder->live, 0, &sample);
+            live_heap_note_allocation(decoder->survivors[EVENT_LIVE], 0, &sample);
         stack_release(sample.stack);
     }
 }

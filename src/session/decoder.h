@@ -46,8 +46,8 @@ typedef struct {
 
     WallClock *wall;
     OpenSpans *spans;
-    uint32_t thread_dump; /* the last that the agent answered */
-    LiveHeap *live;
+    uint32_t thread_dump;             /* the last that the agent answered */
+    LiveHeap *survivors[EVENT_LIMIT]; /* for each snapshot of those */
     int64_t live_since, swept_at;
     Census census;
     LabelReader labels;
@@ -62,5 +62,5 @@ void decoder_foresee_span_end(Decoder *decoder, const Record *record, int64_t ti
 /* Before a batch, notes whether ticks found no room in the buffer; after it, books the other weight that found none. */
 void decoder_lost_ticks(Decoder *decoder, const FrameBufferControl *control);
 void decoder_drops(Decoder *decoder, const FrameBufferControl *control, int64_t time);
-/* For when the agent has let go of its objects. */
-void decoder_forget_live(Decoder *decoder);
+/* For when the agent has let go of the objects of those events. */
+void decoder_forget_survivors(Decoder *decoder, EventSet events);

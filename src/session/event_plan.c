@@ -16,7 +16,8 @@ EventPlan event_plan_create(const Settings *settings)
 
 EventSet event_plan_for_window(const EventPlan *plan, bool rotate, uint64_t number)
 {
-    EventSet constant = plan->chosen & (events_where(event_is_snapshot) | EVENT_BIT(EVENT_SPANS)), turns[EVENT_LIMIT];
+    EventSet constant = plan->chosen & events_with_implied(events_where(event_is_snapshot) | EVENT_BIT(EVENT_SPANS)),
+             turns[EVENT_LIMIT];
     uint64_t turn_count = 0;
     for (const NamedEvent *named = named_events(); named->name; named++)
         if (named->events & plan->chosen & ~constant)
@@ -78,7 +79,8 @@ char *source_problem(Source source, uint32_t state)
                         : source == SOURCE_LIVE ? "this JVM cannot follow objects; that needs JDK 11 or later"
                                                 : "this JVM does not support it");
     case SOURCE_STATE_TAKEN:
-        return g_strdup(allocation
+        return g_strdup(source == SOURCE_OFFHEAP ? "another agent has wrapped Unsafe's methods for memory"
+                        : allocation
                             ? "another agent holds the JVM's allocation sampler; it comes back when that agent lets go"
                             : "another agent has wrapped Unsafe.park, so java.util.concurrent locks are not timed");
     case SOURCE_STATE_NO_SIGNAL:

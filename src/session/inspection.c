@@ -34,11 +34,14 @@ void inspection_close(Inspection *inspection)
     memory_destroy(inspection->memory);
 }
 
-void inspection_locate_park(const Inspection *inspection, Configure *configure)
+void inspection_locate_unsafe(const Inspection *inspection, Configure *configure)
 {
-    MethodPlace park = methods_locate(inspection->vm->methods, "jdk/internal/misc/Unsafe", "park");
-    configure->layout.unsafe_methods = park.methods;
-    configure->layout.park_offset = park.offset;
+    static const char *const names[UNSAFE_METHODS] = UNSAFE_METHOD_NAMES;
+    for (UnsafeMethod method = 0; method < UNSAFE_METHODS; method++) {
+        MethodPlace place = methods_locate(inspection->vm->methods, "jdk/internal/misc/Unsafe", names[method]);
+        configure->layout.unsafe_methods = MAX(configure->layout.unsafe_methods, place.methods);
+        configure->layout.unsafe_offsets[method] = place.methods ? place.offset : ABSENT;
+    }
 }
 
 /* Returns FUNCTION_LIMIT unless just one has such a name. */

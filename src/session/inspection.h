@@ -22,7 +22,7 @@ typedef struct {
 /* The error's code is a Refusal. Close it even after a failure. */
 bool inspection_open(Inspection *inspection, const Connection *connection, uint32_t max_depth, GError **error);
 void inspection_close(Inspection *inspection);
-void inspection_locate_park(const Inspection *inspection, Configure *configure);
+void inspection_locate_unsafe(const Inspection *inspection, Configure *configure);
 void inspection_describe_heap(const Inspection *inspection, Configure *configure);
 /* Call once the agent has switched the flag on. Returns the memo that lets later owners know the same. */
 uint64_t inspection_find_older_code(Inspection *inspection, uint64_t memo);

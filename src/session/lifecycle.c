@@ -1,6 +1,6 @@
 #include "session/lifecycle.h"
 
-#include "attach/crash.h"
+#include "attach/exit_watch.h"
 #include "attach/loader.h"
 #include "attach/room.h"
 #include "base/clock.h"
@@ -22,7 +22,7 @@ typedef struct {
     const SessionContext *context;
     Target *target;
     Launch *launch;
-    CrashWatch *crash_watch;
+    ExitWatch *exit_watch;
     AttachRequest request;
     GError *failed_load; /* stands until load_again_at */
     int64_t first_touched_at, locked_out_since, load_again_at, load_delay, cramped_since;
@@ -42,9 +42,9 @@ static void read_launch(Lifecycle *lifecycle)
 
 static void note_touch(Lifecycle *lifecycle)
 {
-    if (lifecycle->crash_watch)
+    if (lifecycle->exit_watch)
         return;
-    lifecycle->crash_watch = crash_watch_create(&lifecycle->target->process, lifecycle->launch);
+    lifecycle->exit_watch = exit_watch_create(&lifecycle->target->process, lifecycle->launch);
     lifecycle->first_touched_at = clock_now();
 }
 
@@ -106,11 +106,11 @@ static Connection *load_and_connect(Lifecycle *lifecycle, GError **error)
             "it is being profiled by another version of Sidelight; stop that sidecar and this one takes over");
         return NULL;
     }
-    bool watched = lifecycle->crash_watch != NULL;
+    bool watched = lifecycle->exit_watch != NULL;
     note_touch(lifecycle);
     if (!load_agent(lifecycle, error)) {
         if (!watched && lifecycle->request.signals == 0 && (*error)->code != REFUSAL_NO_ANSWER)
-            g_clear_pointer(&lifecycle->crash_watch, crash_watch_destroy);
+            g_clear_pointer(&lifecycle->exit_watch, exit_watch_destroy);
         if (other == OTHER_AGENT_DORMANT)
             g_prefix_error(error, "its agent is of another version of Sidelight; " OTHER_AGENT_CURE
                                   ". No second agent can be loaded, since ");
@@ -214,16 +214,18 @@ static void make_attempt(Lifecycle *lifecycle)
 static void note_exit(Lifecycle *lifecycle)
 {
     Target *target = lifecycle->target;
-    bool crashed = lifecycle->crash_watch && crash_watch_saw_crash(lifecycle->crash_watch, &target->process);
-    if (lifecycle->crash_watch)
-        crash_brake_note_end(lifecycle->context->brake, lifecycle->launch->name,
-                             crashed && clock_now() - lifecycle->first_touched_at < SOON_AFTER_ATTACH);
     g_auto(TargetStatus) status = target_status(target);
+    ExitCause cause = lifecycle->exit_watch
+                          ? exit_watch_find_cause(lifecycle->exit_watch, &target->process, status.progress.last_signs)
+                          : EXIT_UNKNOWN;
+    if (lifecycle->exit_watch)
+        crash_brake_note_end(lifecycle->context->brake, lifecycle->launch->name,
+                             cause == EXIT_CRASHED && clock_now() - lifecycle->first_touched_at < SOON_AFTER_ATTACH);
     if (status.recording)
         recording_finish(status.recording);
-    history_add_jvm_event(lifecycle->context->history, status.resource,
-                          &(JvmEvent){ JVM_EVENT_EXIT, .start = clock_now() });
-    target_set_state(target, TARGET_EXITED, REFUSAL_NONE, crashed ? "it crashed" : NULL);
+    int64_t now = clock_now();
+    history_add_jvm_event(lifecycle->context->history, status.resource, &(JvmEvent){ JVM_EVENT_EXIT, .start = now });
+    target_set_exited(target, cause, now);
 }
 
 void lifecycle_run(const SessionContext *context, Target *target)
@@ -247,7 +249,7 @@ void lifecycle_run(const SessionContext *context, Target *target)
         note_exit(&lifecycle);
     command_queue_close(target->commands);
     attach_socket_remove_trigger(&lifecycle.request);
-    crash_watch_destroy(lifecycle.crash_watch);
+    exit_watch_destroy(lifecycle.exit_watch);
     g_clear_error(&lifecycle.failed_load);
     launch_destroy(lifecycle.launch);
 }

@@ -12,6 +12,7 @@ typedef struct {
 
 struct LiveHeap {
     GHashTable *origins; /* by object id */
+    Event event;
     uint32_t report;
     uint64_t last_id;
     Tally classes[OBJECT_STAGES]; /* all but the first as of the last report */
@@ -25,9 +26,10 @@ static void origin_destroy(void *data)
     g_free(origin);
 }
 
-LiveHeap *live_heap_create(void)
+LiveHeap *live_heap_create(Event snapshot)
 {
     LiveHeap *heap = g_new0(LiveHeap, 1);
+    heap->event = snapshot;
     heap->origins = g_hash_table_new_full(NULL, NULL, NULL, origin_destroy);
     return heap;
 }
@@ -85,7 +87,8 @@ SampleSet *live_heap_classes(const LiveHeap *heap, ObjectStage stage)
 
 void live_heap_note_allocation(LiveHeap *heap, uint64_t object_id, const Sample *sample)
 {
-    add_to_class(heap, &heap->classes[OBJECTS_ALLOCATED], *sample);
+    if (heap->event == EVENT_LIVE)
+        add_to_class(heap, &heap->classes[OBJECTS_ALLOCATED], *sample);
     if (object_id == 0 || g_hash_table_size(heap->origins) >= OBJECT_LIMIT)
         return;
     Origin origin = { stack_hold(sample->stack), stack_hold(sample->labels), heap->report };
@@ -112,12 +115,13 @@ SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record)
         Origin *origin = g_hash_table_lookup(heap->origins, GSIZE_TO_POINTER(object.id));
         origin = origin ? origin : &lost;
         origin->report = heap->report;
-        Sample sample = { origin->stack, origin->labels, EVENT_LIVE, (int64_t)(object.count & INT64_MAX),
+        Sample sample = { origin->stack, origin->labels, (uint8_t)heap->event, (int64_t)(object.count & INT64_MAX),
                           (int64_t)(object.weight & INT64_MAX) };
         sample_reckon_error(&sample);
         tally_add(object.id < report.collected_id ? &survivors : &young, &sample);
     }
-    update_classes(heap, &survivors, &young);
+    if (heap->event == EVENT_LIVE)
+        update_classes(heap, &survivors, &young);
     tally_clear(&young);
     stack_release(lost.stack);
     g_hash_table_foreach_remove(heap->origins, has_gone, heap);

@@ -1,4 +1,4 @@
-/* live_heap.h: the stacks of the allocations whose objects the agent is watching.
+/* live_heap.h: the stacks of the allocations whose objects or blocks the agent is watching.
  * Ownership: it holds those stacks and their labels. The caller holds the sets that it returns.
  * Threads: the JVM's.
  * Memory: 32,768 objects, and 4,096 classes; further classes count as [other]. */
@@ -8,11 +8,11 @@
 
 typedef struct LiveHeap LiveHeap;
 
-LiveHeap *live_heap_create(void);
+LiveHeap *live_heap_create(Event snapshot); /* only that of the Java heap has classes */
 void live_heap_destroy(LiveHeap *heap);
 /* For every allocation. object_id is 0 for one that is not watched. */
 void live_heap_note_allocation(LiveHeap *heap, uint64_t object_id, const Sample *sample);
-/* Forgets the objects that have gone, and returns those that have survived a collection. NULL if the record is bad. */
+/* Forgets the objects that have gone, and returns those that have survived a collection. */
 SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record);
 
 /* What is neither live nor collected has not met a collection yet. */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 
 #include <math.h>
+#include <string.h>
 
 #define METERING_PERIOD (900 * MILLISECOND) /* or the next batch after that */
 /* A flood is met before the period is over. */
@@ -69,10 +70,10 @@ static int64_t governed_period(const Rates *rates, Event event, uint32_t wall_st
     if (knob == NO_KNOB)
         return set;
     int64_t period = llround((double)set * exp2(rates->governor.levels[knob]));
-    return knob == KNOB_ALLOC  ? MIN(period, LONGEST_ALLOC_INTERVAL)
-           : knob == KNOB_LOCK ? MIN(period, LONGEST_LOCK_INTERVAL)
-           : knob == KNOB_WALL ? period / wall_stride
-                               : period;
+    return strcmp(event_types[event].weight.unit, "bytes") == 0 ? MIN(period, LONGEST_ALLOC_INTERVAL)
+           : knob == KNOB_LOCK                                  ? MIN(period, LONGEST_LOCK_INTERVAL)
+           : knob == KNOB_WALL                                  ? period / wall_stride
+                                                                : period;
 }
 
 /* The tick is lengthened only if it is so short that waking up is the cost, or there are too few threads to share out.

@@ -14,7 +14,7 @@ static void close_window(Schedule *schedule)
 {
     g_autoptr(Window) window = recording_close_window(schedule->recording, schedule->context->history);
     schedule->is_open = false;
-    schedule->events &= events_where(event_is_snapshot);
+    schedule->events &= events_with_implied(events_where(event_is_snapshot));
     if (!window)
         return;
     g_queue_push_tail(&schedule->unpushed, window_hold(window));

@@ -8,6 +8,7 @@
 #include "session/identity.h"
 #include "session/inspection.h"
 #include "session/live_heap.h"
+#include "session/memory_watch.h"
 #include "session/rates.h"
 #include "session/schedule.h"
 #include "session/thread_dump.h"
@@ -43,7 +44,9 @@ typedef struct {
     Schedule schedule;
     ThreadDump dump;
     EndpointCounts endpoints;
+    MemoryWatch memory;
     TargetProgress progress;
+    uint64_t earlier_calls[HOOKED_FUNCTIONS]; /* in the sessions before */
     bool paused;
     bool left_record;      /* the last batch ended before one that was too new for it */
     int64_t drained_until; /* all records from before this have been read */
@@ -86,8 +89,7 @@ static void want_events(Session *session)
     event_plan_configure(plan, events, progress->periods, &wanted);
     agent_link_configure(&session->link, &wanted);
 
-    if (events_hold(decoder->wanted ^ events, EVENT_LIVE))
-        decoder_forget_live(decoder);
+    decoder_forget_survivors(decoder, decoder->wanted ^ events);
     decoder->wall_interval = events_hold(events, EVENT_WALL) ? progress->periods[EVENT_WALL] * strides.wall : 0;
     wall_clock_set_interval(decoder->wall, session->drained_until, decoder->wall_interval);
     decoder->wanted = events;
@@ -150,10 +152,11 @@ static void read_control_page(Session *session)
     EventSet was_on = session->progress.on;
     agent_link_read_states(&session->link, control, session->decoder.wanted, &session->progress);
     /* It would lack the objects of the time between. */
-    if (events_hold(was_on & ~session->progress.on, EVENT_LIVE))
-        decoder_forget_live(&session->decoder);
+    decoder_forget_survivors(&session->decoder, was_on & ~session->progress.on);
     uint64_t peak = atomic_exchange(&control->peak_bytes, 0);
     session->peak_in_window = MAX(session->peak_in_window, (int64_t)MIN(peak, session->ring.capacity));
+    for (HookedFunction function = 0; function < HOOKED_FUNCTIONS; function++)
+        session->progress.hooked_calls[function] = session->earlier_calls[function] + control->hooked_calls[function];
     meter_read_agent(&session->rates.meter, control, &session->progress.cost);
 }
 
@@ -196,6 +199,12 @@ static void end_phase(Session *session, void (*end)(Schedule *))
     if (events_hold(session->schedule.events, EVENT_WALL))
         thread_dump_snapshot(&session->decoder);
     end(&session->schedule);
+}
+
+/* Only the session's last snapshot of the threads stays, for after the JVM's exit. */
+static void end_phase_and_go_on(Session *session, void (*end)(Schedule *))
+{
+    end_phase(session, end);
     thread_dump_forget(&session->dump, &session->decoder);
 }
 
@@ -207,7 +216,7 @@ static void set_paused(Session *session, bool paused)
     if (paused) {
         wall_clock_flush(session->decoder.wall, session->drained_until);
         count_requests(session, session->drained_until);
-        end_phase(session, schedule_stop);
+        end_phase_and_go_on(session, schedule_stop);
     } else {
         count_requests(session, session->drained_until); /* those of the pause belong to no window */
         schedule_open_window(&session->schedule, session->drained_until);
@@ -257,7 +266,7 @@ static bool catch_up(Session *session, int64_t now)
         if (!drain(session, MIN(edge, now), at_edge))
             return false;
         if (session->drained_until >= session->schedule.phase_end)
-            end_phase(session, schedule_change_phase);
+            end_phase_and_go_on(session, schedule_change_phase);
         schedule_push(&session->schedule, session->settled_until);
         if (at_edge)
             want_events(session);
@@ -285,8 +294,17 @@ static void hand_over(Session *session)
 {
     wall_clock_flush(session->decoder.wall, session->drained_until);
     count_requests(session, session->drained_until);
-    target_set_classes(session->target, session->decoder.live);
+    target_set_classes(session->target, session->decoder.survivors[EVENT_LIVE]);
     session->progress.caught_up_at = session->drained_until;
+}
+
+static void watch_memory(Session *session)
+{
+    int64_t now = clock_now();
+    bool is_asked = command_queue_earliest_time(session->target->commands, COMMAND_SEE_MEMORY) <= now;
+    if (!session->paused)
+        memory_watch_check(&session->memory, session->ring.control, is_asked);
+    session->progress.memory_seen_at = is_asked ? now : session->progress.memory_seen_at;
 }
 
 static void sample(Session *session)
@@ -295,6 +313,9 @@ static void sample(Session *session)
     for (bool going = true; going;) {
         target->sampling_since = clock_now();
         going = wait_until(session, next_wake(session)) && target->status.desired <= DESIRED_PAUSED;
+        if (!going)
+            session->progress.last_signs =
+                (LastSigns){ session->ring.control->is_exiting != 0, memory_watch_saw_oom_kill(&session->memory) };
         /* If we fell silent, the agent stopped sampling before we noticed. */
         int64_t now = whole_milliseconds(clock_now());
         now = going ? now : MIN(now + MILLISECOND, agent_link_expiry(&session->link));
@@ -308,6 +329,7 @@ static void sample(Session *session)
             thread_dump_advance(&session->dump, wants_thread_dump(session), &session->link, &session->decoder,
                                 session->ring.control->takes_census);
             agent_link_keep_alive(&session->link, clock_now());
+            watch_memory(session);
             publish(session);
         }
     }
@@ -339,7 +361,7 @@ static void start_agent(Session *session)
     };
     session->link.configure.layout.debug_flag = inspection->debug_flag;
     session->link.configure.layout.unloaded_classes = inspection->vm->changes.unloaded_classes;
-    inspection_locate_park(inspection, &session->link.configure);
+    inspection_locate_unsafe(inspection, &session->link.configure);
     inspection_describe_heap(inspection, &session->link.configure);
     session->drained_until = whole_milliseconds(clock_now());
     schedule_open_window(&session->schedule, session->drained_until);
@@ -361,6 +383,8 @@ static void introduce(Session *session, const Launch *launch)
     session->recording = status.recording;
     session->progress = status.progress;
     session->progress.virtual_threads = -1;
+    session->progress.last_signs = (LastSigns){ 0 };
+    memcpy(session->earlier_calls, status.progress.hooked_calls, sizeof session->earlier_calls);
     session->progress.buffer_bytes = (int64_t)session->ring.capacity;
     session->progress.inlining_switched_off = session->inspection.inlining_switched_off;
     if (!session->recording) {
@@ -386,7 +410,8 @@ static void introduce(Session *session, const Launch *launch)
     };
     rates_start(&session->rates, session->context, target->process.pid, session->connection->descriptors[WELCOME_PROC]);
     decoder_start(&session->decoder);
-    decoder_forget_live(&session->decoder);
+    decoder_forget_survivors(&session->decoder, ~(EventSet)0);
+    thread_dump_forget(&session->dump, &session->decoder);
 }
 
 static void attend(Session *session)
@@ -405,9 +430,11 @@ static void attend(Session *session)
     publish(session);
     target_set_state(target, TARGET_PROFILING, REFUSAL_NONE, NULL);
 
+    memory_watch_start(&session->memory, session->inspection.vm, connection, session->recording);
     (*session->context->sessions)++;
     sample(session);
     (*session->context->sessions)--;
+    memory_watch_stop(&session->memory);
 
     agent_requests_close(agent_requests);
     prober_close(prober);

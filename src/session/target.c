@@ -89,6 +89,7 @@ static void complete_commands(Target *target)
         [COMMAND_CATCH_UP] = samples ? status->progress.caught_up_at : INT64_MAX,
         [COMMAND_DUMP_THREADS] = samples ? status->progress.threads_dumped_at : INT64_MAX,
         [COMMAND_AWAIT_SWEEP] = samples ? status->progress.swept_at : INT64_MAX,
+        [COMMAND_SEE_MEMORY] = samples ? status->progress.memory_seen_at : INT64_MAX,
     };
     command_queue_complete(target->commands, reached);
 }
@@ -146,7 +147,6 @@ void target_set_state(Target *target, TargetState state, Refusal reason, const c
     if (state != TARGET_PROFILING)
         status->progress.on = 0;
     if (state == TARGET_EXITED) {
-        status->exited_at = clock_now();
         command_queue_close(target->commands);
         process_close(&target->process);
     }
@@ -158,6 +158,18 @@ void target_set_state(Target *target, TargetState state, Refusal reason, const c
                                               : LOG_INFO,
                   "JVM %d (%s): %s%s%s", before.resource->pid, before.resource->name, target_state_name(state),
                   message ? ": " : "", message ? message : "");
+}
+
+void target_set_exited(Target *target, ExitCause cause, int64_t time)
+{
+    g_mutex_lock(&target->mutex);
+    target->status.exit_cause = cause;
+    target->status.exited_at = time;
+    g_mutex_unlock(&target->mutex);
+    target_set_state(target, TARGET_EXITED, REFUSAL_NONE,
+                     cause == EXIT_CRASHED      ? "it crashed"
+                     : cause == EXIT_OOM_KILLED ? "the kernel killed it for lack of memory"
+                                                : NULL);
 }
 
 void target_set_resource(Target *target, Resource *resource, Recording *recording)

@@ -5,6 +5,7 @@
  * hold the target, copy its status, read its pid, and send it commands.
  * Memory: the recording and the class table have their own bounds. */
 #pragma once
+#include "attach/exit_watch.h"
 #include "attach/process.h"
 #include "attach/refusal.h"
 #include "probes/prober.h"
@@ -28,10 +29,12 @@ typedef struct {
     int64_t cached_methods, cached_code, untimed_threads, user_clocks;
     int64_t periods[EVENT_LIMIT], wait_stride, wall_stride; /* in force */
     int64_t virtual_threads;                                /* at the last census, or -1 */
+    uint64_t hooked_calls[HOOKED_FUNCTIONS];
     AgentCost cost;
     int64_t classes_since;
-    int64_t caught_up_at, threads_dumped_at, swept_at; /* what commands wait for */
-    bool inlining_switched_off;                        /* by the user, with -XX:-DebugNonSafepoints */
+    int64_t caught_up_at, threads_dumped_at, swept_at, memory_seen_at; /* what commands wait for */
+    LastSigns last_signs;
+    bool inlining_switched_off; /* by the user, with -XX:-DebugNonSafepoints */
 } TargetProgress;
 
 typedef struct {
@@ -45,6 +48,7 @@ typedef struct {
     DesiredState desired;
     Refusal reason;
     char message[512];
+    ExitCause exit_cause;
     int64_t started_at, found_at, exited_at;
     TargetProgress progress;
 } TargetStatus;
@@ -81,6 +85,7 @@ void target_replan(Target *target);
 DesiredState target_take_commands(Target *target);
 /* A change is logged, once. message may be NULL. */
 void target_set_state(Target *target, TargetState state, Refusal reason, const char *message);
+void target_set_exited(Target *target, ExitCause cause, int64_t time);
 void target_set_resource(Target *target, Resource *resource, Recording *recording); /* takes both */
 void target_set_agent_requests(Target *target, AgentRequests *agent_requests, Prober *prober);
 void target_set_classes(Target *target, const LiveHeap *heap);

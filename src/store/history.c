@@ -8,7 +8,7 @@
 #define OLD_HEAP_KEEPING (7 * 24 * HOUR)
 
 enum {
-    WINDOW_BYTES = sizeof(Window) + 128,
+    WINDOW_BYTES = sizeof(Window) + 128 + 4 * sizeof(MemoryAccount),
     /* When memory is short, timed samples are dropped first, until they take only this fraction of it. */
     TIMED_FRACTION = 8,
     /* Slow requests go last, but only within this fraction, or they would crowd out all else. */

@@ -21,6 +21,8 @@ Window *window_merge(Window *const *windows, size_t count)
         tally_add_set(&sum, window->samples);
         slow_requests_add_all(&merged->slow, &window->slow);
         jvm_events_add_all(&merged->jvm_events, window->jvm_events);
+        if (window->memory)
+            memory_course_extend(&merged->memory, memory_course_at(window->memory, 0), window->memory->len);
         for (Event kind = 0; kind < EVENT_LIMIT; kind++)
             if (window->snapshots[kind])
                 sample_set_replace(&merged->snapshots[kind], window->snapshots[kind]);

@@ -11,6 +11,7 @@ struct Recording {
     OpenWindow *open, *totals;
     GPtrArray *reader_windows;
     SampleSet *snapshots[EVENT_LIMIT];
+    MemoryAccount last_memory;
     EventSet totalled;
     size_t memory;
     LabelSet last_labels, last_folded_labels;
@@ -22,6 +23,8 @@ static Window *with_snapshots(Window *window, const Recording *recording)
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         if (recording->snapshots[kind])
             sample_set_replace(&window->snapshots[kind], recording->snapshots[kind]);
+    if (!window->memory && recording->last_memory.time)
+        memory_course_extend(&window->memory, &recording->last_memory, 1);
     return window;
 }
 
@@ -174,6 +177,20 @@ void recording_set_snapshot(Recording *recording, Event kind, SampleSet *set)
 {
     LOCK_SCOPE(&recording->mutex);
     sample_set_replace(&recording->snapshots[kind], set);
+}
+
+void recording_add_memory(Recording *recording, const MemoryAccount *account)
+{
+    LOCK_SCOPE(&recording->mutex);
+    recording->last_memory = *account;
+    if (recording->open)
+        memory_course_extend(&recording->open->window->memory, account, 1);
+}
+
+MemoryAccount recording_last_memory(Recording *recording)
+{
+    LOCK_SCOPE(&recording->mutex);
+    return recording->last_memory;
 }
 
 void recording_advance(Recording *recording, int64_t now, ActiveRates active)

@@ -28,6 +28,7 @@ void recording_add_slow_request(Recording *recording, SlowRequest *request);
 void recording_add_tick(Recording *recording, int64_t time);
 void recording_add_precision(Recording *recording, int64_t time, Precision precision);
 void recording_set_snapshot(Recording *recording, Event kind, SampleSet *set);
+void recording_add_memory(Recording *recording, const MemoryAccount *account);
 void recording_advance(Recording *recording, int64_t now, ActiveRates active); /* all samples before now are in */
 /* Ends all readers' windows, and refuses new ones until a window opens. */
 void recording_stop(Recording *recording);
@@ -41,7 +42,8 @@ int64_t recording_next_reader_edge(Recording *recording, int64_t after);
 /* For readers, who hold what they get. */
 Window *recording_copy_open_window(Recording *recording); /* or NULL */
 Window *recording_copy_totals(Recording *recording);
-Window *recording_copy_times(Recording *recording); /* the totals without their samples */
+Window *recording_copy_times(Recording *recording);        /* the totals without their samples */
+MemoryAccount recording_last_memory(Recording *recording); /* its time is 0 if there is none */
 OpenWindow *recording_open_reader_window(Recording *recording, const RequestedRates *requested, int64_t start,
                                          int64_t end); /* NULL if stopped */
 void recording_shorten_reader_window(Recording *recording, OpenWindow *open, int64_t end);

@@ -193,6 +193,26 @@ static bool read_jvm_events(WindowReader *reader)
     return true;
 }
 
+static bool read_memory(WindowReader *reader)
+{
+    for (size_t i = 0; i < reader->stored->n_memory; i++) {
+        const Stored__MemoryAccount *stored = reader->stored->memory[i];
+        if (stored->after_start_nanos < -LONGEST_WINDOW || stored->after_start_nanos > LONGEST_WINDOW ||
+            stored->n_regions != stored->n_resident_bytes || stored->charged_bytes < 0 || stored->limit_bytes < 0)
+            return false;
+        MemoryAccount account = { reader->window->start + stored->after_start_nanos, .charged = stored->charged_bytes,
+                                  .limit = stored->limit_bytes };
+        for (size_t each = 0; each < stored->n_regions; each++) {
+            int region = text_index(stored->regions[each], region_names);
+            if (region < 0 || stored->resident_bytes[each] < 0)
+                return false;
+            account.regions[region] = stored->resident_bytes[each];
+        }
+        memory_course_extend(&reader->window->memory, &account, 1);
+    }
+    return true;
+}
+
 static bool read_slow_request(WindowReader *reader, const Stored__SlowRequest *stored)
 {
     if (stored->endpoint >= reader->label_sets->len || stored->after_start_nanos < -LONGEST_WINDOW ||
@@ -249,7 +269,7 @@ static Window *read_window(const Stored__Window *stored)
     };
     bool fine = window && read_events(&reader) && read_stacks(&reader) && read_label_sets(&reader) &&
                 read_samples(&reader) && read_timed_samples(&reader) && read_jvm_events(&reader) &&
-                read_slow_requests(&reader);
+                read_memory(&reader) && read_slow_requests(&reader);
     return fine ? g_steal_pointer(&window) : NULL;
 }
 

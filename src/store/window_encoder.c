@@ -150,6 +150,24 @@ static void put_jvm_events(WindowWriter *writer, const Window *window)
     }
 }
 
+static void put_memory(WindowWriter *writer, const Window *window)
+{
+    char *names[REGION_COUNT];
+    for (Region region = 0; region < REGION_COUNT; region++)
+        names[region] = unconst(region_names[region]);
+    for (guint i = 0; i < memory_course_length(window->memory); i++) {
+        MemoryAccount account = *memory_course_at(window->memory, i);
+        Stored__MemoryAccount stored = STORED__MEMORY_ACCOUNT__INIT;
+        stored.after_start_nanos = account.time - window->start;
+        stored.n_regions = stored.n_resident_bytes = REGION_COUNT;
+        stored.regions = names;
+        stored.resident_bytes = account.regions;
+        stored.charged_bytes = account.charged;
+        stored.limit_bytes = account.limit;
+        APPEND(writer, memory, &stored);
+    }
+}
+
 static void put_events(WindowWriter *writer, const Window *window)
 {
     for (Event event = 0; event < EVENT_LIMIT && event_types[event].key; event++) {
@@ -209,6 +227,7 @@ GBytes *window_encode(const Window *window)
         put_samples(&writer, window->snapshots[event]);
     put_timed_samples(&writer, window->timed);
     put_jvm_events(&writer, window);
+    put_memory(&writer, window);
     for (guint i = 0; i < slow_requests_count(&window->slow); i++)
         put_slow_request(&writer, window, slow_requests_at(&window->slow, i));
     return g_byte_array_free_to_bytes(writer.out);

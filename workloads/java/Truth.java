@@ -62,7 +62,8 @@ public final class Truth {
             default:
                 if (!Shapes.run(command, n, deadline) && !Hazards.run(command, n, deadline)
                         && !Strains.run(command, n, deadline) && !Tasks.run(command, deadline)
-                        && !Rhythms.run(command, deadline) && !Virtuals.run(command, n, deadline)) {
+                        && !Rhythms.run(command, deadline) && !Virtuals.run(command, n, deadline)
+                        && !Leaks.run(command, n, deadline)) {
                     throw new IllegalArgumentException("unknown command: " + command);
                 }
         }

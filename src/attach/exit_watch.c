@@ -1,4 +1,4 @@
-#include "attach/crash.h"
+#include "attach/exit_watch.h"
 
 #include "base/descriptor.h"
 
@@ -20,13 +20,13 @@ typedef struct {
 } PidInfo;
 #define GET_PID_INFO _IOWR(0xff, 11, PidInfo)
 
-struct CrashWatch {
+struct ExitWatch {
     int root, pidfd;
     time_t since;
     char *reports[REPORT_PLACES];
 };
 
-CrashWatch *crash_watch_create(const Process *process, const Launch *launch)
+ExitWatch *exit_watch_create(const Process *process, const Launch *launch)
 {
     ProcessStatus status = { 0 };
     process_read_status(process, &status);
@@ -36,7 +36,7 @@ CrashWatch *crash_watch_create(const Process *process, const Launch *launch)
     g_autoptr(GString) chosen = g_string_new(option ? option : usual);
     g_string_replace(chosen, "%p", pid, 0);
 
-    CrashWatch *watch = g_new0(CrashWatch, 1);
+    ExitWatch *watch = g_new0(ExitWatch, 1);
     watch->root = openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
     watch->pidfd = *process->hidden_agent ? -1 : (int)syscall(SYS_pidfd_open, process->pid, 0);
     watch->since = time(NULL);
@@ -46,7 +46,7 @@ CrashWatch *crash_watch_create(const Process *process, const Launch *launch)
     return watch;
 }
 
-void crash_watch_destroy(CrashWatch *watch)
+void exit_watch_destroy(ExitWatch *watch)
 {
     if (!watch)
         return;
@@ -57,7 +57,7 @@ void crash_watch_destroy(CrashWatch *watch)
     g_free(watch);
 }
 
-static bool wrote_report(const CrashWatch *watch)
+static bool wrote_report(const ExitWatch *watch)
 {
     for (int i = 0; i < REPORT_PLACES; i++) {
         auto_fd report = descriptor_open_in_root(watch->root, watch->reports[i], O_PATH);
@@ -68,7 +68,7 @@ static bool wrote_report(const CrashWatch *watch)
     return false;
 }
 
-bool crash_watch_saw_crash(const CrashWatch *watch, const Process *process)
+ExitCause exit_watch_find_cause(const ExitWatch *watch, const Process *process, LastSigns signs)
 {
     int status = process_zombie_status(process);
     PidInfo info = { .mask = INFO_EXIT };
@@ -76,7 +76,11 @@ bool crash_watch_saw_crash(const CrashWatch *watch, const Process *process)
         status = info.exit_code;
     int signal = status >= 0 && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (signal == SIGKILL)
-        return false;
-    return signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-           wrote_report(watch);
+        return signs.oom_killer_came ? EXIT_OOM_KILLED : EXIT_BY_SIGNAL;
+    if (signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+        wrote_report(watch))
+        return EXIT_CRASHED;
+    if (status >= 0)
+        return signal ? EXIT_BY_SIGNAL : EXIT_IN_ORDER;
+    return signs.began_to_exit ? EXIT_IN_ORDER : signs.oom_killer_came ? EXIT_OOM_KILLED : EXIT_UNKNOWN;
 }
