@@ -17,7 +17,7 @@ supcxx = run_command(compiler.cmd_array(), '-print-file-name=libsupc++.a', check
 libraries = unwind_libraries + compiler.find_library('supc++', static: true, dirs: import('fs').parent(supcxx))
 libraries += compiler.find_library('m')
 foreach name : ['glib-2.0', 'gnutls', 'jansson', 'libcurl', 'libelf', 'libmicrohttpd', 'libprotobuf-c',
-                'threads', 'yaml-0.1', 'zlib']
+                'sqlite3', 'threads', 'yaml-0.1', 'zlib']
   libraries += dependency(name, include_type: 'system')
 endforeach
 

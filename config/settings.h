@@ -42,7 +42,8 @@ typedef struct {
     int64_t budget, probe_budget; /* in WHOLE_SHARE; 0 is off */
     GStrv probe_methods, span_methods;
     int64_t spans_enabled, spans_link, slow_span;
-    int64_t frame_buffer, max_depth, max_stack_bytes, history_duration, history_memory;
+    int64_t frame_buffer, max_depth, max_stack_bytes, history_duration, history_memory, history_disk;
+    char *history_dir;
     char *service_name, *service_version, *service_namespace;
     GArray *labels, *otel_attributes; /* of Attribute; the second is OTEL_RESOURCE_ATTRIBUTES */
     OtlpSettings otlp[SIGNAL_COUNT];

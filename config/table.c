@@ -44,6 +44,8 @@ static const Setting after_events[] = {
     { ROW("history.duration", DURATION, history_duration, "6h", "how long windows are kept"), BETWEEN("1s", "365d") },
     { ROW("history.memory", SIZE, history_memory, "16MiB", "memory for the samples of all JVMs"),
       BETWEEN("256KiB", "16GiB") },
+    { ROW("history.dir", DIRECTORY, history_dir, NULL, "also keep the windows on disk, here") },
+    { ROW("history.disk", SIZE, history_disk, "256MiB", "disk space for that"), BETWEEN("1MiB", "64GiB") },
     { ROW("service.name", TEXT, service_name, NULL, "replaces each JVM's own service name"), OTEL("SERVICE_NAME") },
     { ROW("service.version", TEXT, service_version, NULL, "the service's version") },
     { ROW("service.namespace", TEXT, service_namespace, NULL, "the service's namespace") },

@@ -56,6 +56,10 @@ def names(sample):
     return [frame.name for frame in sample.frames]
 
 
+def signed(number):
+    return number - (number >> 63 << 64)
+
+
 class Profile:
     def __init__(self, body):
         plain = gzip.decompress(body)
@@ -81,7 +85,7 @@ class Profile:
         self.samples = []
         for sample in map(fields, message[2]):
             labels = {strings[one(label, 1)]: strings[one(label, 2)] for label in map(fields, sample[3])}
-            values = dict(zip((name for name, _ in self.sample_types), packed(sample[2]), strict=True))
+            values = dict(zip((name for name, _ in self.sample_types), map(signed, packed(sample[2])), strict=True))
             self.samples.append(Sample([frames[number] for number in packed(sample[1])], values, labels))
 
     def under(self, *wanted, thread=None):

@@ -11,8 +11,8 @@ executable('impostor', 'native/impostor.c', dependencies: dependency('threads'),
 executable('strict', 'native/strict.c', override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
-foreach name : ['blobs', 'delivery', 'estimate', 'governor', 'history', 'label_area', 'layout', 'methods', 'profile',
-                'settings', 'text', 'wall_clock', 'window_codec']
+foreach name : ['blobs', 'delivery', 'disk_history', 'estimate', 'governor', 'history', 'label_area', 'layout',
+                'methods', 'profile', 'settings', 'text', 'wall_clock', 'window_codec']
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
 endforeach
 ring_writer = files('../agent/core/frame_buffer.c', '../agent/core/frame_buffer_sigsafe.c',
@@ -22,8 +22,8 @@ executable('ring_test', 'unit/ring_test.c', ring_writer, dependencies: sidelight
 executable('writers', '../bench/writers.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 
 if get_option('fuzzers')
-  foreach name : ['delivery', 'frame_buffer', 'heap_histogram', 'jvm_text', 'modules', 'request', 'rewriter',
-                  'saved_profile', 'settings', 'walker']
+  foreach name : ['delivery', 'frame_buffer', 'heap_histogram', 'history', 'jvm_text', 'modules', 'request',
+                  'rewriter', 'saved_profile', 'settings', 'walker']
     executable('fuzz_' + name, 'fuzz' / 'fuzz_' + name + '.c', 'fuzz/snapshot.c', dependencies: sidelight,
                c_args: ['-fsanitize=fuzzer'], link_args: ['-fsanitize=fuzzer'])
   endforeach

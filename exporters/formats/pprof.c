@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 5, ID_BYTES = 40 };
+enum { MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 6, ID_BYTES = 40 };
 
 typedef struct {
     GByteArray *out;
@@ -82,12 +82,16 @@ static void write_sample(PprofWriter *writer, const Profile *profile, Row row, G
         g_snprintf(virtual_id, sizeof virtual_id, "%" G_GUINT64_FORMAT, row.ids->virtual_thread);
     IdTexts ids =
         sample_ids_have_trace(row.ids) ? trace_ids_format(row.ids->trace, row.ids->span) : (IdTexts){ "", "" };
-    const char *keys[PAIR_COUNT] = { [LABEL_LIMIT] = "pid", "target", "span_id", "trace_id", VIRTUAL_ID_KEY };
+    const char *keys[PAIR_COUNT] = { [LABEL_LIMIT] = "pid", "target",         "span_id", "trace_id",
+                                     VIRTUAL_ID_KEY,        "service.version" };
+    const char *version =
+        profile->labels_resources && profile->resources->len > 1 ? resource_version(row.resource) : "";
     const char *values[PAIR_COUNT] = { [LABEL_LIMIT] = pid,
                                        profile->labels_resources ? row.resource->id : "",
                                        ids.span,
                                        profile->options.ids == IDS_ALL ? ids.trace : "",
-                                       virtual_id };
+                                       virtual_id,
+                                       version };
     label_set_list(row.labels, values);
     Pprof__Label labels[PAIR_COUNT], *label_list[PAIR_COUNT];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;

@@ -1,6 +1,6 @@
 #include "exporters/push/answer.h"
 
-#include "exporters/formats/gzip.h"
+#include "base/gzip.h"
 #include "otlp_common.pb-c.h"
 
 #include <inttypes.h>
@@ -151,7 +151,7 @@ static ExportResult interpret_grpc_success(const GByteArray *frame)
     if (frame->len <= GRPC_PREFIX_BYTES)
         return (ExportResult){ EXPORT_ACCEPTED };
     g_autoptr(GBytes) sent = g_bytes_new_static(frame->data + GRPC_PREFIX_BYTES, frame->len - GRPC_PREFIX_BYTES);
-    g_autoptr(GBytes) message = frame->data[0] ? gzip_expand(sent) : g_bytes_ref(sent);
+    g_autoptr(GBytes) message = frame->data[0] ? gzip_expand(sent, GZIP_REQUEST_LIMIT) : g_bytes_ref(sent);
     ExportResult result = { EXPORT_ACCEPTED };
     if (message)
         read_response(g_bytes_get_data(message, NULL), g_bytes_get_size(message), true, &result);

@@ -1,9 +1,9 @@
 #include "exporters/push/pusher.h"
 
 #include "base/clock.h"
+#include "base/gzip.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "exporters/formats/gzip.h"
 #include "exporters/push/sender.h"
 #include "exporters/push/window_requests.h"
 

@@ -1,9 +1,9 @@
 #include "exporters/push/pyroscope.h"
 
 #include "base/attributes.h"
+#include "base/gzip.h"
 #include "base/packing.h"
 #include "base/text.h"
-#include "exporters/formats/gzip.h"
 #include "pyroscope.pb-c.h"
 
 static char *as_identifier(const char *text)

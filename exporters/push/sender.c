@@ -2,8 +2,8 @@
 
 #include "base/attributes.h"
 #include "base/clock.h"
+#include "base/gzip.h"
 #include "base/log.h"
-#include "exporters/formats/gzip.h"
 
 #include <curl/curl.h>
 #include <inttypes.h>
@@ -117,8 +117,9 @@ static struct curl_slist *header_lines(const Destination *destination, const GAr
 /* OTLP requests wait compressed, whatever the protocol, so that a spool outlives a change of settings. */
 static GBytes *wire_body(const Destination *destination, GBytes *stored)
 {
-    g_autoptr(GBytes) message =
-        destination->compress || destination->kind == ANSWER_PYROSCOPE ? g_bytes_ref(stored) : gzip_expand(stored);
+    g_autoptr(GBytes) message = destination->compress || destination->kind == ANSWER_PYROSCOPE
+                                    ? g_bytes_ref(stored)
+                                    : gzip_expand(stored, GZIP_REQUEST_LIMIT);
     if (!message || destination->kind != ANSWER_OTLP_GRPC)
         return g_steal_pointer(&message);
     guint length = (guint)g_bytes_get_size(message);

@@ -12,20 +12,12 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #define MAGIC "SLSPOOL\n"
 #define UNFINISHED "unfinished.tmp"
-enum {
-    VERSION = 2,
-    NAME_BYTES = 48,
-    NUMBER_DIGITS = 20,
-    FILE_LIMIT = 64 << 20,
-    DISK_BLOCK = 4096,
-    LOCK_ATTEMPTS = 100
-};
+enum { VERSION = 2, NAME_BYTES = 48, NUMBER_DIGITS = 20, FILE_LIMIT = 64 << 20, DISK_BLOCK = 4096 };
 
 /* Little-endian. The checksum is a CRC-32 of all that follows it. */
 typedef struct {
@@ -90,13 +82,9 @@ int spool_open(const char *path, GError **error)
         fail(error, "spool.dir: cannot write to %s: %s", path, g_strerror(errno));
         return -1;
     }
-    /* A sidecar that was just killed may hold the lock for a moment more. */
-    for (int attempt = 0; flock(directory, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; attempt++) {
-        if (attempt == LOCK_ATTEMPTS) {
-            fail(error, "spool.dir: another sidecar is using %s; give each its own", path);
-            return -1;
-        }
-        g_usleep(10000);
+    if (!descriptor_lock(directory)) {
+        fail(error, "spool.dir: another sidecar is using %s; give each its own", path);
+        return -1;
     }
     unlinkat(directory, UNFINISHED, 0);
     return descriptor_steal(&directory);

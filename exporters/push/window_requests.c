@@ -1,8 +1,8 @@
 #include "exporters/push/window_requests.h"
 
 #include "base/clock.h"
+#include "base/gzip.h"
 #include "exporters/formats/formats.h"
-#include "exporters/formats/gzip.h"
 #include "exporters/formats/otlp_profiles.h"
 #include "exporters/push/pyroscope.h"
 

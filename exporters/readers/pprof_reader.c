@@ -243,7 +243,11 @@ static void destroy_frames(void *frames)
 
 static bool read_file(SavedProfiles *saved, const Pprof__Profile *file, GError **error)
 {
-    const ProfileType *type = saved->type && has_columns_of(file, saved->type) ? saved->type : find_type(file);
+    const ProfileType *type = find_type(file);
+    bool is_like = type && saved->type && has_columns_of(file, saved->type);
+    if (is_like && strcmp(type->period.type, saved->type->period.type) != 0)
+        return fail(error, "it is a profile of %s, and another is one of %s", type->name, saved->type->name);
+    type = is_like ? saved->type : type;
     if (!type)
         return fail(error, "its sample types are not those of a profile that Sidelight makes");
     if (saved->type && type != saved->type)

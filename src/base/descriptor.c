@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -139,4 +140,16 @@ void descriptor_clear_signal(int fd)
 {
     eventfd_t count;
     eventfd_read(fd, &count);
+}
+
+/* A sidecar that was just killed may hold the lock for a moment more. */
+bool descriptor_lock(int fd)
+{
+    enum { ATTEMPTS = 100, PAUSE_MICROSECONDS = 10000 };
+    for (int attempt = 0; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; attempt++) {
+        if (attempt == ATTEMPTS)
+            return false;
+        g_usleep(PAUSE_MICROSECONDS);
+    }
+    return true;
 }

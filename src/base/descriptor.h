@@ -29,6 +29,9 @@ int descriptor_open_in_root(int root, const char *path, int flags);
 int descriptor_open_regular_in_root(int root, const char *path);
 bool descriptor_write_all(int fd, const void *data, size_t bytes);
 
+/* Takes flock's lock, unless another process keeps it. A file system that has no locks is taken on trust. */
+bool descriptor_lock(int fd);
+
 /* For an eventfd. */
 void descriptor_signal(int fd);
 void descriptor_clear_signal(int fd);

@@ -32,7 +32,8 @@ typedef bool Action(CollectJob *job, GError **error);
 /* The collection that `start` makes has a fixed name, so that later commands find it. */
 static bool open_client(CollectJob *job, bool samples, bool shared, GError **error)
 {
-    job->client = jvm_client_open(job->target, job->options, (ClientNeeds){ samples, job->wanted->flags }, error);
+    ClientNeeds needs = { samples, job->wanted->flags, !shared && parameters_get(job->options->report, "version") };
+    job->client = jvm_client_open(job->target, job->options, needs, error);
     if (!job->client)
         return false;
     job->name = shared ? g_strconcat("start-", job->client->id, NULL) : g_strdup_printf("collect-%08x", g_random_int());
@@ -140,12 +141,19 @@ static bool start_timed(const CollectJob *job, GError **error)
 static bool collect(CollectJob *job, GError **error)
 {
     const GArray *report = job->options->report;
-    bool of_the_past = parameters_get(report, "from") || parameters_get(report, "to") ||
-                       parameters_get(report, "trace_id") || parameters_get(report, "span_id");
+    bool has_range = parameters_get(report, "from") || parameters_get(report, "to");
+    bool of_the_past = has_range || target_name_is_history(job->target);
+    for (const char *const *name =
+             (const char *const[]){ "trace_id", "span_id", "version", "base_version", "base_target", NULL };
+         *name; name++)
+        of_the_past |= parameters_get(report, *name) != NULL;
     if (!open_client(job, !of_the_past, false, error) || !reports_check_output(job->options, job->client->pid, error))
         return false;
     if (of_the_past) {
-        parameters_add(job->period, "target", job->client->id);
+        if (job->client->id)
+            parameters_add(job->period, "target", job->client->id);
+        if (!has_range)
+            parameters_add(job->period, "from", "0");
         return write_reports(job, job->wanted->reported, error);
     }
     waiting_catch_signals();

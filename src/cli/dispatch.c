@@ -19,7 +19,7 @@ static const CommandRow entries[] = {
     { "collect", command_collect, FOR_COLLECT, "[ACTION] [OPTIONS] TARGET",
       "one profile; ACTION is collect, start, resume, stop, status, list or check" },
     { "report", command_report, FOR_REPORT, "report FILE... [--base FILE] [OPTIONS]",
-      "merge saved pprof files into a report, or compare them" },
+      "merge saved pprof files, or compare them; FILE may be a history.dir" },
     { "trace", command_trace, FOR_TRACE, "trace [OPTIONS] PATTERN... TARGET", "count and time the methods that match" },
     { "heap", command_heap, FOR_HEAP, "heap [OPTIONS] TARGET", "memory by class" },
     { "memory", command_memory, FOR_MEMORY, "memory [OPTIONS] TARGET", "where the resident memory is" },
@@ -38,10 +38,10 @@ static void print_help(FILE *out, const CommandRow *only)
         if (!only || entry == only)
             g_string_append_printf(help, "  sidelight %-44s%s\n", entry->usage, entry->does);
     if (!only || only->options > 0) {
-        g_string_append(
-            help, only && only->options == FOR_REPORT
-                      ? "\n"
-                      : "\nTARGET is a pid, a main class or jar, `jps` for the only JVM, or a sidecar's URL.\n\n");
+        g_string_append(help, only && only->options == FOR_REPORT
+                                  ? "\n"
+                                  : "\nTARGET is a pid, a main class or jar, `jps` for the only JVM, a sidecar's URL, "
+                                    "or a history.dir.\n\n");
         options_append_help(help, only ? only->options : FOR_COLLECT);
     }
     if (!only)

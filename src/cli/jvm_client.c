@@ -142,9 +142,12 @@ static bool await_target(JvmClient *client, const char *wanted, bool exactly, Cl
         const json_t *target = choose_target(targets, wanted, exactly, listing);
         if (!targets)
             return false;
+        if (!wanted && needs.is_by_version)
+            return true;
         if (!target && !client->is_new)
-            return fail(error, "the sidecar at %s has %s%s", remote_url(client->remote),
-                        listing->len ? "these JVMs; choose one with --target: " : "no JVM", listing->str);
+            return fail(error, "%s%s has %s%s", target_name_is_url(remote_url(client->remote)) ? "the sidecar at " : "",
+                        remote_url(client->remote), listing->len ? "these JVMs; choose one with --target: " : "no JVM",
+                        listing->str);
         Readiness readiness = target ? check_target(client, target, needs, error) : NOT_YET;
         if (readiness != NOT_YET)
             return readiness == READY;
@@ -173,6 +176,12 @@ static JvmClient *try_to_open(const char *target, const Options *options, Client
 {
     g_autoptr(JvmClient) client = g_memdup2(&(JvmClient){ .lease = -1 }, sizeof(JvmClient));
     const char *chosen = options_get(options, "target");
+    if (target_name_is_history(target)) {
+        client->remote = remote_open_directory(target, error);
+        needs.samples = false;
+        return client->remote && await_target(client, chosen, chosen != NULL, needs, error) ? g_steal_pointer(&client)
+                                                                                            : NULL;
+    }
     if (target_name_is_url(target)) {
         client->sidecar_url = g_strdup(target);
         return connect_to(client, target, false, options, error) &&

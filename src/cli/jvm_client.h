@@ -1,5 +1,5 @@
 /* jvm_client.h: a command's connection to the sidecar of one JVM. That is the sidecar at a URL, the one that the
- * JVM's agent names, or a temporary sidecar.
+ * JVM's agent names, a temporary sidecar, or a history.dir.
  * Ownership: a client owns its members. Closing it gives up its lease on a temporary sidecar.
  * Threads: the command's only thread, since opening may fork, and may enter the JVM's network namespace. */
 #pragma once
@@ -19,8 +19,9 @@ typedef struct {
 } JvmClient;
 
 typedef struct {
-    bool samples; /* or else the JVM is not attached for it, and no temporary sidecar is started */
-    char **flags; /* settings for a new temporary sidecar; may be NULL */
+    bool samples;       /* or else the JVM is not attached for it, and no temporary sidecar is started */
+    char **flags;       /* settings for a new temporary sidecar; may be NULL */
+    bool is_by_version; /* then a sidecar or a directory needs no --target, and the id may be NULL */
 } ClientNeeds;
 
 #define JVM_CLIENT_ERROR ERROR_DOMAIN("jvm-client")

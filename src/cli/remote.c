@@ -4,6 +4,7 @@
 #include "base/http_status.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/daemon.h"
 #include "query/parameters.h"
 
 #include <curl/curl.h>
@@ -13,6 +14,7 @@ enum { CONNECT_SECONDS = 10, REPLY_LIMIT = 256 << 20, WORDS_LIMIT = 1000 };
 
 struct Remote {
     char *url, *shown_url;
+    Daemon *stored; /* or else: */
     CURL *curl;
     struct curl_slist *detour, *headers;
 };
@@ -56,9 +58,18 @@ Remote *remote_create(const char *url, bool local, const char *token, const char
     return g_memdup2(&remote, sizeof remote);
 }
 
+Remote *remote_open_directory(const char *directory, GError **error)
+{
+    Daemon *stored = daemon_open_stored(directory, error);
+    return stored ? g_memdup2(&(Remote){ .shown_url = g_strdup(directory), .stored = stored }, sizeof(Remote)) : NULL;
+}
+
 void remote_destroy(Remote *remote)
 {
-    go_by_loopback(remote, false);
+    if (remote->stored)
+        daemon_close_stored(remote->stored);
+    else
+        go_by_loopback(remote, false);
     curl_easy_cleanup(remote->curl);
     g_free(remote->url);
     g_free(remote->shown_url);
@@ -94,6 +105,12 @@ static void warn_if_widened(CURL *curl, const char *prefix, const char *what)
 
 GBytes *remote_call(Remote *remote, const char *method, const char *path, const GArray *parameters, GError **error)
 {
+    if (remote->stored && strcmp(method, "GET") != 0) {
+        fail(error, "%s has only history, and this needs a running JVM", remote->shown_url);
+        return NULL;
+    }
+    if (remote->stored)
+        return daemon_ask_stored(remote->stored, path, parameters, error);
     g_autofree char *query = parameters ? parameters_encode(parameters) : g_strdup("");
     g_autofree char *url = g_strconcat(remote->url, path, *query ? "?" : "", query, NULL);
     g_autoptr(GString) body = g_string_new(NULL);

@@ -12,6 +12,8 @@ typedef struct Remote Remote;
 
 /* The token and the file of certificates may be NULL. A local sidecar is never asked through a proxy. */
 Remote *remote_create(const char *url, bool local, const char *token, const char *ca_file);
+/* One that answers as a sidecar would that had only this history.dir. */
+Remote *remote_open_directory(const char *directory, GError **error);
 void remote_destroy(Remote *remote);
 const char *remote_url(const Remote *remote);
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reports.h"
+#include "cli/target_name.h"
 #include "exporters/readers/pprof_file.h"
 #include "exporters/readers/pprof_reader.h"
 #include "query/parameters.h"
@@ -52,6 +53,15 @@ static GBytes *make_report(const ReportedEvent *event, const GArray *parameters,
 
 int command_report(char **arguments)
 {
+    g_autoptr(Options) of_history = options_parse(arguments, FOR_COLLECT, NULL);
+    if (of_history && of_history->operands->len == 1 &&
+        g_file_test(of_history->operands->pdata[0], G_FILE_TEST_IS_DIR)) {
+        const char *directory = of_history->operands->pdata[0];
+        if (target_name_is_history(directory))
+            return command_collect(arguments);
+        command_warn("%s is a directory, but no history.dir: it has no history.db", directory);
+        return EXIT_FAILURE;
+    }
     g_autoptr(GError) error = NULL;
     g_autoptr(Options) options = options_parse(arguments, FOR_REPORT, &error);
     if (!options || options->operands->len == 0)

@@ -3,6 +3,7 @@
 #include "attach/finder.h"
 #include "attach/launch.h"
 #include "base/error.h"
+#include "store/database.h"
 
 #include <string.h>
 
@@ -66,4 +67,11 @@ bool target_name_open(const char *name, Process *process, GError **error)
                             : ", and none can be seen from here; for one in another container, give its sidecar's URL");
     return fail_with_code(error, TARGET_NAME_ERROR, TARGET_NAME_UNKNOWN,
                           "\"%s\" is no command, and no JVM is called that%s", name, others->str);
+}
+
+bool target_name_is_history(const char *name)
+{
+    g_autofree char *path = g_build_filename(name, DATABASE_FILE, NULL);
+    /* A bare word may also be a JVM's name, and a directory that may not be read hides its files. */
+    return g_file_test(path, G_FILE_TEST_EXISTS) || (strchr(name, '/') && g_file_test(name, G_FILE_TEST_IS_DIR));
 }

@@ -11,4 +11,5 @@
 enum { TARGET_NAME_UNKNOWN = 3 }; /* the code of the error for a word that is no JVM's name */
 
 bool target_name_is_url(const char *name);
+bool target_name_is_history(const char *name); /* a history.dir */
 bool target_name_open(const char *name, Process *process, GError **error);

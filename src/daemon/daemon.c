@@ -4,6 +4,7 @@
 #include "base/descriptor.h"
 #include "base/footprint.h"
 #include "base/log.h"
+#include "config/loading.h"
 #include "daemon/exit_timer.h"
 #include "metrics/self_metrics.h"
 #include "probes/patterns.h"
@@ -110,7 +111,8 @@ static void shut_down(const Daemon *daemon, Server *server)
         push_metrics(daemon);
         server_type->stop(server);
     }
-    if (!pusher_finish(daemon->context.pusher, MAX(deadline, clock_now() + LEAST_FINISHING_TIME)))
+    bool is_pushed = pusher_finish(daemon->context.pusher, MAX(deadline, clock_now() + LEAST_FINISHING_TIME));
+    if (!disk_history_close(daemon->context.disk, MAX(deadline, clock_now() + LEAST_FINISHING_TIME)) || !is_pushed)
         _exit(0);
     registry_destroy(daemon->registry);
     collections_destroy(daemon->collections);
@@ -128,13 +130,17 @@ bool daemon_run(const DaemonOptions *options, GError **error)
         return false;
     g_autofree char *url = listener.url;
     g_autoptr(GArray) own_attributes = identity_of_sidecar(settings);
-    Pusher *pusher = pusher_create(settings, own_attributes, error);
-    if (!pusher)
+    DiskHistory *disk =
+        settings->history_dir ? disk_history_open(settings->history_dir, settings->history_disk, error) : NULL;
+    Pusher *pusher = disk || !settings->history_dir ? pusher_create(settings, own_attributes, error) : NULL;
+    if (!pusher) {
+        disk_history_close(disk, clock_now() + LEAST_FINISHING_TIME);
         return false;
+    }
     _Atomic int sessions = 0;
     Daemon daemon = { { settings, event_plan_create(settings),
                         history_create(settings->history_duration, (size_t)settings->history_memory), pusher,
-                        crash_brake_create(), &sessions, url },
+                        crash_brake_create(), &sessions, url, disk },
                       .collections = collections_create(),
                       .settings_are_wrong = options->settings_are_wrong };
     daemon.registry = registry_create(&daemon.context);
@@ -147,4 +153,38 @@ bool daemon_run(const DaemonOptions *options, GError **error)
     }
     shut_down(&daemon, server);
     return served;
+}
+
+Daemon *daemon_open_stored(const char *directory, GError **error)
+{
+    DiskHistory *disk = disk_history_open(directory, 0, error);
+    if (!disk)
+        return NULL;
+    /* Whatever it was recorded with may be asked for. */
+    Settings *settings = settings_load((char *[]){ (char[]){ "--spans-enabled" }, (char[]){ "--spans-slow=1ms" },
+                                                   (char[]){ "--history-memory=256MiB" }, NULL },
+                                       (char *[]){ NULL }, NULL, NULL);
+    Daemon *daemon = g_new0(Daemon, 1);
+    daemon->context =
+        (SessionContext){ settings, event_plan_create(settings),
+                          history_create(settings->history_duration, (size_t)settings->history_memory), .disk = disk };
+    daemon->context.plan.listed = ~(EventSet)0;
+    daemon->collections = collections_create();
+    daemon->registry = registry_create(&daemon->context);
+    return daemon;
+}
+
+GBytes *daemon_ask_stored(const Daemon *daemon, const char *path, const GArray *parameters, GError **error)
+{
+    return server_type->answer(daemon, path, parameters, error);
+}
+
+void daemon_close_stored(Daemon *daemon)
+{
+    registry_destroy(daemon->registry);
+    collections_destroy(daemon->collections);
+    history_destroy(daemon->context.history);
+    disk_history_close(daemon->context.disk, 0);
+    settings_destroy((Settings *)(uintptr_t)daemon->context.settings);
+    g_free(daemon);
 }

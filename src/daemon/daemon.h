@@ -21,6 +21,8 @@ typedef struct {
     Server *(*start)(const Daemon *daemon, int socket, GError **error); /* takes the socket */
     void (*tend)(Server *server);                                       /* a few times a second */
     void (*stop)(Server *server);
+    /* A GET with no connection. An error has the HTTP status as its code. */
+    GBytes *(*answer)(const Daemon *daemon, const char *path, const GArray *parameters, GError **error);
 } ServerType;
 
 typedef struct {
@@ -38,3 +40,8 @@ bool daemon_run(const DaemonOptions *options, GError **error);
 
 /* Those of one JVM, or with NULL all. */
 Metrics *daemon_metrics(const Daemon *daemon, Target *only);
+
+/* One that only answers from a history.dir, for a command. It has no thread and no socket, and attaches to nothing. */
+Daemon *daemon_open_stored(const char *directory, GError **error);
+GBytes *daemon_ask_stored(const Daemon *daemon, const char *path, const GArray *parameters, GError **error);
+void daemon_close_stored(Daemon *daemon);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "store/selection.h"
 
 #include <string.h>
 
@@ -10,103 +11,17 @@
 #define CATCH_UP_TIMEOUT (800 * MILLISECOND)
 #define THREAD_DUMP_TIMEOUT (3 * SECOND)
 
+enum { STORED_FRACTION = 2 }; /* of history.memory, for what a query reads from disk */
+
 struct QueryResult {
     const Daemon *daemon;
     const Query *query;
     Cancellation cancellation;
-    GPtrArray *targets; /* each has a recording */
+    GPtrArray *targets, *base_targets; /* each has a recording; the second is empty if they are the same */
     GPtrArray *windows, *base_windows;
+    guint damaged; /* stored windows */
+    char *damage;
 };
-
-Target *query_find_target(Registry *registry, const char *name, GError **error)
-{
-    g_autoptr(GPtrArray) targets = registry_targets(registry);
-    Target *by_pid = NULL;
-    int with_pid = 0;
-    for (guint i = 0; i < targets->len; i++) {
-        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        g_autofree char *pid = g_strdup_printf("%d", status.resource->pid);
-        if (strcmp(status.resource->id, name) == 0)
-            return target_hold(targets->pdata[i]);
-        if (strcmp(pid, name) == 0) {
-            by_pid = targets->pdata[i];
-            with_pid++;
-        }
-    }
-    if (with_pid == 1)
-        return target_hold(by_pid);
-    if (with_pid > 1)
-        fail_with_code(error, QUERY_ERROR, QUERY_BAD,
-                       "%d JVMs have had pid %s; name one by its id from /api/v1/targets", with_pid, name);
-    else
-        fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND, "there is no target \"%s\"; /api/v1/targets lists them",
-                       name);
-    return NULL;
-}
-
-static bool fail_for_lack_of_jvms(const Query *query, const GPtrArray *candidates, GError **error)
-{
-    g_autoptr(GString) reasons = g_string_new(NULL);
-    for (guint i = candidates->len > 5 ? candidates->len - 5 : 0; i < candidates->len; i++) {
-        g_auto(TargetStatus) status = target_status(candidates->pdata[i]);
-        g_string_append_printf(reasons, "; JVM %d is %s%s%s", status.resource->pid, target_state_name(status.state),
-                               status.recording && status.state == TARGET_EXITED ? ", and from=-1h gives its profile"
-                               : *status.message                                 ? ": "
-                                                                                 : "",
-                               status.state == TARGET_EXITED ? "" : status.message);
-    }
-    return fail_with_code(error, QUERY_ERROR, QUERY_NO_JVM, "%s%s",
-                          query->target ? "that JVM is not attached" : "no JVM is attached",
-                          reasons->len ? reasons->str : "; start one, or check the pid and match settings");
-}
-
-static bool choose_targets(Registry *registry, const Query *query, GPtrArray *chosen, GError **error)
-{
-    g_autoptr(GPtrArray) candidates = query->target ? target_list_create() : registry_targets(registry);
-    if (query->target) {
-        Target *named = query_find_target(registry, query->target, error);
-        if (!named)
-            return false;
-        g_ptr_array_add(candidates, named);
-    }
-    bool of_the_past = query->range.given || (query->target && query->duration == 0);
-    for (guint i = 0; i < candidates->len; i++) {
-        g_auto(TargetStatus) status = target_status(candidates->pdata[i]);
-        if (status.recording && (of_the_past || status.state != TARGET_EXITED))
-            g_ptr_array_add(chosen, target_hold(candidates->pdata[i]));
-    }
-    return chosen->len > 0 || fail_for_lack_of_jvms(query, candidates, error);
-}
-
-Target *query_find_one_target(Registry *registry, const char *name, GError **error)
-{
-    if (name)
-        return query_find_target(registry, name, error);
-    g_autoptr(GPtrArray) targets = target_list_create();
-    if (!choose_targets(registry, &(Query){ 0 }, targets, error))
-        return NULL;
-    if (targets->len > 1)
-        fail_with_code(error, QUERY_ERROR, QUERY_BAD,
-                       "%u JVMs are attached; name one with target, from /api/v1/targets", targets->len);
-    return targets->len == 1 ? target_hold(targets->pdata[0]) : NULL;
-}
-
-Target *query_find_one_or_last_target(Registry *registry, const char *name, GError **error)
-{
-    g_autoptr(GPtrArray) targets = registry_targets(registry);
-    Target *last = NULL;
-    int64_t exited_at = INT64_MIN;
-    for (guint i = 0; i < targets->len && !name; i++) {
-        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        if (status.recording && status.state != TARGET_EXITED)
-            return query_find_one_target(registry, name, error);
-        if (status.recording && status.exited_at > exited_at) {
-            last = targets->pdata[i];
-            exited_at = status.exited_at;
-        }
-    }
-    return last ? target_hold(last) : query_find_one_target(registry, name, error);
-}
 
 void query_catch_up(Target *target, Cancellation cancellation)
 {
@@ -188,13 +103,15 @@ static bool await_future(QueryResult *result, GError **error)
 static bool await_samples(QueryResult *result, GError **error)
 {
     const Query *query = result->query;
+    if (!query_choose_base_targets(result->daemon->registry, query, result->base_targets, error))
+        return false;
     if (query->collection) {
         Target *target = collections_read(result->daemon->collections, query->collection, NULL, error);
         if (target)
             g_ptr_array_add(result->targets, target);
         return target && ask_all(result, COMMAND_CATCH_UP, whole_milliseconds(clock_now()), error);
     }
-    if (!choose_targets(result->daemon->registry, query, result->targets, error))
+    if (!query_choose_targets(result->daemon->registry, query, result->base_targets, result->targets, error))
         return false;
     bool awaited =
         query->duration > 0 ? await_future(result, error) : query->range.given || dump_threads(result, error);
@@ -207,8 +124,13 @@ static bool await_samples(QueryResult *result, GError **error)
 QueryResult *query_find(const Daemon *daemon, const Query *query, Cancellation cancellation, GError **error)
 {
     g_autoptr(QueryResult) result = g_new0(QueryResult, 1);
-    *result =
-        (QueryResult){ daemon, query, cancellation, target_list_create(), window_list_create(), window_list_create() };
+    *result = (QueryResult){ daemon,
+                             query,
+                             cancellation,
+                             target_list_create(),
+                             target_list_create(),
+                             window_list_create(),
+                             window_list_create() };
     if ((request_filter_is_given(&query->requests) || query->options.filters[LABEL_ENDPOINT]) &&
         !query_check_requests(&query->requests, daemon->context.settings, error))
         return NULL;
@@ -225,12 +147,13 @@ static bool has_window(const GPtrArray *windows, const Window *wanted)
     return false;
 }
 
-static GPtrArray *list_all_windows(const QueryResult *result)
+static GPtrArray *list_all_windows(const QueryResult *result, const GPtrArray *targets)
 {
     /* Open windows first: one that closes meanwhile is then found twice, rather than not at all. */
     g_autoptr(GPtrArray) open = window_list_create();
-    for (guint i = 0; i < result->targets->len; i++) {
-        Window *window = recording_copy_open_window(recording_of(result, i));
+    for (guint i = 0; i < targets->len; i++) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        Window *window = recording_copy_open_window(status.recording);
         if (window)
             g_ptr_array_add(open, window);
     }
@@ -245,30 +168,82 @@ static GPtrArray *list_all_windows(const QueryResult *result)
     return all;
 }
 
-static bool find_past(const QueryResult *result, Period period, GPtrArray *windows, GError **error)
+static GHashTable *list_ids(const GPtrArray *targets)
 {
-    g_autoptr(GPtrArray) all = list_all_windows(result);
-    g_auto(TargetStatus) first = target_status(result->targets->pdata[0]);
-    int64_t oldest = clock_now();
+    GHashTable *ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < targets->len; i++) {
+        g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        g_hash_table_add(ids, g_strdup(status.resource->id));
+    }
+    return ids;
+}
+
+/* Takes the windows that are in memory. */
+static GPtrArray *with_stored(QueryResult *result, Selection *selection, GPtrArray *in_memory)
+{
+    const SessionContext *sidecar = &result->daemon->context;
+    if (!sidecar->disk)
+        return in_memory;
+    selection->allowed_bytes = (size_t)sidecar->settings->history_memory / STORED_FRACTION;
+    GPtrArray *windows = selection_read(selection, sidecar->disk->database, in_memory);
+    g_ptr_array_unref(in_memory);
+    result->damaged += selection->damaged;
+    if (selection->problem) {
+        g_free(result->damage);
+        result->damage = selection->problem;
+    }
+    return windows;
+}
+
+static bool find_past(QueryResult *result, const GPtrArray *targets, Period period, GPtrArray *windows, GError **error)
+{
+    const Query *query = result->query;
+    g_autoptr(GHashTable) ids =
+        query->target || query->version || query_compares_jvms(query) ? list_ids(targets) : NULL;
+    Selection selection = {
+        period.from, period.to, ids, query->needs_times, query->wants_totals, .oldest = clock_now()
+    };
+    g_autoptr(GPtrArray) all = with_stored(result, &selection, list_all_windows(result, targets));
+    int64_t oldest = selection.oldest;
     for (guint i = 0; i < all->len; i++) {
         Window *window = all->pdata[i];
-        if (result->query->target && !resources_are_same(first.resource, window->resource))
+        if (ids && !g_hash_table_contains(ids, window->resource->id))
             continue;
         oldest = MIN(oldest, window->start);
-        query_select(result->query, period, window, windows);
+        query_select(query, period, window, windows);
     }
+    if (windows->len == 0 && result->damage)
+        return fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND, "no window of that range can be read: %s",
+                              result->damage);
     g_autofree char *oldest_text = text_from_unix_time(clock_to_unix(oldest));
     return windows->len > 0 ||
            fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND,
                           "no window overlaps that range; the oldest that is kept starts at %s", oldest_text);
 }
 
+/* Totals since the attach are not stored, so there are only the last snapshots. */
+static Window *read_last_snapshots(const QueryResult *result, const Resource *resource)
+{
+    const Query *query = result->query;
+    g_autoptr(Window) last = event_is_snapshot(column_event(&query->type->columns[query->column]))
+                                 ? disk_history_last_window(result->daemon->context.disk, resource->id)
+                                 : NULL;
+    Window *snapshots = last ? window_without_timed_samples(last) : NULL;
+    if (snapshots)
+        sample_set_replace(&snapshots->samples, NULL);
+    return snapshots;
+}
+
 static bool find_present(QueryResult *result, GError **error)
 {
     for (guint i = 0; i < result->targets->len; i++) {
         g_auto(TargetStatus) status = target_status(result->targets->pdata[i]);
-        if (!has_threads(result->query) || status.state == TARGET_PROFILING || status.state == TARGET_EXITED)
-            g_ptr_array_add(result->windows, recording_copy_totals(status.recording));
+        bool has_any = !has_threads(result->query) || status.state == TARGET_PROFILING || status.state == TARGET_EXITED;
+        Window *window = status.is_stored ? read_last_snapshots(result, status.resource)
+                         : has_any        ? recording_copy_totals(status.recording)
+                                          : NULL;
+        if (window)
+            g_ptr_array_add(result->windows, window);
     }
     return result->windows->len > 0 || fail_as_not_sampling(result, error);
 }
@@ -282,7 +257,7 @@ static bool find_windows(QueryResult *result, GError **error)
         return target != NULL;
     }
     if (query->range.given)
-        return find_past(result, query->range, result->windows, error);
+        return find_past(result, result->targets, query->range, result->windows, error);
     return query->duration > 0 || find_present(result, error);
 }
 
@@ -290,8 +265,9 @@ const GPtrArray *query_result_gather_windows(QueryResult *result, GError **error
 {
     if (!find_windows(result, error))
         return NULL;
-    if (result->query->base.given && !find_past(result, result->query->base, result->base_windows, error)) {
-        g_prefix_error(error, "base_from and base_to: ");
+    const GPtrArray *base = result->base_targets->len > 0 ? result->base_targets : result->targets;
+    if (result->query->base.given && !find_past(result, base, result->query->base, result->base_windows, error)) {
+        g_prefix_error(error, base == result->targets ? "base_from and base_to: " : "the base: ");
         return NULL;
     }
     return result->windows;
@@ -305,6 +281,8 @@ Profile *query_result_build_profile(QueryResult *result, Allowance *allowance, G
     if (profile)
         query_explain(profile, result->targets,
                       result->query->collection ? ~(EventSet)0 : result->daemon->context.plan.chosen);
+    if (profile && result->damage)
+        profile_comment(profile, "%u stored windows or more are left out: %s", result->damaged, result->damage);
     if (profile && result->query->is_for_people)
         query_explain_spans(profile, result->targets, result->daemon->context.settings);
     return profile;
@@ -313,6 +291,8 @@ Profile *query_result_build_profile(QueryResult *result, Allowance *allowance, G
 void query_result_destroy(QueryResult *result)
 {
     g_ptr_array_unref(result->targets);
+    g_ptr_array_unref(result->base_targets);
+    g_free(result->damage);
     g_ptr_array_unref(result->windows);
     g_ptr_array_unref(result->base_windows);
     g_free(result);

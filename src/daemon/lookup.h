@@ -1,11 +1,11 @@
-/* lookup.h: finds the JVMs and the windows that answer a query, in history, in the recordings and in collections.
+/* lookup.h: finds the windows that answer a query: in history, on disk, in the recordings and in collections.
  * Errors have a QueryProblem.
  * Ownership: a result holds its targets and windows, and borrows the daemon and the query.
  * Threads: any but a JVM's own, for which it may wait; one for each QueryResult.
  * Memory: a reader's open window for each JVM while it waits; then copies and cuts of windows, and the allowance. */
 #pragma once
 #include "daemon/daemon.h"
-#include "query/query.h"
+#include "daemon/target_choice.h"
 
 typedef struct QueryResult QueryResult;
 
@@ -19,9 +19,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QueryResult, query_result_destroy)
 
 /* Waits a little for a JVM's thread to hand over all that has been sampled until now. */
 void query_catch_up(Target *target, Cancellation cancellation);
-/* By id, or by pid if that is unambiguous. The caller holds the result. */
-Target *query_find_target(Registry *registry, const char *name, GError **error);
-/* The same, but with no name it is the only JVM that is being profiled. */
-Target *query_find_one_target(Registry *registry, const char *name, GError **error);
-/* And if none is, the last that was. */
-Target *query_find_one_or_last_target(Registry *registry, const char *name, GError **error);

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 
 #define SCAN_PERIOD (200 * MILLISECOND)
 #define TRIM_PERIOD SECOND
@@ -35,6 +36,7 @@ struct Registry {
     HiddenFinder *hidden_finder;
     GMutex mutex;
     GPtrArray *targets, *workers;
+    GPtrArray *stored;   /* the targets that only history.dir knows */
     GArray *left_alone;  /* pids of the JVMs past RUNNING_LIMIT */
     Target *placeholder; /* stands for the JVMs that another PID namespace hides */
     int64_t started_at, trimmed_at, hidden_scan_at;
@@ -72,6 +74,12 @@ static void list_target(Registry *registry, Target *target)
     LOCK_SCOPE(&registry->mutex);
     if (registry->placeholder)
         g_ptr_array_remove(registry->targets, g_steal_pointer(&registry->placeholder));
+    /* Only this thread has the new one yet, and a stored one never changes. */
+    for (guint i = registry->stored->len; i-- > 0;) {
+        const Target *stored = registry->stored->pdata[i];
+        if (resources_are_same(stored->status.resource, target->status.resource))
+            g_ptr_array_remove_index(registry->stored, i);
+    }
     g_ptr_array_add(registry->targets, target);
 }
 
@@ -107,6 +115,28 @@ static void add_target(Process process, void *context)
     start_worker(worker);
 }
 
+static bool is_running(const Resource *resource)
+{
+    Process process;
+    if (!process_open(&process, resource->pid))
+        return false;
+    g_autofree char *id = identity_of_process(&process);
+    bool is_same = strcmp(id, resource->id) == 0 && process_is_alive(&process);
+    process_close(&process);
+    return is_same;
+}
+
+/* A copy of the directory may be from another machine, where a JVM with no exit may still run. */
+static void list_stored(Registry *registry, DiskHistory *disk)
+{
+    g_autoptr(GArray) jvms = disk_history_list_jvms(disk, EXITED_LIMIT);
+    for (guint i = 0; i < jvms->len; i++) {
+        const StoredJvm *jvm = &g_array_index(jvms, StoredJvm, i);
+        g_ptr_array_add(registry->stored,
+                        target_create_stored(jvm, !jvm->has_exited && (!disk->writer || is_running(jvm->resource))));
+    }
+}
+
 Registry *registry_create(const SessionContext *context)
 {
     Registry *registry = g_new0(Registry, 1);
@@ -117,6 +147,9 @@ Registry *registry_create(const SessionContext *context)
     registry->targets = target_list_create();
     registry->left_alone = g_array_new(FALSE, FALSE, sizeof(int));
     registry->workers = g_ptr_array_new_with_free_func(worker_destroy);
+    registry->stored = target_list_create();
+    if (context->disk)
+        list_stored(registry, context->disk);
     registry->tended_at = registry->started_at = clock_now();
     return registry;
 }
@@ -134,6 +167,7 @@ void registry_destroy(Registry *registry)
     g_array_unref(registry->left_alone);
     g_ptr_array_unref(registry->workers);
     g_ptr_array_unref(registry->targets);
+    g_ptr_array_unref(registry->stored);
     finder_destroy(registry->finder);
     hidden_finder_destroy(registry->hidden_finder);
     g_mutex_clear(&registry->mutex);
@@ -152,21 +186,46 @@ static void report_hidden_jvms(Registry *registry, Refusal reason, const char *m
     registry->placeholder = target;
 }
 
+static void forget_stored(Registry *registry)
+{
+    for (guint i = registry->stored->len; i-- > 0;) {
+        const Target *target = registry->stored->pdata[i];
+        if (registry->stored->len - i > EXITED_LIMIT ||
+            !disk_writer_has_jvm(registry->context->disk->writer, target->status.resource->id)) {
+            LOCK_SCOPE(&registry->mutex);
+            g_ptr_array_remove_index(registry->stored, i);
+        }
+    }
+}
+
+/* What history.dir has of it stays readable. */
+static void retire(Registry *registry, Target *target, const TargetStatus *status)
+{
+    Target *stored = NULL;
+    if (status->recording && registry->context->disk)
+        stored = target_create_stored(&(StoredJvm){ status->resource, recording_last_memory(status->recording), true,
+                                                    status->exit_cause, status->exited_at },
+                                      false);
+    LOCK_SCOPE(&registry->mutex);
+    g_ptr_array_remove(registry->targets, target);
+    if (stored)
+        g_ptr_array_add(registry->stored, stored);
+}
+
 static void forget_exited(Registry *registry, int64_t now)
 {
     g_autoptr(GPtrArray) targets = registry_targets(registry);
     int exited = 0;
     for (guint i = targets->len; i-- > 0;) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        if (status.state != TARGET_EXITED)
+        if (status.state != TARGET_EXITED || status.is_stored)
             continue;
         bool outlived = status.recording ? !history_holds(registry->context->history, status.resource)
                                          : now - status.exited_at > EXITED_LISTING;
-        if (outlived || ++exited > EXITED_LIMIT) {
-            LOCK_SCOPE(&registry->mutex);
-            g_ptr_array_remove(registry->targets, targets->pdata[i]);
-        }
+        if (outlived || ++exited > EXITED_LIMIT)
+            retire(registry, targets->pdata[i], &status);
     }
+    forget_stored(registry);
 }
 
 static void scan_for_hidden(Registry *registry, int64_t now)
@@ -242,6 +301,8 @@ GPtrArray *registry_targets(Registry *registry)
 {
     LOCK_SCOPE(&registry->mutex);
     GPtrArray *targets = target_list_create();
+    for (guint i = 0; i < registry->stored->len; i++)
+        g_ptr_array_add(targets, target_hold(registry->stored->pdata[i]));
     for (guint i = 0; i < registry->targets->len; i++)
         g_ptr_array_add(targets, target_hold(registry->targets->pdata[i]));
     return targets;

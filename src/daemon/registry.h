@@ -1,8 +1,9 @@
 /* registry.h: all JVMs that the sidecar knows, running and exited. Each running one has a worker thread.
  * Ownership: it holds the targets, joins their threads, and borrows the context.
  * Threads: the main one tends and stops it; any may list the targets and check its health. Its mutex guards only the
- * list of targets.
- * Memory: 128 running JVMs, 128 exited ones, and the pids of living JVMs past that limit. */
+ * lists of targets.
+ * Memory: 128 running JVMs, 128 exited ones, 128 that only history.dir has, and the pids of living JVMs past that
+ * limit. */
 #pragma once
 #include "session/context.h"
 #include "session/target.h"

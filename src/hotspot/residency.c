@@ -10,6 +10,8 @@ enum {
     LARGEST_ARENA_HEADER = 64,
     CHUNK_IS_MAPPED = 2,
     PAGES_TO_PROBE = 64,
+    ATTEMPTS = 3,
+    STEADY_FRACTION = 100,
     LARGEST_LIBRARY_DATA = 256 << 20,
 };
 
@@ -121,7 +123,7 @@ static void add_the_rest(const Scan *scan, ResidentBytes total)
         move(regions, REGION_OTHER, REGION_JAVA_HEAP, MIN(rest, scan->heap_mapped));
 }
 
-bool residency_by_region(const ResidencySources *sources, int64_t regions[REGION_COUNT])
+static ResidentBytes scan_all(const ResidencySources *sources, int64_t regions[REGION_COUNT])
 {
     g_autoptr(GArray) ranges = vm_ranges_with_stacks(sources->vm, sources->fixed_ranges);
     g_autoptr(GArray) mappings = address_space_list(sources->maps);
@@ -134,8 +136,20 @@ bool residency_by_region(const ResidencySources *sources, int64_t regions[REGION
         scan_mapping(scan, g_array_index(mappings, Mapping, i));
     ResidentBytes total = residency_total(sources->proc);
     add_the_rest(scan, total);
+    return mappings->len > 0 ? total : (ResidentBytes){ 0 };
+}
+
+bool residency_by_region(const ResidencySources *sources, int64_t regions[REGION_COUNT])
+{
+    /* What came or went during the scan would be taken for the heap's. */
+    ResidentBytes before, after = residency_total(sources->proc);
+    int attempts = ATTEMPTS;
+    do {
+        before = after;
+        after = scan_all(sources, regions);
+    } while (--attempts > 0 && llabs(after.all - before.all) > after.all / STEADY_FRACTION);
     move(regions, REGION_OTHER, REGION_METASPACE, sources->metaspace_bytes);
     move(regions, REGION_OTHER, REGION_DIRECT_BUFFERS,
          move(regions, REGION_MALLOC, REGION_DIRECT_BUFFERS, sources->direct_buffer_bytes));
-    return total.all > 0 && mappings->len > 0;
+    return after.all > 0;
 }

@@ -60,14 +60,13 @@ static json_t *describe_target(Target *target, const SessionContext *sidecar)
 {
     g_auto(TargetStatus) status = target_status(target);
     const Resource *resource = status.resource;
-    const char *version = attributes_get(resource->attributes, "service.version");
     bool has_exited = status.state == TARGET_EXITED;
     return json_pack("{ss si ss ss ss ss ss ss ss so ss? so so so}", "id", resource->id, "pid", resource->pid, "name",
-                     resource->name, "service_name", resource->service_name, "service_version", version ? version : "",
-                     "java_version", resource->java_version ? resource->java_version : "", "state",
-                     target_state_name(status.state), "reason", refusal_name(status.reason), "message", status.message,
-                     "exited_at", has_exited ? json_unix_seconds(status.exited_at) : json_null(), "exit_cause",
-                     has_exited ? exit_cause_names[status.exit_cause] : NULL, "events",
+                     resource->name, "service_name", resource->service_name, "service_version",
+                     resource_version(resource), "java_version", resource->java_version ? resource->java_version : "",
+                     "state", target_state_name(status.state), "reason", refusal_name(status.reason), "message",
+                     status.message, "exited_at", has_exited ? json_unix_seconds(status.exited_at) : json_null(),
+                     "exit_cause", has_exited ? exit_cause_names[status.exit_cause] : NULL, "events",
                      describe_events(&status, &sidecar->plan), "older_code", describe_older_code(&status), "spans",
                      describe_spans(&status, sidecar->settings));
 }
@@ -156,7 +155,8 @@ Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
         return reply_error(HTTP_BAD_REQUEST, "%s", error->message);
     Query query = { .type = profile_type_find("heap"),
                     .target = parameters_get(request->parameters, "target"),
-                    .range = { true, from, INT64_MAX } };
+                    .range = { true, from, INT64_MAX },
+                    .wants_totals = true };
     query.column = query.type->default_column;
     g_autoptr(QueryResult) result = query_find(request->daemon, &query, request->cancellation, &error);
     return result ? readers_build(request, list_windows, &(Listing){ sidecar, result, step },
@@ -206,7 +206,7 @@ Reply route_control(const Request *request, const char *rest)
     if (!target)
         return reply_query_error(error);
     g_auto(TargetStatus) status = target_status(target);
-    if (status.state == TARGET_EXITED || status.resource->pid == 0)
+    if (status.state == TARGET_EXITED || status.is_stored || status.resource->pid == 0)
         return reply_error(HTTP_CONFLICT, "target %s is not a running JVM", status.resource->id);
     if (counts_heap)
         return route_count_heap(request, target);

@@ -96,7 +96,7 @@ static bool parse_range(const GArray *parameters, Period *range, GError **error)
 Reply route_memory(const Request *request, G_GNUC_UNUSED const char *rest)
 {
     g_autoptr(GError) error = NULL;
-    Question question = { .query.type = profile_type_find("heap"),
+    Question question = { .query = { profile_type_find("heap"), .needs_times = true, .wants_totals = true },
                           .has_series = parameters_get(request->parameters, "from") != NULL };
     if (!parse_range(request->parameters, &question.query.range, &error))
         return reply_error(HTTP_BAD_REQUEST, "%s", error->message);

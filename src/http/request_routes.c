@@ -122,7 +122,8 @@ static bool parse(Listing *listing, const GArray *parameters, const char *const 
     Query *query = &listing->query;
     *listing = (Listing){ { .type = profile_type_find("wall"),
                             .target = parameters_get(parameters, "target"),
-                            .range = { true, INT64_MIN, INT64_MAX } },
+                            .range = { true, INT64_MIN, INT64_MAX },
+                            .needs_times = true },
                           parameters_get_all(parameters, "endpoint"),
                           USUAL_LIMIT };
     if (!parameters_check_names(parameters, names, error) ||

@@ -226,4 +226,16 @@ static void server_tend(Server *server)
     clients_close_overdue(server->clients, clock_now());
 }
 
-const ServerType http_server = { server_check, server_start, server_tend, server_stop };
+static GBytes *answer_directly(const Daemon *daemon, const char *path, const GArray *parameters, GError **error)
+{
+    g_autoptr(GArray) own = attributes_create();
+    parameters_add_all(own, parameters);
+    g_auto(Reply) reply = routes_answer(&(Request){ daemon, "GET", path, own, .cancellation = NO_CANCELLATION });
+    if (reply.status == HTTP_OK)
+        return content_expand((Content){ reply.body, reply.expanded_size });
+    g_autofree char *words = g_strndup(g_bytes_get_data(reply.body, NULL), g_bytes_get_size(reply.body));
+    fail_with_code(error, HTTP_ERROR, (int)reply.status, "%s", g_strchomp(words));
+    return NULL;
+}
+
+const ServerType http_server = { server_check, server_start, server_tend, server_stop, answer_directly };

@@ -153,6 +153,14 @@ void self_metrics_add_sidecar(Metrics *metrics, const SessionContext *context, b
     metrics_add(metrics, GAUGE("history_usage", "1", "The share of history.memory that is in use."),
                 history_usage(context->history), NULL);
     metrics_add(metrics, OVERHEAD, in_seconds(clock_process_cpu()), LABELS("side", "sidecar"));
+    if (context->disk) {
+        DiskCounts counts = disk_writer_counts(context->disk->writer);
+        const Metric *windows = COUNTER("history_disk_windows", "{window}", "Windows that were meant for history.dir.");
+        metrics_add(metrics, windows, (double)counts.written, LABELS("outcome", "written"));
+        metrics_add(metrics, windows, (double)counts.dropped, LABELS("outcome", "dropped"));
+        metrics_add(metrics, GAUGE("history_disk_usage", "By", "What is in use of history.disk."),
+                    (double)counts.used_bytes, NULL);
+    }
     pusher_measure(context->pusher, metrics);
 }
 
@@ -162,7 +170,7 @@ void self_metrics_add_targets(Metrics *metrics, const SessionContext *context, c
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     for (guint i = targets->len; i-- > 0;) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
-        if (g_hash_table_add(pids, GINT_TO_POINTER(status.resource->pid)))
+        if (!status.is_stored && g_hash_table_add(pids, GINT_TO_POINTER(status.resource->pid)))
             measure_target(metrics, &status, context);
     }
 }

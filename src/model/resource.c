@@ -29,3 +29,9 @@ void resource_release(Resource *resource)
     if (resource)
         g_atomic_rc_box_release_full(resource, clear_resource);
 }
+
+const char *resource_version(const Resource *resource)
+{
+    const char *version = attributes_get(resource->attributes, "service.version");
+    return version ? version : "";
+}

@@ -17,6 +17,8 @@ Resource *resource_hold(Resource *resource);
 void resource_release(Resource *resource); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resource, resource_release)
 
+const char *resource_version(const Resource *resource); /* its service.version, or "" */
+
 /* A decoded window has a Resource of its own, so addresses do not tell. */
 static inline bool resources_are_same(const Resource *a, const Resource *b)
 {

@@ -4,6 +4,10 @@
 
 bool query_fail_as_not_sampling(const TargetStatus *status, GError **error)
 {
+    if (status->is_stored)
+        return fail_with_code(error, QUERY_ERROR, QUERY_NO_JVM,
+                              "only the history of JVM %d is here; ask with from, as in from=-1d",
+                              status->resource->pid);
     if (status->state != TARGET_PAUSED)
         return fail_with_code(error, QUERY_ERROR, QUERY_NO_JVM, "JVM %d is not attached now; see /api/v1/targets",
                               status->resource->pid);

@@ -14,10 +14,11 @@ enum { DEEPEST = 65536, NARROWEST = 100, WIDEST = 100000, LOWEST_FRAME = 4, HIGH
 
 /* Go's clients may send gc and debug, which mean nothing here. */
 static const char *const known_names[] = {
-    "seconds",    "from",     "to",       "base_from", "base_to",     "scale", "target", "pid",    "collection",
-    "format",     "value",    "threads",  "include",   "exclude",     "group", "mode",   "native", "simple",
-    "signatures", "annotate", "depth",    "title",     "reverse",     "limit", "width",  "height", "minwidth",
-    "gc",         "debug",    "trace_id", "span_id",   "slower_than", "ids",   NULL,
+    "seconds",    "from",    "to",          "base_from",    "base_to", "scale",    "target",  "pid",
+    "collection", "format",  "value",       "threads",      "include", "exclude",  "group",   "mode",
+    "native",     "simple",  "signatures",  "annotate",     "depth",   "title",    "reverse", "limit",
+    "width",      "height",  "minwidth",    "gc",           "debug",   "trace_id", "span_id", "slower_than",
+    "ids",        "version", "base_target", "base_version", NULL,
 };
 
 static bool check_names(const GArray *parameters, GError **error)
@@ -53,7 +54,11 @@ static bool parse_periods(Query *query, const GArray *parameters, int64_t now, G
         return fail(error, "seconds asks for the future, and from and to for the past; give one or the other");
     if (query->collection && (query->duration || query->range.given))
         return fail(error, "a collection has its own time; leave out seconds, from and to");
-    if (request_filter_is_given(&query->requests) && !query->duration && !query->collection)
+    if (query->collection && query->version)
+        return fail(error, "a collection has its own JVM; leave out version");
+    query->base.given |= query_compares_jvms(query);
+    if ((request_filter_is_given(&query->requests) || query->version || query_compares_jvms(query)) &&
+        !query->duration && !query->collection)
         query->range.given = true;
     if (!query->duration && !query->range.given &&
         !(profile_type_events(query->type) & (events_where(event_has_totals) | events_where(event_is_snapshot))))
@@ -159,6 +164,7 @@ static bool parse_output(ProfileRequest *request, const GArray *parameters, GErr
     request->format = &formats[format];
     query->is_for_people = request->format->is_prose;
     query->options.ids = request->format->has_ids && !query->base.given ? (ShownIds)ids : IDS_NONE;
+    query->needs_times = request->format->needs_times || request_filter_is_given(&query->requests);
     query->options.with_times = request->format->needs_times;
     query->options.finest_period = request->format->needs_finest_period;
     query->options.exact_labels |= request->format->needs_times;
@@ -173,6 +179,9 @@ bool profile_request_parse(ProfileRequest *request, const ProfileType *type, con
     *request = (ProfileRequest){ .query = { .type = type,
                                             .column = type->default_column,
                                             .target = target ? target : parameters_get(parameters, "pid"),
+                                            .version = parameters_get(parameters, "version"),
+                                            .base_target = parameters_get(parameters, "base_target"),
+                                            .base_version = parameters_get(parameters, "base_version"),
                                             .collection = parameters_get(parameters, "collection") } };
     return check_names(parameters, error) && parse_filters(&request->query, parameters, error) &&
            parse_periods(&request->query, parameters, whole_milliseconds(now), error) &&

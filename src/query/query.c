@@ -43,7 +43,7 @@ static bool check_apart(const Profile *profile, const Query *query, GError **err
 {
     const Coverage *own = &profile->covered, *base = &profile->base;
     bool overlap = shows_snapshot(query) ? own->end == base->end : own->start < base->end && base->start < own->end;
-    if (!overlap || !(own->widened || base->widened))
+    if (!overlap || query_compares_jvms(query) || !(own->widened || base->widened))
         return true;
     g_autofree char *span = describe_span(query, own);
     g_autofree char *base_span = describe_span(query, base);
@@ -79,7 +79,7 @@ Profile *query_build_profile(const Query *query, GPtrArray *all_windows, GPtrArr
     profile->shown_column = query->column;
     profile->cumulative = (!query->range.given && query->duration == 0 && !query->collection) ||
                           !(profile_type_events(query->type) & ~events_where(event_is_snapshot));
-    profile->labels_resources = !query->target;
+    profile->labels_resources = !query->target && !query_compares_jvms(query);
     if (query->base.given && !profile_add_base(profile, base_windows, query->scaling)) {
         fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND,
                        "the event was not sampled in both periods, so they cannot be compared");
@@ -99,6 +99,8 @@ void query_explain(Profile *profile, const GPtrArray *targets, EventSet chosen)
     bool switched_off = false, has_virtual_threads = false;
     for (guint i = 0; i < targets->len; i++) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
+        if (status.is_stored)
+            continue;
         switched_off = switched_off || status.progress.inlining_switched_off;
         has_virtual_threads = has_virtual_threads || status.progress.virtual_threads > 0;
         for (const NamedEvent *named = named_events(); named->name; named++) {
@@ -122,7 +124,7 @@ void query_explain_spans(Profile *profile, const GPtrArray *targets, const Setti
     for (guint i = 0; i < targets->len; i++) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
         SpansStatus spans = spans_advice(&status, settings);
-        if (*spans.message)
+        if (*spans.message && !status.is_stored)
             profile_comment(profile, "JVM %d: %s", status.resource->pid, spans.message);
     }
 }

@@ -11,14 +11,22 @@ typedef struct {
     const ProfileType *type;
     int column; /* the one that is shown */
     ProfileOptions options;
-    const char *target; /* an id or a pid; NULL for all */
-    int64_t duration;   /* the coming time to cover, or 0 */
+    const char *target;                     /* an id or a pid; NULL for all */
+    const char *version;                    /* keeps the JVMs that have it as their service.version; or NULL */
+    const char *base_target, *base_version; /* if both are NULL, the base has the same JVMs */
+    int64_t duration;                       /* the coming time to cover, or 0 */
     Period range, base;
     Scaling scaling;
     const char *collection; /* or NULL */
     RequestFilter requests;
-    bool is_for_people; /* so that it may give advice that takes some work */
+    bool is_for_people;             /* so that it may give advice that takes some work */
+    bool needs_times, wants_totals; /* as in store/selection.h */
 } Query;
+
+static inline bool query_compares_jvms(const Query *query)
+{
+    return query->base_target || query->base_version;
+}
 
 /* Adds to a window list the part of a window that answers for that period, if there is one. */
 void query_select(const Query *query, Period period, Window *window, GPtrArray *selected);

@@ -3,6 +3,7 @@
 #include "exporters/push/pusher.h"
 #include "session/crash_brake.h"
 #include "session/event_plan.h"
+#include "store/disk_history.h"
 #include "store/history.h"
 
 typedef struct {
@@ -13,4 +14,5 @@ typedef struct {
     CrashBrake *brake;
     _Atomic int *sessions; /* how many JVMs are attached */
     const char *own_url;   /* what other sidecars and commands are told */
+    DiskHistory *disk;     /* or NULL */
 } SessionContext;

@@ -225,6 +225,8 @@ static void note_exit(Lifecycle *lifecycle)
         recording_finish(status.recording);
     int64_t now = clock_now();
     history_add_jvm_event(lifecycle->context->history, status.resource, &(JvmEvent){ JVM_EVENT_EXIT, .start = now });
+    if (status.recording && lifecycle->context->disk)
+        disk_writer_add_exit(lifecycle->context->disk->writer, status.resource, cause, now);
     target_set_exited(target, cause, now);
 }
 

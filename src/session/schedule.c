@@ -27,6 +27,8 @@ void schedule_push(Schedule *schedule, int64_t settled_until)
     for (const Window *next; (next = g_queue_peek_head(&schedule->unpushed)) && next->end <= settled_until;) {
         g_autoptr(Window) window = g_queue_pop_head(&schedule->unpushed);
         pusher_add_window(schedule->context->pusher, window);
+        if (schedule->context->disk)
+            disk_writer_add(schedule->context->disk->writer, window);
     }
 }
 

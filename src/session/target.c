@@ -18,6 +18,29 @@ Target *target_create(Process process, Resource *resource)
     return target;
 }
 
+static const char *exit_message(ExitCause cause)
+{
+    return cause == EXIT_CRASHED      ? "it crashed"
+           : cause == EXIT_OOM_KILLED ? "the kernel killed it for lack of memory"
+                                      : "";
+}
+
+Target *target_create_stored(const StoredJvm *jvm, bool may_run)
+{
+    Target *target = target_create((Process){ jvm->resource->pid, -1 }, resource_hold(jvm->resource));
+    TargetStatus *status = &target->status;
+    status->recording = recording_create(jvm->resource, 0, 0);
+    recording_add_memory(status->recording, &jvm->memory);
+    status->is_stored = true;
+    status->state = may_run ? TARGET_PAUSED : TARGET_EXITED;
+    status->exit_cause = jvm->exit_cause;
+    status->exited_at = jvm->ended_at;
+    g_strlcpy(status->message, may_run ? "only its history is here" : exit_message(jvm->exit_cause),
+              sizeof status->message);
+    command_queue_close(target->commands);
+    return target;
+}
+
 Target *target_hold(Target *target)
 {
     return g_atomic_rc_box_acquire(target);
@@ -166,10 +189,7 @@ void target_set_exited(Target *target, ExitCause cause, int64_t time)
     target->status.exit_cause = cause;
     target->status.exited_at = time;
     g_mutex_unlock(&target->mutex);
-    target_set_state(target, TARGET_EXITED, REFUSAL_NONE,
-                     cause == EXIT_CRASHED      ? "it crashed"
-                     : cause == EXIT_OOM_KILLED ? "the kernel killed it for lack of memory"
-                                                : NULL);
+    target_set_state(target, TARGET_EXITED, REFUSAL_NONE, *exit_message(cause) ? exit_message(cause) : NULL);
 }
 
 void target_set_resource(Target *target, Resource *resource, Recording *recording)

@@ -15,6 +15,7 @@
 #include "session/jvm_view.h"
 #include "session/live_heap.h"
 #include "session/meter.h"
+#include "store/disk_history.h"
 
 typedef enum { TARGET_ATTACHING, TARGET_PROFILING, TARGET_PAUSED, TARGET_REFUSED, TARGET_EXITED } TargetState;
 typedef enum { DESIRED_PROFILING, DESIRED_PAUSED, DESIRED_DETACHED, DESIRED_STOPPED } DesiredState;
@@ -49,6 +50,7 @@ typedef struct {
     Refusal reason;
     char message[512];
     ExitCause exit_cause;
+    bool is_stored; /* all that is known of it is in history.dir, and its recording is empty */
     int64_t started_at, found_at, exited_at;
     TargetProgress progress;
 } TargetStatus;
@@ -64,6 +66,8 @@ typedef struct {
 
 /* Takes the process and the resource. */
 Target *target_create(Process process, Resource *resource);
+/* One that may still run is listed as paused. */
+Target *target_create_stored(const StoredJvm *jvm, bool may_run);
 Target *target_hold(Target *target);
 void target_release(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_release)

@@ -9,7 +9,7 @@ Window *window_merge(Window *const *windows, size_t count)
     Tally sum = { 0 };
     for (size_t i = 0; i < count; i++) {
         const Window *window = windows[i];
-        merged->end = window->end;
+        merged->end = MAX(merged->end, window->end);
         for (Event event = 0; event < EVENT_LIMIT; event++) {
             merged->sampled[event] += window->sampled[event];
             merged->intervals[event] = intervals_join(merged->intervals[event], window->intervals[event]);
@@ -27,6 +27,9 @@ Window *window_merge(Window *const *windows, size_t count)
             if (window->snapshots[kind])
                 sample_set_replace(&merged->snapshots[kind], window->snapshots[kind]);
     }
+    /* Stored windows are placed by the wall clock, which may have been set back between two. */
+    for (Event event = 0; event < EVENT_LIMIT; event++)
+        merged->end = MAX(merged->end, merged->start + merged->sampled[event]);
     merged->samples = tally_take(&sum);
     return merged;
 }
@@ -59,4 +62,30 @@ Window *window_merge_within(Window *const *windows, size_t count, size_t rows)
     while (merged->slow.bytes > rows * sizeof(Sample))
         slow_requests_drop_faster_half(&merged->slow);
     return merged;
+}
+
+static void sum_up(SampleSet **set)
+{
+    g_autoptr(SampleSet) rows = *set;
+    StackId other = stack_of_mark(MARK_OTHER);
+    Tally sum = { 0 };
+    for (size_t i = 0; rows && i < rows->length; i++) {
+        Sample sample = rows->samples[i];
+        sample.stack = other;
+        sample.labels = NO_LABELS;
+        tally_add(&sum, &sample);
+    }
+    *set = rows ? tally_take(&sum) : NULL;
+    stack_release(other);
+}
+
+Window *window_of_totals(const Window *window)
+{
+    Window *totals = window_without_timed_samples(window);
+    slow_requests_clear(&totals->slow);
+    totals->slow = (SlowRequests){ 0 };
+    sum_up(&totals->samples);
+    for (Event kind = 0; kind < EVENT_LIMIT; kind++)
+        sum_up(&totals->snapshots[kind]);
+    return totals;
 }

@@ -9,3 +9,5 @@ Window *window_merge(Window *const *windows, size_t count);
 Window *window_merge_within(Window *const *windows, size_t count, size_t rows);
 /* A copy with folded labels; if they are folded already, with half the rows. */
 Window *window_coarsen(const Window *window);
+/* A copy that has one row for each event. */
+Window *window_of_totals(const Window *window);

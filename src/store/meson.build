@@ -1,4 +1,5 @@
 sources += files(
-  'cutting.c', 'history.c', 'merging.c', 'open_window.c', 'recording.c', 'thinning.c', 'window_decoder.c',
+  'cutting.c', 'database.c', 'disk_history.c', 'disk_writer.c', 'selection.c', 'stored_window.c',
+  'history.c', 'merging.c', 'open_window.c', 'recording.c', 'thinning.c', 'window_decoder.c',
   'window_encoder.c',
 )

@@ -3,12 +3,14 @@
 import contextlib
 import json
 import re
+import signal
 from pathlib import Path
 
 import pytest
 
 from harness import otlp, places
 from harness.backends import Certificates, HttpBackend
+from harness.memory import account, regions
 from support.cluster import CHART, named, patched, pod_of, render
 from support.pods import BASE, IMAGE, Podman, PodSidecar, network_of
 
@@ -36,6 +38,16 @@ public class Demo {
     static void work() { escape = new byte[1 << 17]; }
     public static void main(String[] args) throws Exception {
         for (var random = new java.util.Random(); ; Thread.sleep(1)) left(random.nextLong() >>> 2 | 1L << 62);
+    }
+}
+"""
+LEAK = """
+public class Demo {
+    static final java.util.List<Object> CACHE = new java.util.ArrayList<>();
+    static void cachePage() { CACHE.add(java.nio.ByteBuffer.allocateDirect(1 << 20)); }
+    public static void main(String[] args) throws Exception {
+        while (!new java.io.File("/gate/open").exists()) Thread.sleep(50);
+        for (; ; Thread.sleep(25)) cachePage();
     }
 }
 """
@@ -175,6 +187,32 @@ def test_a_restricted_pod_is_profiled_through_restarts(podman, lab, shop_image, 
     assert sidecar.profiled()["id"] == second["id"]
     wait_for_all_profiles(sidecar, second)
     wait_for_push(sidecar, receiver, second, ["samples"])
+
+
+def test_after_an_oom_kill_and_a_restart_the_cause_the_course_and_the_leak_can_be_read(podman, lab):
+    template, config_map = demo_objects(chart_values(), LEAK)
+    (gate := lab.directory / "gate").mkdir()
+    template["spec"]["volumes"].append({"name": "gate", "hostPath": {"path": str(gate)}})
+    demo = named(template["spec"]["containers"], "demo")
+    demo["volumeMounts"].append({"name": "gate", "mountPath": "/gate"})
+    demo["resources"] = {"limits": {"memory": "320Mi"}}
+    demo["env"] = [*demo.get("env", []), {"name": "JDK_JAVA_OPTIONS", "value": "-XX:MaxDirectMemorySize=4g"}]
+    containers = play(podman, lab, template, config_map)
+    sidecar = PodSidecar(containers["sidelight"])
+    target = sidecar.profiled()
+    (gate / "open").touch()
+    assert containers["demo"].exit_status() == 128 + signal.SIGKILL
+    assert sidecar.target(target["pid"], "exited")["exit_cause"] == "oom_killed"
+    podman("stop", containers["sidelight"].name)
+    containers["sidelight"].crash_and_restart()
+    sidecar = PodSidecar(containers["sidelight"])
+    assert sidecar.target(target["pid"], "exited")["exit_cause"] == "oom_killed"
+    memory = account(sidecar, target=target["id"], from_="-1h")
+    assert memory["limit_bytes"] == 320 << 20
+    first, last = (regions(memory["series"][end]) for end in (0, -1))
+    assert max(last, key=last.get) == "direct_buffers"
+    assert last["direct_buffers"] - first["direct_buffers"] > 64 << 20
+    assert sidecar.profile("offheap", target=target["pid"]).total("Demo.cachePage") > 64 << 20
 
 
 def test_a_job_of_another_user_is_profiled_from_its_start_and_finishes(podman, lab):

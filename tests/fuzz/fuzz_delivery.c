@@ -1,6 +1,6 @@
 /* The input is a file of the spool, a gzip stream, and a backend's answer: the values of four headers on a line
  * each, a zero byte, the body. */
-#include "exporters/formats/gzip.h"
+#include "base/gzip.h"
 #include "exporters/push/answer.h"
 #include "exporters/push/spool.h"
 
@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SpoolEntry entry;
     g_assert_true(spool_check(data, size, &entry) != SPOOL_FILE_WHOLE || entry.bytes < size);
     g_autoptr(GBytes) bytes = g_bytes_new_static(data, size);
-    G_GNUC_UNUSED g_autoptr(GBytes) expanded = gzip_expand(bytes);
+    G_GNUC_UNUSED g_autoptr(GBytes) expanded = gzip_expand(bytes, GZIP_REQUEST_LIMIT);
 
     g_autofree char *headers = g_strndup((const char *)data, size);
     g_auto(GStrv) lines = g_strsplit(headers, "\n", -1);

@@ -1,6 +1,8 @@
 """Runs the libFuzzer targets from seeds, some of which come from a real JVM. As a program: SECONDS [TARGET...]."""
 
+import contextlib
 import gzip
+import sqlite3
 import struct
 import subprocess
 import sys
@@ -14,6 +16,7 @@ TARGETS = [
     "delivery",
     "frame_buffer",
     "heap_histogram",
+    "history",
     "jvm_text",
     "modules",
     "request",
@@ -61,10 +64,12 @@ def ring_seed():
         )
 
     tick = ring_record(2, struct.pack("<Q", 1), b"\1\2\0")
-    live = ring_record(3, struct.pack("<QQ", 1, 2), struct.pack("<QQQ", 1, 1, 100))
+    live = b"".join(
+        ring_record(3, struct.pack("<QQQ", source, 1, 2), struct.pack("<QQQ", 1, 1, 100)) for source in (3, 8)
+    )
     ends = [ring_record(6, span(0, 0), b""), ring_record(5, span(1, 1), b"GET /")]
     census = [sample(1, flags=0xC0), ring_record(7, struct.pack("<QQ", 1, 5), b"")]
-    return b"".join([*map(sample, range(8)), sample(2, flags=0x400), tick, live, *ends, *census])
+    return b"".join([*map(sample, range(11)), sample(2, flags=0x400), tick, live, *ends, *census])
 
 
 def heap_histogram_seed():
@@ -104,6 +109,15 @@ def pprof_seed(*columns, value=5000):
     )
 
 
+def history_seeds():
+    path = places.ROOT / "tests/history/fixtures/format_1/history.db"
+    with contextlib.closing(sqlite3.connect(f"file:{path}?immutable=1", uri=True)) as database:
+        return [
+            path.read_bytes(),
+            *(gzip.decompress(data) for (data,) in database.execute("SELECT data FROM contents")),
+        ]
+
+
 def seeds(target):
     maps = b"10000-11000 r--p 00000000 00:01 7 /library.so\n11000-12000 r-xp 00001000 00:01 7 /library.so\n\0"
     counters = b"\xca\xfe\xc0\xc0" + bytes(20) + struct.pack("<IIIIIII", 32, 1, 40, 20, 0, 0, 32) + b"name" + bytes(16)
@@ -116,6 +130,7 @@ def seeds(target):
         ],
         "frame_buffer": [ring_seed(), ring_seed() + b"\0"],
         "heap_histogram": [heap_histogram_seed()],
+        "history": history_seeds(),
         "jvm_text": [
             b"java\n-XX:VMOptionsFile=a\n@b\n-XX:Flags=c\n-cp\n'x y'\n-jar\n/a.jar\nJDK_JAVA_OPTIONS=-Xrs",
             b"[[La/B$$Lambda$1.0x1f;\xed\xa0\x81\xed\xb0\x80\xc0\x80",

@@ -36,7 +36,16 @@ def test_fuzzer_finds_nothing(lab, snapshot, target):
 
 def test_sidecar_has_no_memory_error_or_leak(lab):
     backend, jvm = HttpBackend(lab), lab.jvm()
-    pushes = ["--otlp-endpoint", backend.url, "--pyroscope-url", backend.url, "--spool-dir", "spool"]
+    pushes = [
+        "--otlp-endpoint",
+        backend.url,
+        "--pyroscope-url",
+        backend.url,
+        "--spool-dir",
+        "spool",
+        "--history-dir",
+        "history",
+    ]
     sidecar = lab.attach(jvm, "--window", "1s", *pushes, binary=places.SANITIZED / "sidelight", env=STRICT)
     for command in ("soak 2", "leak 20", "native 1"):
         jvm.ask(command)
@@ -51,7 +60,7 @@ def test_sidecar_has_no_memory_error_or_leak(lab):
     for form in ("json", "table", "timeline", "sequence"):
         sidecar.ok("/api/v1/probes/own", format=form)
     sidecar.ok(f"/api/v1/targets/{jvm.pid}/heap", method="POST", gc="true", references="true")
-    for route in ("/", "/api/v1/classes", "/api/v1/timeline", "/api/v1/collections"):
+    for route in ("/", "/api/v1/classes", "/api/v1/timeline", "/api/v1/collections", "/api/v1/memory?from=-1m"):
         sidecar.ok(route)
     assert sidecar.series()
     assert sidecar.windows()
@@ -60,6 +69,8 @@ def test_sidecar_has_no_memory_error_or_leak(lab):
     jvm.tell("exit")
     sidecar.target(jvm.pid, "exited")
     assert sidecar.stop() == 0, sidecar.log
+    stored = lab.start([places.SANITIZED / "sidelight", "report", "history", "-e", "cpu,live"], env=STRICT)
+    assert stored.popen.wait() == 0, stored.log
 
 
 def test_following_requests_has_no_memory_error_or_leak(lab):

@@ -132,7 +132,7 @@ volumeMounts:
     {{- fail (printf "settings: the chart sets %s to %s; see the values port, exposeProfiles and secrets" $name $value) }}
   {{- end }}
 {{- end }}
-{{- merge $own $given (dict "SIDELIGHT_HTTP_CONTROL" "token") | toYaml }}
+{{- merge $own $given (dict "SIDELIGHT_HTTP_CONTROL" "token" "SIDELIGHT_HISTORY_DIR" "/var/spool/sidelight/history") | toYaml }}
 {{- end }}
 
 {{/* Takes a variable's name and its nested settings. */}}

@@ -1,10 +1,10 @@
-#include "exporters/formats/gzip.h"
+#include "base/gzip.h"
 
 #include <stdint.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { GZIP_WINDOW = 16 + 15, MEMORY_LEVEL = 8, SPEED_LEVEL = 3, PIECE_BYTES = 16384, EXPANDED_LIMIT = 8 << 20 };
+enum { GZIP_WINDOW = 16 + 15, MEMORY_LEVEL = 8, SPEED_LEVEL = 3, PIECE_BYTES = 16384 };
 
 static GBytes *pump(z_stream *stream, GBytes *input, int (*step)(z_stream *, int), int flush, size_t limit)
 {
@@ -33,12 +33,12 @@ GBytes *gzip_compress(GBytes *plain)
     return compressed;
 }
 
-GBytes *gzip_expand(GBytes *compressed)
+GBytes *gzip_expand(GBytes *compressed, size_t limit)
 {
     z_stream stream = { 0 };
     if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK)
         g_error("out of memory");
-    GBytes *plain = pump(&stream, compressed, inflate, Z_NO_FLUSH, EXPANDED_LIMIT);
+    GBytes *plain = pump(&stream, compressed, inflate, Z_NO_FLUSH, limit);
     inflateEnd(&stream);
     return plain;
 }
