@@ -443,7 +443,13 @@ typedef enum {
     REQUEST_LOAD_CLASS,       /* argument: a class's id; a name for that one's loader. Gives the id as the argument */
     REQUEST_DEFINE_CLASS,     /* the same with a zero and a file, which is left out to ask again. Also gives the text of
                                  the class's check(); if that is null, the argument is 0 */
+    REQUEST_HEAP_PATHS,       /* a class's signature, with or without its package; argument: how many to give. Gives
+       CountedPath       entries, commonest first, and as the argument the instances that can be reached, or NO_SUCH_CLASS */
+    REQUEST_HEAP_INSTANCES,   /* likewise, for ListedInstance entries, largest first, of all instances */
 } AgentRequestType;
+
+#define NO_SUCH_CLASS UINT64_MAX
+enum { LISTING_LIMIT = 1000 };
 
 enum { SPANS_LINK = 1 };
 enum { HEAP_COLLECT_FIRST = 1, HEAP_INSTANCES = 2, HEAP_REFERENCES = 4 /* with the instances */ };
@@ -477,6 +483,22 @@ typedef struct {
     uint32_t is_static, unused;
     uint64_t count;
 } CountedReference;
+
+/* Its PathLink entries follow, from the root on. One with none stands for the instances that were not traced. */
+typedef struct {
+    uint64_t instances, links;
+} CountedPath;
+
+/* An object's class and its field that leads on, or a class and its static field. Both texts follow. */
+typedef struct {
+    uint16_t root; /* of the first: a jvmtiHeapReferenceKind */
+    uint16_t is_after_gap, signature_bytes, field_bytes;
+} PathLink;
+
+typedef struct {
+    uint64_t bytes, object_id; /* as in its sample, or 0 */
+    int64_t length;            /* of an array, or -1 */
+} ListedInstance;
 
 /* What the probes' class passes to its native method, beside the probe's number. */
 enum { REPORT_STACK = 1, REPORT_CALL = 2, REPORT_THROWN = 4 };

@@ -22,6 +22,12 @@ static inline uint64_t larger(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* A hash of so many bits. */
+static inline uint32_t spread_bits(uint64_t word, int bits)
+{
+    return (uint32_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
+}
+
 static inline struct timespec to_timespec(uint64_t nanoseconds)
 {
     return (struct timespec){ (time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND) };

@@ -32,7 +32,8 @@ static _Atomic uint32_t inbox_count, admission_level;
 static uint64_t last_id;
 static JNIEnv *_Atomic worker; /* not NULL while tracking */
 
-static Tracked table[TABLE_LIMIT + INBOX_LIMIT]; /* by rising id */
+static pthread_mutex_t table_mutex = PTHREAD_MUTEX_INITIALIZER; /* taken before the inbox's */
+static Tracked table[TABLE_LIMIT + INBOX_LIMIT];                /* by rising id */
 static uint32_t table_count, swept_era;
 static _Atomic uint32_t era = 1, canary_era;
 /* Some JVMs announce no pause for the collection before a heap dump. The worker's own garbage tells of that one. */
@@ -215,6 +216,7 @@ bool live_maintain(JNIEnv *jni)
     uint64_t now = now_sigsafe(), limit = smaller(TABLE_LIMIT, frame_buffer.capacity / 4 / sizeof(LiveObject));
     /* Read before the inbox is taken: a collection that this sweep misses must bring about the next. */
     uint32_t present_era = era;
+    pthread_mutex_lock(&table_mutex);
     take_inbox();
     renew_sentinel(jni);
     if (table_count > limit || (now - swept_at >= SWEEP_SPACING && (present_era != swept_era || sentinel.went))) {
@@ -230,6 +232,7 @@ bool live_maintain(JNIEnv *jni)
         report_owed = true;
     }
     report_owed = report_owed && !report();
+    pthread_mutex_unlock(&table_mutex);
     return busy || report_owed;
 }
 
@@ -238,16 +241,34 @@ void live_switch(JNIEnv *jni, bool on)
     if (on == (worker != NULL))
         return;
     worker = on ? jni : NULL;
+    pthread_mutex_lock(&table_mutex);
     take_inbox();
     random_state = now_sigsafe();
     admission_level = 0;
     report_owed = false;
     canary_era = 0;
     swept_era = era;
-    if (on)
-        return;
-    while (table_count > 0)
+    while (!on && table_count > 0)
         release(jni, &table[--table_count].reference);
-    if (sentinel.reference)
+    if (!on && sentinel.reference)
         release(jni, &sentinel.reference);
+    pthread_mutex_unlock(&table_mutex);
+}
+
+void live_for_each(JNIEnv *jni, void (*visit)(jobject object, uint64_t id, void *context), void *context)
+{
+    pthread_mutex_lock(&table_mutex);
+    /* Only the worker empties the inbox, under this mutex, so its first entries stay. */
+    pthread_mutex_lock(&inbox_mutex);
+    uint32_t waiting = inbox_count;
+    pthread_mutex_unlock(&inbox_mutex);
+    for (uint32_t i = 0; i < table_count + waiting; i++) {
+        const Tracked *entry = i < table_count ? &table[i] : &inbox[i - table_count];
+        jobject object = entry->object.weight > 0 ? (*jni)->NewLocalRef(jni, entry->reference) : NULL;
+        if (!object)
+            continue;
+        visit(object, entry->object.id, context);
+        (*jni)->DeleteLocalRef(jni, object);
+    }
+    pthread_mutex_unlock(&table_mutex);
 }

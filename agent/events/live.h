@@ -13,6 +13,9 @@ bool live_is_own_allocation(JNIEnv *jni);
 /* For the start of each of the collector's pauses. */
 void live_note_pause(void);
 
+/* For any attached thread. The worker waits meanwhile. */
+void live_for_each(JNIEnv *jni, void (*visit)(jobject object, uint64_t id, void *context), void *context);
+
 void live_switch(JNIEnv *jni, bool on);
 /* Empties the inbox, and reports the tracked objects after a collection. Returns whether objects are coming in;
  * if not, the next one wakes the worker. */

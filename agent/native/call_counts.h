@@ -3,6 +3,7 @@
  * Threads: any. The first to come owns an entry, and needs no atomic operation there. The others share one.
  * Memory: 256 KiB of address space, of which each thread touches 128 bytes. */
 #pragma once
+#include "agent/core/system.h"
 #include "agent/protocol.h"
 
 #include <stdbool.h>
@@ -16,11 +17,6 @@ typedef struct {
 } Caller;
 
 extern Caller callers[CALLER_LIMIT];
-
-static inline uint32_t spread_bits(uintptr_t word, int bits)
-{
-    return (uint32_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
-}
 
 static inline Caller *own_caller(void)
 {

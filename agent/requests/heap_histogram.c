@@ -1,6 +1,7 @@
 #include "agent/requests/heap_histogram.h"
 
-#include "agent/core/state.h"
+#include "agent/protocol.h"
+#include "agent/requests/tagged_classes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,17 +75,11 @@ static void write_reply(jvmtiEnv *jvmti, const Count *count, const jclass *class
             reply_append(reply, &count->pairs[slot], sizeof(CountedReference));
 }
 
-static jvmtiError count_in(jvmtiEnv *jvmti, JNIEnv *jni, bool references, Reply *reply)
+static jvmtiError count_in(const TaggedClasses *classes, bool references, Reply *reply)
 {
-    jint class_count = 0;
-    jclass *classes = NULL;
-    jvmtiError error = (*jvmti)->GetLoadedClasses(jvmti, &class_count, &classes);
-    if (error)
-        return error;
-    (void)(*jni)->EnsureLocalCapacity(jni, class_count + 16); /* -Xcheck:jni would warn otherwise */
-    for (jint i = 0; i < class_count; i++)
-        (*jvmti)->SetTag(jvmti, classes[i], i + 1);
-    Count count = { calloc((size_t)class_count + 1, sizeof(CountedClass)),
+    jvmtiEnv *jvmti = classes->jvmti;
+    jvmtiError error = JVMTI_ERROR_NONE;
+    Count count = { calloc((size_t)classes->count + 1, sizeof(CountedClass)),
                     references ? calloc(PAIR_SLOTS, sizeof(CountedReference)) : NULL, 0 };
     jvmtiHeapCallbacks callbacks = { .heap_iteration_callback = count_object,
                                      .heap_reference_callback = count_reference };
@@ -95,24 +90,18 @@ static jvmtiError count_in(jvmtiEnv *jvmti, JNIEnv *jni, bool references, Reply 
     if (!error && references)
         error = (*jvmti)->FollowReferences(jvmti, 0, NULL, NULL, &callbacks, &count);
     if (!error)
-        write_reply(jvmti, &count, classes, class_count, reply);
+        write_reply(jvmti, &count, classes->list, classes->count, reply);
     free(count.classes);
     free(count.pairs);
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
     return error;
 }
 
 jvmtiError heap_histogram(JNIEnv *jni, uint64_t parts, Reply *reply)
 {
-    /* Its tags go with it. */
-    jvmtiEnv *jvmti;
-    if ((*agent.vm)->GetEnv(agent.vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
-        return JVMTI_ERROR_NOT_AVAILABLE;
-    jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){ .can_tag_objects = 1 });
-    if (!error && (parts & HEAP_COLLECT_FIRST))
-        error = (*jvmti)->ForceGarbageCollection(jvmti);
+    TaggedClasses classes;
+    jvmtiError error = tagged_classes_open(&classes, jni, parts & HEAP_COLLECT_FIRST);
     if (!error && (parts & HEAP_INSTANCES))
-        error = count_in(jvmti, jni, parts & HEAP_REFERENCES, reply);
-    (*jvmti)->DisposeEnvironment(jvmti);
+        error = count_in(&classes, parts & HEAP_REFERENCES, reply);
+    tagged_classes_close(&classes);
     return error;
 }

@@ -5,6 +5,7 @@
 #include "agent/requests/changed_classes.h"
 #include "agent/requests/class_loading.h"
 #include "agent/requests/heap_histogram.h"
+#include "agent/requests/heap_objects.h"
 #include "agent/requests/probe_calls.h"
 #include "agent/spans/span_calls.h"
 
@@ -47,6 +48,10 @@ static jvmtiError run_request(JNIEnv *jni, const AgentRequestHead *head, const c
         return changed_classes_change(jni, (const uint64_t *)(const void *)request, head->bytes / sizeof(uint64_t));
     case REQUEST_HEAP_HISTOGRAM:
         return heap_histogram(jni, head->argument, reply);
+    case REQUEST_HEAP_PATHS:
+        return heap_paths(jni, request, head->argument, reply);
+    case REQUEST_HEAP_INSTANCES:
+        return heap_instances(jni, request, head->argument, reply);
     case REQUEST_START_SPANS:
         return span_calls_start(jni, head->argument, request, head->bytes, probe_calls_counters());
     case REQUEST_LOAD_CLASS:

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/heap_objects.h"
 #include "cli/output.h"
 #include "cli/waiting.h"
 #include "exporters/formats/report_text.h"
@@ -82,6 +83,11 @@ static GString *make_table(const json_t *heap)
     return out;
 }
 
+static bool lists_objects(const Options *options)
+{
+    return parameters_get(options->request, "paths") || parameters_get(options->request, "instances");
+}
+
 static json_t *ask(const Options *options, JvmClient *client, bool exact, GError **error)
 {
     g_autoptr(GArray) parameters = jvm_client_parameters(client, options->report);
@@ -90,7 +96,8 @@ static json_t *ask(const Options *options, JvmClient *client, bool exact, GError
     g_autofree char *path = g_strdup_printf("/api/v1/targets/%s/heap", client->id);
     g_array_remove_index(parameters, 0);
     parameters_add_all(parameters, options->request);
-    parameters_add(parameters, "exact", exact ? "true" : "false");
+    if (!lists_objects(options))
+        parameters_add(parameters, "exact", exact ? "true" : "false");
     return remote_call_json(client->remote, "POST", path, parameters, error);
 }
 
@@ -136,8 +143,9 @@ int command_heap(char **arguments)
         return command_fail(EXIT_USAGE, error->message);
     if (options->operands->len != 1)
         return command_fail_on_operands(options->operands);
-    bool exact = options_get(options, "exact") || parameters_get(options->request, "references");
-    if (!parameters_get(options->report, "limit"))
+    bool exact =
+        options_get(options, "exact") || parameters_get(options->request, "references") || lists_objects(options);
+    if (!parameters_get(options->report, "limit") && !lists_objects(options))
         parameters_add(options->report, "limit", exact || as_json ? "2147483647" : TABLE_ROWS);
 
     g_autoptr(JvmClient) client =
@@ -146,7 +154,9 @@ int command_heap(char **arguments)
         return command_fail(EXIT_FAILURE, error->message);
     json_auto_t *heap = exact || has_estimates(client, NULL) ? ask(options, client, exact, &error)
                                                              : sample_and_ask(options, client, duration, &error);
-    return command_end(
-        heap && output_write_text(options, client->pid, as_json ? command_json_text(heap) : make_table(heap), &error),
-        &error);
+    GString *text = !heap                    ? NULL
+                    : as_json                ? command_json_text(heap)
+                    : lists_objects(options) ? heap_objects_table(heap)
+                                             : make_table(heap);
+    return command_end(text && output_write_text(options, client->pid, text, &error), &error);
 }

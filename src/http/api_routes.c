@@ -208,6 +208,9 @@ Reply route_control(const Request *request, const char *rest)
     g_auto(TargetStatus) status = target_status(target);
     if (status.state == TARGET_EXITED || status.is_stored || status.resource->pid == 0)
         return reply_error(HTTP_CONFLICT, "target %s is not a running JVM", status.resource->id);
+    if (counts_heap &&
+        (parameters_get(request->parameters, "paths") || parameters_get(request->parameters, "instances")))
+        return route_heap_objects(request, target);
     if (counts_heap)
         return route_count_heap(request, target);
 

@@ -14,3 +14,4 @@ Route route_page, route_profile, route_index, route_targets, route_events, route
 Route route_collections, route_change_collection, route_remove_collection;
 Route route_probes, route_add_probes, route_remove_probes, route_classes, route_endpoints, route_requests, route_memory;
 Reply route_count_heap(const Request *request, Target *target);
+Reply route_heap_objects(const Request *request, Target *target);

@@ -18,8 +18,9 @@ typedef enum {
     /* These are complete once what they ask for is as new as their time, or the JVM is not being sampled. */
     COMMAND_CATCH_UP, /* the recording has all that was sampled */
     COMMAND_DUMP_THREADS,
-    COMMAND_AWAIT_SWEEP, /* the agent has looked at the objects that it watches */
-    COMMAND_SEE_MEMORY,  /* the last account of its memory is as new as its cost allows */
+    COMMAND_AWAIT_SWEEP,  /* the agent has looked at the objects that it watches */
+    COMMAND_SEE_MEMORY,   /* the last account of its memory is as new as its cost allows */
+    COMMAND_LIST_ORIGINS, /* the status has the stacks of the objects that the agent watches */
     COMMAND_KINDS,
 } CommandKind;
 

@@ -127,3 +127,18 @@ SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record)
     g_hash_table_foreach_remove(heap->origins, has_gone, heap);
     return tally_take(&survivors);
 }
+
+static void release_stack(void *stack)
+{
+    stack_release(GPOINTER_TO_UINT(stack));
+}
+
+GHashTable *live_heap_origins(const LiveHeap *heap)
+{
+    GHashTable *stacks = g_hash_table_new_full(NULL, NULL, NULL, release_stack);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, heap->origins);
+    for (void *id, *origin; g_hash_table_iter_next(&each, &id, &origin);)
+        g_hash_table_insert(stacks, id, GUINT_TO_POINTER(stack_hold(((const Origin *)origin)->stack)));
+    return stacks;
+}

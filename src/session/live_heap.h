@@ -15,6 +15,9 @@ void live_heap_note_allocation(LiveHeap *heap, uint64_t object_id, const Sample 
 /* Forgets the objects that have gone, and returns those that have survived a collection. */
 SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record);
 
+/* The StackId of each watched object, by its id. The caller frees the table, which holds them. */
+GHashTable *live_heap_origins(const LiveHeap *heap);
+
 /* What is neither live nor collected has not met a collection yet. */
 typedef enum { OBJECTS_ALLOCATED, OBJECTS_LIVE, OBJECTS_COLLECTED, OBJECT_STAGES } ObjectStage;
 

@@ -307,6 +307,18 @@ static void watch_memory(Session *session)
     session->progress.memory_seen_at = is_asked ? now : session->progress.memory_seen_at;
 }
 
+/* They are kept only for as long as the request may take to fetch them. */
+static void list_origins(Session *session)
+{
+    int64_t now = clock_now();
+    if (command_queue_earliest_time(session->target->commands, COMMAND_LIST_ORIGINS) <= now) {
+        target_set_origins(session->target, live_heap_origins(session->decoder.survivors[EVENT_LIVE]));
+        session->progress.origins_listed_at = now;
+    } else if (session->target->status.origins && now - session->progress.origins_listed_at > MINUTE) {
+        target_set_origins(session->target, NULL);
+    }
+}
+
 static void sample(Session *session)
 {
     Target *target = session->target;
@@ -330,6 +342,7 @@ static void sample(Session *session)
                                 session->ring.control->takes_census);
             agent_link_keep_alive(&session->link, clock_now());
             watch_memory(session);
+            list_origins(session);
             publish(session);
         }
     }

@@ -78,6 +78,8 @@ TargetStatus target_status(Target *target)
     jvm_view_hold(target->status.view);
     agent_requests_hold(target->status.agent_requests);
     prober_hold(target->status.prober);
+    if (target->status.origins)
+        g_hash_table_ref(target->status.origins);
     for (ObjectStage stage = 0; stage < OBJECT_STAGES; stage++)
         sample_set_hold(target->status.classes[stage]);
     return target->status;
@@ -89,6 +91,7 @@ void target_status_clear(TargetStatus *status)
     jvm_view_release(status->view);
     agent_requests_release(status->agent_requests);
     prober_release(status->prober);
+    g_clear_pointer(&status->origins, g_hash_table_unref);
     for (ObjectStage stage = 0; stage < OBJECT_STAGES; stage++)
         sample_set_release(status->classes[stage]);
 }
@@ -113,6 +116,7 @@ static void complete_commands(Target *target)
         [COMMAND_DUMP_THREADS] = samples ? status->progress.threads_dumped_at : INT64_MAX,
         [COMMAND_AWAIT_SWEEP] = samples ? status->progress.swept_at : INT64_MAX,
         [COMMAND_SEE_MEMORY] = samples ? status->progress.memory_seen_at : INT64_MAX,
+        [COMMAND_LIST_ORIGINS] = samples ? status->progress.origins_listed_at : INT64_MAX,
     };
     command_queue_complete(target->commands, reached);
 }
@@ -216,6 +220,13 @@ void target_set_classes(Target *target, const LiveHeap *heap)
         sample_set_release(target->status.classes[stage]);
         target->status.classes[stage] = live_heap_classes(heap, stage);
     }
+}
+
+void target_set_origins(Target *target, GHashTable *origins)
+{
+    LOCK_SCOPE(&target->mutex);
+    g_clear_pointer(&target->status.origins, g_hash_table_unref);
+    target->status.origins = origins;
 }
 
 void target_set_view(Target *target, JvmView *view)

@@ -33,7 +33,7 @@ typedef struct {
     uint64_t hooked_calls[HOOKED_FUNCTIONS];
     AgentCost cost;
     int64_t classes_since;
-    int64_t caught_up_at, threads_dumped_at, swept_at, memory_seen_at; /* what commands wait for */
+    int64_t caught_up_at, threads_dumped_at, swept_at, memory_seen_at, origins_listed_at; /* what commands wait for */
     LastSigns last_signs;
     bool inlining_switched_off; /* by the user, with -XX:-DebugNonSafepoints */
 } TargetProgress;
@@ -45,6 +45,7 @@ typedef struct {
     AgentRequests *agent_requests;     /* likewise */
     Prober *prober;                    /* of the last attach, or NULL */
     SampleSet *classes[OBJECT_STAGES]; /* as live_heap_classes() last gave them, or NULL */
+    GHashTable *origins;               /* as live_heap_origins() last gave them, or NULL */
     TargetState state;
     DesiredState desired;
     Refusal reason;
@@ -93,7 +94,8 @@ void target_set_exited(Target *target, ExitCause cause, int64_t time);
 void target_set_resource(Target *target, Resource *resource, Recording *recording); /* takes both */
 void target_set_agent_requests(Target *target, AgentRequests *agent_requests, Prober *prober);
 void target_set_classes(Target *target, const LiveHeap *heap);
-void target_set_view(Target *target, JvmView *view); /* takes them */
+void target_set_origins(Target *target, GHashTable *origins); /* takes them */
+void target_set_view(Target *target, JvmView *view);          /* takes them */
 void target_set_progress(Target *target, const TargetProgress *progress);
 
 /* off, inactive, active, resting or unavailable. Sets *problem, which the caller frees, to the cause or to NULL. */

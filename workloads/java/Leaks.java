@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.zip.Deflater;
 
-/** Truth's commands that hold memory outside the Java heap. Each answers with the bytes that it has taken. */
+/** Truth's commands that hold memory, mostly outside the Java heap. They answer with the bytes that they took. */
 final class Leaks {
     private static final int BUFFER_BYTES = 64 << 10;
     /** What zlib's manual gives for the default window and memory level. */
@@ -28,6 +28,7 @@ final class Leaks {
             case "forks": Truth.add("children", forks(n)); break;
             case "plugins": plugins(deadline); break;
             case "directLeak": while (Truth.before(deadline)) leakSlowly(); break;
+            case "sessions": Sessions.fill(n); break;
             case "forgetBuffers": forget(); break;
             default: return false;
         }
