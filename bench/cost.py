@@ -8,6 +8,7 @@ import defaults
 import figures
 import flame
 import load
+import memory
 import prices
 import probe
 import rivals
@@ -33,6 +34,8 @@ PARTS: dict[str, Callable[[int], None]] = {
     "large": lambda _: strains.large_jvm(),
     "history": lambda _: strains.long_profile(),
     "rss": lambda _: strains.full_history(),
+    "disk": lambda _: memory.disk_history(),
+    "hooks": memory.hooks,
     "discovery": lambda _: strains.discovery(),
     "flame": lambda _: flame.main(),
     "probe": lambda _: probe.main(),

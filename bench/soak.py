@@ -34,6 +34,7 @@ def main(arguments: list[str]) -> int:
     runs = [(jdk, collector, "") for jdk in jdks for collector in (COLLECTORS if jdk >= 21 else [""])]
     # With no JVMTI environment, nothing tells the agent that a thread ends.
     runs += [(jdk, "G1", "cpu,wall") for jdk in jdks if jdk >= 21]
+    runs += [(jdk, "", "cpu,wall,alloc,lock,offheap,nativemem,nativelock") for jdk in jdks]
     with ThreadPoolExecutor(AT_ONCE) as pool:
         return 0 if all(list(pool.map(lambda each: run(each[0], each[1], each[2], seconds), runs))) else 1
 

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 
 FINEST = ["--cpu-interval", "1ms", "--wall-interval", "1ms", "--alloc-interval", "1KiB", "--lock-interval", "1us"]
+FINEST += ["--offheap-interval", "1KiB", "--nativemem-interval", "16KiB", "--nativelock-interval", "1us"]
 # The heap is touched at start, so that any later growth is native memory.
 STRAINED = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:ReservedCodeCacheSize=8m", "-Xss512k"]
 # With no profiler too, a JVM grows in steps, as the C library keeps the compilers' freed arenas and as idle monitors
