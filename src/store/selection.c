@@ -169,7 +169,7 @@ GPtrArray *selection_read(Selection *selection, Database *database, const GPtrAr
     g_array_sort(candidates, compare_ends);
     selection->allowed_bytes += samples_memory();
     GPtrArray *windows = window_list_create();
-    Candidate *list = &g_array_index(candidates, Candidate, 0);
+    Candidate *list = (Candidate *)candidates->data;
     for (guint first = 0, end = 0; first < candidates->len; first = end) {
         for (; end < candidates->len && strcmp(list[end].row.jvm, list[first].row.jvm) == 0; end++)
             selection->oldest = MIN(selection->oldest, list[end].start);

@@ -57,7 +57,7 @@ def run(files, line):
         ("report empty", "not a pprof file"),
         ("report empty-samples.gz", "not enough memory"),
         ("report torn.gz", "cut short"),
-        ("report .", "Is a directory"),
+        ("report .", "is a directory, but no history.dir"),
     ],
 )
 def test_refusal_names_its_cause_within_200_mb_of_addresses(files, line, words):
