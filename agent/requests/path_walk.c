@@ -49,7 +49,7 @@ static uint32_t extend(Walk *walk, uint32_t from, int32_t field, uint32_t class)
 /* Tags below zero are objects', with the region in which they were found. */
 static jlong tag_of(const Walk *walk, uint32_t path)
 {
-    return ~((jlong)walk->region << 32 | path);
+    return ~(walk->region * ((jlong)1 << 32) | path);
 }
 
 static void begin_visit(Walk *walk, jlong *tag, uint32_t class)

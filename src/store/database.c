@@ -331,7 +331,7 @@ bool database_remove(Database *database, int64_t id, GError **error)
 void database_shrink(Database *database, int64_t bytes)
 {
     LOCK_SCOPE(&database->mutex);
-    int64_t all = 0, free = 0, page = 0;
+    int64_t all = 0, free = 0, page = 1;
     if (!database->connection || !count_pages(database, &all, &free, &page, NULL) || all * page <= bytes || free == 0)
         return;
     g_autofree char *sql = g_strdup_printf("PRAGMA incremental_vacuum(%" G_GINT64_FORMAT ")", all - bytes / page);
