@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from . import places
 from .accuracy import Total
 from .pprof import Profile, names
-from .processes import Jvm, eventually, fetch, free_port, is_listening
+from .processes import TIMEOUT, Jvm, eventually, fetch, free_port, is_listening
 
 RATE = 250
 # The compilers can give an instruction to the inlined method beside its own, which would be another lane.
@@ -85,7 +85,8 @@ class Service:
 
     def serve(self, seconds, rate=RATE, slow_percent=10):
         """Returns the number of requests."""
-        return self.load.ask(f"{self.port} {seconds} {rate} {slow_percent}")["requests"]
+        self.load.tell(f"{self.port} {seconds} {rate} {slow_percent}")
+        return self.load.answer(seconds + 3 * TIMEOUT)["requests"]
 
     def truth(self):
         """All since the last time."""

@@ -6,6 +6,7 @@ shared_module('caller', 'native/caller.c', dependencies: dependency('threads'), 
               override_options: ['b_sanitize=none'])
 shared_module('leaky', 'native/leaky.c', dependencies: dependency('threads'), c_args: jdk_includes + ['-fno-builtin'],
               link_args: ['-Wl,-z,lazy'], override_options: ['b_sanitize=none'])
+shared_module('hanging_disk', 'native/hanging_disk.c', override_options: ['b_sanitize=none'])
 executable('rewrite_classes', 'native/rewrite_classes.c', dependencies: sidelight)
 executable('impostor', 'native/impostor.c', dependencies: dependency('threads'), override_options: ['b_sanitize=none'])
 executable('strict', 'native/strict.c', override_options: ['b_sanitize=none'])

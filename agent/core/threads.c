@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { BUCKETS = 2048, THOROUGH_REFRESH = 10, NO_SLOT = THREAD_SLOT_LIMIT };
+enum { BUCKETS = 2048, LONGEST_SEARCH = 256, THOROUGH_REFRESH = 10, NO_SLOT = THREAD_SLOT_LIMIT };
 #define TABLE_BYTES (THREAD_SLOT_LIMIT * sizeof(ThreadSlot))
 
 HANDLER_DATA ThreadTable threads;
@@ -27,11 +27,6 @@ static ThreadVisitor *on_added, *on_removed;
 void threads_lock(void)
 {
     pthread_mutex_lock(&table_mutex);
-}
-
-bool threads_try_lock(void)
-{
-    return pthread_mutex_trylock(&table_mutex) == 0;
 }
 
 void threads_unlock(void)
@@ -82,6 +77,17 @@ ThreadSlot *threads_find(pid_t tid)
 {
     for (uint32_t index = buckets[(uint32_t)tid % BUCKETS]; index != NO_SLOT; index = threads.slots[index].next)
         if (threads.slots[index].tid == tid)
+            return &threads.slots[index];
+    return NULL;
+}
+
+/* A running thread's slot stays. Others come and go meanwhile, and can lead the search astray. */
+ThreadSlot *threads_find_own(pid_t tid)
+{
+    const volatile ThreadSlot *slots = threads.slots;
+    uint32_t index = *(volatile uint32_t *)&buckets[(uint32_t)tid % BUCKETS];
+    for (int step = 0; step < LONGEST_SEARCH && index < NO_SLOT; step++, index = slots[index].next)
+        if (slots[index].key && slots[index].tid == tid)
             return &threads.slots[index];
     return NULL;
 }

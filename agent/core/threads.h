@@ -90,7 +90,6 @@ typedef void ThreadVisitor(ThreadSlot *slot);
 bool threads_create(ThreadVisitor *added, ThreadVisitor *removed);
 void threads_destroy(void);
 void threads_lock(void);
-bool threads_try_lock(void);
 void threads_unlock(void);
 /* Finds the threads that no JVMTI event announces, and forgets those that have exited. */
 void threads_refresh(void);
@@ -100,6 +99,9 @@ void threads_stop_hearing_ends(void);
 bool threads_find_waiting(pid_t tid, uintptr_t *sp, uintptr_t *pc);
 /* Takes the lock around each call. */
 void threads_for_each(ThreadVisitor *visit);
+
+/* The caller's own slot, or NULL. It never waits, so the caller may hold any lock. */
+ThreadSlot *threads_find_own(pid_t tid);
 
 /* These need the lock. The second returns NULL if the table is full. */
 ThreadSlot *threads_find(pid_t tid);

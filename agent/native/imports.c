@@ -1,6 +1,7 @@
 #include "agent/native/imports.h"
 
 #include "agent/core/state.h"
+#include "agent/core/system.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -26,14 +27,15 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* no function of the 
 static uintptr_t reals[IMPORT_COUNT], hooks_of[IMPORT_COUNT];
 static _Atomic uint32_t wanted; /* a bit for each import */
 static _Atomic uint64_t loads_seen;
-static _Atomic bool awaits_binding;
+static _Atomic uint64_t awaiting;          /* the bits of the libraries whose entries are yet to be bound */
+static const char *(*glibc_version)(void); /* NULL under musl */
 
 /* One library, as it is found again after a reference to it has been taken. */
 typedef struct {
     uint32_t position;
     uintptr_t bias;
     char path[PATH_LIMIT];
-    bool finds_the_same[IMPORT_COUNT]; /* by its own dependencies */
+    uintptr_t others[IMPORT_COUNT]; /* what its own dependencies give, if not the real function */
 } Library;
 
 typedef struct {
@@ -128,12 +130,23 @@ static bool is_ours(int import, uintptr_t value)
     return value == reals[import] || (value && value == hooks_of[import]);
 }
 
-/* Until its first call, an entry leads to the loader's stub in the library itself. */
+static uint64_t bit_of(const Library *library)
+{
+    return UINT64_C(1) << spread_bits(library->bias, 6);
+}
+
+/* Until its first call, an entry leads to glibc's stub in the library itself. */
+static bool is_unbound(const Tables *tables, const Library *library, int import, uintptr_t value)
+{
+    return glibc_version && value != reals[import] && value != library->others[import] && holds(tables->info, value);
+}
+
 static void note_binding(const Tables *tables, int import, _Atomic uintptr_t *entry, void *context)
 {
     Binding *binding = context;
     binding->uses_ours |= import < FIRST_HOOKED_LOCK && is_ours(import, *entry);
-    binding->uses_another |= import < FIRST_HOOKED_LOCK && !is_ours(import, *entry) && !holds(tables->info, *entry);
+    binding->uses_another |=
+        import < FIRST_HOOKED_LOCK && !is_ours(import, *entry) && !is_unbound(tables, binding->library, import, *entry);
 }
 
 static void change_entry(const Tables *tables, int import, _Atomic uintptr_t *entry, void *context)
@@ -148,13 +161,13 @@ static void change_entry(const Tables *tables, int import, _Atomic uintptr_t *en
     if (value == hooks_of[import] || (import == DLSYM && !binding->is_the_jvm) ||
         (import < FIRST_HOOKED_LOCK && binding->uses_another))
         return;
-    bool is_unbound = value != reals[import] && holds(tables->info, value);
+    bool may_be_ours = is_unbound(tables, binding->library, import, value);
     /* Where an allocator is preloaded, only an entry that is bound shows which one the library gets. */
-    bool is_sure = binding->library->finds_the_same[import] || (import < FIRST_HOOKED_LOCK && binding->uses_ours);
-    if (value == reals[import] || (is_unbound && is_sure))
+    bool is_sure = !binding->library->others[import] || (import < FIRST_HOOKED_LOCK && binding->uses_ours);
+    if (value == reals[import] || (may_be_ours && is_sure))
         write_entry(tables, entry, hooks_of[import]);
-    else if (is_unbound)
-        awaits_binding = true;
+    else if (may_be_ours)
+        awaiting |= bit_of(binding->library);
 }
 
 static bool is_left_alone(const struct dl_phdr_info *info)
@@ -194,15 +207,20 @@ static int describe_if_reached(struct dl_phdr_info *info, size_t bytes, void *co
     return 1;
 }
 
-/* The reference waits for the library to be loaded whole, and keeps it from being unloaded meanwhile. */
+/* The reference waits for the library to be loaded whole, and keeps it from being unloaded meanwhile. musl lists
+ * only whole ones, never unloads, and gives no reference to one whose file has been deleted. */
 static void change_library(Library *library)
 {
+    if (!glibc_version && *library->path) {
+        dl_iterate_phdr(change_if_it_is, library);
+        return;
+    }
     void *handle = strchr(library->path, '/') ? dlopen(library->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (!handle)
         return;
     for (int import = 0; import < IMPORT_COUNT; import++) {
         uintptr_t own = (uintptr_t)dlsym(handle, names[import]);
-        library->finds_the_same[import] = !own || own == reals[import];
+        library->others[import] = own == reals[import] ? 0 : own;
     }
     dl_iterate_phdr(change_if_it_is, library);
     dlclose(handle);
@@ -229,19 +247,24 @@ static int count_library(struct dl_phdr_info *info, size_t bytes, void *count)
     return 0;
 }
 
-static void change_all_libraries(void)
+static void change_libraries(uint64_t bits)
 {
-    uint64_t loads = loads_and_unloads();
     uint32_t count = 0;
-    awaits_binding = false;
+    awaiting &= ~bits;
     dl_iterate_phdr(count_library, &count);
     /* From the last, since a library that goes moves the later ones to the front. */
     while (count-- > 0) {
         Library library = { count };
-        if (dl_iterate_phdr(describe_if_reached, &library))
+        if (dl_iterate_phdr(describe_if_reached, &library) && bits & bit_of(&library))
             change_library(&library);
     }
     dlerror();
+}
+
+static void change_all_libraries(void)
+{
+    uint64_t loads = loads_and_unloads();
+    change_libraries(UINT64_MAX);
     loads_seen = loads;
 }
 
@@ -268,9 +291,18 @@ static void *hooked_dlsym(void *handle, const char *name)
 
 bool imports_catch_up(void)
 {
-    if (has_new_libraries() || (wanted && awaits_binding))
+    if (has_new_libraries())
         change_all_libraries();
+    else if (wanted && awaiting)
+        change_libraries(awaiting);
     return wanted != 0;
+}
+
+/* There, a try at a read-write lock can lose another thread's wake-up: glibc's bug 23844. */
+static bool has_unsafe_tries(void)
+{
+    const char *version = glibc_version ? glibc_version() : "";
+    return strcmp(version, "2.25") >= 0 && strcmp(version, "2.30") < 0;
 }
 
 static void find_real_functions(void)
@@ -278,6 +310,9 @@ static void find_real_functions(void)
     uintptr_t found[IMPORT_COUNT];
     for (int import = 0; import < IMPORT_COUNT; import++)
         found[import] = (uintptr_t)dlsym(RTLD_DEFAULT, names[import]);
+    glibc_version = (const char *(*)(void))(uintptr_t)dlsym(RTLD_DEFAULT, "gnu_get_libc_version");
+    if (has_unsafe_tries())
+        found[HOOKED_pthread_rwlock_rdlock] = found[HOOKED_pthread_rwlock_wrlock] = 0;
     memcpy(reals, found, sizeof reals);
     for (int import = 0; import < HOOKED_FUNCTIONS; import++)
         real_functions[import] = (AnyFunction *)found[import];

@@ -21,6 +21,16 @@ static bool is_leaf(const TaggedClasses *classes, jint position)
     return false;
 }
 
+static bool is_the_applications(const TaggedClasses *classes, jint position)
+{
+    jvmtiEnv *jvmti = classes->jvmti;
+    char *signature = NULL;
+    (*jvmti)->GetClassSignature(jvmti, classes->list[position - 1], &signature, NULL);
+    bool is_own = signature && *signature == 'L' && strncmp(signature, "Ljava/", strlen("Ljava/")) != 0;
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+    return is_own;
+}
+
 /* A soft reference keeps its object until memory is short, so only the others are not followed. */
 static bool describe_classes(const TaggedClasses *classes, JNIEnv *jni, const char *signature, WalkedClass *walked)
 {
@@ -33,6 +43,7 @@ static bool describe_classes(const TaggedClasses *classes, JNIEnv *jni, const ch
         bool is_weak = soft && (*jni)->IsAssignableFrom(jni, class, any) && !(*jni)->IsAssignableFrom(jni, class, soft);
         bool is_wanted = tagged_class_is(classes, position, signature);
         walked[position] = (WalkedClass){ is_wanted, !is_wanted && !wants_text && is_leaf(classes, position),
+                                          is_the_applications(classes, position),
                                           is_weak ? field_index_of(classes->jvmti, jni, class, "referent") : NO_FIELD };
         is_found |= is_wanted;
     }

@@ -2,14 +2,15 @@
  * The first of those is to its class.
  *
  * The elements of a large array would need a tag each. So they begin a region, which lasts until an object from before
- * it comes off the stack. In a region, one path for each class needs no tag. */
+ * it comes off the stack. So does any object once half of the tags are taken. In a region, one path for each class
+ * needs no tag. */
 #include "agent/requests/path_walk.h"
 
 #include "agent/core/system.h"
 
 #include <stdlib.h>
 
-enum { SLOT_BITS = 20, TAG_LIMIT = 1 << 18, LARGE_ARRAY = 1 << 14 };
+enum { SLOT_BITS = 20, TAG_LIMIT = 1 << 18, LARGE_ARRAY = 1 << 14, LONGEST_ROUND = 16 };
 
 typedef struct {
     PathWalk *out;
@@ -34,7 +35,8 @@ static uint32_t find_path(Walk *walk, Path wanted)
     }
 }
 
-/* A list or a tree has one path, however long it is. */
+/* A list or a tree has one path, however long it is. So has a part that points back at its owner. The JDK's classes can
+ * come twice in a path, as in a map of maps. */
 static uint32_t extend(Walk *walk, uint32_t from, int32_t field, uint32_t class)
 {
     const Path *paths = walk->out->paths, *last = &paths[from], *before = &paths[last->parent];
@@ -43,6 +45,11 @@ static uint32_t extend(Walk *walk, uint32_t from, int32_t field, uint32_t class)
     if (before->parent && before->class == class && before->field == field &&
         paths[before->parent].class == last->class)
         return last->parent;
+    for (uint32_t step = 0, earlier = last->parent;
+         walk->out->classes[class].is_the_applications && step < LONGEST_ROUND && paths[earlier].parent;
+         step++, earlier = paths[earlier].parent)
+        if (paths[earlier].class == class)
+            return earlier;
     return find_path(walk, (Path){ from, class, field });
 }
 
@@ -69,7 +76,7 @@ static void begin_visit(Walk *walk, jlong *tag, uint32_t class)
 
 static void remember(Walk *walk, jlong *tag, WalkedClass *class, uint32_t path)
 {
-    if (!walk->region && (walk->elements > LARGE_ARRAY || walk->tags >= TAG_LIMIT))
+    if (!walk->region && (walk->elements > LARGE_ARRAY || walk->tags >= TAG_LIMIT / 2))
         walk->region = ++walk->regions;
     if (walk->region && class->region != walk->region) {
         class->region = walk->region;

@@ -1,6 +1,6 @@
 /* path_walk.h: one walk of the heap that finds, for each object, the chain of fields by which it was first reached.
  * Chains of the same classes and fields are one path. An object carries its path as its tag from when it is found until
- * it is visited, so few have a tag at any time.
+ * it is visited, so few have a tag at any time. One that is found again after its visit keeps that tag.
  * Threads: that of the requests, and the JVM's own during the walk.
  * Memory: 2^19 paths of 24 bytes, and 2^18 tags. What finds no room is counted as not traced. */
 #pragma once
@@ -18,9 +18,10 @@ typedef struct {
 } Path;
 
 typedef struct {
-    bool is_wanted, is_leaf; /* no leaf leads to one that is wanted */
-    int32_t weak_field;      /* or NO_FIELD */
-    uint32_t region, path;   /* the walk's own */
+    bool is_wanted, is_leaf;  /* no leaf leads to one that is wanted */
+    bool is_the_applications; /* no array, and not in a package of java.* */
+    int32_t weak_field;       /* or NO_FIELD */
+    uint32_t region, path;    /* the walk's own */
 } WalkedClass;
 
 typedef struct {

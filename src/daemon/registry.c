@@ -77,8 +77,8 @@ static void list_target(Registry *registry, Target *target)
     /* Only this thread has the new one yet, and a stored one never changes. */
     for (guint i = registry->stored->len; i-- > 0;) {
         const Target *stored = registry->stored->pdata[i];
-        if (resources_are_same(stored->status.resource, target->status.resource))
-            g_ptr_array_remove_index(registry->stored, i);
+        if (!target->stored && resources_are_same(stored->status.resource, target->status.resource))
+            target->stored = g_ptr_array_steal_index(registry->stored, i);
     }
     g_ptr_array_add(registry->targets, target);
 }
@@ -202,9 +202,10 @@ static void forget_stored(Registry *registry)
 static void retire(Registry *registry, Target *target, const TargetStatus *status)
 {
     Target *stored = NULL;
-    if (status->recording && registry->context->disk)
-        stored = target_create_stored(&(StoredJvm){ status->resource, recording_last_memory(status->recording), true,
-                                                    status->exit_cause, status->exited_at },
+    const TargetStatus *recorded = status->recording || !target->stored ? status : &target->stored->status;
+    if (recorded->recording && registry->context->disk)
+        stored = target_create_stored(&(StoredJvm){ recorded->resource, recording_last_memory(recorded->recording),
+                                                    true, status->exit_cause, status->exited_at },
                                       false);
     LOCK_SCOPE(&registry->mutex);
     g_ptr_array_remove(registry->targets, target);

@@ -51,17 +51,28 @@ static bool fail_for_lack_of_jvms(const Query *query, const GPtrArray *candidate
                           reasons->len ? reasons->str : "; start one, or check the pid and match settings");
 }
 
+/* One that this sidecar has not sampled may have history from the last. */
+static void look_in_the_past(Target **target)
+{
+    g_auto(TargetStatus) status = target_status(*target);
+    g_autoptr(Target) unsampled = !status.recording && (*target)->stored ? *target : NULL;
+    *target = unsampled ? target_hold(unsampled->stored) : *target;
+}
+
 /* Those of that name and version, either of which may be NULL. */
-static GPtrArray *list_candidates(Registry *registry, const char *name, const char *version, GError **error)
+static GPtrArray *list_candidates(Registry *registry, const char *name, const char *version, bool of_history,
+                                  GError **error)
 {
     g_autoptr(Target) named = name ? query_find_target(registry, name, error) : NULL;
     if (name && !named)
         return NULL;
     g_autoptr(GPtrArray) candidates = registry_targets(registry);
     for (guint i = candidates->len; i-- > 0;) {
+        bool is_another = named && named != candidates->pdata[i];
+        if (of_history)
+            look_in_the_past((Target **)&candidates->pdata[i]);
         g_auto(TargetStatus) status = target_status(candidates->pdata[i]);
-        if ((named && named != candidates->pdata[i]) ||
-            (version && strcmp(version, resource_version(status.resource)) != 0))
+        if (is_another || (version && strcmp(version, resource_version(status.resource)) != 0))
             g_ptr_array_remove_index(candidates, i);
     }
     if (version && candidates->len == 0) {
@@ -77,7 +88,7 @@ bool query_choose_base_targets(Registry *registry, const Query *query, GPtrArray
 {
     if (!query_compares_jvms(query))
         return true;
-    g_autoptr(GPtrArray) candidates = list_candidates(registry, query->base_target, query->base_version, error);
+    g_autoptr(GPtrArray) candidates = list_candidates(registry, query->base_target, query->base_version, true, error);
     for (guint i = 0; candidates && i < candidates->len; i++) {
         g_auto(TargetStatus) status = target_status(candidates->pdata[i]);
         if (status.recording)
@@ -92,7 +103,8 @@ bool query_choose_base_targets(Registry *registry, const Query *query, GPtrArray
 
 bool query_choose_targets(Registry *registry, const Query *query, GPtrArray *base, GPtrArray *chosen, GError **error)
 {
-    g_autoptr(GPtrArray) candidates = list_candidates(registry, query->target, query->version, error);
+    g_autoptr(GPtrArray) candidates =
+        list_candidates(registry, query->target, query->version, query->range.given, error);
     if (!candidates)
         return false;
     /* Another JVM or release is compared with what runs now, unless the request names something else. */
@@ -104,6 +116,12 @@ bool query_choose_targets(Registry *registry, const Query *query, GPtrArray *bas
             !(is_the_rest && g_ptr_array_find(base, candidates->pdata[i], NULL)))
             g_ptr_array_add(chosen, target_hold(candidates->pdata[i]));
     }
+    bool has_base = base && base->len > 0;
+    for (guint i = 0; has_base && i < chosen->len; i++)
+        g_ptr_array_remove(base, chosen->pdata[i]);
+    if (has_base && base->len == 0)
+        return fail_with_code(error, QUERY_ERROR, QUERY_BAD,
+                              "the base has no other JVM; to compare two times, use base_from and base_to alone");
     if (chosen->len == 0 && is_the_rest)
         return fail_with_code(error, QUERY_ERROR, QUERY_BAD,
                               "no other JVM runs; name what to compare the base with, by target or version");
@@ -132,7 +150,7 @@ Target *query_find_one_or_last_target(Registry *registry, const char *name, GErr
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
         if (status.recording && !is_past(&status))
             return query_find_one_target(registry, name, error);
-        if (status.recording && status.exited_at > exited_at) {
+        if ((status.recording || ((Target *)targets->pdata[i])->stored) && status.exited_at > exited_at) {
             last = targets->pdata[i];
             exited_at = status.exited_at;
         }

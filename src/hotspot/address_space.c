@@ -60,6 +60,7 @@ static int64_t count_pages(PageMap *map, Range range, uint64_t mask, uint64_t wa
     for (uint64_t page = range.begin / bytes, end = range.end / bytes; page < end; page++) {
         if (map->block != page / PAGE_MAP_BLOCK + 1) {
             map->block = page / PAGE_MAP_BLOCK + 1;
+            map->progress.call(map->progress.context);
             if (pread(map->fd, map->entries, sizeof map->entries, (off_t)((map->block - 1) * sizeof map->entries)) !=
                 sizeof map->entries)
                 memset(map->entries, 0, sizeof map->entries);

@@ -24,9 +24,16 @@ GArray *address_space_list(int maps);
 
 enum { PAGE_MAP_BLOCK = 2048 };
 
-/* Set fd, and the rest to zero. What it has read stays as it was then. */
+/* Called now and then in a long scan. */
+typedef struct {
+    void (*call)(void *context);
+    void *context;
+} ScanProgress;
+
+/* Set fd and progress, and the rest to zero. What it has read stays as it was then. */
 typedef struct {
     int fd;
+    ScanProgress progress;
     uint64_t block; /* its number, from 1 */
     uint64_t entries[PAGE_MAP_BLOCK];
 } PageMap;

@@ -1,9 +1,12 @@
 #include "hotspot/residency.h"
 
+#include "base/clock.h"
 #include "base/descriptor.h"
-#include "hotspot/address_space.h"
 
 #include <string.h>
+
+#define LARGEST_UNKNOWN (UINT64_C(16) << 30)
+#define TIME_FOR_ATTEMPTS (300 * MILLISECOND)
 
 enum {
     ARENA_BYTES = 64 << 20, /* glibc's further arenas are aligned to their size */
@@ -20,7 +23,9 @@ typedef struct {
     const GArray *ranges;
     guint next_range;
     int64_t *regions;
-    int64_t heap_mapped, heap_in_file;
+    GArray *heap; /* of Range */
+    int64_t heap_in_file;
+    bool has_skipped;
     PageMap pages;
 } Scan;
 
@@ -67,9 +72,11 @@ static void scan_unknown(Scan *scan, Range rest)
 static void scan_piece(Scan *scan, MappingKind kind, Range piece, const VmRange *known)
 {
     if (known && known->region == REGION_JAVA_HEAP)
-        scan->heap_mapped += (int64_t)(piece.end - piece.begin);
+        g_array_append_vals(scan->heap, &piece, 1);
     else if (known)
         scan->regions[known->region] += page_map_anonymous(&scan->pages, piece);
+    else if (kind == MAPPING_ANONYMOUS && piece.end - piece.begin > LARGEST_UNKNOWN)
+        scan->has_skipped = true;
     else if (kind == MAPPING_ANONYMOUS)
         scan_unknown(scan, piece);
     else if (kind == MAPPING_BREAK || kind == MAPPING_FIRST_STACK)
@@ -108,10 +115,20 @@ static int64_t move(int64_t regions[REGION_COUNT], Region from, Region to, int64
     return bytes - moved;
 }
 
-/* The heap is too large to look at page by page. It is the anonymous memory that is nowhere else. */
-static void add_the_rest(const Scan *scan, ResidentBytes total)
+/* The heap is the anonymous memory that is nowhere else. Only if something was skipped is it looked at page by page. */
+static int64_t most_of_heap(Scan *scan)
 {
-    int64_t *regions = scan->regions, found = 0;
+    int64_t bytes = 0;
+    for (guint i = 0; i < scan->heap->len; i++) {
+        Range piece = g_array_index(scan->heap, Range, i);
+        bytes += scan->has_skipped ? page_map_anonymous(&scan->pages, piece) : (int64_t)(piece.end - piece.begin);
+    }
+    return bytes;
+}
+
+static void add_the_rest(Scan *scan, ResidentBytes total)
+{
+    int64_t *regions = scan->regions, found = 0, most = most_of_heap(scan);
     for (Region region = 0; region < REGION_COUNT; region++)
         found += regions[region];
     int64_t rest = total.all - total.of_files - found;
@@ -120,14 +137,17 @@ static void add_the_rest(const Scan *scan, ResidentBytes total)
     if (scan->heap_in_file > 0)
         move(regions, REGION_MAPPED_FILES, REGION_JAVA_HEAP, scan->heap_in_file);
     else if (found > 0) /* or the kernel does not tell which pages are resident */
-        move(regions, REGION_OTHER, REGION_JAVA_HEAP, MIN(rest, scan->heap_mapped));
+        move(regions, REGION_OTHER, REGION_JAVA_HEAP, MIN(rest, most));
 }
 
 static ResidentBytes scan_all(const ResidencySources *sources, int64_t regions[REGION_COUNT])
 {
     g_autoptr(GArray) ranges = vm_ranges_with_stacks(sources->vm, sources->fixed_ranges);
     g_autoptr(GArray) mappings = address_space_list(sources->maps);
+    g_autoptr(GArray) heap = g_array_new(FALSE, FALSE, sizeof(Range));
     g_autofree Scan *scan = g_new0(Scan, 1);
+    scan->heap = heap;
+    scan->pages.progress = sources->progress;
     scan->memory = sources->vm->memory;
     scan->ranges = ranges;
     scan->regions = memset(regions, 0, REGION_COUNT * sizeof *regions);
@@ -144,10 +164,11 @@ bool residency_by_region(const ResidencySources *sources, int64_t regions[REGION
     /* What came or went during the scan would be taken for the heap's. */
     ResidentBytes before, after = residency_total(sources->proc);
     int attempts = ATTEMPTS;
+    int64_t deadline = clock_now() + TIME_FOR_ATTEMPTS;
     do {
         before = after;
         after = scan_all(sources, regions);
-    } while (--attempts > 0 && llabs(after.all - before.all) > after.all / STEADY_FRACTION);
+    } while (--attempts > 0 && clock_now() < deadline && llabs(after.all - before.all) > after.all / STEADY_FRACTION);
     move(regions, REGION_OTHER, REGION_METASPACE, sources->metaspace_bytes);
     move(regions, REGION_OTHER, REGION_DIRECT_BUFFERS,
          move(regions, REGION_MALLOC, REGION_DIRECT_BUFFERS, sources->direct_buffer_bytes));

@@ -2,12 +2,14 @@
  * Threads: the JVM's. It takes about 5 ms for each GiB outside the Java heap, and 5 us for each thread.
  * Memory: the lists of address_space.h and vm_ranges.h, while it runs. */
 #pragma once
+#include "hotspot/address_space.h"
 #include "hotspot/vm_ranges.h"
 
 typedef struct {
     const Hotspot *vm;
     const GArray *fixed_ranges;
     int maps, pagemap, proc;
+    ScanProgress progress;
     /* These lie among other anonymous memory, so the JVM's own counts say how much of that they are. */
     int64_t metaspace_bytes, direct_buffer_bytes;
 } ResidencySources;

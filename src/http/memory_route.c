@@ -107,7 +107,7 @@ Reply route_memory(const Request *request, G_GNUC_UNUSED const char *rest)
     if (question.query.range.to >= whole_milliseconds(clock_now()))
         target_ask(target, COMMAND_SEE_MEMORY, ACCOUNT_TIMEOUT, request->cancellation);
     g_auto(TargetStatus) status = target_status(target);
-    if (!status.recording) {
+    if (!status.recording && !(target->stored && question.query.range.given)) {
         query_fail_as_not_sampling(&status, &error);
         return reply_query_error(error);
     }

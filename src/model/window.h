@@ -40,7 +40,7 @@ typedef struct {
     TimedSamples *timed;               /* or NULL */
     SampleSet *snapshots[EVENT_LIMIT]; /* of the events that are snapshots: the last, or NULL */
     GArray *jvm_events;                /* of JvmEvent, or NULL */
-    GArray *memory;                    /* the course of it; if none was taken meanwhile, the last account before */
+    GArray *memory;                    /* the course of it, from the last account before */
     SlowRequests slow;                 /* that ended in it; a part that is cut out has those of the whole */
 } Window;
 

@@ -23,12 +23,22 @@ static void count_oom_kills(MemoryWatch *watch)
     watch->oom_kills = kills;
 }
 
-void memory_watch_start(MemoryWatch *watch, const Hotspot *vm, const Connection *connection, Recording *recording)
+static void keep_alive(void *link)
 {
-    const int *descriptors = connection->descriptors;
+    agent_link_keep_alive(link, clock_now());
+}
+
+void memory_watch_start(MemoryWatch *watch, const Hotspot *vm, AgentLink *link, Recording *recording)
+{
+    const int *descriptors = link->connection->descriptors;
     GArray *fixed_ranges = vm_ranges_fixed(vm);
     *watch = (MemoryWatch){
-        { vm, fixed_ranges, descriptors[WELCOME_MAPS], descriptors[WELCOME_PAGEMAP], descriptors[WELCOME_PROC] },
+        { vm,
+          fixed_ranges,
+          descriptors[WELCOME_MAPS],
+          descriptors[WELCOME_PAGEMAP],
+          descriptors[WELCOME_PROC],
+          { keep_alive, link } },
         fixed_ranges,
         recording,
         cgroup_open(descriptors[WELCOME_PROC], descriptors[WELCOME_ROOT], "memory"),

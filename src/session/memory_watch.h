@@ -3,8 +3,8 @@
  * Threads: the JVM's.
  * Memory: see hotspot/residency.h. */
 #pragma once
-#include "attach/connection.h"
 #include "hotspot/residency.h"
+#include "session/agent_link.h"
 #include "store/recording.h"
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     int64_t oom_kill_at;
 } MemoryWatch;
 
-void memory_watch_start(MemoryWatch *watch, const Hotspot *vm, const Connection *connection, Recording *recording);
+void memory_watch_start(MemoryWatch *watch, const Hotspot *vm, AgentLink *link, Recording *recording);
 void memory_watch_stop(MemoryWatch *watch);
 /* Call after each batch. */
 void memory_watch_check(MemoryWatch *watch, const FrameBufferControl *control, bool is_asked);

@@ -443,7 +443,7 @@ static void attend(Session *session)
     publish(session);
     target_set_state(target, TARGET_PROFILING, REFUSAL_NONE, NULL);
 
-    memory_watch_start(&session->memory, session->inspection.vm, connection, session->recording);
+    memory_watch_start(&session->memory, session->inspection.vm, &session->link, session->recording);
     (*session->context->sessions)++;
     sample(session);
     (*session->context->sessions)--;

@@ -49,6 +49,7 @@ Target *target_hold(Target *target)
 static void clear_target(void *data)
 {
     Target *target = data;
+    g_clear_pointer(&target->stored, target_release);
     command_queue_destroy(target->commands);
     process_close(&target->process);
     recording_destroy(target->status.recording);

@@ -56,13 +56,14 @@ typedef struct {
     TargetProgress progress;
 } TargetStatus;
 
-typedef struct {
+typedef struct Target {
     Process process;
     CommandQueue *commands;
     bool asked_to_resume;           /* for its own thread, which resets it */
     _Atomic int64_t sampling_since; /* when its thread began this round of sampling, or 0 while it does not sample */
     GMutex mutex;
     TargetStatus status;
+    struct Target *stored; /* what history.dir had of the same JVM before it was found, or NULL */
 } Target;
 
 /* Takes the process and the resource. */

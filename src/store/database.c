@@ -1,10 +1,10 @@
 #include "store/database.h"
 
 #include "base/descriptor.h"
-#include "base/lock.h"
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -12,8 +12,17 @@
 #define COLUMNS "id, jvm, start_unix, end_unix, start_monotonic, end_monotonic, sampled, tier"
 #define IN_ORDER " ORDER BY jvm, start_monotonic"
 #define DAMAGED_SUFFIX ".damaged"
+#define JOURNAL_SUFFIX "-journal"
+#define JOURNAL_BYTES (128 << 10)
 
-enum { FORMAT = 1, APPLICATION_ID = 0x534c4853, BUSY_TIMEOUT_MS = 2000, ROW_LIMIT = 1 << 19, BLOB_LIMIT = 64 << 20 };
+enum {
+    PATIENCE_SECONDS = 3,
+    FORMAT = 1,
+    APPLICATION_ID = 0x534c4853,
+    BUSY_TIMEOUT_MS = 2000,
+    ROW_LIMIT = 1 << 19,
+    BLOB_LIMIT = 64 << 20
+};
 
 /* The bytes have a table of their own, so that listing the windows reads few pages. */
 static const char schema[] = "PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
@@ -26,13 +35,35 @@ static const char schema[] = "PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
                              "PRAGMA application_id = 1397508179; PRAGMA user_version = 1; COMMIT";
 
 struct Database {
-    GMutex mutex;
+    pthread_mutex_t mutex; /* GLib has no timed lock */
     char *path;
-    bool writes;
+    bool writes, has_journal;
     sqlite3 *connection; /* or NULL */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pthread_mutex_t, pthread_mutex_unlock)
+
+static pthread_mutex_t *lock_to_write(Database *database)
+{
+    pthread_mutex_lock(&database->mutex);
+    return &database->mutex;
+}
+
+/* A write to a disk that hangs must not keep a reader from what is in memory. */
+static pthread_mutex_t *lock_to_read(Database *database, GError **error)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += PATIENCE_SECONDS;
+    if (pthread_mutex_clocklock(&database->mutex, CLOCK_MONOTONIC, &deadline) == 0)
+        return &database->mutex;
+    fail_with_code(error, DATABASE_ERROR, DATABASE_FAILED, "%s: the disk does not answer", database->path);
+    return NULL;
+}
+
+#define WRITE_SCOPE(database) G_GNUC_UNUSED g_autoptr(pthread_mutex_t) locked = lock_to_write(database)
 
 void stored_rows_clear(StoredRows *rows)
 {
@@ -43,7 +74,7 @@ void stored_rows_clear(StoredRows *rows)
 Database *database_create(const char *directory, bool writes)
 {
     Database *database = g_new0(Database, 1);
-    g_mutex_init(&database->mutex);
+    pthread_mutex_init(&database->mutex, NULL);
     database->path = g_build_filename(directory, DATABASE_FILE, NULL);
     database->writes = writes;
     return database;
@@ -52,12 +83,13 @@ Database *database_create(const char *directory, bool writes)
 static void disconnect(Database *database)
 {
     sqlite3_close(g_steal_pointer(&database->connection));
+    database->has_journal = false;
 }
 
 void database_destroy(Database *database)
 {
     disconnect(database);
-    g_mutex_clear(&database->mutex);
+    pthread_mutex_destroy(&database->mutex);
     g_free(database->path);
     g_free(database);
 }
@@ -126,8 +158,7 @@ static bool check_format(const Database *database, GError **error)
            fail_with_code(error, DATABASE_ERROR, DATABASE_DAMAGED, "%s is no history of Sidelight's", database->path);
 }
 
-/* A journal that stays keeps its blocks, so rows can still be removed from a full disk. A reader opens the file for
- * writing if it may, since it may have to undo what a killed sidecar had begun. */
+/* A reader opens the file for writing if it may, since it may have to undo what a killed sidecar had begun. */
 static bool connect_if_needed(Database *database, GError **error)
 {
     if (database->connection)
@@ -168,8 +199,8 @@ static StoredRow row_of(sqlite3_stmt *statement, GStringChunk *texts)
 static bool list(Database *database, const char *sql, const int64_t numbers[2], StoredRows *rows, GError **error)
 {
     *rows = (StoredRows){ g_array_new(FALSE, FALSE, sizeof(StoredRow)), g_string_chunk_new(256) };
-    LOCK_SCOPE(&database->mutex);
-    if (!connect_if_needed(database, error))
+    g_autoptr(pthread_mutex_t) locked = lock_to_read(database, error);
+    if (!locked || !connect_if_needed(database, error))
         return false;
     g_autoptr(sqlite3_stmt) statement = prepare(database, sql, numbers, numbers ? 2 : 0);
     int result = SQLITE_ERROR;
@@ -204,12 +235,14 @@ bool database_list_unmerged(Database *database, int64_t span, int64_t before, St
 
 GBytes *database_read(Database *database, int64_t id, GError **error)
 {
-    LOCK_SCOPE(&database->mutex);
-    if (!connect_if_needed(database, error))
+    g_autoptr(pthread_mutex_t) locked = lock_to_read(database, error);
+    if (!locked || !connect_if_needed(database, error))
         return NULL;
     g_autoptr(sqlite3_stmt) statement = PREPARE(database, "SELECT data FROM contents WHERE id = ?", id);
     int result = statement ? sqlite3_step(statement) : SQLITE_ERROR;
-    if (result != SQLITE_ROW && result != SQLITE_DONE)
+    if (result == SQLITE_DONE)
+        fail_with_code(error, DATABASE_ERROR, DATABASE_GONE, "the window has been removed");
+    else if (result != SQLITE_ROW)
         fail_as_sqlite(database, error);
     const void *data = result == SQLITE_ROW ? sqlite3_column_blob(statement, 0) : NULL;
     return result == SQLITE_ROW ? g_bytes_new(data, (size_t)sqlite3_column_bytes(statement, 0)) : NULL;
@@ -217,9 +250,9 @@ GBytes *database_read(Database *database, int64_t id, GError **error)
 
 bool database_find_exit(Database *database, const char *jvm, ExitCause *cause, int64_t *unix_time)
 {
-    LOCK_SCOPE(&database->mutex);
+    g_autoptr(pthread_mutex_t) locked = lock_to_read(database, NULL);
     g_autoptr(sqlite3_stmt) statement =
-        connect_if_needed(database, NULL)
+        locked && connect_if_needed(database, NULL)
             ? prepare(database, "SELECT cause, time_unix FROM exits WHERE jvm = ?", NULL, 0)
             : NULL;
     if (!statement || sqlite3_bind_text(statement, 1, jvm, -1, NULL) != SQLITE_OK ||
@@ -239,9 +272,21 @@ static bool change(const Database *database, sqlite3_stmt *statement, GError **e
     return done;
 }
 
+/* Removing rows takes room in the journal too. So that stays, and gets its blocks before the rows fill the disk. */
+static void reserve_journal(Database *database)
+{
+    g_autofree char *path = g_strconcat(database->path, JOURNAL_SUFFIX, NULL);
+    auto_fd journal = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    database->has_journal = journal >= 0 && posix_fallocate(journal, 0, JOURNAL_BYTES) == 0;
+}
+
 static bool begin(Database *database, GError **error)
 {
-    return connect_if_needed(database, error) && execute(database, "BEGIN IMMEDIATE", error);
+    if (!connect_if_needed(database, error))
+        return false;
+    if (!database->has_journal)
+        reserve_journal(database);
+    return execute(database, "BEGIN IMMEDIATE", error);
 }
 
 static bool end(const Database *database, bool is_fine, GError **error)
@@ -271,7 +316,7 @@ static bool insert(const Database *database, const StoredRow *row, GBytes *data,
 
 bool database_add(Database *database, const StoredRow *row, GBytes *data, const StoredRows *parts, GError **error)
 {
-    LOCK_SCOPE(&database->mutex);
+    WRITE_SCOPE(database);
     bool fine = begin(database, error) && (!data || insert(database, row, data, error));
     for (guint i = 0; fine && parts && i < parts->list->len; i++)
         fine = change(database,
@@ -282,7 +327,7 @@ bool database_add(Database *database, const StoredRow *row, GBytes *data, const 
 
 bool database_add_exit(Database *database, const char *jvm, ExitCause cause, int64_t unix_time, GError **error)
 {
-    LOCK_SCOPE(&database->mutex);
+    WRITE_SCOPE(database);
     if (!begin(database, error))
         return false;
     sqlite3_stmt *statement = PREPARE(database, "INSERT OR REPLACE INTO exits VALUES (?2, ?3, ?1)", unix_time);
@@ -305,7 +350,7 @@ static bool count_pages(const Database *database, int64_t *all, int64_t *free, i
 
 bool database_measure(Database *database, DatabaseUsage *usage, GError **error)
 {
-    LOCK_SCOPE(&database->mutex);
+    WRITE_SCOPE(database);
     int64_t all = 0, free = 0, bytes = 0;
     bool fine = connect_if_needed(database, error) && count_pages(database, &all, &free, &bytes, error) &&
                 read_numbers(database,
@@ -321,7 +366,7 @@ bool database_measure(Database *database, DatabaseUsage *usage, GError **error)
 
 bool database_remove(Database *database, int64_t id, GError **error)
 {
-    LOCK_SCOPE(&database->mutex);
+    WRITE_SCOPE(database);
     bool fine = begin(database, error) &&
                 change(database, PREPARE(database, "DELETE FROM windows WHERE id = ?", id), error) &&
                 change(database, PREPARE(database, "DELETE FROM contents WHERE id = ?", id), error);
@@ -330,7 +375,7 @@ bool database_remove(Database *database, int64_t id, GError **error)
 
 void database_shrink(Database *database, int64_t bytes)
 {
-    LOCK_SCOPE(&database->mutex);
+    WRITE_SCOPE(database);
     int64_t all = 0, free = 0, page = 1;
     if (!database->connection || !count_pages(database, &all, &free, &page, NULL) || all * page <= bytes || free == 0)
         return;
@@ -339,7 +384,7 @@ void database_shrink(Database *database, int64_t bytes)
 }
 
 /* The lists are read from both ends, since each stops at the first page that is damaged. */
-static int64_t copy_windows(Database *from, Database *to)
+static int64_t copy_windows(Database *from, Database *to, bool *has_failed)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     int64_t copied = 0;
@@ -351,7 +396,9 @@ static int64_t copy_windows(Database *from, Database *to)
             const StoredRow *row = stored_row(&rows, backwards ? rows.list->len - 1 - i : i);
             g_autoptr(GBytes) data =
                 g_hash_table_add(seen, GSIZE_TO_POINTER(row->id)) ? database_read(from, row->id, NULL) : NULL;
-            copied += data && database_add(to, row, data, NULL, NULL);
+            bool is_copied = data && database_add(to, row, data, NULL, NULL);
+            copied += is_copied;
+            *has_failed |= data && !is_copied;
         }
     }
     return copied;
@@ -367,7 +414,7 @@ static void copy_exits(Database *from, Database *to)
         if (database_find_exit(from, stored_row(&rows, i)->jvm, &cause, &time))
             database_add_exit(to, stored_row(&rows, i)->jvm, cause, time, NULL);
     }
-    LOCK_SCOPE(&to->mutex);
+    WRITE_SCOPE(to);
     if (to->connection)
         execute(to,
                 "UPDATE windows SET is_covered = 1 WHERE tier = 0 AND start_monotonic < "
@@ -375,24 +422,26 @@ static void copy_exits(Database *from, Database *to)
                 NULL);
 }
 
-int64_t database_salvage(Database *database)
+int64_t database_salvage(Database *database, bool *is_kept)
 {
     g_autofree char *aside = g_strconcat(database->path, DAMAGED_SUFFIX, NULL);
-    g_autofree char *journal = g_strconcat(database->path, "-journal", NULL);
-    g_mutex_lock(&database->mutex);
+    g_autofree char *journal = g_strconcat(database->path, JOURNAL_SUFFIX, NULL);
+    pthread_mutex_lock(&database->mutex);
     disconnect(database);
     bool is_aside = rename(database->path, aside) == 0;
     unlink(journal);
-    g_mutex_unlock(&database->mutex);
-    Database damaged = { .path = aside };
+    pthread_mutex_unlock(&database->mutex);
+    Database damaged = { PTHREAD_MUTEX_INITIALIZER, aside };
     /* This lets SQLite read a file that has been cut short. */
     if (is_aside && sqlite3_open_v2(aside, &damaged.connection, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK)
         execute(&damaged, "PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON; PRAGMA cache_size = -256", NULL);
-    int64_t copied = is_aside ? copy_windows(&damaged, database) : 0;
+    *is_kept = false;
+    int64_t copied = is_aside ? copy_windows(&damaged, database, is_kept) : 0;
+    *is_kept |= copied == 0;
     if (copied > 0)
         copy_exits(&damaged, database);
     disconnect(&damaged);
-    if (copied > 0)
+    if (!*is_kept)
         unlink(aside);
     return copied;
 }

@@ -9,7 +9,7 @@
 #define DATABASE_FILE "history.db"
 #define DATABASE_ERROR ERROR_DOMAIN("database")
 
-enum { DATABASE_FAILED, DATABASE_DAMAGED, DATABASE_FULL };
+enum { DATABASE_FAILED, DATABASE_DAMAGED, DATABASE_FULL, DATABASE_GONE };
 typedef enum { TIER_WHOLE, TIER_MERGED } Tier;
 
 typedef struct {
@@ -44,7 +44,7 @@ bool database_list(Database *database, int64_t from, int64_t to, StoredRows *row
 bool database_list_last(Database *database, StoredRows *rows, GError **error); /* of each JVM */
 /* The whole windows of one JVM that start in one span before that time, and are in no merged one yet. */
 bool database_list_unmerged(Database *database, int64_t span, int64_t before, StoredRows *rows, GError **error);
-GBytes *database_read(Database *database, int64_t id, GError **error); /* NULL with no error if it has gone */
+GBytes *database_read(Database *database, int64_t id, GError **error);
 bool database_find_exit(Database *database, const char *jvm, ExitCause *cause, int64_t *unix_time);
 
 /* parts are the rows that it was merged from, or NULL. With no data, those are only marked. */
@@ -61,5 +61,6 @@ bool database_measure(Database *database, DatabaseUsage *usage, GError **error);
 bool database_remove(Database *database, int64_t id, GError **error);
 /* Gives free pages back to the file system, if the file is larger than that. */
 void database_shrink(Database *database, int64_t bytes);
-/* Moves all rows that can be read to a new file, and returns how many. */
-int64_t database_salvage(Database *database);
+/* Moves all rows that can be read to a new file, and returns how many. The old one is kept if there are none, or if
+ * one could not be written. */
+int64_t database_salvage(Database *database, bool *is_kept);

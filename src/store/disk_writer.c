@@ -66,14 +66,19 @@ static GBytes *pack_to_fit(const DiskWriter *writer, Window *whole)
     }
 }
 
-/* A part that cannot be read is left out. */
+/* A damaged part is left out. One that may be readable later stops the merge. */
 static bool merge_parts(DiskWriter *writer, const StoredRows *parts, GError **error)
 {
     g_autoptr(Window) merged = NULL;
     StoredRow row = { 0 };
     for (guint i = 0; i < parts->list->len; i++) {
         const StoredRow *part = stored_row(parts, i);
-        g_autoptr(Window) window = stored_window_load(writer->database, part, NULL);
+        g_autoptr(GError) problem = NULL;
+        g_autoptr(Window) window = stored_window_load(writer->database, part, &problem);
+        if (g_error_matches(problem, DATABASE_ERROR, DATABASE_FAILED)) {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            return false;
+        }
         g_autoptr(Window) earlier = window ? g_steal_pointer(&merged) : NULL;
         if (!window)
             continue;
@@ -142,9 +147,10 @@ static void warn(DiskWriter *writer, const char *message, const char *consequenc
 
 static void salvage(DiskWriter *writer, const GError *damage)
 {
-    int64_t saved = database_salvage(writer->database);
+    bool is_kept;
+    int64_t saved = database_salvage(writer->database, &is_kept);
     log_write(LOG_WARN, "history.dir: %s; a new file has the %" G_GINT64_FORMAT " windows that could be read%s",
-              damage->message, saved, saved ? "" : ", and the old one is " DATABASE_FILE ".damaged");
+              damage->message, saved, is_kept ? " and had room, and the old one is " DATABASE_FILE ".damaged" : "");
 }
 
 /* On a full disk, the oldest windows make room for the newest. */

@@ -74,6 +74,8 @@ void recording_open_window(Recording *recording, int64_t start, EventSet events)
     LOCK_SCOPE(&recording->mutex);
     recording->open = open_window_create(recording->resource, &(RequestedRates){ .events = events }, start, INT64_MAX,
                                          recording->memory, true);
+    if (recording->last_memory.time)
+        memory_course_extend(&recording->open->window->memory, &recording->last_memory, 1);
     Window *totals = recording->totals->window;
     if (totals->start == 0)
         totals->unix_start = clock_to_unix(totals->start = start);

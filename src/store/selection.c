@@ -13,6 +13,7 @@ enum {
     MOST_WHOLE_WINDOWS = 90, /* that are read for the sake of detail */
     MERGED_ROWS = 16384,
     READING_COST = 1,
+    COARSENESS_COST = 2, /* for each ten minutes, which one merged window on disk has in more detail */
     DETAIL_COST = 1000,
     WIDENING_COST = 1000000,
 };
@@ -45,6 +46,8 @@ static int64_t cost_of(const Selection *selection, const Candidate *candidate, b
     bool is_whole = window ? window->timed != NULL : candidate->row.tier == TIER_WHOLE;
     bool has_stacks = is_whole || (window && window->detail == DETAIL_FULL);
     int64_t cost = window ? 0 : READING_COST;
+    if (window && !has_stacks && !selection->wants_totals)
+        cost += COARSENESS_COST * (1 + (window->end - window->start) / (10 * MINUTE));
     if (!is_whole && !is_inside(selection, candidate->start, candidate->end))
         return cost + WIDENING_COST;
     return cost + (wants_detail && !(selection->needs_times ? is_whole : has_stacks) ? DETAIL_COST : 0);
@@ -99,6 +102,7 @@ static GPtrArray *choose(const Selection *selection, Candidate *list, guint coun
 static void note_problem(Selection *selection, const GError *error)
 {
     selection->damaged++;
+    selection->has_failed |= g_error_matches(error, DATABASE_ERROR, DATABASE_FAILED);
     selection->problem = selection->problem ? selection->problem : g_strdup(error->message);
 }
 
@@ -106,6 +110,10 @@ static Window *load(Selection *selection, Database *database, const Candidate *c
 {
     if (candidate->window)
         return window_hold(candidate->window);
+    if (selection->has_failed) {
+        selection->damaged++;
+        return NULL;
+    }
     g_autoptr(GError) error = NULL;
     g_autoptr(Window) window = stored_window_load(database, &candidate->row, &error);
     if (error)

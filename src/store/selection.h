@@ -13,9 +13,10 @@ typedef struct {
     bool needs_times;  /* of the samples, or all of the slow requests, and not only at the range's ends */
     bool wants_totals; /* and no stacks */
     size_t allowed_bytes;
-    int64_t oldest; /* set to the start of the first that was seen, if that is earlier */
-    guint damaged;  /* set to how many stored windows could not be read */
-    char *problem;  /* set to why, for the caller to free */
+    int64_t oldest;  /* set to the start of the first that was seen, if that is earlier */
+    guint damaged;   /* set to how many stored windows could not be read */
+    bool has_failed; /* set if the disk has, which is then not asked again */
+    char *problem;   /* set to why, for the caller to free */
 } Selection;
 
 /* Takes the windows in memory, each JVM's oldest first. Returns those that overlap the range, in the same way. */

@@ -205,6 +205,8 @@ def test_after_an_oom_kill_and_a_restart_the_cause_the_course_and_the_leak_can_b
     assert sidecar.target(target["pid"], "exited")["exit_cause"] == "oom_killed"
     podman("stop", containers["sidelight"].name)
     containers["sidelight"].crash_and_restart()
+    # podman gives a pod a new network once all of its containers have ended.
+    lab.enter_context(network_of(containers["sidelight"].pid))
     sidecar = PodSidecar(containers["sidelight"])
     assert sidecar.target(target["pid"], "exited")["exit_cause"] == "oom_killed"
     memory = account(sidecar, target=target["id"], from_="-1h")

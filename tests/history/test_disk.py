@@ -28,6 +28,10 @@ def await_windows(sidecar, more, outcome="written"):
     eventually(lambda: sidecar.metric("history_disk_windows_total", outcome=outcome) >= wanted, f"windows {outcome}")
 
 
+def await_stored(lab, moment):
+    eventually(lambda: query(lab, "SELECT coalesce(max(end_unix), 0) FROM windows")[0][0] > moment * 1e9, "that window")
+
+
 def alone(lab, *flags):
     """A sidecar with no JVM."""
     return lab.sidecar("--match", "^nobody$", *STORED, *flags)
@@ -57,7 +61,8 @@ def test_a_range_is_the_same_after_a_restart_and_with_no_sidecar(lab):
     began = time.time()
     jvm.ask("wall 2")
     period = {"from_": f"{began - 0.5:.3f}", "to": f"{time.time() - 0.5:.3f}", "format": "collapsed", "threads": "true"}
-    await_windows(sidecar, 2)
+    await_windows(sidecar, 1)
+    await_stored(lab, time.time())
 
     def read(sidecar):
         return {
@@ -157,6 +162,7 @@ def test_releases_and_jvms_are_compared(lab):
         ({"base_version": "3"}, 404, 'the base: no JVM has the service.version "3"'),
         ({"base_target": "nobody"}, 404, "no target"),
         ({"base_version": "2.0"}, 400, "name what to compare"),
+        ({"base_version": "2.0", "target": jvm.pid}, 400, "the base has no other JVM"),
     ]:
         reply = sidecar.get("/debug/pprof/profile", **choice)
         assert (reply.status, reason in reply.text) == (status, True), reply.text
@@ -182,11 +188,20 @@ def test_kills_in_the_middle_of_writing_lose_nothing_that_was_written(lab):
     assert query(lab, "SELECT count(*) FROM windows JOIN contents USING (id) WHERE tier = 0")[0][0] >= written
 
 
-def test_a_damaged_window_is_left_out_and_said_to_be(lab):
-    target, total = record(lab)
-    query(lab, "UPDATE contents SET data = substr(data, 1, 100) || 'x' || substr(data, 102) WHERE id = 2")
+@pytest.mark.parametrize(
+    "damage", ["UPDATE contents SET data = substr(data, 1, 100) WHERE id = {}", "DELETE FROM contents WHERE id = {}"]
+)
+def test_a_damaged_window_is_left_out_and_said_to_be(lab, damage):
+    target, total = record(lab, seconds=5)
     query(lab, "DELETE FROM windows WHERE tier = 1")
-    profile = alone(lab).profile("profile", from_="-1h", target=target)
+    sidecar = alone(lab)
+    busy = [
+        (each, weight)
+        for each, start, end in query(lab, "SELECT id, start_unix / 1e9, end_unix / 1e9 FROM windows")
+        if (weight := sidecar.profile("profile", from_=f"{start:.3f}", to=f"{end:.3f}").total()) > total / 100
+    ]
+    query(lab, damage.format(min(busy, key=lambda each: each[1])[0]))
+    profile = sidecar.profile("profile", from_="-1h", target=target)
     assert 0 < profile.total() < total
     assert any("1 stored windows or more are left out" in each for each in profile.comments)
 
@@ -220,10 +235,10 @@ def test_a_full_disk_keeps_the_newest(lab):
     places.need_root("mount a small file system")
     directory = lab.directory / "history"
     directory.mkdir()
-    subprocess.run(["mount", "--types", "tmpfs", "--options", "size=128k", "tmpfs", directory], check=True)
+    subprocess.run(["mount", "--types", "tmpfs", "--options", "size=256k", "tmpfs", directory], check=True)
     lab.callback(subprocess.run, ["umount", "--lazy", directory], check=True)
     filler = directory / "filler"
-    filler.write_bytes(bytes(128 << 10))
+    filler.write_bytes(bytes(256 << 10))
     jvm = lab.jvm(jars=[places.extra("h2.jar")])
     sidecar = lab.attach(jvm, *STORED)
     jvm.tell("sql 100")
@@ -233,12 +248,15 @@ def test_a_full_disk_keeps_the_newest(lab):
         lambda: query(lab, "SELECT name FROM sqlite_master") and query(lab, "SELECT min(id) > 2 FROM windows")[0][0],
         "evictions",
     )
-    await_windows(sidecar, 2)
+    assert (directory / "history.db-journal").stat().st_size >= 128 << 10
+    recent = time.time()
+    await_stored(lab, recent + 2)
     assert sidecar.past("profile").under("Truth.sql")
     assert sidecar.stop() == 0
-    assert "Truth.sql" in sidelight(lab, "report", "history", "--from", "-5s", "-o", "collapsed").stdout
+    assert "Truth.sql" in sidelight(lab, "report", "history", "--from", f"{recent:.3f}", "-o", "collapsed").stdout
 
 
+@pytest.mark.alone
 def test_sampling_does_not_wait_for_a_stuck_disk(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *STORED, "--shutdown-timeout", "1s")
@@ -250,6 +268,35 @@ def test_sampling_does_not_wait_for_a_stuck_disk(lab):
         assert sidecar.metric("windows_total") >= closed + 3
         assert sidecar.profile("wall", seconds=0.5).samples
         assert sidecar.stop() == 0
+
+
+def test_a_write_that_hangs_leaves_memory_readable(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, *STORED, env={"LD_PRELOAD": str(places.BUILD / "tests/libhanging_disk.so")})
+    await_windows(sidecar, 1)
+    (lab.directory / "hang").touch()
+    eventually((lab.directory / "hanging").exists, "a write")
+    jvm.ask("cpu 1")
+    profile = sidecar.profile("profile", from_="-1h")
+    assert profile.under("Truth.cpu")
+    assert any("the disk does not answer" in each for each in profile.comments)
+    (lab.directory / "hang").unlink()
+    await_stored(lab, time.time())
+    assert sidecar.metric("history_disk_windows_total", outcome="dropped") == 0
+
+
+def test_a_jvm_that_is_not_attached_again_keeps_its_history(lab):
+    jvm = lab.jvm()
+    first = lab.attach(jvm, *STORED)
+    jvm.ask("cpu 1")
+    first.catch_up()
+    assert first.stop() == 0
+    lab.attach(jvm)
+    sidecar = lab.sidecar("--pid", str(jvm.pid), *STORED)
+    sidecar.target(jvm.pid, "refused")
+    for choice in ({}, {"target": jvm.pid}):
+        assert sidecar.profile("profile", from_="-1h", **choice).under("Truth.cpu")
+    assert account(sidecar, from_="-1h")["series"]
 
 
 def test_a_directory_that_cannot_be_used_gets_its_reason(lab):

@@ -55,6 +55,16 @@ def test_a_leak_of_buffers_grows_its_region_alone(lab, flags, env):
     assert sidecar.metric("jvm_memory_resident_bytes", region="direct_buffers") == pytest.approx(100 * MIB, rel=0.02)
 
 
+def test_a_vast_mapping_is_neither_searched_nor_taken_for_the_heap(lab):
+    jvm = leaky_jvm(lab, "-Xms512m")
+    sidecar = lab.attach(jvm, "--events", "cpu")
+    jvm.ask("leaky")
+    before = regions(account(sidecar))
+    used = jvm.ask("reserve 8192")["reserved"]
+    eventually(lambda: regions(account(sidecar))["other"] >= used > 0, "the mapping's pages")
+    assert regions(account(sidecar))["java_heap"] == pytest.approx(before["java_heap"], abs=used / 10)
+
+
 def test_a_librarys_leak_is_mallocs(lab):
     jvm = leaky_jvm(lab)
     sidecar = lab.attach(jvm, "--events", "cpu")
@@ -67,12 +77,25 @@ def test_a_librarys_leak_is_mallocs(lab):
     assert after["malloc"] - before["malloc"] > 0.9 * grown
 
 
+def test_a_range_begins_with_the_account_that_held_then(lab):
+    jvm = leaky_jvm(lab)
+    sidecar = lab.attach(jvm, "--window", "1s")
+    account(sidecar)
+    for _ in range(8):
+        time.sleep(0.3)
+        start = time.time() - 0.1
+        assert account(sidecar, from_=f"{start:.3f}")["series"][0]["time"] <= start + 0.001
+
+
 def test_the_course_and_the_last_snapshots_outlast_the_jvm(lab):
     jvm = leaky_jvm(lab)
     sidecar = lab.attach(jvm, "--window", "1s")
     jvm.ask("idle 3")
     jvm.ask("leak 50")
-    jvm.ask("directLeak 3")
+    seen = set()
+    while len(seen) < 3 or sidecar.profile("offheap").total("Leaks.leakSlowly") < 40 * MIB:
+        jvm.ask("directLeak 1")
+        seen.add(regions(account(sidecar))["direct_buffers"])
     eventually(lambda: sidecar.profile("heap").under("Truth.leakKept"), "the live heap")
     jvm.stop(signal.SIGKILL)
     target = sidecar.target(jvm.pid, "exited")

@@ -44,6 +44,14 @@ def test_every_instance_has_its_path(lab, jdk, collector, count):
     assert "WARNING" not in jvm.log + jvm.noise
 
 
+def test_pointers_back_to_parents_and_owners_lose_no_path(lab):
+    jvm = lab.jvm()
+    jvm.ask("customers 600000")
+    (path,) = ask(lab.attach(jvm), jvm, paths="Sessions$Cart")["paths"]
+    assert path["instances"] == 600_000
+    assert (path["chain"][0], path["chain"][-2]) == ("Sessions.CUSTOMERS", "Sessions$Customer.cart")
+
+
 def test_instances_come_largest_first_with_their_stacks(lab):
     jvm = lab.jvm("-Xcheck:jni")
     sidecar = lab.attach(jvm)

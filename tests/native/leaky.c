@@ -3,11 +3,14 @@
 #include <jni.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { BLOCK_BYTES = 48 << 10, WAYS = 5, ALIGNMENT = 256, HOLDING_MICROSECONDS = 5000, CHILDS_BLOCKS = 64 };
+enum { USED_OF_RESERVED = 100 << 20 };
 
 static void **kept;
 static void *volatile escape;
@@ -151,4 +154,15 @@ JNIEXPORT jint JNICALL Java_Leaks_usePlugin(JNIEnv *jni, jclass class, jstring p
     *(void **)&pairs = dlsym(plugin, "Java_Leaks_pairs");
     pairs(jni, class, CHILDS_BLOCKS * ALIGNMENT);
     return dlclose(plugin) == 0;
+}
+
+/* Returns the bytes of it that are resident. */
+JNIEXPORT jlong JNICALL Java_Leaks_reserve(JNIEnv *jni, jclass class, jlong bytes)
+{
+    (void)jni, (void)class;
+    void *room = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED)
+        return 0;
+    memset(room, 1, USED_OF_RESERVED);
+    return USED_OF_RESERVED;
 }

@@ -7,10 +7,11 @@
 
 #include <glib/gstdio.h>
 
-#define START (1000 * HOUR)
 #define WINDOW (10 * SECOND)
 
 enum { DEPTH = 8, NAMES = 50, SAMPLES = 100, MEMORY = 2 << 20, LARGE_DISK = 64 << 20, SMALL_DISK = 1 << 20 };
+
+static int64_t start_time; /* at the same place in the disk's spans each time, which go by the wall clock */
 
 typedef struct {
     char *directory;
@@ -26,7 +27,7 @@ static World create_world(int64_t limit)
 {
     World world = { g_dir_make_tmp("history-XXXXXX", NULL),
                     limit,
-                    START,
+                    start_time,
                     .resource = resource_create(),
                     .history = history_create(6 * HOUR, MEMORY),
                     g_rand_new_with_seed(1) };
@@ -98,7 +99,7 @@ static void run_for(World *world, int64_t duration, bool reaches_disk)
         if (reaches_disk)
             disk_writer_add(world->disk->writer, window);
         history_trim(world->history, world->now);
-        if (world->now % (20 * MINUTE) == 0) /* before the writer's queue is full */
+        if ((world->now - start_time) % (20 * MINUTE) == 0) /* before the writer's queue is full */
             reopen(world);
     }
     reopen(world);
@@ -145,7 +146,7 @@ static void test_five_seconds_are_the_same_an_hour_later_and_after_a_restart(voi
 {
     World world = create_world(LARGE_DISK);
     run_for(&world, 2 * WINDOW, true);
-    int64_t from = START + 7 * SECOND, to = from + 5 * SECOND;
+    int64_t from = start_time + 7 * SECOND, to = from + 5 * SECOND;
     Answer first = ask(&world, from, to, LARGE_DISK);
     g_assert_cmpint(first.weight, ==, 5 * SECOND);
     run_for(&world, HOUR, true);
@@ -179,6 +180,17 @@ static void test_a_full_disk_keeps_older_time_merged(void)
     destroy_world(&world);
 }
 
+static void test_a_long_range_takes_the_disks_stacks_where_memory_has_thinned_its_own(void)
+{
+    World world = create_world(LARGE_DISK);
+    run_for(&world, 2 * HOUR, true);
+    int64_t from = start_time + 7 * MINUTE - 5 * SECOND, to = from + HOUR;
+    uint64_t with_memory = ask(&world, from, to, LARGE_DISK).stacks;
+    restart(&world);
+    g_assert_cmpuint(ask(&world, from, to, LARGE_DISK).stacks, ==, with_memory);
+    destroy_world(&world);
+}
+
 static void test_memory_fills_in_what_the_disk_missed(void)
 {
     World world = create_world(LARGE_DISK);
@@ -194,8 +206,11 @@ static void test_memory_fills_in_what_the_disk_missed(void)
 int main(int count, char **arguments)
 {
     g_test_init(&count, &arguments, NULL);
+    start_time =
+        whole_milliseconds(clock_from_unix((clock_to_unix(1000 * HOUR) / HOUR * HOUR) + 3 * MINUTE + 5 * SECOND));
     g_test_add_func("/disk/five-seconds", test_five_seconds_are_the_same_an_hour_later_and_after_a_restart);
     g_test_add_func("/disk/full", test_a_full_disk_keeps_older_time_merged);
+    g_test_add_func("/disk/long", test_a_long_range_takes_the_disks_stacks_where_memory_has_thinned_its_own);
     g_test_add_func("/disk/gaps", test_memory_fills_in_what_the_disk_missed);
     return g_test_run();
 }

@@ -29,6 +29,8 @@ final class Leaks {
             case "plugins": plugins(deadline); break;
             case "directLeak": while (Truth.before(deadline)) leakSlowly(); break;
             case "sessions": Sessions.fill(n); break;
+            case "customers": Sessions.fillCustomers(n); break;
+            case "reserve": Truth.add("reserved", reserve((long) n << 30)); break;
             case "forgetBuffers": forget(); break;
             default: return false;
         }
@@ -103,6 +105,7 @@ final class Leaks {
     }
 
     private static native long leak(long bytes);
+    private static native long reserve(long bytes);
     private static native void freeAll();
     private static native long pairs(int count);
     private static native long contend(int rounds);

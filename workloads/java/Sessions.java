@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Truth's command "sessions N": N are kept in a map, half as many in a linked one, 3 in a list, and 2 only weakly. */
@@ -11,6 +12,7 @@ final class Sessions {
     static final Map<Integer, Session> ALL = new ConcurrentHashMap<>();
     static final Cache CACHE = new Cache();
     static final List<Object> WEAK = new ArrayList<>();
+    static final Map<Integer, Customer> CUSTOMERS = new TreeMap<>();
     static Link waiting;
     static long[] largest;
 
@@ -42,6 +44,23 @@ final class Sessions {
     static final class Link {
         final Session session = new Session();
         final Link next = waiting;
+    }
+
+    static final class Customer {
+        final Cart cart = new Cart(this);
+    }
+
+    static final class Cart {
+        final Customer owner;
+
+        Cart(Customer owner) {
+            this.owner = owner;
+        }
+    }
+
+    /** The entries of the map point back at their parents, and the carts at their owners. */
+    static void fillCustomers(int count) {
+        for (int i = 0; i < count; i++) CUSTOMERS.put(i, new Customer());
     }
 
     static void fill(int count) {
