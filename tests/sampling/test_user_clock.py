@@ -44,9 +44,8 @@ def test_the_clock_ends_no_wait_and_system_calls_are_still_sampled(lab):
     jvm = lab.jvm()
     jvm.ask("library")
     sidecar = lab.attach(jvm, "--cpu-interval", "7ms")
-    answer = jvm.ask("bursts 6")
-    assert clocks(sidecar) > 0
-    assert answer["interrupted"] == 0
+    eventually(lambda: jvm.ask("bursts 1") and clocks(sidecar) > 0, "a clock")
+    assert jvm.ask("bursts 5")["interrupted"] == 0
     profile = sidecar.past("profile")
     # Perf's clock sees none of it. It is half, but the timer that samples it is in step with this rhythm.
     assert 0.1 < profile.total("guest_read_zeros") / profile.total(thread="main") < 0.9

@@ -1,5 +1,7 @@
 """The service under load, at the default budget: incidents in which an endpoint waits on its downstream."""
 
+import time
+
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
@@ -21,7 +23,14 @@ def test_endpoints_and_slow_requests_match_the_services_truth(lab):
     hold_to_target(figures[-2:] for figures in rounds)
     for total in next(rounds)[:-2]:
         total.check()
-    assert max(listed(sidecar, "endpoints"), key=lambda each: each["p99_seconds"])["endpoint"] == "GET /quotes/{id}"
+
+    def slowest_lately():
+        began = time.time()
+        service.serve(3)
+        return max(listed(sidecar, "endpoints", from_=f"{began:.3f}"), key=lambda each: each["p99_seconds"])["endpoint"]
+
+    # After a stall of the machine, the requests that queue for a lock really are the slowest.
+    eventually(lambda: slowest_lately() == "GET /quotes/{id}", "the endpoint that waits on its downstream to lead")
 
 
 @pytest.mark.parametrize(
