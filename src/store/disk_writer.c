@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "model/shaping.h"
 #include "store/merging.h"
+#include "store/stack_count.h"
 #include "store/stored_window.h"
 
 #define MERGED_SPAN (10 * MINUTE)
@@ -12,7 +14,10 @@
 
 enum {
     QUEUE_LIMIT = 256,
-    QUEUE_ROW_LIMIT = 1 << 17,
+    QUEUE_ROW_LIMIT = 1 << 18,
+    SHORT_QUEUE = 4,
+    QUEUE_STACK_BYTES = 16 << 20,
+    NODE_LIMIT = 1 << 17, /* of one window, which takes about 100 bytes for each while it is read */
     MERGED_ROWS = 8192,
     MERGED_FRACTION = 4, /* of the disk, once it is full */
     WINDOW_FRACTION = 8, /* that one window may take */
@@ -54,11 +59,11 @@ static GBytes *pack_to_fit(const DiskWriter *writer, Window *whole)
 {
     g_autoptr(Window) window = window_hold(whole);
     for (size_t rows = SIZE_MAX;;) {
-        GBytes *packed = stored_window_pack(window);
-        if ((int64_t)g_bytes_get_size(packed) <= writer->limit / WINDOW_FRACTION ||
-            (window->detail == DETAIL_THINNED && (window_rows(window) >= rows || rows <= FEWEST_ROWS)))
-            return packed;
-        g_bytes_unref(packed);
+        bool is_least = window->detail == DETAIL_THINNED && (window_rows(window) >= rows || rows <= FEWEST_ROWS);
+        g_autoptr(GBytes) packed =
+            is_least || window_count_nodes(window) <= NODE_LIMIT ? stored_window_pack(window) : NULL;
+        if (is_least || (packed && (int64_t)g_bytes_get_size(packed) <= writer->limit / WINDOW_FRACTION))
+            return g_steal_pointer(&packed);
         rows = window_rows(window);
         g_autoptr(Window) coarse = window_coarsen(window);
         window_release(window);
@@ -203,11 +208,17 @@ static void tidy_up(DiskWriter *writer, const Window *window)
         list_jvms(writer);
 }
 
+static size_t rows_of(const Entry *entry)
+{
+    const Window *window = entry->window;
+    return window ? window_rows(window) + (window->timed ? window->timed->length : 0) : 0;
+}
+
 /* Under the lock. */
 static Entry *pop(DiskWriter *writer)
 {
     Entry *entry = g_queue_pop_head(&writer->queue);
-    writer->queued_rows -= entry && entry->window ? window_rows(entry->window) : 0;
+    writer->queued_rows -= entry ? rows_of(entry) : 0;
     return entry;
 }
 
@@ -267,16 +278,23 @@ bool disk_writer_finish(DiskWriter *writer, int64_t deadline)
     return true;
 }
 
+/* Stacks cost nothing while history has them too. */
+static bool holds_many_stacks(void)
+{
+    return stacks_memory() > stacks_kept_memory() + shapers_memory() + QUEUE_STACK_BYTES;
+}
+
 static void push(DiskWriter *writer, const Entry *entry)
 {
     GQueue given_up = G_QUEUE_INIT;
     g_mutex_lock(&writer->mutex);
-    while (writer->queue.length >= QUEUE_LIMIT || writer->queued_rows > QUEUE_ROW_LIMIT) {
+    guint limit = holds_many_stacks() ? MAX(writer->queue.length, SHORT_QUEUE) : QUEUE_LIMIT;
+    while (writer->queue.length >= limit || writer->queued_rows > QUEUE_ROW_LIMIT) {
         g_queue_push_tail(&given_up, pop(writer));
         writer->counts.dropped++;
     }
     g_queue_push_tail(&writer->queue, g_memdup2(entry, sizeof *entry));
-    writer->queued_rows += entry->window ? window_rows(entry->window) : 0;
+    writer->queued_rows += rows_of(entry);
     g_cond_broadcast(&writer->changed);
     g_mutex_unlock(&writer->mutex);
     while (given_up.length > 0)

@@ -2,7 +2,7 @@
  * minutes of a JVM also become one merged window, which stays when the whole ones have gone.
  * Ownership: it holds the windows that wait, and borrows the database.
  * Threads: any may add, and never waits for the disk. Its mutex is held with no other lock.
- * Memory: 256 windows or 131,072 rows wait at most; the oldest are then given up. */
+ * Memory: 256 windows, 262,144 rows or about 16 MiB of their own stacks wait at most; the oldest are then given up. */
 #pragma once
 #include "model/window.h"
 #include "store/database.h"

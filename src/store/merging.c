@@ -1,6 +1,9 @@
 #include "store/merging.h"
 
+#include "store/stack_count.h"
 #include "store/thinning.h"
+
+enum { NODES_FOR_A_ROW = 8 };
 
 Window *window_merge(Window *const *windows, size_t count)
 {
@@ -51,15 +54,29 @@ Window *window_coarsen(const Window *window)
     return coarse;
 }
 
+/* Returns whether it had to. */
+static bool thin_to_fit(SampleSet **set, size_t rows)
+{
+    size_t most_nodes = rows * NODES_FOR_A_ROW;
+    for (bool has_thinned = false; *set; has_thinned = true) {
+        size_t length = (*set)->length, nodes = sample_set_count_nodes(*set);
+        if (length <= rows && nodes <= most_nodes)
+            return has_thinned;
+        g_autoptr(SampleSet) whole = *set;
+        *set = sample_set_thin(whole, MIN(rows, nodes > most_nodes ? length * most_nodes / nodes * 7 / 8 + 1 : rows));
+        if ((*set)->length >= length)
+            return true;
+    }
+    return false;
+}
+
 Window *window_merge_within(Window *const *windows, size_t count, size_t rows)
 {
     Window *merged = window_merge(windows, count);
-    if (merged->samples->length > rows) {
-        g_autoptr(SampleSet) whole = merged->samples;
-        merged->samples = sample_set_thin(whole, rows);
+    if (thin_to_fit(&merged->samples, rows))
         merged->detail = DETAIL_THINNED;
-    }
-    while (merged->slow.bytes > rows * sizeof(Sample))
+    while (merged->slow.bytes > rows * sizeof(Sample) ||
+           slow_requests_count_nodes(&merged->slow) > rows * NODES_FOR_A_ROW / 2)
         slow_requests_drop_faster_half(&merged->slow);
     return merged;
 }

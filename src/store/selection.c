@@ -11,7 +11,8 @@
 
 enum {
     MOST_WHOLE_WINDOWS = 90, /* that are read for the sake of detail */
-    MERGED_ROWS = 16384,
+    MERGED_ROWS = 16384,     /* shared out among the JVMs */
+    FEWEST_ROWS = 256,
     READING_COST = 1,
     COARSENESS_COST = 2, /* for each ten minutes, which one merged window on disk has in more detail */
     DETAIL_COST = 1000,
@@ -123,14 +124,20 @@ static Window *load(Selection *selection, Database *database, const Candidate *c
                : g_steal_pointer(&window);
 }
 
-/* Those from that position on become one. */
-static void merge_tail(GPtrArray *windows, guint first)
+static size_t used_bytes(void)
 {
-    Window *merged = window_merge_within((Window *const *)windows->pdata + first, windows->len - first, MERGED_ROWS);
+    return samples_memory() + stacks_memory();
+}
+
+/* Those from that position on become one. */
+static void merge_tail(GPtrArray *windows, guint first, size_t rows)
+{
+    Window *merged = window_merge_within((Window *const *)windows->pdata + first, windows->len - first, rows);
     g_ptr_array_add(g_ptr_array_remove_range(windows, first, windows->len - first), merged);
 }
 
-static void read_chosen(Selection *selection, Database *database, const GPtrArray *chosen, GPtrArray *windows)
+static void read_chosen(Selection *selection, Database *database, const GPtrArray *chosen, size_t rows,
+                        GPtrArray *windows)
 {
     guint first_inside = windows->len;
     for (guint i = 0; i < chosen->len; i++) {
@@ -141,8 +148,8 @@ static void read_chosen(Selection *selection, Database *database, const GPtrArra
         g_ptr_array_add(windows, window);
         if (!is_inside(selection, window->start, window->end))
             first_inside = windows->len;
-        else if (!candidate->window && !selection->wants_totals && samples_memory() > selection->allowed_bytes)
-            merge_tail(windows, first_inside);
+        else if (!candidate->window && !selection->wants_totals && used_bytes() > selection->allowed_bytes)
+            merge_tail(windows, first_inside, rows);
     }
 }
 
@@ -155,6 +162,19 @@ static void add_candidate(const Selection *selection, GArray *candidates, const 
 static int64_t unix_edge(int64_t time, int64_t margin)
 {
     return clock_to_unix(CLAMP(time, INT64_MIN / 2, INT64_MAX / 2)) + margin;
+}
+
+static size_t rows_for_each_jvm(const Selection *selection, const Candidate *list, guint count)
+{
+    size_t jvms = 0;
+    const char *last = "";
+    for (guint i = 0; i < count; i++) {
+        if (!list[i].window && overlaps(selection, &list[i]) && strcmp(list[i].row.jvm, last) != 0) {
+            last = list[i].row.jvm;
+            jvms++;
+        }
+    }
+    return MAX(MERGED_ROWS / MAX(jvms, 1), FEWEST_ROWS);
 }
 
 GPtrArray *selection_read(Selection *selection, Database *database, const GPtrArray *in_memory)
@@ -175,14 +195,15 @@ GPtrArray *selection_read(Selection *selection, Database *database, const GPtrAr
                       &(Candidate){ *row, NULL, clock_from_unix(row->start), clock_from_unix(row->end) });
     }
     g_array_sort(candidates, compare_ends);
-    selection->allowed_bytes += samples_memory();
+    selection->allowed_bytes += used_bytes();
     GPtrArray *windows = window_list_create();
     Candidate *list = (Candidate *)candidates->data;
+    size_t rows_each = rows_for_each_jvm(selection, list, candidates->len);
     for (guint first = 0, end = 0; first < candidates->len; first = end) {
         for (; end < candidates->len && strcmp(list[end].row.jvm, list[first].row.jvm) == 0; end++)
             selection->oldest = MIN(selection->oldest, list[end].start);
         g_autoptr(GPtrArray) chosen = choose(selection, list + first, end - first);
-        read_chosen(selection, database, chosen, windows);
+        read_chosen(selection, database, chosen, rows_each, windows);
     }
     return windows;
 }

@@ -11,6 +11,8 @@ def test_the_gaps_of_a_collection_are_not_counted_however_often_it_is_resumed(la
     for run in range(12):
         began = time.monotonic()
         sidecar.ok(f"{path}/{'resume' if run else 'start'}", method="POST")
+        while run == 0 and json.loads(sidecar.ok(path).body)["seconds"] == 0:
+            sidecar.catch_up()
         sidecar.ok(f"{path}/stop", method="POST")
         at_most += time.monotonic() - began + 0.002
         time.sleep(1 if run == 0 else 0)

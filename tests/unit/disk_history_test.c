@@ -9,7 +9,15 @@
 
 #define WINDOW (10 * SECOND)
 
-enum { DEPTH = 8, NAMES = 50, SAMPLES = 100, MEMORY = 2 << 20, LARGE_DISK = 64 << 20, SMALL_DISK = 1 << 20 };
+enum {
+    DEEPEST = 400,
+    DEPTH = 8,
+    NAMES = 50,
+    SAMPLES = 100,
+    MEMORY = 2 << 20,
+    LARGE_DISK = 64 << 20,
+    SMALL_DISK = 1 << 20
+};
 
 static int64_t start_time; /* at the same place in the disk's spans each time, which go by the wall clock */
 
@@ -21,6 +29,7 @@ typedef struct {
     Recording *recording;
     History *history;
     GRand *random;
+    int depth;
 } World;
 
 static World create_world(int64_t limit)
@@ -30,7 +39,8 @@ static World create_world(int64_t limit)
                     start_time,
                     .resource = resource_create(),
                     .history = history_create(6 * HOUR, MEMORY),
-                    g_rand_new_with_seed(1) };
+                    g_rand_new_with_seed(1),
+                    DEPTH };
     world.resource->id = g_strdup("1-a");
     world.resource->name = g_strdup("App");
     world.resource->service_name = g_strdup("app");
@@ -71,13 +81,13 @@ static void destroy_world(World *world)
 
 static StackId random_stack(World *world)
 {
-    Frame *frames[DEPTH];
-    for (int i = 0; i < DEPTH; i++) {
+    Frame *frames[DEEPEST];
+    for (int i = 0; i < world->depth; i++) {
         g_autofree char *name = g_strdup_printf("method%d", g_rand_int_range(world->random, 0, NAMES));
         frames[i] = frame_intern(name, "", 1, FRAME_COMPILED);
     }
-    StackId stack = stack_intern(frames, DEPTH);
-    for (int i = 0; i < DEPTH; i++)
+    StackId stack = stack_intern(frames, (size_t)world->depth);
+    for (int i = 0; i < world->depth; i++)
         frame_release(frames[i]);
     return stack;
 }
@@ -109,6 +119,7 @@ typedef struct {
     int64_t weight, start, end;
     uint64_t stacks; /* a hash of them all, in any order */
     guint windows;
+    size_t stack_bytes; /* of the process, while it was held */
 } Answer;
 
 static Answer ask(const World *world, int64_t from, int64_t to, size_t allowed_bytes)
@@ -117,7 +128,7 @@ static Answer ask(const World *world, int64_t from, int64_t to, size_t allowed_b
     g_autoptr(GPtrArray) in_memory = history_select(world->history, INT64_MIN, INT64_MAX);
     g_autoptr(GPtrArray) windows = selection_read(&selection, world->disk->database, in_memory);
     g_assert_null(selection.problem);
-    Answer answer = { .start = INT64_MAX, .windows = windows->len };
+    Answer answer = { .start = INT64_MAX, .windows = windows->len, stacks_memory() };
     for (guint w = 0; w < windows->len; w++) {
         g_autoptr(Window) part = window_cut(windows->pdata[w], from, to);
         g_assert_cmpint(part->start, >=, answer.end);
@@ -183,11 +194,23 @@ static void test_a_full_disk_keeps_older_time_merged(void)
 static void test_a_long_range_takes_the_disks_stacks_where_memory_has_thinned_its_own(void)
 {
     World world = create_world(LARGE_DISK);
-    run_for(&world, 2 * HOUR, true);
+    run_for(&world, HOUR + 10 * MINUTE, true);
     int64_t from = start_time + 7 * MINUTE - 5 * SECOND, to = from + HOUR;
     uint64_t with_memory = ask(&world, from, to, LARGE_DISK).stacks;
     restart(&world);
     g_assert_cmpuint(ask(&world, from, to, LARGE_DISK).stacks, ==, with_memory);
+    destroy_world(&world);
+}
+
+static void test_deep_stacks_that_are_all_unlike_take_bounded_memory(void)
+{
+    World world = create_world(LARGE_DISK);
+    world.depth = DEEPEST;
+    run_for(&world, 3 * MINUTE, true);
+    restart(&world);
+    Answer answer = ask(&world, start_time + SECOND, world.now, 4 * MEMORY);
+    g_assert_cmpint(answer.weight, ==, 3 * MINUTE - SECOND);
+    g_assert_cmpuint(answer.stack_bytes, <, 5 * MEMORY);
     destroy_world(&world);
 }
 
@@ -211,6 +234,7 @@ int main(int count, char **arguments)
     g_test_add_func("/disk/five-seconds", test_five_seconds_are_the_same_an_hour_later_and_after_a_restart);
     g_test_add_func("/disk/full", test_a_full_disk_keeps_older_time_merged);
     g_test_add_func("/disk/long", test_a_long_range_takes_the_disks_stacks_where_memory_has_thinned_its_own);
+    g_test_add_func("/disk/deep", test_deep_stacks_that_are_all_unlike_take_bounded_memory);
     g_test_add_func("/disk/gaps", test_memory_fills_in_what_the_disk_missed);
     return g_test_run();
 }
