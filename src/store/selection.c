@@ -14,7 +14,7 @@ enum {
     MERGED_ROWS = 16384,     /* shared out among the JVMs */
     FEWEST_ROWS = 256,
     READING_COST = 1,
-    COARSENESS_COST = 2, /* for each ten minutes, which one merged window on disk has in more detail */
+    COARSENESS_COST = 2, /* for each second, so more than reading that time from disk */
     DETAIL_COST = 1000,
     WIDENING_COST = 1000000,
 };
@@ -48,7 +48,7 @@ static int64_t cost_of(const Selection *selection, const Candidate *candidate, b
     bool has_stacks = is_whole || (window && window->detail == DETAIL_FULL);
     int64_t cost = window ? 0 : READING_COST;
     if (window && !has_stacks && !selection->wants_totals)
-        cost += COARSENESS_COST * (1 + (window->end - window->start) / (10 * MINUTE));
+        cost += COARSENESS_COST * (1 + (window->end - window->start) / SECOND);
     if (!is_whole && !is_inside(selection, candidate->start, candidate->end))
         return cost + WIDENING_COST;
     return cost + (wants_detail && !(selection->needs_times ? is_whole : has_stacks) ? DETAIL_COST : 0);
