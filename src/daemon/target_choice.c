@@ -107,8 +107,9 @@ bool query_choose_targets(Registry *registry, const Query *query, GPtrArray *bas
         list_candidates(registry, query->target, query->version, query->range.given, error);
     if (!candidates)
         return false;
+    bool has_base = base && base->len > 0;
     /* Another JVM or release is compared with what runs now, unless the request names something else. */
-    bool is_the_rest = base && base->len > 0 && !query->target && !query->version;
+    bool is_the_rest = has_base && !query->target && !query->version;
     bool of_the_past = !is_the_rest && (query->range.given || (query->target && query->duration == 0));
     for (guint i = 0; i < candidates->len; i++) {
         g_auto(TargetStatus) status = target_status(candidates->pdata[i]);
@@ -116,7 +117,6 @@ bool query_choose_targets(Registry *registry, const Query *query, GPtrArray *bas
             !(is_the_rest && g_ptr_array_find(base, candidates->pdata[i], NULL)))
             g_ptr_array_add(chosen, target_hold(candidates->pdata[i]));
     }
-    bool has_base = base && base->len > 0;
     for (guint i = 0; has_base && i < chosen->len; i++)
         g_ptr_array_remove(base, chosen->pdata[i]);
     if (has_base && base->len == 0)

@@ -23,8 +23,6 @@ static Window *with_snapshots(Window *window, const Recording *recording)
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         if (recording->snapshots[kind])
             sample_set_replace(&window->snapshots[kind], recording->snapshots[kind]);
-    if (!window->memory && recording->last_memory.time)
-        memory_course_extend(&window->memory, &recording->last_memory, 1);
     return window;
 }
 
