@@ -44,8 +44,9 @@ def test_a_virtual_thread_has_its_own_name_and_id(lab, jdk):
     jvm = lab.jvm(jdk=jdk)
     sidecar = lab.attach(jvm, *FINE)
     own = jvm.ask("frozen 1")["id"]
-    for name in ("profile", "allocs", "wall"):
-        samples = sidecar.past(name, threads="true").under("Virtuals.afterPark")
+    for name, value in (("profile", "cpu"), ("allocs", "alloc_space"), ("wall", "wall")):
+        # The live objects in allocs are a snapshot, which has names but no ids.
+        samples = [each for each in sidecar.past(name, threads="true").under("Virtuals.afterPark") if each.values[value]]
         seen = {(each.labels["thread.name"], each.labels.get("thread.virtual_id")) for each in samples}
         # A look during a collection may know neither.
         assert seen - {("virtual", None), (f"virtual #{own}", str(own))} == {("tief-ä世", str(own))}
