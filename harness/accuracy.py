@@ -75,10 +75,11 @@ def hold_to_target(rounds, most=30):
     """Each round does more of the same work, and gives the figures of all rounds so far. They must meet their targets,
     with nothing added for chance: a miss by chance shrinks with more rounds, and a fault stays. Most figures
     need one round. The limit is for those with few samples in a round, such as allocations in a flood."""
+    figures = []
     for figures in itertools.islice(rounds, most):
         if all(figure.on_target for figure in figures):
             return
-    raise AssertionError("; ".join(str(figure) for figure in figures if not figure.on_target))
+    raise AssertionError("; ".join(str(figure) for figure in figures if not figure.on_target) or "no round counted")
 
 
 def wholeness(what, profile, jdk, jars, thread, roots):

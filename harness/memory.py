@@ -47,6 +47,6 @@ def held_rounds(jvm, sidecar, name, command, method):
         yield [Total(method, sidecar.past(name).total(method), true, math.inf, 0.1)]
 
 
-def await_freed(sidecar, name, method):
-    assert sidecar.past(name).total(method, value="alloc_space") > 0
-    eventually(lambda: sidecar.past(name).total(method, value="inuse_space") == 0, f"{method} to hold nothing")
+def await_freed(sidecar, name, *frames):
+    assert sidecar.past(name).total(*frames, value="alloc_space") > 0
+    eventually(lambda: sidecar.past(name).total(*frames, value="inuse_space") == 0, f"{frames} to hold nothing")

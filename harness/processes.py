@@ -1,6 +1,7 @@
 """The processes that a test starts. Each is ended by its own id when the lab closes."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -19,6 +20,7 @@ from . import places
 from .pprof import Profile
 
 TIMEOUT = 60
+FIRST_PORT, PORT_RANGES, PORTS_IN_RANGE = 12_000, 20, 1000
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -31,9 +33,23 @@ def eventually(probe, what, patience=TIMEOUT):
     return result
 
 
+def own_ports():
+    """Below those that the kernel hands out, and apart from those of pytest's other workers."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    first = FIRST_PORT + worker % PORT_RANGES * PORTS_IN_RANGE
+    for number in itertools.count(os.getpid()):
+        yield first + number % PORTS_IN_RANGE
+
+
+PORTS = own_ports()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    for port in itertools.islice(PORTS, PORTS_IN_RANGE):
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError("no port is free")
 
 
 def is_listening(port):
@@ -92,10 +108,17 @@ class Process:
         """A number from /proc/PID/status."""
         return int(re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text(), re.MULTILINE)[1])
 
+    def thread_files(self, name):
+        """The text of that file in /proc, for each thread that does not end meanwhile."""
+        texts = []
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                texts.append((task / name).read_text(errors="replace"))
+        return texts
+
     def sleeps(self, thread_name):
         """How often the threads of that name have gone to sleep."""
-        statuses = [path.read_text() for path in Path(f"/proc/{self.pid}/task").glob("*/status")]
-        own = [status for status in statuses if status.startswith(f"Name:\t{thread_name}\n")]
+        own = [status for status in self.thread_files("status") if status.startswith(f"Name:\t{thread_name}\n")]
         return sum(int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)[1]) for status in own)
 
     def cpu_nanoseconds(self):
@@ -141,11 +164,7 @@ class Jvm(Process):
         return Path(f"/proc/{self.pid}/timers").read_text().count("ID:")
 
     def thread_names(self):
-        names = []
-        for task in Path(f"/proc/{self.pid}/task").iterdir():
-            with contextlib.suppress(OSError):
-                names.append((task / "comm").read_text(errors="replace").strip())
-        return names
+        return [name.strip() for name in self.thread_files("comm")]
 
     def has_agent(self):
         return "libsidelight" in Path(f"/proc/{self.pid}/maps").read_text()

@@ -7,8 +7,9 @@ import pytest
 from harness import places
 from harness.processes import Lab
 
-# A shell's background job ignores SIGINT, and so would every process that the tests start.
+# A shell's background job ignores SIGINT, and nohup SIGHUP. So would every process that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_addoption(parser):

@@ -1,6 +1,7 @@
 #include "agent/events/whereabouts.h"
 
 #include "agent/core/frame_buffer.h"
+#include "agent/core/span_table.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
 
@@ -60,6 +61,13 @@ static SampleRecord *capture(const ThreadSlot *slot, const SampleFacts *facts, J
     return record;
 }
 
+static SpanHandle current_span(const ThreadSlot *slot)
+{
+    SpanTable *table = span_table;
+    uint64_t word;
+    return table && visit_of(table, slot->java_id, &word) ? (SpanHandle)word : 0;
+}
+
 TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *look, bool retells)
 {
     /* Reading through the kernel is dearer than asking for its clock, which also tells that it has not ended. */
@@ -84,6 +92,8 @@ TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *l
             .valid = true, .state = (uint8_t)place.state, .since = look->milliseconds, .anchor = place.anchor
         };
         clock_read_sigsafe(thread_cpu_clock(slot->tid), &now.cpu_time);
+        /* It may go on to another request meanwhile, and stop at the same anchor. */
+        SpanHandle span = current_span(slot);
         SampleRecord *record = capture(slot, &look->facts, place,
                                        attempt == 0 && place.state == agent.layout.state_in_native, now.cpu_time);
         if (!record)
@@ -92,7 +102,8 @@ TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *l
         now.valid = !(record->flags & SAMPLE_HEAP_MOVED);
         atomic_thread_fence(memory_order_acquire);
         JavaPlace after = thread_place_sigsafe(slot);
-        bool steady = after.state == place.state && anchors_equal(&after.anchor, &place.anchor);
+        bool steady =
+            after.state == place.state && anchors_equal(&after.anchor, &place.anchor) && current_span(slot) == span;
         frame_buffer_finish_sigsafe(record, steady ? CELL_COMMITTED : CELL_SKIPPED);
         if (steady) {
             *told = now;

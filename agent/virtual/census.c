@@ -66,6 +66,8 @@ static const RootSpan *running_span_of(JNIEnv *jni, jthread thread)
     return root && !root->end ? root : NULL;
 }
 
+enum { AGE_FRACTION = 8 };
+
 /* A look is due each time that a span's age has grown by a step, so no thread needs a note of its last. The first comes
  * early, as the next census may be late. Returns the time since the look before, or 0. */
 static uint64_t gap_of_due_look(const Census *census, const RootSpan *root)
@@ -74,7 +76,7 @@ static uint64_t gap_of_due_look(const Census *census, const RootSpan *root)
     uint64_t last = 0, due = agent.slow_span / 2 + 1;
     while (due <= before) {
         last = due;
-        due += larger(due / 4, agent.intervals[SOURCE_SPANS]);
+        due += larger(due / AGE_FRACTION, agent.intervals[SOURCE_SPANS]);
     }
     return due <= age ? age - last : 0;
 }

@@ -119,7 +119,7 @@ typedef struct {
     SampleIds ids;
     OpenSpan *span; /* or NULL, and then there is no sighting */
     Sighting sighting;
-    bool is_watched;
+    bool is_watched, outlives_span;
 } Decoded;
 
 static void find_span(Decoder *decoder, const Record *record, const ParsedSample *parsed, Decoded *decoded)
@@ -131,7 +131,8 @@ static void find_span(Decoder *decoder, const Record *record, const ParsedSample
               parsed->fixed.span_bytes - sizeof told.facts);
     decoded->span = open_spans_note(decoder->spans, &told);
     /* A thread that a request has started, such as a poller, may keep its context and wait for ever. */
-    if (is_look(decoded->sample.event) && told.facts.end) {
+    decoded->outlives_span = told.facts.end != 0;
+    if (is_look(decoded->sample.event) && decoded->outlives_span) {
         decoded->span = NULL;
         return;
     }
@@ -210,8 +211,9 @@ static void note_java_stack(Decoder *decoder, const Decoded *decoded)
 {
     const SampleRecord *fixed = &decoded->parsed->fixed;
     LabelSet labels = fixed->flags & SAMPLE_VIRTUAL ? with_state(decoded->sample.labels, THREAD_RUNNABLE) : NO_LABELS;
-    wall_clock_note_java_stack(decoder->wall, fixed->thread_key, decoded->time,
-                               (Place){ decoded->sample.stack, labels, decoded->ids, decoded->span });
+    wall_clock_note_java_stack(
+        decoder->wall, fixed->thread_key, decoded->time,
+        (Place){ decoded->sample.stack, labels, decoded->ids, decoded->outlives_span ? NULL : decoded->span });
     stack_release(labels);
 }
 

@@ -208,22 +208,6 @@ static void end_phase_and_go_on(Session *session, void (*end)(Schedule *))
     thread_dump_forget(&session->dump, &session->decoder);
 }
 
-static void set_paused(Session *session, bool paused)
-{
-    if (paused == session->paused)
-        return;
-    session->paused = paused;
-    if (paused) {
-        wall_clock_flush(session->decoder.wall, session->drained_until);
-        count_requests(session, session->drained_until);
-        end_phase_and_go_on(session, schedule_stop);
-    } else {
-        count_requests(session, session->drained_until); /* those of the pause belong to no window */
-        schedule_open_window(&session->schedule, session->drained_until);
-    }
-    target_set_state(session->target, paused ? TARGET_PAUSED : TARGET_PROFILING, REFUSAL_NONE, NULL);
-}
-
 static void publish(Session *session)
 {
     TargetProgress *progress = &session->progress;
@@ -238,6 +222,23 @@ static void publish(Session *session)
     progress->swept_at = session->decoder.swept_at;
     progress->threads_dumped_at = session->dump.as_of;
     target_set_progress(session->target, progress);
+}
+
+static void set_paused(Session *session, bool paused)
+{
+    if (paused == session->paused)
+        return;
+    session->paused = paused;
+    if (paused) {
+        wall_clock_flush(session->decoder.wall, session->drained_until);
+        count_requests(session, session->drained_until);
+        end_phase_and_go_on(session, schedule_stop);
+    } else {
+        count_requests(session, session->drained_until); /* those of the pause belong to no window */
+        schedule_open_window(&session->schedule, session->drained_until);
+    }
+    publish(session); /* whoever hears of the pause reads final counters */
+    target_set_state(session->target, paused ? TARGET_PAUSED : TARGET_PROFILING, REFUSAL_NONE, NULL);
 }
 
 /* Returns false once the agent has hung up. */

@@ -319,10 +319,7 @@ def test_root_attaches_to_another_user_and_stays_inside_its_root(open_lab):
     assert sidecar.profile("goroutine").under("Truth.main")
     assert bait.stat().st_mtime_ns == untouched
     assert os.listdir(root / str(bait)[1:]) == [f".java_pid{jvm.pid}"]
-    assert {
-        Path(task, "status").read_text().partition("Uid:")[2].split()[1]
-        for task in Path(f"/proc/{sidecar.pid}/task").iterdir()
-    } == {"0"}
+    assert {status.partition("Uid:")[2].split()[1] for status in sidecar.thread_files("status")} == {"0"}
 
 
 def test_brake_holds_after_two_crashes_until_resume(lab):

@@ -91,6 +91,7 @@ def test_pids_max_of_a_pod_that_no_container_can_see(lab):
     eventually(lambda: "stopped" in sidecar.target(jvm.pid, "attaching")["message"], "the sidecar's threads")
     (pod / "pids.max").write_text(str(int((pod / "pids.current").read_text()) + 3))
     jvm.popen.send_signal(signal.SIGCONT)
+    eventually(lambda: "its pod" in sidecar.log, "the trial, which leaves no thread for a request")
     assert_left_alone_until(lambda: (pod / "pids.max").write_text("max"), sidecar, jvm, "its pod")
 
 

@@ -1,5 +1,6 @@
 """Backends that fail, and sidecars that die meanwhile."""
 
+import contextlib
 import gzip
 import random
 import shutil
@@ -181,7 +182,15 @@ def test_when_full_the_oldest_goes_and_is_counted(lab, limit):
     jvm.tell("variety 60")
     eventually(lambda: sidecar.metric("exports_total", outcome="dropped") >= 5, "drops")
     assert sidecar.metric("export_queue_bytes") <= 16384
-    assert sum(path.stat().st_blocks * 512 for path in lab.directory.glob("spool/*.request")) <= 16384
+
+    def blocks_on_disk():
+        with contextlib.suppress(FileNotFoundError):  # one was dropped meanwhile
+            return [sum(path.stat().st_blocks for path in lab.directory.glob("spool/*.request"))]
+        return None
+
+    assert eventually(blocks_on_disk, "a steady spool")[0] * 512 <= 16384
+    # A request cannot be dropped while it is in flight.
+    eventually(lambda: backend.requests[0].body not in [each.body for each in backend.requests[-2:]], "a later one")
     sidecar.control(jvm.pid, "pause")
     backend.answer = lambda _: (200, {}, b"")
     eventually(lambda: backend.profiles() and sidecar.metric("export_queue_bytes") == 0, "the rest")

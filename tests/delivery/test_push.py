@@ -113,7 +113,8 @@ def test_mutual_tls_headers_and_proxies(lab, protocol, compression, proxied):
     )
     sidecar = lab.attach(lab.jvm(), *FAST, "--otlp-headers-file", secrets, env=env)
     eventually(lambda: backend.profiles() and backend.accepted("metrics"), "both signals")
-    secrets.write_text("authorization=Bearer second")
+    (rotated := secrets.with_suffix(".new")).write_text("authorization=Bearer second")
+    rotated.replace(secrets)
     eventually(lambda: backend.requests[-1].headers["authorization"] == "Bearer second", "the new header")
     assert backend.requests[0].headers["authorization"] == "Bearer first"
     assert {request.headers["x-team"] for request in backend.accepted("profiles")} == {"a b+c"}

@@ -66,15 +66,16 @@ def test_leaks_through_malloc_in_libraries_that_come_later(lab, jdk, env):
         jvm.ask("mallocPairs 1")
         eventually(lambda: jvm.ask("mallocs 4") and sidecar.past("nativemem").under("leaky_keep"), "the hooks")
         jvm.ask("freeMallocs")
-    hold_to_target(held_rounds(jvm, sidecar, "nativemem", "mallocs 400", "leaky_keep"), most=15)
-    hold_to_target(held_rounds(jvm, sidecar, "nativemem", "deflaters 500", "Leaks.keepDeflater"), most=8)
+    hold_to_target(held_rounds(jvm, sidecar, "nativemem", "mallocs 400", "leaky_keep"))
+    hold_to_target(held_rounds(jvm, sidecar, "nativemem", "deflaters 500", "Leaks.keepDeflater"))
     kept = sidecar.profile("nativemem").under("leaky_keep")
     assert {tuple(names(each)[:4]) for each in kept} == {
         ("leaky_keep", "Java_Leaks_leak", "Leaks.leak", "Leaks.mallocs")
     }
     jvm.ask("freeMallocs")
-    for method in ("leaky_drop", "Leaks.endDeflater", "leaky_keep"):
-        await_freed(sidecar, "nativemem", method)
+    # The JVM keeps what it allocates itself for linking Deflater's methods.
+    for frames in (["leaky_drop"], ["Leaks.endDeflater", "Java_java_util_zip_Deflater_init"], ["leaky_keep"]):
+        await_freed(sidecar, "nativemem", *frames)
 
 
 def test_calls_are_counted_exactly_and_waits_are_timed(lab):

@@ -10,7 +10,7 @@ import pytest
 
 from harness import accuracy, places
 from harness.accuracy import hold_to_target, live_rounds, method_rounds, process_rounds, truth_stacks
-from harness.pprof import names
+from harness.pprof import MARKS, names
 from harness.processes import Jvm, eventually
 
 pytestmark = pytest.mark.alone
@@ -83,7 +83,9 @@ def test_spring_controller_shows_under_tomcat_and_spring(lab):
     ]
     assert profile.total("shop.Shop.offers") > 0
     for sample in profile.under("shop.Shop.offers"):
-        assert [name for name in reversed(names(sample)) if name in layers] == layers
+        found = [name for name in reversed(names(sample)) if name in layers]
+        # Stacks that end in a mark have been counted above. What they do show must be true.
+        assert found == (layers[-len(found) :] if names(sample)[-1] in MARKS else layers)
 
 
 MODES = [

@@ -75,7 +75,7 @@ def test_generated_and_odd_names_are_stable_text(lab, jdk):
 
 def test_native_frames_of_late_libraries_and_of_the_jvms_threads(lab):
     shutil.copy(places.BUILD / "tests/libguest.so", lab.directory)
-    jvm = lab.jvm()
+    jvm = lab.jvm("-Xbatch", "-XX:TieredStopAtLevel=1")  # so that compress is compiled in its only call
     sidecar = lab.attach(jvm, *accuracy.FINE)
     for command in ("native 1", "library", "guest 1", "garbage 1"):
         jvm.ask(command)

@@ -178,6 +178,7 @@ def test_all_that_is_kept_is_live_after_one_collection(lab, jdk, collector):
     jvm = lab.jvm("-XX:+UnlockExperimentalVMOptions", f"-XX:+Use{collector}GC", *checks, jdk=jdk, main="Holders")
     sidecar = lab.attach(jvm, "--alloc-interval", "8KiB", "--frame-buffer", "32MiB")
     jvm.ask("drop 300000")  # a thread takes up the interval at its next sample
+    count_heap(sidecar, jvm, exact="false", gc="true")  # with those gone, the agent has room to watch all that follow
     jvm.ask("keepAndCollect 500000")
 
     def all_is_live():

@@ -33,7 +33,7 @@ def test_short_work_is_counted_right_with_no_idle_core(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, governed=True)
     accuracy.hold_to_target(accuracy.method_rounds(jvm, sidecar, "crowded", 10))
-    assert clocks(sidecar) > 0
+    eventually(lambda: jvm.ask("crowded 1") and clocks(sidecar) > 0, "a clock")
     profile = sidecar.past("profile")
     assert profile.total() == pytest.approx(jvm.cpu_nanoseconds(), rel=0.05)
     assert profile.total("[unsampled]") < profile.total() * 0.03

@@ -46,7 +46,9 @@ def test_a_virtual_thread_has_its_own_name_and_id(lab, jdk):
     own = jvm.ask("frozen 1")["id"]
     for name, value in (("profile", "cpu"), ("allocs", "alloc_space"), ("wall", "wall")):
         # The live objects in allocs are a snapshot, which has names but no ids.
-        samples = [each for each in sidecar.past(name, threads="true").under("Virtuals.afterPark") if each.values[value]]
+        samples = [
+            each for each in sidecar.past(name, threads="true").under("Virtuals.afterPark") if each.values[value]
+        ]
         seen = {(each.labels["thread.name"], each.labels.get("thread.virtual_id")) for each in samples}
         # A look during a collection may know neither.
         assert seen - {("virtual", None), (f"virtual #{own}", str(own))} == {("tief-ä世", str(own))}
@@ -102,6 +104,7 @@ def test_each_endpoint_has_the_waits_of_a_hundred_thousand_requests(lab):
 def test_a_slow_request_on_a_virtual_thread_has_its_own_waits(lab, jdk):
     jvm = traced_jvm(lab, "sdk", jdk=jdk)
     sidecar = follow(lab, jvm, "--wall-interval", "20ms")
+    jvm.ask("virtualSlow 20")  # loads the classes
     slow = jvm.ask("virtualSlow 1600")
     sidecar.catch_up()
     wall = sidecar.profile("wall", trace_id=slow["trace_id"])

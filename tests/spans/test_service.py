@@ -33,6 +33,13 @@ def test_endpoints_and_slow_requests_match_the_services_truth(lab):
     eventually(lambda: slowest_lately() == "GET /quotes/{id}", "the endpoint that waits on its downstream to lead")
 
 
+def await_ends(sidecar, sent):
+    """A client has its answer before the server's span has ended, and has its final name."""
+    eventually(
+        lambda: sum(each["requests"] for each in listed(sidecar, "endpoints", endpoint="*{id}")) == sent, "the count"
+    )
+
+
 @pytest.mark.parametrize(
     ("tracer", "jdk", "flags"),
     [("micrometer-otel", 17, []), ("micrometer-brave", 25, ["-Dspring.threads.virtual.enabled=true"])],
@@ -41,12 +48,10 @@ def test_micrometer_over_either_bridge(lab, tracer, jdk, flags):
     service = Service(lab, *flags, jdk=jdk, tracer=tracer)
     sidecar = follow(lab, service.jvm, governed=True)
     sent = service.serve(3, rate=100)
+    await_ends(sidecar, sent)
     result = attribution(sidecar.past("profile"), "samples", shop_route)
     assert result.count > 0
     assert not result.faults, result
-    eventually(
-        lambda: sum(each["requests"] for each in listed(sidecar, "endpoints", endpoint="*{id}")) == sent, "the count"
-    )
 
 
 def test_a_real_collector_gets_profiles_and_traces_whose_ids_join(lab):
@@ -55,7 +60,7 @@ def test_a_real_collector_gets_profiles_and_traces_whose_ids_join(lab):
     sidecar = follow(
         lab, service.jvm, "--spans-link", "--otlp-endpoint", collector.urls["http/protobuf"], governed=True
     )
-    service.serve(3, rate=100)
+    await_ends(sidecar, service.serve(3, rate=100))
     service.jvm.stop()
     assert sidecar.stop() == 0
     roots = {
