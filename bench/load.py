@@ -9,11 +9,12 @@ import math
 import os
 import time
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from figures import judge_ratio_of_rounds, judge_rounds, new_lab, show
+from figures import Readings, judge_ratio_of_rounds, judge_rounds, new_lab, show
 from profilers import WINDOW_SECONDS, Profiler, SidelightAtDefaults, cpu_seconds
 from rivals import RIVALS
 from services import Service, Work
@@ -23,6 +24,7 @@ SETTLING_SECONDS = 1
 SWAP_SECONDS = 0.1
 WARM_UP_LIMIT_SECONDS = 300
 LARGEST_RATIOS = {"JFR": 0.6, "async-profiler": 0.25}
+ROUNDS_FOR_A_SMALL_COST = 4  # times as many
 WARM_COMPILERS = 0.01  # of a core
 
 
@@ -111,31 +113,42 @@ def profile_each(twins: list[Twin]) -> Comparison:
     return Comparison(*(math.sqrt(first * second) for first, second in zip(*turns, strict=True)))
 
 
-def under_load(kind: type[Service], rounds: int) -> None:
-    added, sidecars, lost, delayed = defaultdict(list), defaultdict(list), defaultdict(list), defaultdict(list)
+def measure(kind: type[Service], profilers: Sequence[type[Profiler]], rounds: int) -> dict[str, list[Comparison]]:
+    results = defaultdict(list)
     with new_lab() as lab:
         pairs = {}
-        for profiler in (*RIVALS, SidelightAtDefaults):
+        for profiler in profilers:
             services = [kind(lab, ONE_CORE) for _ in range(2)]
             pairs[profiler.name] = [Twin(service, profiler(lab, service.jvm)) for service in services]
             warm_up(pairs[profiler.name])
         for who, twins in [*pairs.items()] * rounds:
-            result = profile_each(twins)
-            added[who].append(1000 * result.cores * (result.cost - 1))
-            lost[who].append(100 * (1 - result.throughput))
-            if result.sidecar:
-                sidecars[who].append(1000 * result.sidecar)
-            if result.p99:
-                delayed[who].append(100 * (result.p99 - 1))
-    name, defaults = kind.name, SidelightAtDefaults.name
-    show(f"CPU added for the same work, {name}, ms/s", added, with_means=True)
-    show("Of that in the sidecar", sidecars)
+            results[who].append(profile_each(twins))
+    return results
+
+
+def show_each(what: str, results: dict[str, list[Comparison]], figure: Callable[[Comparison], float]) -> Readings:
+    readings = {who: list(map(figure, rounds)) for who, rounds in results.items()}
+    show(what, readings, with_means=True)
+    return readings
+
+
+def beside_rivals(kind: type[Service], rounds: int) -> None:
+    name, results = kind.name, measure(kind, RIVALS, rounds)
+    added = show_each(f"CPU added for the same work, {name}, ms/s", results, lambda it: 1000 * it.cores * (it.cost - 1))
+    show_each("Of that in the sidecar", results, lambda it: 1000 * it.sidecar)
+    show_each(f"Throughput lost, {name}, %", results, lambda it: 100 * (1 - it.throughput))
     for rival, most in LARGEST_RATIOS.items():
         judge_ratio_of_rounds(
             f"the CPU added to {name}, as a ratio to {rival},", added["Sidelight"], added[rival], most
         )
-    show(f"Throughput lost, {name}, %", lost, with_means=True)
-    judge_rounds(f"throughput lost by {name}, in %,", lost[defaults], 1)
-    if delayed:
-        show(f"Rise of p99 latency, {name}, %", delayed, with_means=True)
-        judge_rounds(f"the rise of p99 in {name}, in %,", delayed[defaults], 3)
+
+
+def at_defaults(kind: type[Service], rounds: int) -> None:
+    name, who = kind.name, SidelightAtDefaults.name
+    results = measure(kind, [SidelightAtDefaults], rounds * ROUNDS_FOR_A_SMALL_COST)
+    show_each(f"CPU of the sidecar, {name}, ms/s", results, lambda it: 1000 * it.sidecar)
+    lost = show_each(f"Throughput lost, {name}, %", results, lambda it: 100 * (1 - it.throughput))
+    judge_rounds(f"throughput lost by {name}, in %,", lost[who], 1)
+    if results[who][0].p99:
+        delayed = show_each(f"Rise of p99 latency, {name}, %", results, lambda it: 100 * (it.p99 - 1))
+        judge_rounds(f"the rise of p99 in {name}, in %,", delayed[who], 3)

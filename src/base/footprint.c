@@ -21,7 +21,8 @@ static int drop_pages_of(struct dl_phdr_info *library, G_GNUC_UNUSED size_t byte
     bool is_program = !library->dlpi_name[0];
     /* A debugger's breakpoints are in the program's code. */
     ElfW(Word) kept = is_program ? PF_W | PF_X : PF_W;
-    for (int i = 0; i < library->dlpi_phnum && (is_program || library->dlpi_name[0] == '/'); i++) {
+    /* Backwards, since the first segment holds these headers, and reading them would map it again. */
+    for (int i = library->dlpi_phnum; i-- > 0 && (is_program || library->dlpi_name[0] == '/');) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         /* A page at either end may be shared with a segment that has been written to. */
         uintptr_t start = library->dlpi_addr + segment->p_vaddr;

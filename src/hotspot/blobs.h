@@ -2,7 +2,7 @@
  * checked against the JVM when it is first used after blobs_distrust(). What is returned stays valid until
  * blobs_trim(). Ownership: it owns the blobs and their sites, and borrows the code heaps. Threads: the JVM's. Memory:
  * trimming keeps at most 131,072 entries of about 80 bytes; the least recently used go first. Beside those, it caches
- * 512 KiB of compiled methods. */
+ * 256 KiB of compiled methods. */
 #pragma once
 #include "hotspot/code_heap.h"
 #include "model/frame.h"
