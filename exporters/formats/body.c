@@ -1,10 +1,10 @@
 #include "exporters/formats/body.h"
 
-#include <stdint.h>
-#define ZLIB_CONST
-#include <zlib.h>
+#include "base/gzip.h"
 
-enum { GZIP_WINDOW = 16 + 15, MEMORY_LEVEL = 8, FILE_LEVEL = 3, PASSING_LEVEL = 1 };
+#include <stdint.h>
+
+enum { FILE_LEVEL = 3, PASSING_LEVEL = 1 };
 enum { PLAIN_LIMIT = 1 << 20, PIECE_BYTES = 64 << 10 };
 
 struct ContentReader {
@@ -31,8 +31,7 @@ static void start_packing(Body *body, int level)
 {
     body->stream = g_new0(z_stream, 1);
     body->packed = g_byte_array_new();
-    if (deflateInit2(body->stream, level, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-        g_error("out of memory");
+    gzip_start_compressing(body->stream, level);
 }
 
 void body_make_gzip(Body *body)
@@ -105,8 +104,7 @@ ContentReader *content_reader_create(Content content)
     reader->bytes = g_bytes_ref(content.bytes);
     reader->stream.next_in = g_bytes_get_data(content.bytes, NULL);
     reader->stream.avail_in = (uInt)g_bytes_get_size(content.bytes);
-    if (inflateInit2(&reader->stream, GZIP_WINDOW) != Z_OK)
-        g_error("out of memory");
+    gzip_start_expanding(&reader->stream);
     return reader;
 }
 

@@ -1,10 +1,20 @@
 #include "base/gzip.h"
 
 #include <stdint.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 enum { GZIP_WINDOW = 16 + 15, MEMORY_LEVEL = 8, SPEED_LEVEL = 3, PIECE_BYTES = 16384 };
+
+void gzip_start_compressing(z_stream *stream, int level)
+{
+    if (deflateInit2(stream, level, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        g_error("out of memory");
+}
+
+void gzip_start_expanding(z_stream *stream)
+{
+    if (inflateInit2(stream, GZIP_WINDOW) != Z_OK)
+        g_error("out of memory");
+}
 
 static GBytes *pump(z_stream *stream, GBytes *input, int (*step)(z_stream *, int), int flush, size_t limit)
 {
@@ -26,8 +36,7 @@ static GBytes *pump(z_stream *stream, GBytes *input, int (*step)(z_stream *, int
 GBytes *gzip_compress(GBytes *plain)
 {
     z_stream stream = { 0 };
-    if (deflateInit2(&stream, SPEED_LEVEL, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-        g_error("out of memory");
+    gzip_start_compressing(&stream, SPEED_LEVEL);
     GBytes *compressed = pump(&stream, plain, deflate, Z_FINISH, SIZE_MAX);
     deflateEnd(&stream);
     return compressed;
@@ -36,8 +45,7 @@ GBytes *gzip_compress(GBytes *plain)
 GBytes *gzip_expand(GBytes *compressed, size_t limit)
 {
     z_stream stream = { 0 };
-    if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK)
-        g_error("out of memory");
+    gzip_start_expanding(&stream);
     GBytes *plain = pump(&stream, compressed, inflate, Z_NO_FLUSH, limit);
     inflateEnd(&stream);
     return plain;

@@ -181,7 +181,8 @@ StackId shaper_apply(Shaper *shaper, StackId stack)
     return shaped;
 }
 
-size_t shapers_memory(void)
+size_t stacks_unkept_memory(void)
 {
-    return memory;
+    size_t all = stacks_memory();
+    return all - MIN(all, stacks_kept_memory() + memory);
 }

@@ -28,4 +28,5 @@ Shaper *shaper_create(const Shaping *shaping, Allowance *allowance);
 void shaper_destroy(Shaper *shaper);
 /* NO_STACK if the stack is left out. The result lives as long as both the shaper and the stack. */
 StackId shaper_apply(Shaper *shaper, StackId stack);
-size_t shapers_memory(void); /* of the stacks that they have made */
+/* Of the stacks that neither history keeps nor a shaper has made. Stacks cost nothing while history has them too. */
+size_t stacks_unkept_memory(void);

@@ -278,10 +278,9 @@ bool disk_writer_finish(DiskWriter *writer, int64_t deadline)
     return true;
 }
 
-/* Stacks cost nothing while history has them too. */
 static bool holds_many_stacks(void)
 {
-    return stacks_memory() > stacks_kept_memory() + shapers_memory() + QUEUE_STACK_BYTES;
+    return stacks_unkept_memory() > QUEUE_STACK_BYTES;
 }
 
 static void push(DiskWriter *writer, const Entry *entry)

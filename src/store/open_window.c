@@ -71,10 +71,8 @@ static bool is_too_large(const OpenWindow *open)
     size_t rows = open->tally.length - open->tally.exact_rows;
     if (open->tally.kept)
         return rows >= MAX(open->memory / BYTES_FOR_A_ROW, LEAST_ROW_LIMIT);
-    /* Stacks cost nothing while history has them too. */
-    int64_t own_stacks = (int64_t)stacks_memory() - (int64_t)stacks_kept_memory() - (int64_t)shapers_memory();
     return rows >= FEWEST_ROWS &&
-           (rows * sizeof(Sample) > share_of_memory(open) || own_stacks > (int64_t)(open->memory / 2));
+           (rows * sizeof(Sample) > share_of_memory(open) || stacks_unkept_memory() > open->memory / 2);
 }
 
 static void thin(OpenWindow *open)
