@@ -17,9 +17,9 @@ class Refused(Exception):
     pass
 
 
-def run(command, text=None, env=None):
+def run(command, text=None, env=None, cwd=None):
     words = [str(word) for word in command]
-    done = subprocess.run(words, input=text, capture_output=True, text=True, env=clean_environment(env))
+    done = subprocess.run(words, input=text, capture_output=True, text=True, env=clean_environment(env), cwd=cwd)
     if done.returncode != 0:
         raise Refused(f"{' '.join(words)}: {done.stdout[-3000:]}{done.stderr[-3000:]}")
     return done.stdout

@@ -64,7 +64,8 @@ class Podman:
         self.build(IMAGE, places.ROOT, "--file", places.ROOT / "container/Containerfile", "--build-arg", f"BASE={BASE}")
 
     def __call__(self, *words, text=None):
-        return run(["podman", *words], text, self.environment)
+        # After an OOM kill, conmon leaves a file in its working directory.
+        return run(["podman", *words], text, self.environment, self.home)
 
     def kill(self, name):
         with contextlib.suppress(Refused):  # It may have ended by itself.
