@@ -438,14 +438,16 @@ typedef enum {
     REQUEST_STAGE_CLASS,      /* argument: its id; the file that it is to get, or nothing for its own */
     REQUEST_CHANGE_CLASSES,   /* ids of 8 bytes, which get what was staged, all or none */
     REQUEST_HEAP_HISTOGRAM,   /* argument: HEAP_ bits; gives CountedClass entries, as many as the reply's argument,
-                            and then CountedReference entries */
+                                 and then CountedReference entries */
     REQUEST_START_SPANS,      /* as for probes; argument: SPANS_ bits. Again, it takes every thread out of its span */
     REQUEST_LOAD_CLASS,       /* argument: a class's id; a name for that one's loader. Gives the id as the argument */
     REQUEST_DEFINE_CLASS,     /* the same with a zero and a file, which is left out to ask again. Also gives the text of
                                  the class's check(); if that is null, the argument is 0 */
-    REQUEST_HEAP_PATHS,       /* a class's signature, with or without its package; argument: how many to give. Gives
-       CountedPath       entries, commonest first, and as the argument the instances that can be reached, or NO_SUCH_CLASS */
-    REQUEST_HEAP_INSTANCES,   /* likewise, for ListedInstance entries, largest first, of all instances */
+
+    /* Takes a class's signature, with or without its package, and as the argument how many to give. Gives CountedPath
+     * entries, commonest first, and as the argument the instances that can be reached, or NO_SUCH_CLASS. */
+    REQUEST_HEAP_PATHS,
+    REQUEST_HEAP_INSTANCES, /* likewise, for ListedInstance entries, largest first, of all instances */
 } AgentRequestType;
 
 #define NO_SUCH_CLASS UINT64_MAX

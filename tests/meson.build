@@ -23,8 +23,8 @@ executable('ring_test', 'unit/ring_test.c', ring_writer, dependencies: sidelight
 executable('writers', '../bench/writers.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 
 if get_option('fuzzers')
-  foreach name : ['delivery', 'frame_buffer', 'heap_histogram', 'history', 'jvm_text', 'modules', 'request',
-                  'rewriter', 'saved_profile', 'settings', 'walker']
+  foreach name : ['delivery', 'frame_buffer', 'heap_histogram', 'heap_paths', 'history', 'jvm_text', 'modules',
+                  'request', 'rewriter', 'saved_profile', 'settings', 'walker']
     executable('fuzz_' + name, 'fuzz' / 'fuzz_' + name + '.c', 'fuzz/snapshot.c', dependencies: sidelight,
                c_args: ['-fsanitize=fuzzer'], link_args: ['-fsanitize=fuzzer'])
   endforeach

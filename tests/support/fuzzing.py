@@ -16,6 +16,7 @@ TARGETS = [
     "delivery",
     "frame_buffer",
     "heap_histogram",
+    "heap_paths",
     "history",
     "jvm_text",
     "modules",
@@ -79,6 +80,14 @@ def heap_histogram_seed():
     return bytes([len(signatures)]) + classes + references
 
 
+def heap_paths_seed():
+    links = [(24, 0, b"", b""), (0, 0, b"La/B;", b"ALL"), (0, 1, b"[[I", b""), (0, 0, b"", b"\xed\xa0\x81")]
+    chain = b"".join(
+        struct.pack("<HHHH", *flags, len(name), len(field)) + name + field for *flags, name, field in links
+    )
+    return struct.pack("<QQ", 7, len(links)) + chain + struct.pack("<QQ", 1, 0)
+
+
 def message(*fields):
     """Protobuf, from pairs of a field's number and its value."""
 
@@ -130,6 +139,7 @@ def seeds(target):
         ],
         "frame_buffer": [ring_seed(), ring_seed() + b"\0"],
         "heap_histogram": [heap_histogram_seed()],
+        "heap_paths": [heap_paths_seed()],
         "history": history_seeds(),
         "jvm_text": [
             b"java\n-XX:VMOptionsFile=a\n@b\n-XX:Flags=c\n-cp\n'x y'\n-jar\n/a.jar\nJDK_JAVA_OPTIONS=-Xrs",
