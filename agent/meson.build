@@ -11,9 +11,9 @@ agent = shared_module(
   files(
     # A signal finds the caches cold, and pays for each page. These come first so that they share theirs.
     'events/cpu_sigsafe.c', 'events/cpu_account_sigsafe.c', 'core/system_sigsafe.c', 'core/frame_buffer_sigsafe.c',
-    'core/capture_sigsafe.c', 'core/novelty_sigsafe.c', 'core/renames_sigsafe.c', 'events/user_clock_sigsafe.c',
-    'events/perf_sigsafe.c', 'core/span_table_sigsafe.c', 'core/virtual_thread_sigsafe.c',
-    'core/heap_reading_sigsafe.c', 'core/thread_reading_sigsafe.c',
+    'core/capture_sigsafe.c', 'core/thread_reading_sigsafe.c', 'core/novelty_sigsafe.c', 'core/renames_sigsafe.c',
+    'events/user_clock_sigsafe.c', 'events/perf_sigsafe.c', 'core/span_table_sigsafe.c',
+    'core/virtual_thread_sigsafe.c', 'core/heap_reading_sigsafe.c',
 
     'agent.c', 'jvm_life.c', 'jvm_worker.c', 'listener.c', 'load_options.c', 'ownership.c', 'source_table.c',
     'core/binder.c', 'core/frame_buffer.c', 'core/java_names.c', 'core/java_threads.c', 'core/libjvm.c',

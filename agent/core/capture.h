@@ -33,3 +33,5 @@ SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleF
 /* The same with the native frames above those, for a thread that waits in the kernel at that sp and pc. */
 SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
                                              uintptr_t sp, uintptr_t pc);
+/* Asks for the cold pages of a capture all at once, so that the waits for them overlap. The slot is not read. */
+void capture_prefetch_sigsafe(const ThreadSlot *slot);

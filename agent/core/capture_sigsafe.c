@@ -8,6 +8,7 @@
 #include "agent/core/state.h"
 #include "agent/core/system.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -277,6 +278,17 @@ static JavaPlace own_place(const ThreadSlot *slot)
     return slot && slot->java_thread ? thread_place_sigsafe(slot) : (JavaPlace){ 0 };
 }
 
+void capture_prefetch_sigsafe(const ThreadSlot *slot)
+{
+    for (size_t at = 0; at < sizeof *slot; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)slot + at);
+    frame_buffer_prefetch_sigsafe();
+    novelty_prefetch_sigsafe();
+    __builtin_prefetch((const void *)(uintptr_t)capture_interrupted_sigsafe);
+    if (!agent.hears_thread_ends)
+        __builtin_prefetch((const void *)(uintptr_t)pthread_getspecific);
+}
+
 void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, const ucontext_t *context)
 {
     if (slot->java_thread && !thread_is_sure_to_live_sigsafe(slot))
@@ -294,6 +306,7 @@ void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, con
         return;
     }
     record->flags |= SAMPLE_HAS_REGISTERS;
+#pragma GCC unroll 40 /* so that no table is read, from a page of its own */
     for (int i = 0; i < REGISTER_LIMIT; i++)
         record->registers[i] = interrupted_register(context, i);
     uint64_t pc = record->registers[PROGRAM_COUNTER];

@@ -6,7 +6,7 @@
 
 /* Each lost race is another writer's progress. The bound is for a ring that somebody damaged. */
 enum { RESERVE_ATTEMPTS = 1000 };
-enum { SMALLEST_PAGE = 4096, USUAL_STACK_BYTES = 8192, CACHE_LINE_BYTES = 64 };
+enum { USUAL_STACK_BYTES = 8192 };
 
 void frame_buffer_wake_reader_sigsafe(void)
 {

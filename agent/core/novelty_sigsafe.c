@@ -10,6 +10,12 @@ static _Atomic uint64_t seen[SHAPES / WORD_BITS];
 static _Atomic uint32_t seen_count;
 static _Atomic bool noticed;
 
+void novelty_prefetch_sigsafe(void)
+{
+    for (size_t at = 0; at < sizeof seen; at += SMALLEST_PAGE / 2)
+        __builtin_prefetch((const char *)seen + at);
+}
+
 void novelty_note_sigsafe(uint64_t stack_bytes, uint64_t place)
 {
     uint64_t shape = random_next_sigsafe(&(uint64_t){ stack_bytes << 44 ^ place }) % SHAPES;

@@ -14,7 +14,8 @@ void renames_commit_sigsafe(const ThreadSlot *slot, SampleRecord *record, bool h
         frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
     if (!slot->java_thread)
         return;
-    renames.sampled[place] = key;
+    if (renames.sampled[place] != key) /* a store would wait until the whole copy has reached the cache */
+        renames.sampled[place] = key;
     if (waits || (renames.worker_dozes && atomic_exchange(&renames.worker_dozes, false)))
         state_wake_worker_sigsafe();
 }

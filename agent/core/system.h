@@ -9,6 +9,8 @@
 /* Keeps what a handler reads on one page, away from the large arrays of zeros. */
 #define HANDLER_DATA __attribute__((section(".data")))
 
+enum { SMALLEST_PAGE = 4096, CACHE_LINE_BYTES = 64 };
+
 #define MILLISECOND ((uint64_t)1000000)
 #define SECOND (1000 * MILLISECOND)
 

@@ -1,3 +1,4 @@
+#include "agent/core/capture.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
@@ -15,8 +16,7 @@ void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
         return;
     int saved_errno = errno;
     uint64_t entered = now_sigsafe();
-    __builtin_prefetch(&threads.slots[thread_key_slot((uint32_t)value)]);
-    frame_buffer_prefetch_sigsafe();
+    capture_prefetch_sigsafe(&threads.slots[thread_key_slot((uint32_t)value)]);
     ThreadSlot *slot = threads_by_key_sigsafe((uint32_t)value);
     uint64_t weight = cpu_account.timer_interval * (1 + (uint64_t)info->si_overrun);
     cpu_account_sample_sigsafe(slot, slot && user_clock_admit_timer_sigsafe(slot, weight, context) ? weight : 0,
