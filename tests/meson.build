@@ -19,6 +19,8 @@ endforeach
 ring_writer = files('../agent/core/frame_buffer.c', '../agent/core/frame_buffer_sigsafe.c',
                     '../agent/core/system_sigsafe.c')
 executable('live_test', 'unit/live_test.c', '../agent/events/live.c', dependencies: sidelight, c_args: jdk_includes)
+executable('blocks_test', 'unit/blocks_test.c', '../agent/native/blocks.c', ring_writer, dependencies: sidelight,
+           c_args: jdk_includes)
 executable('ring_test', 'unit/ring_test.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 executable('writers', '../bench/writers.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 

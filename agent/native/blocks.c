@@ -10,9 +10,10 @@
 
 enum { USUAL_LIMIT = 2048 };
 
+/* A mere multiplication would crowd evenly spaced blocks of some sizes into a few buckets. */
 static uint32_t first_place(uintptr_t address)
 {
-    return spread_bits(address, BUCKET_BITS) * BUCKET_PLACES;
+    return spread_bits(random_next_sigsafe(&(uint64_t){ address }), BUCKET_BITS) * BUCKET_PLACES;
 }
 
 /* The place in the address's bucket that has that content, or BLOCK_PLACES. */
