@@ -1,5 +1,6 @@
 """Measures memory outside the Java heap against what the JVM and its libraries know."""
 
+import itertools
 import json
 import math
 import re
@@ -10,6 +11,7 @@ from . import places
 from .accuracy import Total
 from .processes import eventually
 
+ROUNDS_BETWEEN_RELEASES = 10
 JEMALLOC = "libjemalloc.so.2"
 
 
@@ -38,13 +40,30 @@ def tracked(jvm, jdk):
     return mapped, malloced
 
 
-def held_rounds(jvm, sidecar, name, command, method):
-    """Each round leaks more. The agent tells of what is held about once a second."""
-    true = 0
-    while True:
+def held_rounds(jvm, sidecar, name, command, method, release=None):
+    """Each round leaks more. The agent tells of what is held about once a second.
+
+    The governor may leave a round only a dozen samples. So that there can be enough rounds, `release` frees the leak
+    after every few, and the figures of those count on."""
+    true = released = 0
+    for number in itertools.count(1):
         true += jvm.ask(command)[method.rpartition(".")[2]]
         sidecar.profile("lock", seconds=1.3)
-        yield [Total(method, sidecar.past(name).total(method), true, math.inf, 0.1)]
+        held = released + sidecar.past(name).total(method)
+        yield [Total(method, held, true, math.inf, 0.1)]
+        if release and number % ROUNDS_BETWEEN_RELEASES == 0:
+            release()
+            released = held
+
+
+def freeing(jvm, command, sidecar, name, *frames):
+    """A `release` for held_rounds."""
+
+    def release():
+        jvm.ask(command)
+        await_freed(sidecar, name, *frames)
+
+    return release
 
 
 def await_freed(sidecar, name, *frames):

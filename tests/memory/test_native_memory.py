@@ -10,11 +10,12 @@ import pytest
 from harness import otlp, places
 from harness.accuracy import Total, hold_to_target
 from harness.backends import Pyroscope
-from harness.memory import JEMALLOC, await_freed, held_rounds, leaky_jvm
+from harness.memory import JEMALLOC, await_freed, freeing, held_rounds, leaky_jvm
 from harness.pprof import names
 from harness.processes import eventually
 from support.reports import sidelight
 
+GOVERNED_ROUNDS = 150
 NATIVE = ["--events", "nativemem,nativelock"]
 ALLOCATORS = pytest.mark.parametrize("env", [{}, {"LD_PRELOAD": JEMALLOC}], ids=["glibc", "jemalloc"])
 
@@ -36,10 +37,11 @@ def hooked_entries(jvm):
 def test_a_leak_of_direct_buffers_at_the_default_settings(lab, jdk):
     jvm = leaky_jvm(lab, "-Xcheck:jni", "-XX:+EnableDynamicAgentLoading", jdk=jdk)
     sidecar = lab.attach(jvm, governed=True)
-    hold_to_target(held_rounds(jvm, sidecar, "offheap", "directBuffers 100", "Leaks.keepBuffer"), most=15)
+    release = freeing(jvm, "forgetBuffers", sidecar, "offheap", "Leaks.keepBuffer")
+    rounds = held_rounds(jvm, sidecar, "offheap", "directBuffers 100", "Leaks.keepBuffer", release)
+    hold_to_target(rounds, GOVERNED_ROUNDS)
     await_freed(sidecar, "offheap", "Leaks.dropBuffer")
-    jvm.ask("forgetBuffers")
-    await_freed(sidecar, "offheap", "Leaks.keepBuffer")
+    release()
     assert "WARNING" not in jvm.log + jvm.noise
 
 
@@ -66,8 +68,12 @@ def test_leaks_through_malloc_in_libraries_that_come_later(lab, jdk, env):
         jvm.ask("mallocPairs 1")
         eventually(lambda: jvm.ask("mallocs 4") and sidecar.past("nativemem").under("leaky_keep"), "the hooks")
         jvm.ask("freeMallocs")
-    hold_to_target(held_rounds(jvm, sidecar, "nativemem", "mallocs 400", "leaky_keep"))
-    hold_to_target(held_rounds(jvm, sidecar, "nativemem", "deflaters 500", "Leaks.keepDeflater"))
+    for command, method, undo, frames in (
+        ("mallocs 400", "leaky_keep", "freeMallocs", []),
+        ("deflaters 500", "Leaks.keepDeflater", "forgetBuffers", ["Java_java_util_zip_Deflater_init"]),
+    ):
+        release = freeing(jvm, undo, sidecar, "nativemem", method, *frames)
+        hold_to_target(held_rounds(jvm, sidecar, "nativemem", command, method, release), GOVERNED_ROUNDS)
     kept = sidecar.profile("nativemem").under("leaky_keep")
     assert {tuple(names(each)[:4]) for each in kept} == {
         ("leaky_keep", "Java_Leaks_leak", "Leaks.leak", "Leaks.mallocs")
