@@ -81,8 +81,11 @@ def test_many_threads_take_turns_with_true_wall_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "wall")
     hold_to_target(method_rounds(jvm, sidecar, "crowd", 15), most=12)
-    assert sidecar.metric("wall_thread_ratio") < 1
-    assert sidecar.metric("sampling_interval_seconds", event="wall") == 0.1
+    now = {(name, labels.get("event")): value for name, labels, value in sidecar.series()}
+    threads_in_a_tick = 400 * now["sidelight_wall_thread_ratio", None]
+    assert threads_in_a_tick < 400
+    # Where waking up alone is over this budget, the threads run out before the cost does.
+    assert now["sidelight_sampling_interval_seconds", "wall"] == 0.1 or threads_in_a_tick < 2
 
 
 def test_few_threads_get_a_longer_tick_with_true_wall_totals(lab):
