@@ -64,7 +64,7 @@ endforeach
 sources = unwind_sources
 foreach folder : ['src/base', 'config', 'src/model', 'src/store', 'exporters/formats', 'exporters/readers',
                   'exporters/push', 'src/hotspot', 'src/attach', 'src/bytecode', 'src/probes', 'src/session',
-                  'src/metrics', 'src/query', 'src/daemon', 'src/http']
+                  'src/metrics', 'src/findings', 'src/query', 'src/daemon', 'src/http']
   subdir(folder)
 endforeach
 includes = include_directories('.', 'src')

@@ -9,6 +9,7 @@
 #include <string.h>
 
 AgentState agent = { .memory_fd = -1 };
+AgentTotals agent_totals;
 
 static jint start_listening(const char *text, LoadOptions *options)
 {

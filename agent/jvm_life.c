@@ -7,6 +7,7 @@
 #include "agent/core/novelty.h"
 #include "agent/core/renames.h"
 #include "agent/core/system.h"
+#include "agent/events/pauses.h"
 #include "agent/source_table.h"
 
 #include <unistd.h>
@@ -83,6 +84,7 @@ static void JNICALL on_collection_start(jvmtiEnv *jvmti)
         announced_at = now;
         frame_buffer_wake_reader_sigsafe();
     }
+    pauses_begin_collection();
     state_leave_sigsafe();
 }
 
@@ -99,6 +101,7 @@ static void JNICALL on_collection_finish(jvmtiEnv *jvmti)
     (void)jvmti;
     if (!state_enter_sigsafe())
         return;
+    pauses_end_collection();
     jvm_announce_unloading();
     state_leave_sigsafe();
 }

@@ -10,6 +10,7 @@
 #include "agent/core/system.h"
 #include "agent/events/lock.h"
 #include "agent/jvm_life.h"
+#include "agent/locks/holders.h"
 #include "agent/native/direct_buffers.h"
 #include "agent/requests/changed_classes.h"
 #include "agent/source_table.h"
@@ -48,7 +49,7 @@ typedef struct {
     JNIEnv *jni;
     bool has_virtual_threads, uses_virtual_threads, hears_events;
     uint32_t applied;
-    uint64_t adopt_at, may_adopt_at, adoption_retry, recheck_at, counted_cpu;
+    uint64_t adopt_at, may_adopt_at, adoption_retry, recheck_at, locks_due, counted_cpu;
 } Work;
 
 /* Without the key, a thread could not tell that it has ended itself. */
@@ -104,6 +105,12 @@ static bool watch_virtual_threads(Work *work, uint64_t now)
     return !is_high;
 }
 
+static void look_at_locks(Work *work)
+{
+    work->locks_due = holders_run(work->jni, now_sigsafe());
+    frame_buffer_count_own_thread(SOURCE_HOLDERS, &work->counted_cpu);
+}
+
 /* Returns when it is due again. */
 static uint64_t work_once(Work *work, uint64_t now)
 {
@@ -125,6 +132,7 @@ static uint64_t work_once(Work *work, uint64_t now)
     uint64_t due = smaller(lock_run_slices(now), work->adoption_retry ? work->adopt_at : UINT64_MAX);
     /* Billed to the live heap, this would keep the governor from restoring the allocation interval. */
     frame_buffer_count_own_thread(SOURCE_UPKEEP, &work->counted_cpu);
+    look_at_locks(work);
     if (work->uses_virtual_threads) {
         virtual_fields_mend_mounted(jni);
         uint64_t census_due = census_run(jni, now_sigsafe());
@@ -134,6 +142,20 @@ static uint64_t work_once(Work *work, uint64_t now)
     }
     bool busy = sources_maintain(jni, &work->counted_cpu);
     return smaller(now + (comes_soon ? WORKER_PERIOD : busy ? SOURCE_PERIOD : IDLE_PERIOD), due);
+}
+
+/* The looks at the locks come at times of their own, and need none of the other work. */
+static void rest(Work *work, uint32_t wakes, uint64_t until)
+{
+    while (agent.open && agent.worker_wakes == wakes) {
+        uint64_t now = now_sigsafe(), due = smaller(until, work->locks_due);
+        struct timespec pause = to_timespec(due > now ? due - now : 0);
+        futex_wait(&agent.worker_wakes, wakes, &pause);
+        now = now_sigsafe();
+        if (now >= until || now < work->locks_due || !agent.open)
+            return;
+        look_at_locks(work);
+    }
 }
 
 static void serve(JNIEnv *jni)
@@ -155,10 +177,7 @@ static void serve(JNIEnv *jni)
             due = work_once(&work, now);
             (*jni)->PopLocalFrame(jni, NULL);
         }
-        now = now_sigsafe();
-        struct timespec pause = to_timespec(due > now ? due - now : 0);
-        if (agent.open)
-            futex_wait(&agent.worker_wakes, wakes, &pause);
+        rest(&work, wakes, due);
     }
     sources_switch(jni, 0);
     if (work.hears_events)
@@ -182,9 +201,11 @@ static void *run_worker(void *unused)
     JavaVMAttachArgs arguments = { .version = JNI_VERSION_1_6, .name = name };
     JNIEnv *jni;
     bool attached = (*agent.vm)->AttachCurrentThreadAsDaemon(agent.vm, (void **)&jni, &arguments) == JNI_OK;
+    agent.worker_jni = attached ? jni : NULL;
     bool usable = attached && (jvm_has_virtual_threads() || jvm_take_environment()) && java_threads_prepare(jni);
     if (usable)
         serve(jni);
+    agent.worker_jni = NULL;
     if (attached)
         (*agent.vm)->DetachCurrentThread(agent.vm);
     if (!usable)

@@ -8,6 +8,7 @@
 #include "agent/core/system.h"
 #include "agent/core/virtual_thread.h"
 #include "agent/events/cpu.h"
+#include "agent/events/pauses.h"
 #include "agent/events/wall.h"
 #include "agent/jvm_life.h"
 #include "agent/jvm_worker.h"
@@ -86,6 +87,7 @@ ClaimResult ownership_begin(const Claim *claim, Welcome *welcome, int descriptor
     copy_variable(welcome->otel_resource_attributes, sizeof welcome->otel_resource_attributes,
                   "OTEL_RESOURCE_ATTRIBUTES");
     welcome->memo = memo;
+    welcome->totals = (uintptr_t)&agent_totals;
     welcome->prepared_for_probes = agent.prepared_for_probes;
     welcome->now = now_sigsafe();
     agent.thread_dump = thread_dump_done = 0;
@@ -126,6 +128,7 @@ static bool start_sampling(const Configure *wanted)
     if (layout->debug_flag && libjvm_contains(layout->debug_flag))
         *(volatile bool *)layout->debug_flag = true;
     threads_refresh();
+    pauses_start();
     agent.open = true;
     phase = SAMPLING;
     return jvm_worker_start();
@@ -172,6 +175,7 @@ static uint64_t run_sampling(uint64_t now)
         sources_finish_records(false);
         cpu_maintain();
         jvm_announce_unloading();
+        pauses_poll(now);
         if (novelty_take())
             frame_buffer_wake_reader_sigsafe();
         frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);

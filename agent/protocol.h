@@ -102,6 +102,7 @@ typedef struct {
     uint32_t prepared_for_probes; /* by its load options */
     uint64_t now;                 /* the JVM's CLOCK_MONOTONIC, which a time namespace may shift */
     uint64_t memo;                /* what an earlier owner left in Configure.memo */
+    uint64_t totals;              /* the address of the AgentTotals */
     VmTables tables;
     Owner owner;
     char otel_service_name[256];
@@ -129,6 +130,23 @@ typedef struct {
     uint32_t allocated_bytes;              /* in JavaThread, without the present buffer's */
     uint32_t start, top, end, usual_words; /* in JavaThread: its allocation buffer */
 } AllocatorLayout;
+
+/* The way from a blocked thread to the holder of its monitor. */
+typedef struct {
+    uint32_t awaited;                /* in JavaThread; 0 if the rest is not known */
+    uint32_t owner, object;          /* in ObjectMonitor */
+    uint32_t held_end, held_objects; /* in JavaThread, or 0: its stack of the objects that it has locked */
+    uint32_t unused;
+} MonitorLayout;
+
+enum { COLLECTOR_LIMIT = 4, CAUSE_LIMIT = 64 };
+
+/* Addresses of the JVM's performance counters, or 0. Their times are nanoseconds. */
+typedef struct {
+    uint64_t collections[COLLECTOR_LIMIT], collection_time[COLLECTOR_LIMIT];
+    uint64_t cause, last_cause;
+    uint64_t safepoints, safepoint_time, stopping_time;
+} PauseCounters;
 
 /* The native methods of Unsafe that the agent wraps. Before JDK 9 their names have no 0 at the end. */
 typedef enum { UNSAFE_PARK, UNSAFE_FREE, UNSAFE_REALLOCATE, UNSAFE_ALLOCATE, UNSAFE_METHODS } UnsafeMethod;
@@ -162,6 +180,8 @@ typedef struct {
     uint64_t unloaded_classes; /* address of the JVM's count of them, or 0 */
     HeapLayout heap;
     AllocatorLayout allocator;
+    MonitorLayout monitor;
+    PauseCounters pauses;
 } JvmLayout;
 
 typedef struct {
@@ -214,7 +234,7 @@ typedef struct {
     /* The reader resets the rest. The time is that in the agent's threads, handlers and callbacks. */
     _Atomic uint64_t nanoseconds;
     _Atomic uint64_t discarded; /* samples that turned out to be of no use */
-    _Atomic uint64_t passages;  /* waits that were timed, or context switches of threads with a user clock */
+    _Atomic uint64_t passages;  /* timed waits, exceptions, or context switches of threads with a user clock */
 } SourceStatus;
 
 typedef struct {
@@ -230,6 +250,7 @@ typedef struct {
     _Atomic uint64_t longest_lost_span;   /* of the slow ones whose end found no room; the reader resets it */
     _Atomic uint32_t takes_census;        /* virtual threads are in use, so a thread dump has a RECORD_CENSUS too */
     _Atomic uint32_t is_exiting;          /* in order */
+    _Atomic uint32_t deadlocked_threads;  /* at the last look */
     _Atomic uint64_t direct_buffer_bytes; /* as the JDK counts them */
     _Atomic uint64_t hooked_calls[HOOKED_FUNCTIONS]; /* in this ownership */
     SourceStatus sources[SOURCE_LIMIT];
@@ -248,6 +269,8 @@ typedef enum {
     RECORD_SPAN_END,
     RECORD_SPAN_LEFT,
     RECORD_CENSUS,
+    RECORD_LOCKS,
+    RECORD_PAUSE,
 } RecordType;
 
 typedef struct {
@@ -270,6 +293,9 @@ enum {
     SAMPLE_HEAP_MOVED = 1 << 9,     /* so its name or its frozen frames could not be read */
     SAMPLE_OBJECT_HEADER = 1 << 10, /* alloc: that tells its class, and so its count */
     SAMPLE_IN_HOOK = 1 << 11,       /* its top frames are the agent's */
+    SAMPLE_NO_HOLDER = 1 << 12,     /* holders: the lock is being handed over, or readers share it */
+    SAMPLE_HOLDER_UNKNOWN = 1 << 13,
+    SAMPLE_OF_LOCK = 1 << 14, /* its object_id is the number of an AwaitedLock, whose class is its leaf */
 };
 
 typedef enum { UNMOUNTED_NOT_STARTED, UNMOUNTED_RUNNABLE, UNMOUNTED_BLOCKED, UNMOUNTED_WAITING } UnmountedState;
@@ -405,6 +431,64 @@ typedef struct {
     uint64_t thread_dump; /* as for a tick */
     uint64_t threads;     /* mounted ones too */
 } CensusRecord;
+
+/* In nanoseconds. Two such times may pass before a cycle is seen, and three more before it is a deadlock. */
+#define LONGEST_HOLDERS_PERIOD UINT64_C(2500000000)
+
+enum { AWAITED_LOCK_LIMIT = 64, NO_LOCK = UINT16_MAX };
+
+/* A monitor or an exclusive lock that a thread waits for. */
+typedef struct {
+    uint64_t object_header[OBJECT_HEADER_WORDS];
+    uint16_t holder_awaits; /* the position of another, or NO_LOCK */
+    uint16_t deadlock;      /* the number of its cycle, from 1; or 0 */
+    uint32_t unused;
+    char holder_name[THREAD_NAME_LIMIT];
+} AwaitedLock;
+
+typedef struct {
+    uint64_t virtual_id; /* or 0 */
+    uint32_t tid;        /* 0 for a virtual thread */
+    uint32_t lock;       /* its position */
+} LockWaiter;
+
+/* One look at who waits for what. Its samples follow. Variable part: the AwaitedLock entries, then LockWaiter ones. */
+typedef struct {
+    RecordHeader header;
+    uint64_t thread_dump;  /* as for a tick */
+    uint64_t first_number; /* of its locks; each look goes on counting */
+    uint32_t lock_count, unused;
+} LocksRecord;
+
+typedef enum {
+    PAUSE_COLLECTION,
+    PAUSE_OPERATION,
+    PAUSE_STOPPING /* mostly the time until all threads stood still */
+} PauseKind;
+
+/* The JVM's threads have stood still. */
+typedef struct {
+    RecordHeader header;
+    uint64_t start, duration;
+    uint32_t kind, count; /* counters cannot tell several in one tenth of a second apart */
+    uint32_t collector;   /* COLLECTOR_LIMIT if that is not known */
+    char cause[CAUSE_LIMIT];
+} PauseRecord;
+
+#define PAUSE_BOUNDS 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10 /* in seconds */
+enum { PAUSE_BOUND_COUNT = 12, EXCEPTION_CLASS_LIMIT = 200, EXCEPTION_SIGNATURE_LIMIT = 192 };
+
+typedef struct {
+    _Atomic uint64_t count;
+    char signature[EXCEPTION_SIGNATURE_LIMIT];
+} ExceptionCount;
+
+/* Exact counts, over all ownerships. It is in the JVM's own memory. */
+typedef struct {
+    _Atomic uint64_t pauses[COLLECTOR_LIMIT][PAUSE_BOUND_COUNT]; /* up to each bound, and above the one before */
+    _Atomic uint64_t exception_classes;
+    ExceptionCount exceptions[1 + EXCEPTION_CLASS_LIMIT]; /* the first stands for the classes past the limit */
+} AgentTotals;
 
 typedef struct {
     uint64_t id, count, weight;

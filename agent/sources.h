@@ -11,6 +11,8 @@
     ROW(PARK, park_source) \
     ROW(CALLS, calls_source) \
     ROW(SPANS, spans_source) \
+    ROW(HOLDERS, holders_source) \
+    ROW(EXCEPTIONS, exceptions_source) \
     ROW(OFFHEAP, offheap_source) \
     ROW(NATIVEMEM, nativemem_source) \
     ROW(NATIVELOCK, nativelock_source)

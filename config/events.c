@@ -83,6 +83,21 @@ const EventType event_types[EVENT_LIMIT] = {
         .key = "spans", .kind = EVENT_COUNTED, .source = SOURCE_SPANS, .weight = { "duration", "nanoseconds" },
         .interval = { "spans.interval", "10ms", "1ms", "60s", "time between looks at the threads of a slow request" },
     },
+    [EVENT_HOLDERS] = {
+        .key = "holders", .name = "holders", .title = "Lock holders", .kind = EVENT_COUNTED, .source = SOURCE_HOLDERS,
+        .comes_with = "lock", .count = "contentions", .weight = { "delay", "nanoseconds" },
+        .period = { "holders", "nanoseconds" },
+        .interval = { "holders.interval", "100ms", "1ms", "2s", "time between looks at the locks while threads wait" },
+        .profile = { "holders", .description = "what holds the locks that other threads wait for" },
+        .pyroscope = "holders",
+    },
+    [EVENT_EXCEPTIONS] = {
+        .key = "exceptions", .name = "exceptions", .title = "Exceptions", .kind = EVENT_COUNTED,
+        .source = SOURCE_EXCEPTIONS, .by_default = true, .count = "exceptions", .weight = { NULL, "count" },
+        .period = { "exceptions", "count" }, .shows_count = true,
+        .interval = { "exceptions.interval", "1", "1", "1000000", "exceptions between samples" },
+        .profile = { "exceptions", .description = "where exceptions are made" }, .pyroscope = "exceptions",
+    },
     BLOCKS("offheap", "Off-heap memory", SOURCE_OFFHEAP, true, "what holds direct buffers and other memory from Unsafe"),
     BLOCKS("nativemem", "Native memory", SOURCE_NATIVEMEM, false, "what holds memory from malloc"),
     {
@@ -187,10 +202,12 @@ Event event_survivors(Event sampled)
 
 EventSet events_with_implied(EventSet events)
 {
-    for (Event event = 0; event < EVENT_LIMIT; event++)
-        if (!event_types[event].name && event_survivors(event) != NO_EVENT &&
-            events_hold(events, event_survivors(event)))
+    for (Event event = 0; event < EVENT_LIMIT; event++) {
+        const EventType *type = &event_types[event];
+        if ((!type->name && event_survivors(event) != NO_EVENT && events_hold(events, event_survivors(event))) ||
+            (type->comes_with && (events & named_event_find(type->comes_with)->events)))
             events |= EVENT_BIT(event);
+    }
     return events;
 }
 

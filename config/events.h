@@ -17,6 +17,8 @@ typedef enum {
     EVENT_THREADS,
     EVENT_CALLS,
     EVENT_SPANS,
+    EVENT_HOLDERS,
+    EVENT_EXCEPTIONS,
     EVENT_LIMIT = 30,
     NO_EVENT = EVENT_LIMIT,
 } Event;
@@ -55,8 +57,9 @@ typedef struct {
     Source source;
 
     const char *count; /* the sample type of its count */
-    ValueType weight;  /* a type of NULL if it has only a count */
+    ValueType weight;  /* a type of NULL if it has only a count, which is its weight too */
     ValueType period;
+    const char *comes_with;   /* the name of an event that switches it on too, or NULL */
     const char *survivors_of; /* for a snapshot of sampled objects: the key of the event that sampled them */
 
     /* Events that share a setting share one interval, which the governor may lengthen. Perf events have one each. */
@@ -92,7 +95,7 @@ Event event_of_source(uint32_t source);               /* the first that has it, 
 /* The first row that has the same interval setting, or NO_EVENT if it has none. */
 Event event_with_setting_of(Event event);
 Event event_survivors(Event sampled); /* the snapshot of what it has sampled, or NO_EVENT */
-/* An event that users cannot name is on with the snapshot of its survivors. */
+/* Adds those that come with them. An event that users cannot name comes with the snapshot of its survivors. */
 EventSet events_with_implied(EventSet events);
 EventSet events_where(bool (*holds)(Event));
 

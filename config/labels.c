@@ -21,6 +21,14 @@ const LabelType label_types[LABEL_LIMIT] = {
     [LABEL_ENDPOINT] = {
         .key = "endpoint", .filter = "endpoint", .help = "keep the requests of that endpoint", .pushed_values = 200,
     },
+    /* What a thread waits for, in a thread dump or in a deadlock. */
+    [LABEL_LOCK_CLASS] = { .key = "lock.class", .pushed_values = 64 },
+    [LABEL_LOCK_HOLDER] = { .key = "lock.holder", .folds_digits = true, .pushed_values = 64 },
+    [LABEL_DEADLOCK] = { .key = "deadlock" },
+    [LABEL_WAIT_HOLDER] = { .key = "wait.holder", .folds_digits = true, .is_internal = true },
+    /* Of pauses. */
+    [LABEL_CAUSE] = { .key = "cause", .is_internal = true },
+    [LABEL_COLLECTOR] = { .key = "collector", .is_internal = true },
 };
 /* clang-format on */
 

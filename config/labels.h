@@ -9,6 +9,12 @@ typedef enum {
     LABEL_THREAD_STATE,
     LABEL_WAIT_CLASS,
     LABEL_ENDPOINT,
+    LABEL_LOCK_CLASS,
+    LABEL_LOCK_HOLDER,
+    LABEL_DEADLOCK,
+    LABEL_WAIT_HOLDER,
+    LABEL_CAUSE,
+    LABEL_COLLECTOR,
     LABEL_LIMIT = 12,
     NO_LABEL = LABEL_LIMIT
 } Label;
@@ -20,7 +26,7 @@ typedef struct {
     EventSet events;           /* those that have it; 0 for all */
     bool folds_digits;         /* pool-1 becomes pool-N in totals, in old windows, and in reports unless they ask */
     unsigned pushed_values;    /* if not 0, a JVM's values after so many are pushed as [other] */
-    bool is_internal;          /* it keeps samples apart, but no profile has it */
+    bool is_internal;          /* it keeps samples apart, but only a profile with times has it */
 } LabelType;
 
 extern const LabelType label_types[LABEL_LIMIT]; /* the last rows are empty */

@@ -88,6 +88,10 @@ class Service:
         self.load.tell(f"{self.port} {seconds} {rate} {slow_percent}")
         return self.load.answer(seconds + 3 * TIMEOUT)["requests"]
 
+    def plant(self, incident):
+        """One of those in Incidents.java, in place of the last. Returns the exceptions that were planted so far."""
+        return json.loads(fetch(f"http://127.0.0.1:{self.port}/truth/plant/{incident}").body)["exceptions"]
+
     def truth(self):
         """All since the last time."""
         return json.loads(fetch(f"http://127.0.0.1:{self.port}/truth").body)

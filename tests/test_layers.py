@@ -14,6 +14,7 @@ LAYERS = [
     ["src/daemon"],
     ["src/query"],
     ["src/metrics"],
+    ["src/findings"],
     ["src/session"],
     ["src/probes"],
     ["src/bytecode", "src/attach"],
@@ -29,6 +30,7 @@ LAYERS = [
 ]
 AGENT_LAYERS = [
     ["agent"],
+    ["agent/locks"],
     ["agent/requests", "agent/virtual", "agent/native"],
     ["agent/spans"],
     ["agent/events"],

@@ -23,13 +23,20 @@ typedef struct {
     _Alignas(uint64_t) uint8_t bytes[OBJECT_COPY_BYTES];
 } ObjectCopy;
 
-/* These need a heap layout whose addresses have been tried. */
+/* Whether the layout's addresses can be read. The rest needs that. */
+bool heap_layout_is_readable_sigsafe(void);
 HeapMoment heap_moment_sigsafe(void);
 bool heap_is_still_sigsafe(HeapMoment since);
 Reference heap_handle_sigsafe(uint64_t content);
 Reference heap_field_sigsafe(const ObjectCopy *object, uint32_t offset);
 /* Fails if that is not the present copy of an object. */
 bool heap_read_sigsafe(Reference reference, ObjectCopy *object, size_t bytes);
+
+/* A local reference of JNI holds its object's plain address, which stands while the heap is still. */
+static inline Reference reference_of_local(const void *local)
+{
+    return (Reference){ local ? *(const volatile uintptr_t *)local : 0 };
+}
 
 static inline uint64_t heap_number(const ObjectCopy *object, uint32_t offset, size_t bytes)
 {

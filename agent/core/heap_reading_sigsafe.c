@@ -5,6 +5,18 @@
 /* In the first word of a copy that a collector has left behind. */
 enum { FORWARDED = 3 };
 
+static bool is_readable(uintptr_t address, size_t bytes)
+{
+    return kernel_copy_sigsafe(&(uint64_t){ 0 }, address, bytes) == bytes;
+}
+
+bool heap_layout_is_readable_sigsafe(void)
+{
+    const HeapLayout *heap = &agent.layout.heap;
+    return is_readable(heap->collecting, 1) && is_readable(heap->collections, sizeof(uint32_t)) &&
+           (!heap->stale_bits || is_readable(heap->stale_bits, sizeof(uint64_t)));
+}
+
 static uint64_t stale_bits(void)
 {
     return agent.layout.heap.stale_bits ? *(volatile uint64_t *)agent.layout.heap.stale_bits : 0;

@@ -14,6 +14,7 @@
 typedef struct {
     JavaVM *vm;
     jvmtiEnv *_Atomic jvmti;
+    JNIEnv *_Atomic worker_jni, *_Atomic requests_jni; /* while those threads are attached */
     int memory_fd;
     bool prepared_for_probes;
     JvmLayout layout;
@@ -26,6 +27,7 @@ typedef struct {
     _Atomic bool hears_thread_ends;
     _Atomic bool spares_virtual_threads; /* JVMTI's events for single threads must be off; see virtual/churn.h */
     _Atomic bool threads_have_changed;   /* with no event */
+    _Atomic bool awaits_holder_stacks;   /* see events/running_holders.h */
     _Atomic uint32_t thread_dump;        /* as in Configure */
     _Atomic uint32_t visitors;
     _Atomic uint32_t sources, max_stack_bytes, generation, wait_stride, wall_stride, worker_wakes;
@@ -35,6 +37,7 @@ typedef struct {
 } AgentState;
 
 extern AgentState agent;
+extern AgentTotals agent_totals;
 
 static inline bool source_wanted(Source source)
 {

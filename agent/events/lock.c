@@ -10,11 +10,18 @@
 #define ALWAYS UINT64_MAX
 
 /* A stamp is a time whose lowest bits hold the logarithm of the stride. */
-enum { STRIDE_BITS = 7, WAITS_COUNTED_AT_ONCE = 16 };
+enum { STRIDE_BITS = 7, WAITS_COUNTED_AT_ONCE = 16, NOTED_WAITS = 2048 };
+
+typedef struct {
+    _Atomic uint64_t thread_id;
+    _Atomic uintptr_t monitor;
+} NotedWait;
 
 static _Atomic uint64_t slice_end = ALWAYS;
 static _Atomic uint32_t stride_shift;
 static _Atomic int64_t monitors_awaited;
+static _Atomic uint64_t waited_time;
+static NotedWait noted_waits[NOTED_WAITS]; /* by the id of the thread */
 static bool monitors_wanted, hears_enter, hears_entered;
 
 uint64_t lock_stamp_wait(void)
@@ -48,8 +55,39 @@ ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFa
 
 void lock_record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts, jobject lock)
 {
+    waited_time += facts.weight;
     java_threads_check_own_name(jni, slot);
     jvmti_capture_with_class(slot, facts, (*jni)->GetObjectClass(jni, lock));
+}
+
+uint64_t lock_take_waited_time(void)
+{
+    return atomic_exchange(&waited_time, 0);
+}
+
+/* A virtual thread that leaves its carrier takes no trace of the monitor along. */
+static void note_wait(JNIEnv *jni, bool begins)
+{
+    const JvmLayout *layout = &agent.layout;
+    if (!virtual_fields.are_proven || !layout->running_id || !layout->monitor.awaited)
+        return;
+    uintptr_t own = java_threads_own_address(jni);
+    uint64_t id = *(const uint64_t *)(own + layout->running_id);
+    NotedWait *wait = &noted_waits[id % NOTED_WAITS];
+    if (!begins) {
+        atomic_compare_exchange_strong(&wait->thread_id, &id, 0);
+        return;
+    }
+    wait->thread_id = 0;
+    wait->monitor = *(const uintptr_t *)(own + layout->monitor.awaited);
+    wait->thread_id = id;
+}
+
+uintptr_t lock_awaited_monitor(uint64_t thread_id)
+{
+    const NotedWait *wait = &noted_waits[thread_id % NOTED_WAITS];
+    uintptr_t monitor = wait->thread_id == thread_id ? wait->monitor : 0;
+    return wait->thread_id == thread_id ? monitor : 0;
 }
 
 static void hear(jvmtiEvent event, bool *hearing, bool wanted)
@@ -119,11 +157,12 @@ uint64_t lock_run_slices(uint64_t now)
 /* JVMTI's storage belongs to the Java thread, so it follows a virtual thread to another carrier. */
 static void JNICALL on_contended_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor)
 {
-    (void)jni, (void)thread, (void)monitor;
+    (void)thread, (void)monitor;
     monitors_awaited++;
     uint64_t stamp = lock_stamp_wait();
     if (!stamp)
         monitors_awaited--;
+    note_wait(jni, stamp != 0);
     (*jvmti)->SetThreadLocalStorage(jvmti, NULL, (void *)stamp);
 }
 
@@ -134,6 +173,7 @@ static void JNICALL on_contended_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread t
     if ((*jvmti)->GetThreadLocalStorage(jvmti, NULL, &stamp) != JVMTI_ERROR_NONE || !stamp)
         return;
     (*jvmti)->SetThreadLocalStorage(jvmti, NULL, NULL);
+    note_wait(jni, false);
     if ((uintptr_t)stamp >= agent.started_at[SOURCE_MONITOR])
         monitors_awaited--;
     if (!state_enter_sigsafe())

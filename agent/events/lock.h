@@ -13,5 +13,10 @@ uint64_t lock_stamp_wait(void);
 ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFacts *facts);
 void lock_record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts, jobject lock);
 
+/* The time of the waits that have been sampled since the last call. */
+uint64_t lock_take_waited_time(void);
+/* The monitor that a virtual thread has left its carrier for, or 0 if that wait is not timed. */
+uintptr_t lock_awaited_monitor(uint64_t thread_id);
+
 /* Worker only. Begins and ends the slices, and returns when to call it again. */
 uint64_t lock_run_slices(uint64_t now);

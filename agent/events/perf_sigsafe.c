@@ -4,6 +4,7 @@
 #include "agent/core/system.h"
 #include "agent/events/cpu_account.h"
 #include "agent/events/perf.h"
+#include "agent/events/running_holders.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -49,6 +50,8 @@ static void drain_ring(ThreadSlot *slot, int ring, void *memory, const ucontext_
                     frames[facts.kernel_frame_count++] = address;
             }
             capture_interrupted_sigsafe(slot, &facts, context);
+            if (facts.source == SOURCE_CPU && agent.awaits_holder_stacks)
+                running_holders_sample_sigsafe(slot, context);
         }
     }
     __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);

@@ -111,6 +111,7 @@ static void serve_owner(void)
     JNIEnv *jni;
     if ((*agent.vm)->AttachCurrentThreadAsDaemon(agent.vm, (void **)&jni, &arguments) != JNI_OK)
         return;
+    agent.requests_jni = jni;
     while (serve_one(jni))
         continue;
     (*jni)->ExceptionClear(jni);
@@ -118,6 +119,7 @@ static void serve_owner(void)
     changed_classes_stop(jni);
     span_calls_release();
     probe_calls_stop();
+    agent.requests_jni = NULL;
     (*agent.vm)->DetachCurrentThread(agent.vm);
 }
 

@@ -56,6 +56,11 @@ bool census_is_needed(JNIEnv *jni)
     return is_in_use;
 }
 
+bool census_is_virtual(JNIEnv *jni, jthread thread)
+{
+    return (*jni)->IsInstanceOf(jni, thread, virtual_thread);
+}
+
 static const RootSpan *running_span_of(JNIEnv *jni, jthread thread)
 {
     SpanTable *table = span_table;
@@ -104,7 +109,7 @@ static void look_if_slow(JNIEnv *jni, jthread thread, const RootSpan *root, Cens
 static bool visit(JNIEnv *jni, jthread thread, double stands_for, void *context)
 {
     Census *census = context;
-    if (!(*jni)->IsInstanceOf(jni, thread, virtual_thread))
+    if (!census_is_virtual(jni, thread))
         return false;
     const RootSpan *root = running_span_of(jni, thread);
     int group = root && census->elapsed ? IN_A_REQUEST : OUTSIDE_REQUESTS;

@@ -50,18 +50,12 @@ static bool find_offsets(JNIEnv *jni)
            fits(fields->elements + 2 * THREAD_NAME_LIMIT);
 }
 
-static bool is_readable(uintptr_t address, size_t bytes)
-{
-    return kernel_copy_sigsafe(&(uint64_t){ 0 }, address, bytes) == bytes;
-}
-
 static bool layout_is_usable(void)
 {
     const JvmLayout *layout = &agent.layout;
     const HeapLayout *heap = &layout->heap;
     return layout->running_handle && layout->own_handle && fits(heap->chunk_frames) && fits(heap->array_length) &&
-           is_readable(heap->collecting, 1) && is_readable(heap->collections, sizeof(uint32_t)) &&
-           (!heap->stale_bits || is_readable(heap->stale_bits, sizeof(uint64_t)));
+           heap_layout_is_readable_sigsafe();
 }
 
 static bool leads_to(JNIEnv *jni, uint32_t handle, jthread self)

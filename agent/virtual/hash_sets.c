@@ -1,8 +1,8 @@
 #include "agent/virtual/hash_sets.h"
 
+#include "agent/core/heap_reading.h"
 #include "agent/core/java_lookup.h"
 #include "agent/core/system.h"
-#include "agent/virtual/fields.h"
 
 #include <string.h>
 

@@ -64,13 +64,34 @@ static void describe(JNIEnv *jni, jthread thread, VirtualThread *facts)
     (*jni)->DeleteLocalRef(jni, continuation);
 }
 
-/* Returns false if it must be tried again. */
-static bool try_sampling(JNIEnv *jni, jthread thread, uint8_t state, SampleFacts facts, bool is_last)
+bool unmounted_is_blocked(JNIEnv *jni, jthread thread)
+{
+    return state_of(jni, thread) == UNMOUNTED_BLOCKED;
+}
+
+static SampleRecord *capture(JNIEnv *jni, jthread thread, uint8_t state, SampleFacts facts)
 {
     VirtualThread described;
     describe(jni, thread, &described);
     facts.unmounted = &described;
-    SampleRecord *record = capture_place_record_sigsafe(NULL, &facts, (JavaPlace){ .state = state });
+    return capture_place_record_sigsafe(NULL, &facts, (JavaPlace){ .state = state });
+}
+
+bool unmounted_sample_if(JNIEnv *jni, jthread thread, SampleFacts facts, StillHolds *holds, const void *context)
+{
+    uint8_t state = state_of(jni, thread);
+    SampleRecord *record = state == NOT_UNMOUNTED ? NULL : capture(jni, thread, state, facts);
+    if (!record)
+        return false;
+    bool stands = !(record->flags & SAMPLE_HEAP_MOVED) && state_of(jni, thread) == state && holds(jni, context);
+    frame_buffer_finish_sigsafe(record, stands ? CELL_COMMITTED : CELL_SKIPPED);
+    return stands;
+}
+
+/* Returns false if it must be tried again. */
+static bool try_sampling(JNIEnv *jni, jthread thread, uint8_t state, SampleFacts facts, bool is_last)
+{
+    SampleRecord *record = capture(jni, thread, state, facts);
     if (!record) {
         frame_buffer_count_drop_sigsafe(SOURCE_UNMOUNTED, facts.source == SOURCE_WALL,
                                         facts.source == SOURCE_WALL ? facts.weight : 0);

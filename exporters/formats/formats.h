@@ -14,6 +14,7 @@ typedef struct {
     const char *extensions[4];
     bool is_binary;
     bool is_prose;                         /* several can follow each other in one file */
+    bool marks_idle;                       /* as IDLE_MARKED, unless the request says otherwise */
     bool compares;                         /* it can show a profile that has a base */
     bool has_ids;                          /* it can show the trace and the span of a sample */
     bool needs_times, needs_finest_period; /* as in ProfileOptions */
@@ -25,6 +26,7 @@ const Format *format_find(const char *name);    /* or NULL */
 const Format *format_of_file(const char *path); /* by its extension, or NULL */
 
 Encoder pprof_encode, otlp_encode, jfr_encode, collapsed_encode, summary_encode, flat_encode, traces_encode;
+Encoder threads_encode;
 Encoder json_encode, html_encode, tree_encode, svg_encode;
 
 /* A run of rows, not compressed. */

@@ -14,10 +14,23 @@ enum { ID_BYTES = 40 };
 #define NO_LINE UINT32_MAX
 #define NOT_GIVEN ((uint64_t)INT64_MIN)
 
-typedef enum { SYMBOLS, PACKAGES, CLASSES, METHODS, FRAME_TYPES, STATES, THREADS, STACKS, POOL_COUNT } PoolName;
+typedef enum {
+    SYMBOLS,
+    PACKAGES,
+    CLASSES,
+    METHODS,
+    FRAME_TYPES,
+    STATES,
+    THREADS,
+    COLLECTORS,
+    CAUSES,
+    STACKS,
+    POOL_COUNT
+} PoolName;
 
 static const JfrType pool_types[POOL_COUNT] = { JFR_SYMBOL,     JFR_PACKAGE,      JFR_CLASS,  JFR_METHOD,
-                                                JFR_FRAME_TYPE, JFR_THREAD_STATE, JFR_THREAD, JFR_STACK_TRACE };
+                                                JFR_FRAME_TYPE, JFR_THREAD_STATE, JFR_THREAD, JFR_GC_NAME,
+                                                JFR_GC_CAUSE,   JFR_STACK_TRACE };
 
 typedef struct {
     GHashTable *ids;
@@ -193,7 +206,8 @@ static void put_wait(JfrWriter *writer, const Row *row, const TimedRow *timed_ro
     jfr_put(out, put_place(writer, row));
     if (is_park)
         jfr_put(out, NOT_GIVEN);
-    jfr_put(out, is_park ? NOT_GIVEN : NO_CONSTANT);
+    const char *holder = label_set_get(row->labels, LABEL_WAIT_HOLDER);
+    jfr_put(out, is_park ? NOT_GIVEN : *holder ? thread_id(writer, holder) : NO_CONSTANT);
     jfr_put(out, 0);
     jfr_end_event(out, start);
 }
@@ -227,6 +241,39 @@ static void put_timed_row(JfrWriter *writer, const TimedRow *timed_row)
     }
 }
 
+static void put_pause(JfrWriter *writer, const JvmEvent *pause)
+{
+    GByteArray *out = writer->out;
+    bool is_one_collection = pause->kind == JVM_EVENT_GC && pause->repeats == 0;
+    const char *cause = label_set_get(pause->labels, LABEL_CAUSE);
+    guint start = jfr_begin_event(out, is_one_collection ? JFR_GARBAGE_COLLECTION : JFR_OTHER_PAUSE,
+                                  ticks_of(writer, pause->start));
+    jfr_put(out, (uint64_t)(pause->duration + pause->gaps));
+    if (is_one_collection) {
+        /* The JVM's own number is not known. This one rises too, and is the same in every file. */
+        jfr_put(out, (uint64_t)clock_to_unix(pause->start) / MILLISECOND % INT32_MAX);
+        jfr_put(out, text_id(writer, COLLECTORS, label_set_get(pause->labels, LABEL_COLLECTOR)));
+        jfr_put(out, text_id(writer, CAUSES, cause));
+        jfr_put(out, (uint64_t)pause->duration);
+    } else {
+        jfr_put(out, text_id(writer, SYMBOLS, jvm_event_keys[pause->kind]));
+        jfr_put(out, text_id(writer, SYMBOLS, cause));
+        jfr_put(out, (uint64_t)pause->repeats + 1);
+    }
+    jfr_put(out, (uint64_t)pause->duration);
+    jfr_end_event(out, start);
+}
+
+static void put_pauses(JfrWriter *writer)
+{
+    for (guint w = 0; w < writer->profile->windows->len; w++) {
+        const GArray *events = ((const Window *)writer->profile->windows->pdata[w])->jvm_events;
+        for (guint i = 0; i < jvm_events_count(events) && has_room(writer); i++)
+            if (jvm_event_is_pause(jvm_events_at(events, i)))
+                put_pause(writer, jvm_events_at(events, i));
+    }
+}
+
 /* The JDK refuses an empty pool. Returns the stacks, which are to follow. */
 static GByteArray *put_constants(JfrWriter *writer)
 {
@@ -253,7 +300,7 @@ static GByteArray *put_constants(JfrWriter *writer)
     return stacks;
 }
 
-void jfr_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *options, Body *body)
+void jfr_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
     g_autofree int64_t *weights_written = g_new0(int64_t, profile->rows->len + 1);
     g_autoptr(GByteArray) out = g_byte_array_set_size(g_byte_array_new(), HEADER_BYTES);
@@ -264,6 +311,8 @@ void jfr_encode(const Profile *profile, G_GNUC_UNUSED const RenderOptions *optio
         writer.pools[name] = (ConstantPool){ g_hash_table_new(NULL, NULL), g_byte_array_new() };
     for (guint i = 0; i < profile->timed_rows->len && has_room(&writer); i++)
         put_timed_row(&writer, &g_array_index(profile->timed_rows, TimedRow, i));
+    if (!options->without_pauses)
+        put_pauses(&writer);
     uint64_t constants = out->len;
     g_autoptr(GByteArray) stacks = put_constants(&writer), metadata = g_byte_array_new();
     uint64_t hash = text_hash(0, out->data + constants, out->len - constants);

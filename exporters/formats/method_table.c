@@ -1,15 +1,19 @@
 #include "exporters/formats/method_table.h"
 
+#include "model/own_code.h"
+
 #include <string.h>
 
 /* With its entries in the table and in the index. */
 enum { SUM_BYTES = sizeof(MethodSum) + 64 };
 
-static MethodSum *sum_named(GPtrArray *table, GHashTable *by_name, const char *name)
+static MethodSum *sum_named(GPtrArray *table, GHashTable *by_name, const Frame *frame)
 {
+    const char *name = frame->name;
     MethodSum *sum = g_hash_table_lookup(by_name, name);
     if (!sum) {
-        g_ptr_array_add(table, sum = g_memdup2(&(MethodSum){ .name = name }, sizeof *sum));
+        g_ptr_array_add(table,
+                        sum = g_memdup2(&(MethodSum){ .name = name, .is_own = frame_is_own(frame) }, sizeof *sum));
         g_hash_table_insert(by_name, (void *)(uintptr_t)name, sum);
     }
     return sum;
@@ -25,17 +29,22 @@ GPtrArray *method_table_create(const Profile *profile)
          i++) {
         const Row *row = profile_row(profile, i);
         Estimate own = profile_estimate(profile, row);
-        bool self_is_owed = true;
+        bool self_is_owed = true, met_own = false;
         for (StackId stack = row->stack; stack != NO_STACK && (own.value > 0 || own.base > 0);
              stack = stack_caller(stack)) {
-            MethodSum *sum = sum_named(table, by_name, stack_leaf(stack)->name);
+            MethodSum *sum = sum_named(table, by_name, stack_leaf(stack));
             /* The method that allocates or waits says more than the class does. */
             if (self_is_owed && (stack_leaf(stack)->kind != FRAME_CLASS || stack_caller(stack) == NO_STACK)) {
                 estimate_add(&sum->self, &own);
                 self_is_owed = false;
             }
-            if (sum->last_row != i + 1)
+            if (sum->is_own && !met_own)
+                estimate_add(&sum->own, &own);
+            if (sum->last_row != i + 1) {
                 estimate_add(&sum->total, &own);
+                sum->leads_to_own = add_saturating(sum->leads_to_own, met_own && !sum->is_own ? own.value : 0);
+            }
+            met_own |= sum->is_own;
             sum->last_row = i + 1;
         }
     }
@@ -50,12 +59,17 @@ static int compare_sums(const void *left, const void *right)
                                         : strcmp(a->name, b->name);
 }
 
-void method_table_sort(GPtrArray *table, const Profile *profile, bool by_self)
+const Estimate *method_sum_value(const MethodSum *sum, MethodValue value)
+{
+    return value == METHOD_SELF ? &sum->self : value == METHOD_TOTAL ? &sum->total : &sum->own;
+}
+
+void method_table_sort(GPtrArray *table, const Profile *profile, MethodValue by)
 {
     for (guint i = 0; i < table->len; i++) {
         MethodSum *sum = table->pdata[i];
-        sum->ranks[!by_self] = estimate_rank(&sum->self, profile_base_coarseness(profile));
-        sum->ranks[by_self] = estimate_rank(&sum->total, profile_base_coarseness(profile));
+        sum->ranks[0] = estimate_rank(method_sum_value(sum, by), profile_base_coarseness(profile));
+        sum->ranks[1] = estimate_rank(by == METHOD_TOTAL ? &sum->self : &sum->total, profile_base_coarseness(profile));
     }
     g_ptr_array_sort(table, compare_sums);
 }

@@ -9,10 +9,16 @@
 typedef struct {
     const char *name;
     Estimate self, total;
-    double ranks[2]; /* for sorting */
-    guint last_row;  /* plus one; a recursive method counts once in a stack */
+    Estimate own;         /* self, and what the JDK and libraries do for it; only of the application's own methods */
+    int64_t leads_to_own; /* of the total, where it is another's, and the application's own code runs above it */
+    double ranks[2];      /* for sorting */
+    bool is_own;
+    guint last_row; /* plus one; a recursive method counts once in a stack */
 } MethodSum;
+
+typedef enum { METHOD_SELF, METHOD_TOTAL, METHOD_OWN } MethodValue;
 
 GPtrArray *method_table_create(const Profile *profile);
 /* The largest come first; in a comparison, the most significant changes. */
-void method_table_sort(GPtrArray *table, const Profile *profile, bool by_self);
+void method_table_sort(GPtrArray *table, const Profile *profile, MethodValue by);
+const Estimate *method_sum_value(const MethodSum *sum, MethodValue value);

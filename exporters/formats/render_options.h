@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *title;
-    bool reverse;
+    bool reverse, without_pauses;
     int64_t limit, width, frame_height;
     double least_width;
 } RenderOptions;

@@ -41,6 +41,27 @@ char *report_change(const Profile *profile, int64_t change)
     return g_strconcat(change > 0 ? "+" : "", amount, NULL);
 }
 
+char *report_frame(const Frame *frame)
+{
+    return frame->line && *frame->file ? g_strdup_printf("%s (%s:%u)", frame->name, frame->file, frame->line)
+                                       : g_strdup(frame->name);
+}
+
+char *report_pause(const JvmEvent *pause)
+{
+    const char *kind = pause->kind == JVM_EVENT_GC          ? "GC pause"
+                       : pause->kind == JVM_EVENT_SAFEPOINT ? "safepoint"
+                                                            : "stretch of throttling";
+    return g_strdup_printf("%s (%s)", kind, label_set_get(pause->labels, LABEL_CAUSE));
+}
+
+/* pprof's readers know them by Go's word. */
+const char *report_value_type(const Profile *profile)
+{
+    const Column *column = profile_shown(profile);
+    return events_hold(column->events, EVENT_THREADS) ? "threads" : column->value.type;
+}
+
 char *report_title(const Profile *profile, const RenderOptions *options)
 {
     if (options->title)
@@ -109,9 +130,10 @@ static void append_total(GString *out, const Profile *profile, const char *label
 {
     const ValueType *value = &profile_shown(profile)->value;
     g_autofree char *rounded = report_value(profile, total);
-    g_autofree char *text = strcmp(value->unit, "count") == 0 ? g_strdup_printf("%s %s", rounded, value->type)
-                                                              : g_strdup_printf("%s of %s (%" PRId64 " %s)", rounded,
-                                                                                value->type, total, value->unit);
+    g_autofree char *text =
+        strcmp(value->unit, "count") == 0
+            ? g_strdup_printf("%s %s", rounded, report_value_type(profile))
+            : g_strdup_printf("%s of %s (%" PRId64 " %s)", rounded, value->type, total, value->unit);
     report_append_line(out, label, text);
 }
 

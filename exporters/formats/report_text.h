@@ -14,6 +14,9 @@ char *report_error(const Profile *profile, const Estimate *estimate);
 /* For a change that is within noise: a tilde, or else a blank; words to follow it, or else none. */
 const char *report_noise_mark(const Profile *profile, const Estimate *estimate);
 const char *report_noise_remark(const Profile *profile, const Estimate *estimate);
+char *report_frame(const Frame *frame);                /* with its file and line, if it has those */
+char *report_pause(const JvmEvent *pause);             /* what it was, with no time */
+const char *report_value_type(const Profile *profile); /* of the shown column, as people call it */
 char *report_title(const Profile *profile, const RenderOptions *options);
 /* Of the profile's own coverage or of its base's: the time; the samples and their intervals. */
 char *report_time(const Profile *profile, const Coverage *coverage);

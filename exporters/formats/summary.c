@@ -16,26 +16,81 @@ static void append_value(GString *out, const Profile *profile, const Estimate *e
     g_string_append_printf(out, "%9s %-10s %5.1f%%", value, error, percent_of(estimate->value, whole));
 }
 
-static void append_table(Body *body, const Profile *profile, GPtrArray *table, bool by_self, int64_t limit)
+static bool is_idle(const MethodSum *sum)
 {
-    GString *out = body->text;
-    int64_t whole = profile_total(profile, profile->shown_column);
-    method_table_sort(table, profile, by_self);
-    g_string_append_printf(out, "\n%9s %16s %9s %16s%s  by %s\n", "self", "", "total", "",
-                           profile->has_base ? "    change " : "", by_self ? "self" : "total, callees included");
-    for (guint i = 0; i < MIN(table->len, limit ? limit : SHOWN_METHODS) && body_has_room(body); i++) {
+    return sum->name == frame_mark(MARK_IDLE)->name;
+}
+
+static int64_t idle_value(const GPtrArray *table)
+{
+    for (guint i = 0; i < table->len; i++)
+        if (is_idle(table->pdata[i]))
+            return ((const MethodSum *)table->pdata[i])->total.value;
+    return 0;
+}
+
+/* Without their packages, all frames would pass for the application's. */
+static bool tells_own_code(const Profile *profile, const GPtrArray *table)
+{
+    const Shaping *shaping = &profile->options.shaping;
+    for (guint i = 0; i < table->len && !shaping->simple_names && shaping->grouping != GROUP_PACKAGE; i++) {
         const MethodSum *sum = table->pdata[i];
-        const Estimate *ranked = by_self ? &sum->self : &sum->total;
-        if (by_self && ranked->value == ranked->base)
-            break;
-        append_value(out, profile, &sum->self, whole);
-        append_value(g_string_append_c(out, ' '), profile, &sum->total, whole);
+        if (sum->own.value != sum->self.value && sum->is_own)
+            return true;
+    }
+    return false;
+}
+
+/* Such as a server's filters, which every request goes through on its way to the application. */
+static bool is_plumbing(const MethodSum *sum)
+{
+    return sum->leads_to_own > sum->total.value / 2;
+}
+
+typedef struct {
+    const Profile *profile;
+    GPtrArray *table;
+    int64_t whole, limit;
+    bool tells_own_code;
+} Tables;
+
+static void append_table(Body *body, const Tables *tables, MethodValue by)
+{
+    const Profile *profile = tables->profile;
+    GString *out = body->text;
+    bool hides_plumbing = by == METHOD_TOTAL && tables->tells_own_code;
+    const char *order = by == METHOD_OWN    ? "the application's own code, with the library code that it calls"
+                        : by == METHOD_SELF ? "by self"
+                        : hides_plumbing ? "by total, callees included, without the plumbing that calls the application"
+                                         : "by total, callees included";
+    method_table_sort(tables->table, profile, by);
+    g_string_append_printf(out, "\n%9s %16s %9s %16s%s  %s\n", by == METHOD_OWN ? "own" : "self", "", "total", "",
+                           profile->has_base ? "    change " : "", order);
+    for (guint i = 0, shown = 0; i < tables->table->len && shown < tables->limit && body_has_room(body); i++) {
+        const MethodSum *sum = tables->table->pdata[i];
+        const Estimate *ranked = method_sum_value(sum, by);
+        if ((by != METHOD_TOTAL && ranked->value == ranked->base) || is_idle(sum) ||
+            (hides_plumbing && is_plumbing(sum)))
+            continue;
+        append_value(out, profile, by == METHOD_OWN ? &sum->own : &sum->self, tables->whole);
+        append_value(g_string_append_c(out, ' '), profile, &sum->total, tables->whole);
         g_autofree char *change = report_change(profile, ranked->value - ranked->base);
         if (profile->has_base)
             g_string_append_printf(out, " %9s%s", change, report_noise_mark(profile, ranked));
         text_append_printable(g_string_append(out, "  "), sum->name, "");
         g_string_append_c(out, '\n');
+        shown++;
     }
+}
+
+static void append_idle(GString *out, const Profile *profile, int64_t idle, int64_t total)
+{
+    g_autofree char *value = report_value(profile, idle);
+    g_autofree char *text = g_strdup_printf(
+        "%s (%.1f%%) is threads that wait for work; the tables have the rest, and idle=true or --idle shows all", value,
+        percent_of(idle, total));
+    if (idle > 0)
+        report_append_line(out, "Idle", text);
 }
 
 static void append_conclusion(GString *out, const Profile *profile, const GPtrArray *table)
@@ -57,7 +112,7 @@ static void append_marks(GString *out, const Profile *profile, const GPtrArray *
     for (guint i = 0; i < table->len; i++) {
         const MethodSum *sum = table->pdata[i];
         for (Mark mark = 0; mark < MARK_LIMIT; mark++)
-            if (sum->name == frame_mark(mark)->name && sum->total.value > 0)
+            if (sum->name == frame_mark(mark)->name && sum->total.value > 0 && !is_idle(sum))
                 g_string_append_printf(out, "%-8s%.2f%% is under %s\n", "Note",
                                        percent_of(sum->total.value, profile_total(profile, profile->shown_column)),
                                        sum->name);
@@ -79,13 +134,19 @@ void summary_encode(const Profile *profile, const RenderOptions *options, Body *
 {
     g_autoptr(GPtrArray) table = method_table_create(profile);
     report_append_heading(body->text, profile, options);
+    int64_t total = profile_total(profile, profile->shown_column), idle = idle_value(table);
+    append_idle(body->text, profile, idle, total);
     append_marks(body->text, profile, table);
     if (profile->has_base)
         append_conclusion(body->text, profile, table);
     append_sampling(body->text, profile);
-    if (table->len > 0) {
-        append_table(body, profile, table, true, options->limit);
-        append_table(body, profile, table, false, options->limit);
+    Tables tables = { profile, table, total - idle, options->limit ? options->limit : SHOWN_METHODS,
+                      tells_own_code(profile, table) };
+    if (tables.tells_own_code)
+        append_table(body, &tables, METHOD_OWN);
+    if (table->len > (idle > 0)) {
+        append_table(body, &tables, METHOD_SELF);
+        append_table(body, &tables, METHOD_TOTAL);
     }
     waits_append_text(body->text, profile);
 }

@@ -19,7 +19,7 @@ static void append_trace(GString *out, const Profile *profile, const CallPaths *
 {
     const ValueType *value = &profile_shown(profile)->value;
     g_string_append_printf(out, "\n--- %" PRId64 " %s (%.2f%%), error " PLUS_MINUS "%" PRId64, self->value,
-                           strcmp(value->unit, "count") == 0 ? value->type : value->unit,
+                           strcmp(value->unit, "count") == 0 ? report_value_type(profile) : value->unit,
                            percent_of(self->value, total), estimate_error(self));
     if (profile->has_base)
         g_string_append_printf(out, ", change %+" PRId64 "%s", self->value - self->base,

@@ -58,12 +58,40 @@ int cgroup_open(int proc, int root, const char *controller)
     return fd >= 0 ? fd : open_directory(root, paths.top);
 }
 
-double cgroup_number(int group, const char *file, const char *key)
+static GString *read_file(int group, const char *file)
 {
     auto_fd fd = group < 0 ? -1 : descriptor_open_regular_in_root(group, file);
-    g_autoptr(GString) text = fd < 0 ? NULL : descriptor_read_all(fd, FILE_LIMIT);
+    return fd < 0 ? NULL : descriptor_read_all(fd, FILE_LIMIT);
+}
+
+static double number_after(const GString *text, const char *key)
+{
     const char *found = text ? strstr(text->str, key) : NULL;
     return found && g_ascii_isdigit(found[strlen(key)]) ? g_ascii_strtod(found + strlen(key), NULL) : NAN;
+}
+
+double cgroup_number(int group, const char *file, const char *key)
+{
+    g_autoptr(GString) text = read_file(group, file);
+    return number_after(text, key);
+}
+
+Throttling cgroup_throttling(int group)
+{
+    g_autoptr(GString) text = read_file(group, "cpu.stat");
+    double microseconds = number_after(text, "throttled_usec ");
+    return (Throttling){ number_after(text, "nr_throttled "),
+                         microseconds >= 0 ? microseconds / 1e6 : number_after(text, "throttled_time ") / 1e9 };
+}
+
+int64_t cgroup_quota_period(int group)
+{
+    g_autoptr(GString) both = read_file(group, "cpu.max");
+    double quota = both ? number_after(both, "") : cgroup_number(group, "cpu.cfs_quota_us", "");
+    double microseconds = !(quota > 0) ? 0
+                          : both       ? number_after(both, " ")
+                                       : cgroup_number(group, "cpu.cfs_period_us", "");
+    return microseconds > 0 && microseconds < INT32_MAX ? (int64_t)microseconds * 1000 : 0;
 }
 
 static double number_of_either_version(int group, const char *file, const char *older_file, const char *key)

@@ -12,5 +12,12 @@ double cgroup_number(int group, const char *file, const char *key);
 double cgroup_memory_usage(int group);
 double cgroup_memory_limit(int group);
 double cgroup_oom_kills(int group);
+/* These are for a directory of the cpu controller. */
+typedef struct {
+    double periods, seconds; /* in which the quota ran out, and for which it held the group back; or NaN */
+} Throttling;
+
+Throttling cgroup_throttling(int group);
+int64_t cgroup_quota_period(int group); /* in nanoseconds; 0 if it has no quota */
 /* The pids.max that has no room for so many more threads, in its group or any that we can see above it. Or NaN. */
 double cgroup_find_full_pids(int proc, int root, uint64_t more);

@@ -33,8 +33,9 @@ int command_end(bool done, GError **error)
 
 int command_fail_on_operands(const GPtrArray *operands)
 {
-    static const char *const words[] = { "collect", "start", "resume",   "stop",   "status", "list", "check", "report",
-                                         "trace",   "heap",  "requests", "memory", "serve",  "run",  "agent", NULL };
+    static const char *const words[] = { "collect",  "start",  "resume", "stop", "status",   "list",
+                                         "check",    "report", "trace",  "heap", "requests", "memory",
+                                         "diagnose", "pauses", "serve",  "run",  "agent",    NULL };
     if (operands->len == 0)
         command_warn("name a JVM: by its pid, its main class or jar, `jps` for the only one, or its sidecar's URL");
     else

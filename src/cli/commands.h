@@ -11,7 +11,7 @@ enum { EXIT_USAGE = 2 };
 
 typedef int Command(char **arguments);
 Command command_serve, command_run, command_agent, command_report, command_trace, command_heap, command_requests,
-    command_memory;
+    command_memory, command_diagnose, command_pauses;
 Command command_collect; /* its action may be among the arguments */
 
 /* These print on stderr, and return the status. */

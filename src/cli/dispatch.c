@@ -25,6 +25,8 @@ static const CommandRow entries[] = {
     { "memory", command_memory, FOR_MEMORY, "memory [OPTIONS] TARGET", "where the resident memory is" },
     { "requests", command_requests, FOR_REQUESTS, "requests [OPTIONS] TARGET",
       "endpoints, and their slowest requests" },
+    { "diagnose", command_diagnose, FOR_INCIDENTS, "diagnose [OPTIONS] TARGET", "what is wrong, and what to do" },
+    { "pauses", command_pauses, FOR_INCIDENTS, "pauses [OPTIONS] TARGET", "GC pauses, long safepoints and throttling" },
     { "serve", command_serve, 0, "serve [--config FILE] [--check] [SETTINGS]",
       "profile JVMs all the time; serve and push the results" },
     { "run", command_run, 0, "run [--config FILE] [SETTINGS] -- COMMAND", "run a program with the sidecar beside it" },

@@ -82,8 +82,9 @@ static bool find_local(JvmClient *client, const Process *process, const Options 
         return fail_with_code(error, JVM_CLIENT_ERROR, JVM_CLIENT_NO_SIDECAR, "nothing is profiling JVM %d",
                               process->pid);
     client->is_new = !named && client->lease < 0;
-    if (client->is_new && (client->lease = temporary_sidecar_start(
-                               process, needs.flags ? needs.flags : (char *[]){ NULL }, &url, error)) < 0)
+    if (client->is_new &&
+        (client->lease = temporary_sidecar_start(process, needs.flags ? needs.flags : (char *[]){ NULL }, needs.at_once,
+                                                 &url, error)) < 0)
         return false;
     client->is_temporary = client->lease >= 0;
     return connect_to(client, client->is_temporary ? url : named, true, options, error);

@@ -22,6 +22,7 @@ typedef struct {
     bool samples;       /* or else the JVM is not attached for it, and no temporary sidecar is started */
     char **flags;       /* settings for a new temporary sidecar; may be NULL */
     bool is_by_version; /* then a sidecar or a directory needs no --target, and the id may be NULL */
+    bool at_once;       /* a new temporary sidecar samples its usual events, and not only those of collections */
 } ClientNeeds;
 
 #define JVM_CLIENT_ERROR ERROR_DOMAIN("jvm-client")

@@ -1,7 +1,7 @@
 commands = files(
   'agent.c', 'collect.c', 'collect_options.c', 'commands.c', 'dispatch.c', 'heap.c', 'heap_objects.c',
   'jvm_client.c', 'memory.c',
-  'options.c',
+  'incidents.c', 'options.c',
   'output.c', 'remote.c', 'report.c', 'reports.c', 'requests.c', 'run.c', 'serve.c', 'target_name.c',
   'temporary_sidecar.c', 'trace.c', 'waiting.c',
 )

@@ -12,7 +12,7 @@
 
 enum {
     PROFILES = FOR_COLLECT | FOR_REPORT,
-    REMOTE = FOR_COLLECT | FOR_TRACE | FOR_HEAP | FOR_REQUESTS | FOR_MEMORY,
+    REMOTE = FOR_COLLECT | FOR_TRACE | FOR_HEAP | FOR_REQUESTS | FOR_MEMORY | FOR_INCIDENTS,
     ALL = REMOTE | FOR_REPORT
 };
 
@@ -29,13 +29,14 @@ typedef struct {
 
 /* clang-format off */
 static const Option table[] = {
-    { 'e', "event", "EVENT", FOR_COLLECT, OWN, .help = "cpu, itimer, wall, alloc, live, lock, a perf event or Class.method" },
+    { 'e', "event", "EVENT", FOR_COLLECT, OWN, .help = "cpu, itimer, wall, alloc, live, lock, holders, exceptions, a perf event or Class.method" },
     { 'd', "duration", "SECONDS", FOR_COLLECT | FOR_TRACE | FOR_HEAP, OWN, .help = "how long to collect (60; for heap, 10)" },
+    { 'd', "duration", "SECONDS", FOR_INCIDENTS, OWN, .help = "how long to watch a JVM that has no sidecar (20)" },
     { 'f', "file", "FILE", ALL, OWN, .help = "write there, in the format of its extension; %p is the pid, %t the time" },
     { 'o', "output", "FORMAT", PROFILES, OWN,
-      .help = "summary, flat[=N], traces[=N], collapsed, tree, svg, html, jfr, pprof, otlp, json" },
+      .help = "summary, flat[=N], traces[=N], threads, collapsed, tree, svg, html, jfr, pprof, otlp, json" },
     { 'o', "output", "FORMAT", FOR_TRACE, OWN, .help = "table, json, timeline (for Perfetto) or sequence (Mermaid)" },
-    { 'o', "output", "FORMAT", FOR_HEAP | FOR_REQUESTS | FOR_MEMORY, OWN, .help = "table or json" },
+    { 'o', "output", "FORMAT", FOR_HEAP | FOR_REQUESTS | FOR_MEMORY | FOR_INCIDENTS, OWN, .help = "table or json" },
     { 'i', "interval", "N", FOR_COLLECT, OWN, .help = "between samples of the first event; bare: nanoseconds, or bytes for alloc" },
     { 0, "alloc", "BYTES", FOR_COLLECT, OWN, .help = "also sample allocations, at that interval" },
     { 0, "lock", "N", FOR_COLLECT, OWN, .help = "also sample locks, at that interval" },
@@ -61,12 +62,14 @@ static const Option table[] = {
     { 0, "reverse", NULL, PROFILES, REPORT, .help = "start from the leaves, and show their callers" },
     { 0, "all-user", NULL, PROFILES, REPORT, "mode", "user", "no kernel frames" },
     { 0, "all-kernel", NULL, PROFILES, REPORT, "mode", "kernel", "only the samples in the kernel" },
+    { 0, "idle", NULL, PROFILES, REPORT, .help = "in a wall summary, show the threads that wait for work too" },
+    { 0, "no-idle", NULL, PROFILES, REPORT, "idle", "false", "leave the threads that wait for work out of wall time" },
     { 0, "cstack", "MODE", PROFILES, OWN, .help = "fp, dwarf and vm show native frames, and no hides them" },
     { 0, "from", "TIME", FOR_COLLECT, REPORT, .help = "read a sidecar's history instead, from -5m or such a time" },
     { 0, "to", "TIME", FOR_COLLECT, REPORT, .help = "and up to that time" },
-    { 0, "from", "TIME", FOR_REQUESTS, REPORT, .help = "since that time (-5m)" },
+    { 0, "from", "TIME", FOR_REQUESTS | FOR_INCIDENTS, REPORT, .help = "since that time (-5m)" },
     { 0, "from", "TIME", FOR_MEMORY, REPORT, .help = "also show the course since that time, such as -1h" },
-    { 0, "to", "TIME", FOR_REQUESTS | FOR_MEMORY, REPORT, .help = "and up to that time" },
+    { 0, "to", "TIME", FOR_REQUESTS | FOR_MEMORY | FOR_INCIDENTS, REPORT, .help = "and up to that time" },
     { 0, "endpoint", "PATTERN", FOR_REQUESTS, REPORT, .help = "only such endpoints" },
     { 0, "slower-than", "TIME", FOR_REQUESTS, REQUEST, "slower_than", .help = "only the requests that took at least this long" },
     { 0, "limit", "N", FOR_REQUESTS, REQUEST, .help = "slow requests to show (20)" },

@@ -6,7 +6,15 @@
 #include <glib.h>
 #include <stdbool.h>
 
-enum { FOR_COLLECT = 1, FOR_REPORT = 2, FOR_TRACE = 4, FOR_HEAP = 8, FOR_REQUESTS = 16, FOR_MEMORY = 32 };
+enum {
+    FOR_COLLECT = 1,
+    FOR_REPORT = 2,
+    FOR_TRACE = 4,
+    FOR_HEAP = 8,
+    FOR_REQUESTS = 16,
+    FOR_MEMORY = 32,
+    FOR_INCIDENTS = 64
+};
 
 typedef struct {
     GPtrArray *operands;

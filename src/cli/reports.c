@@ -51,8 +51,10 @@ static GArray *parameters_for(const Options *options, const ReportedEvent *event
     parameters_add(parameters, "format", format);
     if (strchr(output, '='))
         parameters_add(parameters, "limit", strchr(output, '=') + 1);
-    /* Samples of allocations are in proportion to bytes, so for those the weight is always shown. */
-    if (!(profile_type_events(event->type) & events_where(event_is_snapshot)) && strcmp(format, "pprof") != 0)
+    /* Samples of allocations are in proportion to bytes, and holders have no count, so those show the weight. */
+    bool has_choice = event->type->column_count > 1 && !(profile_type_events(event->type) &
+                                                         (events_where(event_is_snapshot) | EVENT_BIT(EVENT_HOLDERS)));
+    if (has_choice && strcmp(format, "pprof") != 0)
         parameters_add(parameters, "value", event->type->columns[options_get(options, "total") != NULL].value.type);
     if (g_strcmp0(options_get(options, "cstack"), "no") == 0)
         parameters_add(parameters, "native", "false");
@@ -92,8 +94,10 @@ bool reports_check_options(const Options *options, const GArray *reported, GErro
                 return false;
         }
         if (outputs[1] && !is_prose(*output))
-            return fail(error, "only summary, flat and traces can be written together; save pprof, and make the others "
-                               "with `sidelight report`");
+            return fail(
+                error,
+                "only summary, flat, traces and threads can be written together; save pprof, and make the others "
+                "with `sidelight report`");
     }
     g_autofree char *path = output_path(options, 0, NULL);
     if (reported->len > 1 && !shares_one_file(*outputs, reported) && !path)
@@ -115,6 +119,8 @@ static bool append_event(GString *out, const Options *options, const ReportedEve
     g_auto(GStrv) outputs = list_outputs(options);
     for (char **output = outputs; *output; output++) {
         g_autoptr(GArray) parameters = parameters_for(options, event, *output);
+        if (out->len > 0 && row_of(*output).encode == jfr_encode) /* the first chunk has them */
+            parameters_add(parameters, "pauses", "false");
         g_autoptr(GBytes) report = make(event, parameters, context, error);
         if (!report)
             return false;

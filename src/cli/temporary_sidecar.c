@@ -125,7 +125,7 @@ static void become_temporary_sidecar(const Settings *settings, Listener listener
     _exit(0);
 }
 
-int temporary_sidecar_start(const Process *process, char **flags, char **url, GError **error)
+int temporary_sidecar_start(const Process *process, char **flags, bool samples_at_once, char **url, GError **error)
 {
     g_autofree char *pid = g_strdup_printf("--pid=%d", process->pid);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -141,7 +141,7 @@ int temporary_sidecar_start(const Process *process, char **flags, char **url, GE
     Listener listener;
     if (!settings || !listener_open(&listener, settings, error))
         return -1;
-    settings->events = 0;
+    settings->events = samples_at_once ? settings->events : 0;
     *url = listener.url;
     g_autofree char *prefix = socket_prefix(process);
     g_autofree char *name = g_strconcat(prefix, listener.url + strlen(LOOPBACK), NULL);

@@ -11,4 +11,4 @@
 /* For a process that is gone, give its pid and a directory of -1. */
 int temporary_sidecar_find(const Process *process, char **url);
 /* flags are settings. The caller must have no threads. */
-int temporary_sidecar_start(const Process *process, char **flags, char **url, GError **error);
+int temporary_sidecar_start(const Process *process, char **flags, bool samples_at_once, char **url, GError **error);

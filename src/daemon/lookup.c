@@ -288,6 +288,11 @@ Profile *query_result_build_profile(QueryResult *result, Allowance *allowance, G
     return profile;
 }
 
+const GPtrArray *query_result_targets(const QueryResult *result)
+{
+    return result->targets;
+}
+
 void query_result_destroy(QueryResult *result)
 {
     g_ptr_array_unref(result->targets);

@@ -14,6 +14,7 @@ QueryResult *query_find(const Daemon *daemon, const Query *query, Cancellation c
 /* These are the parts that take memory. Call one of them, once. */
 const GPtrArray *query_result_gather_windows(QueryResult *result, GError **error);
 Profile *query_result_build_profile(QueryResult *result, Allowance *allowance, GError **error);
+const GPtrArray *query_result_targets(const QueryResult *result);
 void query_result_destroy(QueryResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QueryResult, query_result_destroy)
 

@@ -18,6 +18,29 @@ static uint64_t find_counter(Counters counters, const char *name)
     return found ? counters.address + (uint64_t)(found - data) : 0;
 }
 
+static uint64_t find_collector_counter(Counters counters, int collector, const char *name)
+{
+    g_autofree char *whole = g_strdup_printf("sun.gc.collector.%d.%s", collector, name);
+    return find_counter(counters, whole);
+}
+
+static void find_pause_counters(Hotspot *vm, Counters counters)
+{
+    if (memory_word(vm->memory, find_counter(counters, "sun.os.hrt.frequency")) != SECOND)
+        return;
+    PauseCounters *own = &vm->pause_counters;
+    for (int i = 0; i < COLLECTOR_LIMIT; i++) {
+        own->collections[i] = find_collector_counter(counters, i, "invocations");
+        own->collection_time[i] = find_collector_counter(counters, i, "time");
+        vm->collector_names[i] = find_collector_counter(counters, i, "name");
+    }
+    own->cause = find_counter(counters, "sun.gc.cause");
+    own->last_cause = find_counter(counters, "sun.gc.lastCause");
+    own->safepoints = find_counter(counters, "sun.rt.safepoints");
+    own->safepoint_time = find_counter(counters, "sun.rt.safepointTime");
+    own->stopping_time = find_counter(counters, "sun.rt.safepointSyncTime");
+}
+
 static Changes find_counters(Hotspot *vm)
 {
     uint64_t start = memory_word(vm->memory, vm->layout.perf_memory_start);
@@ -27,6 +50,7 @@ static Changes find_counters(Hotspot *vm)
         g_bytes_new_take(data, length && memory_read(vm->memory, start, data, length) ? length : 0);
     Counters counters = { start, copy };
     vm->metaspace_counter = find_counter(counters, "sun.gc.metaspace.capacity");
+    find_pause_counters(vm, counters);
     return (Changes){ &vm->heaps, find_counter(counters, "sun.ci.totalCompiles"),
                       find_counter(counters, "java.cls.loadedClasses"),
                       find_counter(counters, "java.cls.unloadedClasses") };

@@ -17,6 +17,8 @@ typedef struct {
     Range interpreter;
     uint64_t call_stub_return;
     uint64_t metaspace_counter; /* the address of its committed bytes as of the last collection, or 0 */
+    PauseCounters pause_counters;
+    uint64_t collector_names[COLLECTOR_LIMIT]; /* addresses, or 0 */
     Changes changes;
     Unloading unloading;
     int64_t batch_began_at;

@@ -123,6 +123,17 @@ static uint32_t offset_in_thread(uint64_t offset)
     return offset < LARGEST_THREAD_OFFSET ? (uint32_t)offset : 0;
 }
 
+static MonitorLayout describe_monitors(const Layout *layout)
+{
+    if ((layout->monitor_owner | layout->monitor_object) >= LARGEST_THREAD_OFFSET)
+        return (MonitorLayout){ 0 };
+    bool has_stack = (layout->thread_held_objects | layout->held_end | layout->held_first) < LARGEST_THREAD_OFFSET;
+    return (MonitorLayout){ offset_in_thread(layout->thread_awaited_monitor), (uint32_t)layout->monitor_owner,
+                            (uint32_t)layout->monitor_object,
+                            has_stack ? offset_in_thread(layout->thread_held_objects + layout->held_end) : 0,
+                            has_stack ? offset_in_thread(layout->thread_held_objects + layout->held_first) : 0 };
+}
+
 JvmLayout layout_for_agent(const Layout *layout)
 {
     /* Where the state is not exported, it is the int before the one that is. */
@@ -148,5 +159,6 @@ JvmLayout layout_for_agent(const Layout *layout)
         .running_id = offset_in_thread(layout->thread_running_id),
         .running_handle = offset_in_thread(layout->thread_running_handle),
         .own_handle = offset_in_thread(layout->thread_own_handle),
+        .monitor = describe_monitors(layout),
     };
 }

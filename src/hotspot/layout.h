@@ -21,6 +21,12 @@ enum { LARGEST_THREAD_OFFSET = 1 << 14 };
     OPTIONAL(thread_running_id, "JavaThread::_monitor_owner_id") \
     OPTIONAL(thread_running_handle, "JavaThread::_vthread") \
     OPTIONAL(thread_own_handle, "JavaThread::_threadObj") \
+    OPTIONAL(thread_awaited_monitor, "JavaThread::_current_pending_monitor Thread::_current_pending_monitor") \
+    OPTIONAL(thread_held_objects, "JavaThread::_lock_stack") \
+    OPTIONAL(held_end, "LockStack::_top") \
+    OPTIONAL(held_first, "LockStack::_base[0]") \
+    OPTIONAL(monitor_owner, "ObjectMonitor::_owner") \
+    OPTIONAL(monitor_object, "ObjectMonitor::_object") \
     OPTIONAL(thread_buffer, "Thread::_tlab") \
     OPTIONAL(buffer_start, "ThreadLocalAllocBuffer::_start") \
     OPTIONAL(buffer_top, "ThreadLocalAllocBuffer::_top") \
@@ -44,8 +50,11 @@ enum { LARGEST_THREAD_OFFSET = 1 << 14 };
     OPTIONAL(reference_base, "CompressedOops::_base CompressedOops::_narrow_oop._base Universe::_narrow_oop._base") \
     OPTIONAL(reference_shift, \
              "CompressedOops::_shift CompressedOops::_narrow_oop._shift Universe::_narrow_oop._shift") \
-    OPTIONAL(class_base, "CompressedKlassPointers::_narrow_klass._base Universe::_narrow_klass._base") \
-    OPTIONAL(class_shift, "CompressedKlassPointers::_narrow_klass._shift Universe::_narrow_klass._shift") \
+    OPTIONAL( \
+        class_base, \
+        "CompressedKlassPointers::_base CompressedKlassPointers::_narrow_klass._base Universe::_narrow_klass._base") \
+    OPTIONAL(class_shift, "CompressedKlassPointers::_shift CompressedKlassPointers::_narrow_klass._shift " \
+                          "Universe::_narrow_klass._shift") \
     OPTIONAL(zgc, "ZGlobalsForVMStructs::_instance_p") \
     OPTIONAL(zgc_stale_bits, "ZGlobalsForVMStructs::_ZPointerLoadBadMask") \
     OPTIONAL(old_zgc, "XGlobalsForVMStructs::_instance_p") \

@@ -4,7 +4,7 @@
 
 /* A class's shape is an instance's size if it is positive. Otherwise its bytes describe an array. */
 enum { SLOW_PATH_BIT = 1, ARRAY_HEADER_SHIFT = 16, LARGEST_ELEMENT_SHIFT = 3, LARGEST_INSTANCE = 1 << 20 };
-enum { MARK_BYTES = 8, OBJECT_ALIGNMENT = 8 };
+enum { MARK_BYTES = 8, OBJECT_ALIGNMENT = 8, COMPACT_CLASS_SHIFT = 42 };
 
 static bool has_flag(Hotspot *vm, const char *name)
 {
@@ -48,17 +48,17 @@ static bool has_narrow_classes(Hotspot *vm)
 HeapLayout objects_heap_layout(Hotspot *vm)
 {
     const Layout *layout = &vm->layout;
-    if (!present(layout->thread_running_handle))
-        return (HeapLayout){ 0 };
     uint64_t collector = memory_word(vm->memory, layout->collector),
-             chunk = methods_find_vm_class(vm->methods, "jdk/internal/vm/StackChunk");
+             chunk = present(layout->thread_running_handle)
+                         ? methods_find_vm_class(vm->methods, "jdk/internal/vm/StackChunk")
+                         : 0;
     HeapLayout heap = {
         .narrow_base = memory_word(vm->memory, layout->reference_base),
         .is_narrow = has_flag(vm, "UseCompressedOops"),
         .narrow_shift = (uint32_t)memory_int(vm->memory, layout->reference_shift),
         .collecting = collector + layout->collector_is_active,
         .collections = collector + layout->collector_collections,
-        .chunk_frames = instance_bytes(memory_int(vm->memory, chunk + layout->class_shape)),
+        .chunk_frames = chunk ? instance_bytes(memory_int(vm->memory, chunk + layout->class_shape)) : 0,
         .array_length =
             has_flag(vm, "UseCompactObjectHeaders") ? MARK_BYTES : array_length_offset(has_narrow_classes(vm)),
     };
@@ -71,7 +71,8 @@ HeapLayout objects_heap_layout(Hotspot *vm)
 ClassEncoding objects_class_encoding(Hotspot *vm)
 {
     return (ClassEncoding){ memory_word(vm->memory, vm->layout.class_base),
-                            (uint32_t)memory_int(vm->memory, vm->layout.class_shift) % 32, has_narrow_classes(vm) };
+                            (uint32_t)memory_int(vm->memory, vm->layout.class_shift) % 32, has_narrow_classes(vm),
+                            has_flag(vm, "UseCompactObjectHeaders") };
 }
 
 static int64_t array_bytes(int32_t shape, uint32_t length)
@@ -85,10 +86,14 @@ char *objects_read_header(Hotspot *vm, ClassEncoding encoding, const uint64_t he
                           int64_t *bytes)
 {
     const Layout *layout = &vm->layout;
-    uint64_t class = encoding.is_narrow ? encoding.base + ((uint64_t)(uint32_t)header[1] << encoding.shift) : header[1];
+    uint64_t word = encoding.is_compact  ? header[0] >> COMPACT_CLASS_SHIFT
+                    : encoding.is_narrow ? (uint32_t)header[1]
+                                         : header[1];
+    uint64_t class = encoding.is_narrow ? encoding.base + (word << encoding.shift) : word;
     uint32_t length;
-    memcpy(&length, (const char *)header + array_length_offset(encoding.is_narrow), sizeof length);
-    int32_t shape = header[1] ? memory_int(vm->memory, class + layout->class_shape) : 0;
+    memcpy(&length, (const char *)header + (encoding.is_compact ? MARK_BYTES : array_length_offset(encoding.is_narrow)),
+           sizeof length);
+    int32_t shape = word ? memory_int(vm->memory, class + layout->class_shape) : 0;
     *bytes = shape < 0 ? array_bytes(shape, length) : instance_bytes(shape);
     uint64_t symbol = *bytes ? memory_word(vm->memory, class + layout->class_name) : 0;
     char name[CLASS_NAME_LIMIT] = "";

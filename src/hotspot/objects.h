@@ -3,13 +3,13 @@
 #pragma once
 #include "hotspot/hotspot.h"
 
-/* All zeros for a JVM that has no virtual threads. */
+/* All zeros if its collector is not understood. */
 HeapLayout objects_heap_layout(Hotspot *vm);
 
 typedef struct {
     uint64_t base;
     uint32_t shift;
-    bool is_narrow;
+    bool is_narrow, is_compact; /* with the second, the class is in the first word */
 } ClassEncoding;
 
 ClassEncoding objects_class_encoding(Hotspot *vm);

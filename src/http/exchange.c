@@ -3,6 +3,7 @@
 #include "base/attributes.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/coverage.h"
 #include "query/problem.h"
 
 #include <inttypes.h>
@@ -52,6 +53,13 @@ void reply_time_header(Reply *reply, const char *name, int64_t time)
     g_autofree char *text =
         g_strdup_printf("%" PRId64 ".%03" PRId64, unix_time / SECOND, unix_time % SECOND / MILLISECOND);
     reply_header(reply, name, text);
+}
+
+void reply_coverage_headers(Reply *reply, const GPtrArray *windows, EventSet events)
+{
+    Coverage coverage = coverage_of((GPtrArray *)(uintptr_t)windows, events);
+    reply_time_header(reply, "X-Sidelight-From", coverage.start);
+    reply_time_header(reply, "X-Sidelight-To", coverage.end);
 }
 
 Reply reply_steal(Reply *reply)

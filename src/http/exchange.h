@@ -34,7 +34,8 @@ Reply reply_with(const char *content_type, GBytes *body); /* takes the body */
 Reply reply_error(unsigned status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 Reply reply_query_error(const GError *error); /* for the errors of query/problem.h */
 void reply_header(Reply *reply, const char *name, const char *value);
-void reply_time_header(Reply *reply, const char *name, int64_t time); /* in Unix seconds */
-Reply reply_steal(Reply *reply);                                      /* leaves it empty */
+void reply_time_header(Reply *reply, const char *name, int64_t time);                 /* in Unix seconds */
+void reply_coverage_headers(Reply *reply, const GPtrArray *windows, EventSet events); /* from and to */
+Reply reply_steal(Reply *reply);                                                      /* leaves it empty */
 void reply_clear(Reply *reply);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)

@@ -28,6 +28,17 @@ Reply reply_json_array(GString *array)
                       g_string_free_to_bytes(g_string_append(array, array->len ? "\n]\n" : "[]\n")));
 }
 
+void json_body_add(Body *body, guint index, json_t *element)
+{
+    json_append(g_string_append(body->text, index ? ",\n" : "[\n"), element);
+}
+
+Reply json_body_end(Body *body, guint length)
+{
+    g_string_append(body->text, length ? "\n]\n" : "[]\n");
+    return reply_with("application/json", NULL);
+}
+
 json_t *json_unix_seconds(int64_t time)
 {
     return json_real(in_seconds(clock_to_unix(whole_milliseconds(time))));

@@ -116,6 +116,9 @@ Reply route_index(const Request *request, G_GNUC_UNUSED const char *rest)
               "/api/v1/classes                memory by class\n"
               "/api/v1/endpoints              each endpoint's requests, latency and cost\n"
               "/api/v1/requests               the slow requests\n"
+              "/api/v1/memory                 where the resident memory is\n"
+              "/api/v1/pauses                 GC pauses, long safepoints and throttling\n"
+              "/api/v1/findings               what is wrong, in sentences\n"
               "/metrics\n"
               "/healthz\n");
     return reply_with(PLAIN_TEXT, g_string_free_to_bytes(page));

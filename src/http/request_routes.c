@@ -24,19 +24,10 @@ static void listing_clear(Listing *listing)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
 
-/* Takes the element. */
-static void append_element(Body *body, guint index, json_t *element)
-{
-    json_append(g_string_append(body->text, index ? ",\n" : "[\n"), element);
-}
-
 static Reply end_array(Body *body, guint length, const GPtrArray *windows)
 {
-    g_string_append(body->text, length ? "\n]\n" : "[]\n");
-    Reply reply = reply_with("application/json", NULL);
-    Coverage coverage = coverage_of((GPtrArray *)(uintptr_t)windows, EVENT_BIT(EVENT_SPANS));
-    reply_time_header(&reply, "X-Sidelight-From", coverage.start);
-    reply_time_header(&reply, "X-Sidelight-To", coverage.end);
+    Reply reply = json_body_end(body, length);
+    reply_coverage_headers(&reply, windows, EVENT_BIT(EVENT_SPANS));
     return reply;
 }
 
@@ -71,7 +62,7 @@ static Reply list_endpoints(Body *body, void *context)
         return reply_query_error(error);
     g_autoptr(GPtrArray) sums = endpoints_sum(windows, listing->endpoints, body->allowance);
     for (guint i = 0; i < sums->len && body_has_room(body); i++)
-        append_element(body, i, describe_endpoint(sums->pdata[i]));
+        json_body_add(body, i, describe_endpoint(sums->pdata[i]));
     return end_array(body, sums->len, windows);
 }
 
@@ -107,7 +98,7 @@ static Reply list_requests(Body *body, void *context)
     for (guint i = 0; i < slow->len && length < listing->limit && body_has_room(body); i++) {
         const SlowRequest *request = slow->pdata[i];
         if (text_passes_filter(listing->endpoints, label_set_get(request->endpoint, LABEL_ENDPOINT)))
-            append_element(body, length++, describe_request(request, g_hash_table_lookup(resources, request)));
+            json_body_add(body, length++, describe_request(request, g_hash_table_lookup(resources, request)));
     }
     Reply reply = end_array(body, length, windows);
     char seconds[G_ASCII_DTOSTR_BUF_SIZE];

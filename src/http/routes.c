@@ -57,6 +57,8 @@ static const RouteRow rows[] = {
     { "GET", "/api/v1/endpoints", route_endpoints, RIGHT_READ },
     { "GET", "/api/v1/requests", route_requests, RIGHT_READ },
     { "GET", "/api/v1/memory", route_memory, RIGHT_READ },
+    { "GET", "/api/v1/pauses", route_pauses, RIGHT_READ },
+    { "GET", "/api/v1/findings", route_findings, RIGHT_READ },
 };
 
 static Reply run(const RouteRow *row, const Request *request, const char *rest)

@@ -3,15 +3,11 @@
 #include "attach/cgroup.h"
 #include "base/descriptor.h"
 
-static double either(double first, double second)
-{
-    return first >= 0 ? first : second;
-}
-
 void container_measure(int proc, int root, Metrics *metrics)
 {
     auto_fd memory = cgroup_open(proc, root, "memory");
     auto_fd cpu = cgroup_open(proc, root, "cpu");
+    Throttling throttling = cgroup_throttling(cpu);
     metrics_add(
         metrics,
         LEVEL("container.memory.usage", "By", "Memory that the JVM's cgroup is charged for, page cache included."),
@@ -22,9 +18,7 @@ void container_measure(int proc, int root, Metrics *metrics)
                 cgroup_number(cpu, "cpu.stat", "nr_periods "), NULL);
     metrics_add(metrics,
                 COUNTER("container.cpu.throttled_periods", "{period}", "Periods in which the CPU quota ran out."),
-                cgroup_number(cpu, "cpu.stat", "nr_throttled "), NULL);
+                throttling.periods, NULL);
     metrics_add(metrics, COUNTER("container.cpu.throttled", "s", "Time for which the CPU quota held the cgroup back."),
-                either(cgroup_number(cpu, "cpu.stat", "throttled_usec ") / 1e6,
-                       cgroup_number(cpu, "cpu.stat", "throttled_time ") / 1e9),
-                NULL);
+                throttling.seconds, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "hotspot/names.h"
 #include "hotspot/perf_data.h"
 #include "metrics/container_metrics.h"
 
@@ -9,7 +10,7 @@
 #include <unistd.h>
 
 #define PREFIX "sidelight."
-enum { COLLECTOR_LIMIT = 8, STAT_RESIDENT_PAGES = 24 };
+enum { STAT_RESIDENT_PAGES = 24 };
 
 typedef struct {
     Metrics *metrics;
@@ -89,21 +90,44 @@ static void measure_memory(const Reading *reading, double heap_limit)
     add_pool(reading, "non_heap", "compressed_class_space", read_pool(reading, "compressedclassspace"));
 }
 
-static void measure_collectors(const Reading *reading)
+/* The pauses that the agent has not seen, as those before the attach, are only in the last bucket. */
+static void fill_buckets(Histogram *pauses, const _Atomic uint64_t seen[PAUSE_BOUND_COUNT], uint64_t count)
+{
+    static const double bounds[PAUSE_BOUND_COUNT] = { PAUSE_BOUNDS };
+    pauses->bounds = bounds;
+    pauses->bound_count = PAUSE_BOUND_COUNT;
+    for (int i = 0; i < PAUSE_BOUND_COUNT; i++)
+        count -= pauses->counts[i] = MIN(seen[i], count);
+    pauses->counts[PAUSE_BOUND_COUNT] = count;
+}
+
+static void measure_collectors(const Reading *reading, const AgentTotals *totals)
 {
     for (int i = 0; i < COLLECTOR_LIMIT; i++) {
         g_autofree char *key = g_strdup_printf("sun.gc.collector.%d.name", i);
         size_t bytes = 0;
         const char *text = (const char *)perf_data_find(reading->counters, reading->bytes, key, &bytes);
         g_autofree char *name = text ? text_from_java(text, strnlen(text, MIN(bytes, 100))) : NULL;
-        Metric metric =
-            named(reading, HISTOGRAM("jvm.gc.duration", "s", "Garbage collection pauses: their number and their sum."));
+        Metric metric = named(reading, HISTOGRAM("jvm.gc.duration", "s", "Garbage collection pauses."));
         double count = counter(reading, "sun.gc.collector.%d.invocations", i);
         Histogram pauses = { .sum = counter(reading, "sun.gc.collector.%d.time", i) / reading->ticks_a_second };
         if (name && count >= 0 && pauses.sum >= 0) {
-            pauses.counts[0] = (uint64_t)count;
+            fill_buckets(&pauses, totals->pauses[i], (uint64_t)count);
             metrics_add_histogram(reading->metrics, &metric, &pauses, LABELS("jvm.gc.name", name));
         }
+    }
+}
+
+static void measure_exceptions(const Reading *reading, const AgentTotals *totals)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint64_t i = 0; i <= MIN(totals->exception_classes, EXCEPTION_CLASS_LIMIT); i++) {
+        const ExceptionCount *own = &totals->exceptions[i];
+        char *name = i ? class_name_from_signature(own->signature, strnlen(own->signature, sizeof own->signature))
+                       : g_strdup(frame_mark(MARK_OTHER)->name);
+        if (g_hash_table_add(names, name) && own->count > 0)
+            add(reading, COUNTER("jvm.exceptions", "{exception}", "Exceptions made while they were being sampled."),
+                (double)own->count, LABELS("exception.type", name));
     }
 }
 
@@ -139,17 +163,25 @@ static void measure_process(const Reading *reading, int proc)
         g_ascii_strtod(fields[STAT_RESIDENT_PAGES], NULL) * (double)sysconf(_SC_PAGESIZE), NULL);
 }
 
-void jvm_metrics_measure(const JvmView *view, int64_t virtual_threads, Metrics *metrics, bool prefixed)
+void jvm_metrics_measure(const JvmView *view, const TargetProgress *progress, Metrics *metrics, bool prefixed)
 {
+    /* These first, so that the JVM has counted every pause that they have. */
+    g_autofree AgentTotals *totals = g_new0(AgentTotals, 1);
+    bool has_totals = pread(view->memory, totals, sizeof *totals, (off_t)view->agent_totals) == sizeof *totals;
     g_autofree uint8_t *counters = g_malloc(view->counters_bytes + 1);
     ssize_t bytes = pread(view->memory, counters, view->counters_bytes, (off_t)view->counters);
     Reading reading = { metrics, prefixed, counters, (size_t)MAX(bytes, 0), 0 };
     reading.ticks_a_second = counter(&reading, "sun.os.hrt.frequency");
     measure_memory(&reading, view->heap_limit);
-    measure_collectors(&reading);
+    if (has_totals) {
+        measure_collectors(&reading, totals);
+        measure_exceptions(&reading, totals);
+    }
     measure_runtime(&reading);
     add(&reading, LEVEL("jvm.virtual_threads", "{thread}", "Live virtual threads."),
-        virtual_threads < 0 ? NOT_KNOWN : (double)virtual_threads, NULL);
+        progress->virtual_threads < 0 ? NOT_KNOWN : (double)progress->virtual_threads, NULL);
+    add(&reading, LEVEL("jvm.deadlocked_threads", "{thread}", "Threads that wait for each other's locks in a circle."),
+        events_hold(progress->on, EVENT_HOLDERS) ? (double)progress->deadlocked_threads : NOT_KNOWN, NULL);
     measure_process(&reading, view->proc);
     container_measure(view->proc, view->root, metrics);
 }

@@ -3,7 +3,7 @@
  * Threads: any; it keeps no state. */
 #pragma once
 #include "model/metrics.h"
-#include "session/jvm_view.h"
+#include "session/target.h"
 
-/* With prefixed, the names of the JVM's metrics begin with sidelight. A negative number is not known. */
-void jvm_metrics_measure(const JvmView *view, int64_t virtual_threads, Metrics *metrics, bool prefixed);
+/* With prefixed, the names of the JVM's metrics begin with sidelight. */
+void jvm_metrics_measure(const JvmView *view, const TargetProgress *progress, Metrics *metrics, bool prefixed);

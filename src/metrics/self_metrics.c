@@ -1,6 +1,7 @@
 #include "metrics/self_metrics.h"
 
 #include "base/clock.h"
+#include "findings/findings.h"
 #include "metrics/jvm_metrics.h"
 
 #include <string.h>
@@ -55,7 +56,7 @@ static void measure_event(Metrics *metrics, const TargetStatus *status, const Wi
         metrics_add(metrics, GAUGE("sampling_interval", "s", "Time between samples."),
                     in_seconds(status->progress.periods[first]), LABELS("event", named.name));
     else
-        metrics_add(metrics, GAUGE("sampling_interval_events", "", "Perf events between samples."),
+        metrics_add(metrics, GAUGE("sampling_interval_events", "", "Exceptions or perf events between samples."),
                     (double)status->progress.periods[first], LABELS("event", named.name));
 }
 
@@ -101,6 +102,16 @@ static void measure_hooks(Metrics *metrics, const uint64_t calls[HOOKED_FUNCTION
                     calls[function] ? (double)calls[function] : NOT_KNOWN, LABELS("function", names[function]));
 }
 
+static void measure_findings(Metrics *metrics, const TargetStatus *status, History *history)
+{
+    int64_t now = clock_now();
+    g_autoptr(Window) open = recording_copy_open_window(status->recording);
+    g_autoptr(GPtrArray) windows = history_select(history, now - USUAL_FINDINGS_RANGE, open ? open->start : INT64_MAX);
+    if (open)
+        g_ptr_array_add(windows, window_hold(open));
+    findings_measure(windows, status->resource, now, metrics);
+}
+
 static void measure_target(Metrics *metrics, const TargetStatus *status, const SessionContext *context)
 {
     const EventPlan *plan = &context->plan;
@@ -136,14 +147,14 @@ static void measure_target(Metrics *metrics, const TargetStatus *status, const S
     metrics_add(metrics, entries, (double)progress->cached_methods, LABELS("cache", "methods"));
     metrics_add(metrics, entries, (double)progress->cached_code, LABELS("cache", "code"));
     measure_hooks(metrics, progress->hooked_calls);
+    measure_findings(metrics, status, context->history);
     if (status->prober)
         measure_probes(metrics, status->prober);
     metrics->since = status->started_at;
     if (status->state == TARGET_PROFILING && context->settings->metrics_jvm != JVM_METRICS_OFF)
         measure_regions(metrics, recording_last_memory(status->recording));
     if (status->view && context->settings->metrics_jvm != JVM_METRICS_OFF)
-        jvm_metrics_measure(status->view, status->progress.virtual_threads, metrics,
-                            context->settings->metrics_jvm == JVM_METRICS_PREFIXED);
+        jvm_metrics_measure(status->view, progress, metrics, context->settings->metrics_jvm == JVM_METRICS_PREFIXED);
 }
 
 void self_metrics_add_sidecar(Metrics *metrics, const SessionContext *context, bool settings_are_valid)

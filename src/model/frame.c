@@ -144,7 +144,8 @@ void frame_release_element(void *frame)
 Frame *frame_mark(Mark mark)
 {
     static const char *const names[MARK_LIMIT] = {
-        "[truncated]", "[unwind failed]", "[dropped]", "[unsampled]", "[unknown native]", "[other]", "[not started]",
+        "[truncated]", "[unwind failed]", "[dropped]",   "[unsampled]",      "[unknown native]",
+        "[other]",     "[not started]",   "[no holder]", "[unknown holder]", "[idle]",
     };
     static Frame *_Atomic marks[MARK_LIMIT];
     if (!marks[mark])

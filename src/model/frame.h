@@ -31,7 +31,8 @@ typedef struct Frame {
     struct Frame *_Atomic successor; /* of a provisional label, which holds it: see label_set.h */
 } Frame;
 
-#define KERNEL_FILE "[kernel]" /* the file of every kernel frame */
+#define PINNED_MARK "[pinned by " /* and the method */
+#define KERNEL_FILE "[kernel]"    /* the file of every kernel frame */
 
 typedef enum {
     MARK_TRUNCATED,
@@ -41,6 +42,9 @@ typedef enum {
     MARK_UNKNOWN_NATIVE,
     MARK_OTHER,
     MARK_NOT_STARTED,
+    MARK_NO_HOLDER,
+    MARK_UNKNOWN_HOLDER,
+    MARK_IDLE,
     MARK_LIMIT
 } Mark;
 

@@ -25,6 +25,7 @@ typedef struct {
     int64_t time;
     int64_t regions[REGION_COUNT]; /* they add up to the resident bytes */
     int64_t charged, limit;        /* of its cgroup; 0 if there is none */
+    int64_t heap_limit;            /* or 0 */
 } MemoryAccount;
 
 int64_t memory_account_resident(const MemoryAccount *account);

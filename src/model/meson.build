@@ -1,4 +1,5 @@
 sources += files(
+  'activity.c', 'own_code.c',
   'coverage.c', 'estimate.c', 'frame.c', 'java_names.c', 'jvm_event.c', 'label_set.c', 'memory_account.c',
   'metrics.c', 'probe_set.c',
   'profile.c', 'profile_type.c', 'request_counts.c', 'resource.c', 'shaping.c', 'slow_requests.c', 'stack.c', 'tally.c',

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/activity.h"
 
 #define NO_ROW G_MAXUINT
 #define LEFT_OUT UINT32_MAX /* in place of a set of labels */
@@ -44,7 +45,7 @@ static LabelSet choose_labels(const ProfileOptions *options, LabelSet own)
         char **filter = options->filters[label];
         kept = text_passes_filter(filter, exact[label]) || text_passes_filter(filter, folded[label]);
         const char *value = options->exact_labels ? exact[label] : folded[label];
-        if (!label_types[label].is_internal)
+        if (!label_types[label].is_internal || options->with_times)
             shown[label] = admit(options->admitted, label, value) ? value : frame_mark(MARK_OTHER)->name;
     }
     LabelSet chosen = kept ? label_set_of(shown) : LEFT_OUT;
@@ -85,6 +86,11 @@ static guint find_or_add_row(Builder *builder, const Sample *sample, const Sampl
                 .ids = ids };
     if (row.labels == LEFT_OUT || (row.stack = shaper_apply(profile->shaper, sample->stack)) == NO_STACK)
         return NO_ROW;
+    if (options->idle != IDLE_KEPT && activity_of(sample->stack, sample->labels) == ACTIVITY_IDLE) {
+        if (options->idle == IDLE_DROPPED)
+            return NO_ROW;
+        row.stack = profile->idle_stack;
+    }
     void *key = fingerprint(&row, options);
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(builder->row_positions, key));
     if (position == 0) {
@@ -323,6 +329,7 @@ Profile *profile_build(const ProfileType *type, GPtrArray *windows, ProfileOptio
         .waits = wait_histograms_create(),
         .shown_labels = g_hash_table_new_full(NULL, NULL, NULL, release_labels),
         .shaper = shaper_create(&options.shaping, options.allowance),
+        .idle_stack = stack_of_mark(MARK_IDLE),
         .covered = coverage_of(windows, type->columns[0].events),
     };
     add_windows(profile, windows, false);
@@ -384,6 +391,7 @@ void profile_destroy(Profile *profile)
     if (!profile)
         return;
     shaper_destroy(profile->shaper);
+    stack_release(profile->idle_stack);
     g_array_unref(profile->rows);
     g_array_unref(profile->timed_rows);
     g_ptr_array_unref(profile->windows);

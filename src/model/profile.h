@@ -43,7 +43,11 @@ void admitted_labels_clear(AdmittedLabels *admitted);
 /* Which ids of traced requests a profile has, for the samples that history has kept the times of. */
 typedef enum { IDS_NONE, IDS_SPAN, IDS_ALL } ShownIds;
 
+/* What becomes of the samples of threads that wait for work. Those that are marked have only the frame [idle]. */
+typedef enum { IDLE_KEPT, IDLE_DROPPED, IDLE_MARKED } IdleSamples;
+
 typedef struct {
+    IdleSamples idle;
     bool exact_labels; /* or else digits are folded, where a label's type says so */
     bool with_times;   /* list timed rows, and keep rows apart by event and by how their methods were run */
     ShownIds ids;
@@ -66,6 +70,7 @@ typedef struct {
     WaitHistograms waits;
     GHashTable *shown_labels; /* holds those of the rows, by those of the samples */
     Shaper *shaper;
+    StackId idle_stack;
     Coverage covered, base;
     int64_t period;                     /* a count of CPU, wall or perf samples times this is their weight */
     double base_coarseness[PAIR_LIMIT]; /* as in estimate.h; 0 without a base */

@@ -15,8 +15,9 @@ void sample_reckon_error(Sample *sample)
     bool unseen = leaf == frame_mark(MARK_DROPPED) || leaf == frame_mark(MARK_UNSAMPLED);
     double weight = (double)sample->weight, count = (double)MAX(sample->count, 1);
     sample->taken = !unseen;
-    /* An object or a wait that stands for n was sampled with a chance of one in n, so with n = 1 it is exact. */
-    double share = unseen ? 1 / count : event_is_periodic(sample->event) ? 1 : 1 - 1 / count;
+    /* An object or a wait that stands for n was sampled with a chance of one in n, so with n = 1 it is exact. What a
+     * look has seen has no count. */
+    double share = unseen ? 1 / count : event_is_periodic(sample->event) || sample->count == 0 ? 1 : 1 - 1 / count;
     sample->variance = (float)(weight * weight * share);
 }
 

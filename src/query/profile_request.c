@@ -12,13 +12,13 @@
 
 enum { DEEPEST = 65536, NARROWEST = 100, WIDEST = 100000, LOWEST_FRAME = 4, HIGHEST_FRAME = 200 };
 
-/* Go's clients may send gc and debug, which mean nothing here. */
+/* Go's clients may send gc, which means nothing here. */
 static const char *const known_names[] = {
     "seconds",    "from",    "to",          "base_from",    "base_to", "scale",    "target",  "pid",
     "collection", "format",  "value",       "threads",      "include", "exclude",  "group",   "mode",
     "native",     "simple",  "signatures",  "annotate",     "depth",   "title",    "reverse", "limit",
     "width",      "height",  "minwidth",    "gc",           "debug",   "trace_id", "span_id", "slower_than",
-    "ids",        "version", "base_target", "base_version", NULL,
+    "ids",        "version", "base_target", "base_version", "idle",    "pauses",   NULL,
 };
 
 static bool check_names(const GArray *parameters, GError **error)
@@ -137,10 +137,35 @@ static bool parse_render_options(RenderOptions *rendering, const GArray *paramet
         return fail(error, "minwidth=\"%s\" is not a number of pixels, such as 0.5", least_width);
     rendering->least_width = least_width ? in_seconds(MAX(billionths, 1)) : 0;
     rendering->title = parameters_get(parameters, "title");
+    bool pauses = true;
+    if (!parameters_parse_switch(parameters, "pauses", &pauses, error))
+        return false;
+    rendering->without_pauses = !pauses;
     return parameters_parse_switch(parameters, "reverse", &rendering->reverse, error) &&
            parameters_parse_count(parameters, "limit", 0, INT32_MAX, &rendering->limit, error) &&
            parameters_parse_count(parameters, "width", NARROWEST, WIDEST, &rendering->width, error) &&
            parameters_parse_count(parameters, "height", LOWEST_FRAME, HIGHEST_FRAME, &rendering->frame_height, error);
+}
+
+static bool parse_idle(ProfileRequest *request, const GArray *parameters, GError **error)
+{
+    bool is_given = parameters_get(parameters, "idle") != NULL, is_kept = true;
+    if (!parameters_parse_switch(parameters, "idle", &is_kept, error))
+        return false;
+    request->query.options.idle = !is_kept                                   ? IDLE_DROPPED
+                                  : !is_given && request->format->marks_idle ? IDLE_MARKED
+                                                                             : IDLE_KEPT;
+    return true;
+}
+
+/* As in Go, debug asks for the threads as text, and 2 for each of them by itself. */
+static const Format *usual_format(Query *query, const GArray *parameters)
+{
+    const char *debug = parameters_get(parameters, "debug");
+    if (!debug || strcmp(debug, "0") == 0 || !events_hold(profile_type_events(query->type), EVENT_THREADS))
+        return formats;
+    query->options.exact_labels |= strcmp(debug, "1") != 0;
+    return format_find("threads");
 }
 
 static bool parse_output(ProfileRequest *request, const GArray *parameters, GError **error)
@@ -153,7 +178,7 @@ static bool parse_output(ProfileRequest *request, const GArray *parameters, GErr
     for (const Format *format = formats; format->name; format++)
         g_ptr_array_add(names, (void *)(uintptr_t)format->name);
     g_ptr_array_add(names, NULL);
-    int format = 0, ids = IDS_ALL;
+    int format = (int)(usual_format(query, parameters) - formats), ids = IDS_ALL;
     if (!parameters_parse_choice(parameters, "ids", CHOICES("none", "span", "all"), &ids, error) ||
         !parameters_parse_choice(parameters, "format", (const char *const *)names->pdata, &format, error) ||
         !parameters_parse_choice(parameters, "value", values, &query->column, error))
@@ -186,7 +211,8 @@ bool profile_request_parse(ProfileRequest *request, const ProfileType *type, con
     return check_names(parameters, error) && parse_filters(&request->query, parameters, error) &&
            parse_periods(&request->query, parameters, whole_milliseconds(now), error) &&
            parse_options(&request->query.options, parameters, error) &&
-           parse_render_options(&request->rendering, parameters, error) && parse_output(request, parameters, error);
+           parse_render_options(&request->rendering, parameters, error) && parse_output(request, parameters, error) &&
+           parse_idle(request, parameters, error);
 }
 
 void profile_request_clear(ProfileRequest *request)

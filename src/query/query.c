@@ -93,6 +93,14 @@ Profile *query_build_profile(const Query *query, GPtrArray *all_windows, GPtrArr
     return !query->base.given || check_apart(profile, query, error) ? g_steal_pointer(&profile) : NULL;
 }
 
+/* It can change which method leads only if it has a good part of the samples. */
+static bool older_code_matters(const Profile *profile)
+{
+    enum { FRACTION = 10 };
+    return events_hold(profile_type_events(profile->type), EVENT_CPU) &&
+           profile->precision.in_older_code > profile->covered.taken[0] / FRACTION;
+}
+
 void query_explain(Profile *profile, const GPtrArray *targets, EventSet chosen)
 {
     EventSet events = profile_type_events(profile->type);
@@ -114,7 +122,7 @@ void query_explain(Profile *profile, const GPtrArray *targets, EventSet chosen)
         profile_comment(profile,
                         "the waits of unmounted virtual threads are in delay, but contentions does not count them");
     g_autofree char *advice =
-        events_hold(events, EVENT_CPU) ? target_precision_advice(profile->precision, switched_off) : NULL;
+        older_code_matters(profile) ? target_precision_advice(profile->precision, switched_off) : NULL;
     if (advice)
         profile_comment(profile, "%s", advice);
 }

@@ -107,6 +107,9 @@ static Window *make_window(const Window *whole, const GArray *found, bool narrow
         part->intervals[EVENT_WALL] = whole->intervals[EVENT_SPANS];
     if (narrows)
         narrow(part, found);
+    for (guint i = 0; i < jvm_events_count(whole->jvm_events); i++)
+        if (jvm_event_time_within(jvm_events_at(whole->jvm_events, i), part->start, part->end) > 0)
+            jvm_events_add(&part->jvm_events, jvm_events_at(whole->jvm_events, i));
     Tally tally = { 0 };
     TimedLog log = { 0 };
     for (guint i = 0; i < found->len; i++) {
@@ -162,6 +165,38 @@ static void describe(Profile *profile, const SlowRequest *request)
     profile_comment(profile, "%s took %s, from %s", label_set_get(request->endpoint, LABEL_ENDPOINT), duration, start);
 }
 
+static void describe_pauses(Profile *profile, const GPtrArray *windows, const SlowRequest *request)
+{
+    const Resource *resource = NULL;
+    for (guint w = 0; w < windows->len && !resource; w++) {
+        const Window *window = windows->pdata[w];
+        resource = window->slow.list && g_ptr_array_find(window->slow.list, request, NULL) ? window->resource : NULL;
+    }
+    int64_t all = 0, longest = 0, count = 0;
+    const JvmEvent *leader = NULL;
+    for (guint w = 0; w < windows->len; w++) {
+        const Window *window = windows->pdata[w];
+        for (guint i = 0; i < jvm_events_count(window->jvm_events) && resources_are_same(window->resource, resource);
+             i++) {
+            const JvmEvent *pause = jvm_events_at(window->jvm_events, i);
+            int64_t shared = jvm_event_time_within(pause, request->start, request->start + request->duration);
+            all += shared;
+            count += shared > 0;
+            leader = shared > longest ? pause : leader;
+            longest = MAX(longest, shared);
+        }
+    }
+    if (!leader)
+        return;
+    g_autofree char *sum = report_amount("nanoseconds", all);
+    g_autofree char *length = report_amount("nanoseconds", longest);
+    g_autofree char *name = report_pause(leader);
+    if (count == 1)
+        profile_comment(profile, "it sat through %s of a %s", length, name);
+    else
+        profile_comment(profile, "it sat through %s of pauses, the longest part being %s of a %s", sum, length, name);
+}
+
 void request_filter_explain(const RequestFilter *filter, const GPtrArray *windows, Period period, Profile *profile)
 {
     g_autoptr(GPtrArray) slow = request_filter_list(filter, windows, period);
@@ -171,8 +206,10 @@ void request_filter_explain(const RequestFilter *filter, const GPtrArray *window
             g_ptr_array_remove_index_fast(slow, i);
     slow_requests_sort(slow);
     bool has_ids = request_filter_has_ids(filter);
-    for (guint i = 0; has_ids && i < MIN(slow->len, DESCRIBED_LIMIT); i++)
+    for (guint i = 0; has_ids && i < MIN(slow->len, DESCRIBED_LIMIT); i++) {
         describe(profile, slow->pdata[i]);
+        describe_pauses(profile, windows, slow->pdata[i]);
+    }
     if (has_ids && slow->len == 0)
         profile_comment(profile, "it is not listed as slow, so it has only the ordinary samples that fell into it");
     else if (!has_ids || slow->len > DESCRIBED_LIMIT)

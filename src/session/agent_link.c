@@ -68,6 +68,7 @@ void agent_link_read_states(const AgentLink *link, const FrameBufferControl *con
     if (progress->source_states[SOURCE_MONITOR] == SOURCE_STATE_ESTIMATED && events_hold(wanted, EVENT_WALL))
         progress->on |= wanted & EVENT_BIT(EVENT_MONITOR);
     progress->untimed_threads = control->untimed_threads;
+    progress->deadlocked_threads = control->deadlocked_threads;
     progress->user_clocks = control->user_clocks;
 }
 

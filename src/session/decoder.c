@@ -5,6 +5,7 @@
 #include "model/waits.h"
 #include "session/event_plan.h"
 #include "session/live_heap.h"
+#include "session/pauses.h"
 
 enum { CENSUS_ROW_LIMIT = 16384 };
 
@@ -42,6 +43,7 @@ void decoder_finish(Decoder *decoder)
     sample_stacks_clear(&decoder->stacks);
     tally_clear(&decoder->census.present);
     sample_set_release(decoder->census.last);
+    lock_waits_clear(&decoder->lock_waits);
     label_reader_clear(&decoder->labels);
 }
 
@@ -90,6 +92,8 @@ static StackId find_stack(Decoder *decoder, ParsedSample *parsed, Event event, i
     const SampleRecord *fixed = &parsed->fixed;
     if (fixed->flags & SAMPLE_UNSAMPLED)
         return stack_of_mark(MARK_UNSAMPLED);
+    if (fixed->flags & (SAMPLE_NO_HOLDER | SAMPLE_HOLDER_UNKNOWN))
+        return stack_of_mark(fixed->flags & SAMPLE_NO_HOLDER ? MARK_NO_HOLDER : MARK_UNKNOWN_HOLDER);
     if (is_look(event) && (fixed->flags & SAMPLE_IN_JAVA))
         return NO_STACK;
     WalkResult result = sample_stacks_walk(&decoder->stacks, parsed);
@@ -98,6 +102,8 @@ static StackId find_stack(Decoder *decoder, ParsedSample *parsed, Event event, i
         recording_add_precision(decoder->recording, time, (Precision){ 1, result.in_older_code });
     if (fixed->flags & SAMPLE_IN_HOOK)
         return without_hook_frames(result.stack);
+    if (event == EVENT_EXCEPTIONS)
+        return sample_stacks_of_exception(result.stack);
     return event == EVENT_CALLS ? without_probe_frames(result.stack) : result.stack;
 }
 
@@ -180,7 +186,8 @@ static void take_unmounted(Decoder *decoder, const Decoded *decoded)
                     EVENT_WALL,     1,
                     sample->weight, 1,
                     weight * weight };
-    Sample thread = { sample->stack,      label_set_join(wall.labels, open_span_endpoint(decoded->span)),
+    LabelSet waiting = lock_waits_describe(&decoder->lock_waits, &decoded->ids, wall.labels);
+    Sample thread = { sample->stack,      label_set_join(waiting, open_span_endpoint(decoded->span)),
                       EVENT_THREADS,      sample->count,
                       sample->count,      1,
                       count * (count - 1) };
@@ -204,6 +211,7 @@ static void take_unmounted(Decoder *decoder, const Decoded *decoded)
         stack_release(wait.stack);
     }
     stack_release(thread.labels);
+    stack_release(waiting);
     stack_release(wall.labels);
 }
 
@@ -217,12 +225,38 @@ static void note_java_stack(Decoder *decoder, const Decoded *decoded)
     stack_release(labels);
 }
 
+/* Of a lock's holder, or of a thread that retakes it. */
+static void take_lock_look(Decoder *decoder, const Decoded *decoded)
+{
+    Sample sample = decoded->sample;
+    const KnownLock *lock = lock_waits_find(&decoder->lock_waits, decoded->parsed->fixed.object_id);
+    sample.stack = lock ? stack_extend(sample.stack, lock->class) : stack_hold(sample.stack);
+    sample.labels = lock && sample.event == EVENT_HOLDERS ? known_lock_label_holder(lock, sample.labels)
+                                                          : stack_hold(sample.labels);
+    sample_reckon_error(&sample);
+    add_sample(decoder, decoded->time, decoded->time, &sample, &decoded->ids, decoded->span);
+    stack_release(sample.labels);
+    stack_release(sample.stack);
+}
+
+static LabelSet label_wait(const Decoder *decoder, const Decoded *decoded)
+{
+    Sample wait = decoded->sample;
+    if (wait.event != EVENT_MONITOR)
+        return waits_label(&wait);
+    int64_t began = decoded->time - wait.weight / MAX(wait.count, 1);
+    wait.labels = lock_waits_name_holder(&decoder->lock_waits, &decoded->ids, began, wait.labels);
+    LabelSet labels = waits_label(&wait);
+    stack_release(wait.labels);
+    return labels;
+}
+
 static void take_sample(Decoder *decoder, const Decoded *decoded)
 {
     Sample sample = decoded->sample;
     sample_reckon_error(&sample);
     Sample other = sample;
-    other.labels = event_is_wait(sample.event) ? waits_label(&sample) : NO_LABELS;
+    other.labels = event_is_wait(sample.event) ? label_wait(decoder, decoded) : NO_LABELS;
     add_sample(decoder, decoded->time, decoded->time, other.labels ? &other : &sample, &decoded->ids, decoded->span);
     stack_release(other.labels);
     if (event_survivors(sample.event) != NO_EVENT) {
@@ -261,6 +295,8 @@ static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
         take_unmounted(decoder, &decoded);
     else if (is_look(event))
         take_look(decoder, &decoded);
+    else if (fixed->flags & SAMPLE_OF_LOCK)
+        take_lock_look(decoder, &decoded);
     else
         take_sample(decoder, &decoded);
     if (in_java)
@@ -359,6 +395,12 @@ Event decode_record(Decoder *decoder, const Record *record, int64_t time)
     case RECORD_CENSUS:
         decode_census(decoder, record);
         return EVENT_WALL;
+    case RECORD_LOCKS:
+        lock_waits_read(&decoder->lock_waits, &decoder->stacks, record, time);
+        return EVENT_HOLDERS;
+    case RECORD_PAUSE:
+        pauses_read_record(decoder->stacks.vm, record, time, decoder->recording);
+        return NO_EVENT;
     case RECORD_CALL:
         decode_call(decoder, record, time);
         return EVENT_CALLS;

@@ -7,6 +7,7 @@
 #include "probes/prober.h"
 #include "session/label_area.h"
 #include "session/live_heap.h"
+#include "session/lock_waits.h"
 #include "session/open_spans.h"
 #include "session/ring.h"
 #include "session/sample_stacks.h"
@@ -50,6 +51,7 @@ typedef struct {
     LiveHeap *survivors[EVENT_LIMIT]; /* for each snapshot of those */
     int64_t live_since, swept_at;
     Census census;
+    LockWaits lock_waits;
     LabelReader labels;
     Drops dropped[SOURCE_LIMIT]; /* those that have been booked */
 } Decoder;

@@ -16,7 +16,8 @@ EventPlan event_plan_create(const Settings *settings)
 
 EventSet event_plan_for_window(const EventPlan *plan, bool rotate, uint64_t number)
 {
-    EventSet constant = plan->chosen & events_with_implied(events_where(event_is_snapshot) | EVENT_BIT(EVENT_SPANS)),
+    EventSet constant = plan->chosen & events_with_implied(events_where(event_is_snapshot) | EVENT_BIT(EVENT_SPANS) |
+                                                           EVENT_BIT(EVENT_HOLDERS)),
              turns[EVENT_LIMIT];
     uint64_t turn_count = 0;
     for (const NamedEvent *named = named_events(); named->name; named++)
@@ -36,7 +37,8 @@ void event_plan_configure(const EventPlan *plan, EventSet events, const int64_t 
                 (SourceSettings){ (uint64_t)periods[event], type->perf, events_hold(events, event) };
     }
     /* A thread in Java code gets its stack from its CPU samples. */
-    sources[SOURCE_CPU].on |= events_hold(events, EVENT_WALL) || events_hold(events, EVENT_THREADS);
+    sources[SOURCE_CPU].on |=
+        (events & (EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_THREADS) | EVENT_BIT(EVENT_HOLDERS))) != 0;
     sources[SOURCE_USER_CLOCK].on = plan->user_clock && sources[SOURCE_CPU].on;
     sources[SOURCE_PERF_CLOCK].on = plan->perf_clock && events_hold(events, EVENT_CPU);
 }
@@ -79,7 +81,8 @@ char *source_problem(Source source, uint32_t state)
                         : source == SOURCE_LIVE ? "this JVM cannot follow objects; that needs JDK 11 or later"
                                                 : "this JVM does not support it");
     case SOURCE_STATE_TAKEN:
-        return g_strdup(source == SOURCE_OFFHEAP ? "another agent has wrapped Unsafe's methods for memory"
+        return g_strdup(source == SOURCE_OFFHEAP      ? "another agent has wrapped Unsafe's methods for memory"
+                        : source == SOURCE_EXCEPTIONS ? "another agent has wrapped Throwable.fillInStackTrace"
                         : allocation
                             ? "another agent holds the JVM's allocation sampler; it comes back when that agent lets go"
                             : "another agent has wrapped Unsafe.park, so java.util.concurrent locks are not timed");

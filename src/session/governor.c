@@ -14,7 +14,7 @@
 #define USUAL_FLEXIBLE_SHARE 0.12 /* at least, while nothing else has given way */
 /* Sampling keeps a part of the budget even if the fixed costs take it all, since stopping it would save little. */
 #define LARGEST_FIXED_SHARE 0.4
-#define FEWEST_SAMPLES 20.0       /* a second, of allocations and of waits; a quarter once CPU time gives way */
+#define FEWEST_SAMPLES 20.0 /* a second, of allocations, waits and exceptions; a quarter once CPU time gives way */
 #define FEWEST_SPAN_RECORDS 100.0 /* a second, before any slow request goes unlisted */
 #define TOLERATED_DEBT 2.0
 #define LARGEST_DEBT 4.0
@@ -51,7 +51,7 @@ static bool is_flexible(Knob knob)
 /* Changing these costs nothing, so they can have any value. The others have whole levels. */
 static bool is_smooth(Knob knob)
 {
-    return knob == KNOB_ALLOC || knob == KNOB_LOCK;
+    return knob == KNOB_ALLOC || knob == KNOB_LOCK || knob == KNOB_EXCEPTIONS;
 }
 
 /* Waits that are not timed are not sampled either. */

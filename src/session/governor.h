@@ -13,6 +13,7 @@ typedef enum {
     KNOB_ALLOC = EVENT_ALLOC,
     KNOB_LOCK = EVENT_MONITOR,
     KNOB_SPANS = EVENT_SPANS,
+    KNOB_EXCEPTIONS = EVENT_EXCEPTIONS,
     KNOB_WAIT_STRIDE = EVENT_LIMIT, /* the share of the time in which waits are timed at all */
     KNOB_LIMIT,
     NO_KNOB = KNOB_LIMIT,

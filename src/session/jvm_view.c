@@ -16,6 +16,7 @@ JvmView *jvm_view_create(const Connection *connection, Memory *memory, const Lay
     view->counters = memory_word(memory, layout->perf_memory_start);
     view->counters_bytes = MIN(memory_word(memory, layout->perf_memory_end) - view->counters, COUNTERS_LIMIT);
     view->heap_limit = (double)memory_word(memory, vm_flag(memory, layout, "MaxHeapSize").address);
+    view->agent_totals = connection->welcome.totals;
     view->layout = *layout;
     g_mutex_init(&view->search_mutex);
     return view;

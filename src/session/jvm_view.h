@@ -8,7 +8,7 @@
 
 typedef struct {
     int memory, proc, root;
-    uint64_t counters, counters_bytes;
+    uint64_t counters, counters_bytes, agent_totals;
     double heap_limit;
     Layout layout;
     GMutex search_mutex;

@@ -3,6 +3,7 @@
 #include "attach/cgroup.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "hotspot/vm_facts.h"
 
 #include <math.h>
 
@@ -42,6 +43,8 @@ void memory_watch_start(MemoryWatch *watch, const Hotspot *vm, AgentLink *link, 
         fixed_ranges,
         recording,
         cgroup_open(descriptors[WELCOME_PROC], descriptors[WELCOME_ROOT], "memory"),
+        .heap_limit =
+            (int64_t)(memory_word(vm->memory, vm_flag(vm->memory, &vm->layout, "MaxHeapSize").address) & INT64_MAX),
         .paid_until = INT64_MIN,
         .oom_kills = NAN,
     };
@@ -68,7 +71,8 @@ static void take_account(MemoryWatch *watch, const FrameBufferControl *control, 
         sources->metaspace_bytes = 0;
     sources->direct_buffer_bytes = (int64_t)(control->direct_buffer_bytes & INT64_MAX);
     MemoryAccount account = { whole_milliseconds(now), .charged = whole_bytes(cgroup_memory_usage(watch->cgroup)),
-                              .limit = whole_bytes(cgroup_memory_limit(watch->cgroup)) };
+                              .limit = whole_bytes(cgroup_memory_limit(watch->cgroup)),
+                              .heap_limit = watch->heap_limit };
     if (residency_by_region(sources, account.regions))
         recording_add_memory(watch->recording, &account);
     watch->resident = memory_account_resident(&account);

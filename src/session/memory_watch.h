@@ -12,6 +12,7 @@ typedef struct {
     GArray *fixed_ranges;
     Recording *recording;
     int cgroup;
+    int64_t heap_limit;
     int64_t resident, account_at; /* of the last account */
     int64_t checked_at, paid_until;
     double oom_kills;

@@ -175,8 +175,9 @@ static void record_stay(const OpenSpans *spans, const OpenSpan *span, const int6
 /* Otherwise it stands for more than its request has had: for other threads too, or for the time between two looks. */
 static bool is_of_one_thread(const Sample *sample, int64_t since, int64_t time)
 {
-    return sample->event == EVENT_WALL ? sample->weight == time + MILLISECOND - since
-                                       : !event_is_wait(sample->event) || sample->count > 0;
+    return sample->event == EVENT_WALL
+               ? sample->weight == time + MILLISECOND - since
+               : sample->count > 0 || (!event_is_wait(sample->event) && sample->event != EVENT_HOLDERS);
 }
 
 void open_spans_record(OpenSpans *spans, OpenSpan *span, int64_t since, int64_t time, const Sample *sample,

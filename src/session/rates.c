@@ -72,6 +72,7 @@ static int64_t governed_period(const Rates *rates, Event event, uint32_t wall_st
     int64_t period = llround((double)set * exp2(rates->governor.levels[knob]));
     return strcmp(event_types[event].weight.unit, "bytes") == 0 ? MIN(period, LONGEST_ALLOC_INTERVAL)
            : knob == KNOB_LOCK                                  ? MIN(period, LONGEST_LOCK_INTERVAL)
+           : event == EVENT_HOLDERS                             ? MIN(period, (int64_t)LONGEST_HOLDERS_PERIOD)
            : knob == KNOB_WALL                                  ? period / wall_stride
                                                                 : period;
 }

@@ -25,16 +25,28 @@ static Frame *class_frame(SampleStacks *stacks, const char *bytes, size_t length
     return frame;
 }
 
-static Frame *class_of_header(SampleStacks *stacks, SampleRecord *fixed)
+/* The object's size is 0 if its class is not known. */
+static Frame *read_header(SampleStacks *stacks, const uint64_t header[OBJECT_HEADER_WORDS], int64_t *bytes)
 {
     stacks->encoding = stacks->knows_encoding ? stacks->encoding : objects_class_encoding(stacks->vm);
     stacks->knows_encoding = true;
+    g_autofree char *signature = objects_read_header(stacks->vm, stacks->encoding, header, bytes);
+    *bytes = signature ? *bytes : 0;
+    return class_frame(stacks, signature ? signature : "", signature ? strlen(signature) : 0);
+}
+
+Frame *sample_stacks_class_of_header(SampleStacks *stacks, const uint64_t header[OBJECT_HEADER_WORDS])
+{
+    return read_header(stacks, header, &(int64_t){ 0 });
+}
+
+static Frame *class_of_header(SampleStacks *stacks, SampleRecord *fixed)
+{
     int64_t bytes;
-    g_autofree char *signature = objects_read_header(stacks->vm, stacks->encoding, fixed->object_header, &bytes);
-    if (!signature)
-        return class_frame(stacks, "", 0);
-    fixed->count = MAX((fixed->weight + (uint64_t)g_random_double_range(0, (double)bytes)) / (uint64_t)bytes, 1);
-    return class_frame(stacks, signature, strlen(signature));
+    Frame *class = read_header(stacks, fixed->object_header, &bytes);
+    if (bytes > 0)
+        fixed->count = MAX((fixed->weight + (uint64_t)g_random_double_range(0, (double)bytes)) / (uint64_t)bytes, 1);
+    return class;
 }
 
 /* Takes the stack. */
@@ -56,12 +68,31 @@ WalkResult sample_stacks_walk(SampleStacks *stacks, ParsedSample *parsed)
                       : NULL;
     WalkResult result = walker_walk(stacks->walker, &parsed->capture, leaf);
     if (result.pinning_method) {
-        g_autofree char *name = g_strdup_printf("[pinned by %s]", result.pinning_method);
+        g_autofree char *name = g_strdup_printf(PINNED_MARK "%s]", result.pinning_method);
         Frame *mark = frame_intern(name, "", 0, FRAME_MARK);
         result.stack = with_leaf(result.stack, mark);
         frame_release(mark);
     }
     return result;
+}
+
+/* A constructor of another class may be what makes the exception, so only those up to its own class's go. */
+StackId sample_stacks_of_exception(StackId stack)
+{
+    const Frame *class = stack_leaf(stack);
+    if (class->kind != FRAME_CLASS)
+        return stack;
+    StackId maker = stack_caller(stack);
+    while (maker != NO_STACK && g_str_has_suffix(stack_leaf(maker)->name, ".fillInStackTrace"))
+        maker = stack_caller(maker);
+    for (StackId node = maker; node != NO_STACK && g_str_has_suffix(stack_leaf(node)->name, ".<init>");
+         node = stack_caller(node))
+        if (strlen(stack_leaf(node)->name) == strlen(class->name) + strlen(".<init>") &&
+            g_str_has_prefix(stack_leaf(node)->name, class->name))
+            maker = stack_caller(node);
+    StackId shorter = stack_extend(maker, (Frame *)(uintptr_t) class);
+    stack_release(stack);
+    return shorter;
 }
 
 StackId sample_stacks_of_wait(SampleStacks *stacks, const ParsedSample *parsed, StackId stack)

@@ -19,5 +19,8 @@ typedef struct {
 void sample_stacks_clear(SampleStacks *stacks);
 /* A pinned thread's has the leaf [pinned by METHOD]. With an object's header, this also sets the sample's count. */
 WalkResult sample_stacks_walk(SampleStacks *stacks, ParsedSample *parsed);
+Frame *sample_stacks_class_of_header(SampleStacks *stacks, const uint64_t header[OBJECT_HEADER_WORDS]); /* borrowed */
+/* Takes the stack of a thread that makes an exception, and returns it as of the call of the constructor. */
+StackId sample_stacks_of_exception(StackId stack);
 /* The stack of a wall sample, as that of its wait for a lock. */
 StackId sample_stacks_of_wait(SampleStacks *stacks, const ParsedSample *parsed, StackId stack);

@@ -9,6 +9,7 @@
 #include "session/inspection.h"
 #include "session/live_heap.h"
 #include "session/memory_watch.h"
+#include "session/pauses.h"
 #include "session/rates.h"
 #include "session/schedule.h"
 #include "session/thread_dump.h"
@@ -45,6 +46,7 @@ typedef struct {
     ThreadDump dump;
     EndpointCounts endpoints;
     MemoryWatch memory;
+    ThrottleWatch throttling;
     TargetProgress progress;
     uint64_t earlier_calls[HOOKED_FUNCTIONS]; /* in the sessions before */
     bool paused;
@@ -343,6 +345,7 @@ static void sample(Session *session)
                                 session->ring.control->takes_census);
             agent_link_keep_alive(&session->link, clock_now());
             watch_memory(session);
+            throttle_watch_check(&session->throttling, session->recording);
             list_origins(session);
             publish(session);
         }
@@ -375,6 +378,7 @@ static void start_agent(Session *session)
     };
     session->link.configure.layout.debug_flag = inspection->debug_flag;
     session->link.configure.layout.unloaded_classes = inspection->vm->changes.unloaded_classes;
+    session->link.configure.layout.pauses = inspection->vm->pause_counters;
     inspection_locate_unsafe(inspection, &session->link.configure);
     inspection_describe_heap(inspection, &session->link.configure);
     session->drained_until = whole_milliseconds(clock_now());
@@ -445,9 +449,12 @@ static void attend(Session *session)
     target_set_state(target, TARGET_PROFILING, REFUSAL_NONE, NULL);
 
     memory_watch_start(&session->memory, session->inspection.vm, &session->link, session->recording);
+    throttle_watch_start(&session->throttling, connection->descriptors[WELCOME_PROC],
+                         connection->descriptors[WELCOME_ROOT]);
     (*session->context->sessions)++;
     sample(session);
     (*session->context->sessions)--;
+    throttle_watch_stop(&session->throttling);
     memory_watch_stop(&session->memory);
 
     agent_requests_close(agent_requests);

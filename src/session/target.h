@@ -29,7 +29,8 @@ typedef struct {
     int64_t windows, last_window_end, buffer_bytes, peak_buffer_bytes;
     int64_t cached_methods, cached_code, untimed_threads, user_clocks;
     int64_t periods[EVENT_LIMIT], wait_stride, wall_stride; /* in force */
-    int64_t virtual_threads;                                /* at the last census, or -1 */
+    int64_t deadlocked_threads;
+    int64_t virtual_threads; /* at the last census, or -1 */
     uint64_t hooked_calls[HOOKED_FUNCTIONS];
     AgentCost cost;
     int64_t classes_since;

@@ -2,6 +2,7 @@
 
 #include "agent/protocol.h"
 #include "base/clock.h"
+#include "session/lock_waits.h"
 
 typedef struct {
     int64_t since, until, ticks;
@@ -336,15 +337,17 @@ bool wall_clock_awaits_stacks(const WallClock *wall)
     return false;
 }
 
-SampleSet *wall_clock_snapshot(const WallClock *wall, const SampleSet *others)
+SampleSet *wall_clock_snapshot(const WallClock *wall, const SampleSet *others, const LockWaits *waits)
 {
     Tally sum = { 0 };
     tally_add_set(&sum, others);
     for (uint32_t slot = 0; slot < wall->threads->len; slot++) {
         const WallThread *thread = thread_at(wall, slot);
         Place place = thread->told.stack ? thread->told : java_place_of(wall, thread);
-        LabelSet labels =
-            label_set_join(place.labels ? place.labels : thread->told.labels, open_span_endpoint(place.span));
+        LabelSet own = place.labels ? place.labels : thread->told.labels;
+        LabelSet waiting = thread->told.stack ? lock_waits_describe(waits, &place.ids, own) : stack_hold(own);
+        LabelSet labels = label_set_join(waiting, open_span_endpoint(place.span));
+        stack_release(waiting);
         if (thread->mark == TICK_AS_TOLD)
             tally_add(&sum, &(Sample){ place.stack, labels, EVENT_THREADS, 1, 1, .taken = 1 });
         else if (thread->mark == TICK_DROPPED)

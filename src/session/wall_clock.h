@@ -9,6 +9,7 @@
 #include "session/open_span.h"
 
 typedef struct WallClock WallClock;
+typedef struct LockWaits LockWaits;
 /* The sample stands for the milliseconds from since to time, both included. */
 typedef void SampleSink(void *context, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids,
                         OpenSpan *span);
@@ -49,5 +50,5 @@ void wall_clock_flush(WallClock *wall, int64_t time);
 void wall_clock_give_up_waiting(WallClock *wall, int64_t before);
 uint32_t wall_clock_slot_count(const WallClock *wall);
 bool wall_clock_awaits_stacks(const WallClock *wall);
-/* Each thread's place at the last tick, with some others, which may be NULL. */
-SampleSet *wall_clock_snapshot(const WallClock *wall, const SampleSet *others);
+/* Each thread's place at the last tick, with some others, which may be NULL, and what each waits for. */
+SampleSet *wall_clock_snapshot(const WallClock *wall, const SampleSet *others, const LockWaits *waits);

@@ -99,7 +99,7 @@ static void cut_jvm_events(Window *part, const Window *whole)
     for (guint i = 0; all && i < all->len; i++) {
         const JvmEvent *event = &g_array_index(all, JvmEvent, i);
         if ((event->start < part->end || part->end == whole->end) &&
-            (event->start + event->duration > part->start || event->start >= part->start))
+            (jvm_event_end(event) > part->start || event->start >= part->start || part->start == whole->start))
             jvm_events_add(&part->jvm_events, event);
     }
 }

@@ -39,8 +39,11 @@ struct History {
     size_t memory;
 };
 
+static _Atomic size_t kept_jvm_events;
+
 static Window *keep(Window *window)
 {
+    kept_jvm_events += jvm_events_count(window->jvm_events);
     sample_set_keep(window->samples);
     timed_samples_keep(window->timed);
     slow_requests_keep(&window->slow);
@@ -52,6 +55,7 @@ static Window *keep(Window *window)
 static void let_go(void *kept)
 {
     Window *window = kept;
+    kept_jvm_events -= jvm_events_count(window->jvm_events);
     sample_set_unkeep(window->samples);
     timed_samples_unkeep(window->timed);
     slow_requests_unkeep(&window->slow);
@@ -133,7 +137,8 @@ static bool merge_tier(History *history, const Tier *tier, int64_t now)
 
 static size_t memory_used(const History *history)
 {
-    return samples_kept_memory() + slow_requests_kept_overhead() + history->window_count * WINDOW_BYTES;
+    return samples_kept_memory() + slow_requests_kept_overhead() + history->window_count * WINDOW_BYTES +
+           kept_jvm_events * sizeof(JvmEvent);
 }
 
 static Window *window_at(const GPtrArray *windows, guint index)

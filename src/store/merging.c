@@ -3,7 +3,7 @@
 #include "store/stack_count.h"
 #include "store/thinning.h"
 
-enum { NODES_FOR_A_ROW = 8 };
+enum { NODES_FOR_A_ROW = 8, MERGED_JVM_EVENTS = 256, COARSE_JVM_EVENTS = 64 };
 
 Window *window_merge(Window *const *windows, size_t count)
 {
@@ -33,6 +33,7 @@ Window *window_merge(Window *const *windows, size_t count)
     /* Stored windows are placed by the wall clock, which may have been set back between two. */
     for (Event event = 0; event < EVENT_LIMIT; event++)
         merged->end = MAX(merged->end, merged->start + merged->sampled[event]);
+    jvm_events_shorten(&merged->jvm_events, MERGED_JVM_EVENTS);
     merged->samples = tally_take(&sum);
     return merged;
 }
@@ -49,6 +50,7 @@ Window *window_coarsen(const Window *window)
     Window *coarse = window_without_timed_samples(window);
     coarse->detail = window->detail == DETAIL_FULL ? DETAIL_FOLDED : DETAIL_THINNED;
     coarsen_set(&coarse->samples, coarse->detail);
+    jvm_events_shorten(&coarse->jvm_events, coarse->detail == DETAIL_FOLDED ? MERGED_JVM_EVENTS : COARSE_JVM_EVENTS);
     for (Event kind = 0; kind < EVENT_LIMIT; kind++)
         coarsen_set(&coarse->snapshots[kind], coarse->detail);
     return coarse;

@@ -25,6 +25,8 @@ OpenWindow *open_window_create(Resource *resource, const RequestedRates *request
 Window *open_window_copy(const OpenWindow *open)
 {
     Window *copy = window_without_timed_samples(open->window);
+    g_autoptr(GArray) growing = g_steal_pointer(&copy->jvm_events);
+    jvm_events_add_all(&copy->jvm_events, growing);
     copy->samples = tally_copy(&open->tally);
     copy->timed = timed_log_copy(&open->timed);
     return copy;

@@ -146,6 +146,18 @@ void recording_add_slow_request(Recording *recording, SlowRequest *request)
             open_window_add_slow_request(recording->reader_windows->pdata[i], request);
 }
 
+void recording_add_jvm_event(Recording *recording, const JvmEvent *event)
+{
+    LOCK_SCOPE(&recording->mutex);
+    if (recording->open)
+        jvm_events_add(&recording->open->window->jvm_events, event);
+    for (guint i = 0; i < recording->reader_windows->len; i++) {
+        OpenWindow *open = recording->reader_windows->pdata[i];
+        if (open_window_covers(open, jvm_event_end(event)))
+            jvm_events_add(&open->window->jvm_events, event);
+    }
+}
+
 void recording_add_tick(Recording *recording, int64_t time)
 {
     LOCK_SCOPE(&recording->mutex);

@@ -25,6 +25,7 @@ Window *recording_close_window(Recording *recording, History *history);
 void recording_add(Recording *recording, int64_t since, int64_t time, const Sample *sample, const SampleIds *ids);
 void recording_add_to_totals(Recording *recording, const Sample *sample); /* a label there is never revised */
 void recording_add_slow_request(Recording *recording, SlowRequest *request);
+void recording_add_jvm_event(Recording *recording, const JvmEvent *event); /* to the windows in which it ends */
 void recording_add_tick(Recording *recording, int64_t time);
 void recording_add_precision(Recording *recording, int64_t time, Precision precision);
 void recording_set_snapshot(Recording *recording, Event kind, SampleSet *set);

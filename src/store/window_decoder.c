@@ -184,11 +184,13 @@ static bool read_jvm_events(WindowReader *reader)
         const Stored__JvmEvent *stored = reader->stored->jvm_events[i];
         int kind = text_index(stored->kind, jvm_event_keys);
         if (kind < 0 || stored->labels >= reader->label_sets->len || stored->after_start_nanos < -LONGEST_WINDOW ||
-            stored->after_start_nanos > LONGEST_WINDOW || !is_within(stored->duration_nanos, LONGEST_WINDOW))
+            stored->after_start_nanos > LONGEST_WINDOW || !is_within(stored->duration_nanos, LONGEST_WINDOW) ||
+            !is_within(stored->repeats, UINT32_MAX) || !is_within(stored->gaps_nanos, LONGEST_WINDOW))
             return false;
         jvm_events_add(&reader->window->jvm_events,
                        &(JvmEvent){ (JvmEventKind)kind, g_array_index(reader->label_sets, LabelSet, stored->labels),
-                                    reader->window->start + stored->after_start_nanos, stored->duration_nanos });
+                                    reader->window->start + stored->after_start_nanos, stored->duration_nanos,
+                                    stored->repeats, stored->gaps_nanos });
     }
     return true;
 }
@@ -198,10 +200,11 @@ static bool read_memory(WindowReader *reader)
     for (size_t i = 0; i < reader->stored->n_memory; i++) {
         const Stored__MemoryAccount *stored = reader->stored->memory[i];
         if (stored->after_start_nanos < -LONGEST_WINDOW || stored->after_start_nanos > LONGEST_WINDOW ||
-            stored->n_regions != stored->n_resident_bytes || stored->charged_bytes < 0 || stored->limit_bytes < 0)
+            stored->n_regions != stored->n_resident_bytes || stored->charged_bytes < 0 || stored->limit_bytes < 0 ||
+            stored->heap_limit_bytes < 0)
             return false;
         MemoryAccount account = { reader->window->start + stored->after_start_nanos, .charged = stored->charged_bytes,
-                                  .limit = stored->limit_bytes };
+                                  .limit = stored->limit_bytes, .heap_limit = stored->heap_limit_bytes };
         for (size_t each = 0; each < stored->n_regions; each++) {
             int region = text_index(stored->regions[each], region_names);
             if (region < 0 || stored->resident_bytes[each] < 0)

@@ -145,6 +145,8 @@ static void put_jvm_events(WindowWriter *writer, const Window *window)
         stored.kind = unconst(jvm_event_keys[event->kind]);
         stored.after_start_nanos = event->start - window->start;
         stored.duration_nanos = event->duration;
+        stored.repeats = event->repeats;
+        stored.gaps_nanos = event->gaps;
         stored.labels = put_labels(writer, event->labels);
         APPEND(writer, jvm_events, &stored);
     }
@@ -164,6 +166,7 @@ static void put_memory(WindowWriter *writer, const Window *window)
         stored.resident_bytes = account.regions;
         stored.charged_bytes = account.charged;
         stored.limit_bytes = account.limit;
+        stored.heap_limit_bytes = account.heap_limit;
         APPEND(writer, memory, &stored);
     }
 }

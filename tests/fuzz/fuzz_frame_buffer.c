@@ -35,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     open_spans_end_batch(replay.decoder.spans, size % 3 ? SECOND : 2 * HOUR);
     decoder_drops(&replay.decoder, &control, 1);
     wall_clock_flush(replay.decoder.wall, SECOND);
-    sample_set_release(wall_clock_snapshot(replay.decoder.wall, replay.decoder.census.last));
+    sample_set_release(
+        wall_clock_snapshot(replay.decoder.wall, replay.decoder.census.last, &replay.decoder.lock_waits));
     replay_finish(&replay);
     memory_destroy(memory);
     g_assert_cmpuint(stacks_memory(), ==, 0);

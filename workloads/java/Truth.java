@@ -20,7 +20,7 @@ import java.util.zip.Deflater;
 /**
  * A JVM that knows its own profile. Reads "COMMAND NUMBER" lines, does that work, and answers each
  * with one line of JSON: what the work really cost, by the JVM's own counters. Runs on Java 8+.
- * Shapes, Hazards, Strains, Tasks, Rhythms and Virtuals have more commands.
+ * Shapes, Hazards, Strains, Tasks, Rhythms, Virtuals, Leaks and Troubles have more commands.
  */
 public final class Truth {
     static final com.sun.management.ThreadMXBean THREADS =
@@ -63,7 +63,7 @@ public final class Truth {
                 if (!Shapes.run(command, n, deadline) && !Hazards.run(command, n, deadline)
                         && !Strains.run(command, n, deadline) && !Tasks.run(command, deadline)
                         && !Rhythms.run(command, deadline) && !Virtuals.run(command, n, deadline)
-                        && !Leaks.run(command, n, deadline)) {
+                        && !Leaks.run(command, n, deadline) && !Troubles.run(command, n, deadline)) {
                     throw new IllegalArgumentException("unknown command: " + command);
                 }
         }

@@ -68,10 +68,11 @@ public class Books {
             long bytes = THREADS.getCurrentThreadAllocatedBytes();
             long began = System.nanoTime();
             LOCK_WAIT.get()[0] = 0;
+            Incidents.onRequest();
             getNext().invoke(request, response);
             response.finishResponse();
             Object route = request.getAttribute(HandlerMapping.BEST_MATCHING_PATTERN_ATTRIBUTE);
-            if (!"/truth".equals(route)) {
+            if (!String.valueOf(route).startsWith("/truth")) {
                 book(String.valueOf(route), request.getHeader("traceparent"), Map.of(
                         "requests", 1L,
                         "wall", System.nanoTime() - began,

@@ -26,9 +26,9 @@ public class Shop {
     private static final int PRODUCTS = 2000;
     private static final int CONNECTIONS = 3;
 
-    private final HikariDataSource pool = new HikariDataSource();
-    private final Object stock = new Object();
-    private final ReentrantLock orders = new ReentrantLock();
+    final HikariDataSource pool = new HikariDataSource();
+    final Object stock = new Object();
+    final ReentrantLock orders = new ReentrantLock();
     private final String downstream;
 
     Shop(@Value("${downstream}") String downstream) throws SQLException {
@@ -107,7 +107,7 @@ public class Shop {
         return "placed ";
     }
 
-    private String askDownstream(int delay) throws IOException {
+    String askDownstream(int delay) throws IOException {
         URI address = URI.create(downstream + "/" + delay);
         try (InputStream answer = address.toURL().openConnection(Proxy.NO_PROXY).getInputStream()) {
             return " costs " + answer.readAllBytes().length;

@@ -1,0 +1,149 @@
+/* Counts and samples exceptions as they are made, by a wrapper around Throwable's native method for its stack trace. */
+#include "agent/core/binder.h"
+#include "agent/core/capture.h"
+#include "agent/core/frame_buffer.h"
+#include "agent/core/java_threads.h"
+#include "agent/core/jvmti_switch.h"
+#include "agent/core/libjvm.h"
+#include "agent/core/other_agents.h"
+#include "agent/core/source_type.h"
+#include "agent/core/state.h"
+#include "agent/core/system.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum {
+    CLASS_COUNT = 1 + EXCEPTION_CLASS_LIMIT,
+    HINT_BITS = 8,
+    /* After so many of one class in a second the stride grows, since a storm begins before the governor can act. */
+    BURST = 64,
+};
+
+typedef void JNICALL FillFunction(JNIEnv *jni, jobject throwable);
+
+static FillFunction *jvm_fill_in_stack_trace;
+static pthread_mutex_t naming = PTHREAD_MUTEX_INITIALIZER;
+static jweak classes[CLASS_COUNT];
+static _Atomic uint64_t counts_a_second_ago[CLASS_COUNT];
+static _Atomic uint8_t hints[1 << HINT_BITS]; /* positions, by where the class was in the heap */
+
+static uint32_t find_signature(const char *signature, uint32_t from)
+{
+    for (uint32_t position = from, last = (uint32_t)agent_totals.exception_classes; position <= last; position++)
+        if (strcmp(agent_totals.exceptions[position].signature, signature) == 0)
+            return position;
+    return 0;
+}
+
+static uint32_t add_class(JNIEnv *jni, jclass class, const char *signature, uint32_t searched)
+{
+    jweak reference = (*jni)->NewWeakGlobalRef(jni, class);
+    (*jni)->ExceptionClear(jni);
+    pthread_mutex_lock(&naming);
+    uint32_t position = find_signature(signature, searched + 1);
+    if (!position && agent_totals.exception_classes < EXCEPTION_CLASS_LIMIT) {
+        position = (uint32_t)agent_totals.exception_classes + 1;
+        memcpy(agent_totals.exceptions[position].signature, signature, strlen(signature));
+        classes[position] = reference;
+        reference = NULL;
+        agent_totals.exception_classes = position;
+    }
+    pthread_mutex_unlock(&naming);
+    if (reference)
+        (*jni)->DeleteWeakGlobalRef(jni, reference);
+    return position;
+}
+
+static uint32_t position_of(JNIEnv *jni, jclass class)
+{
+    _Atomic uint8_t *hint = &hints[spread_bits(reference_of_local(class).address, HINT_BITS)];
+    uint32_t position = *hint, known = (uint32_t)agent_totals.exception_classes;
+    if (position && (*jni)->IsSameObject(jni, class, classes[position]))
+        return position;
+    char *signature;
+    if ((*agent.jvmti)->GetClassSignature(agent.jvmti, class, &signature, NULL) != JVMTI_ERROR_NONE)
+        return 0;
+    position = find_signature(signature, 1);
+    if (!position && known < EXCEPTION_CLASS_LIMIT && strlen(signature) < EXCEPTION_SIGNATURE_LIMIT)
+        position = add_class(jni, class, signature, known);
+    (*agent.jvmti)->Deallocate(agent.jvmti, (unsigned char *)signature);
+    *hint = (uint8_t)position;
+    return position;
+}
+
+static void note_exception(JNIEnv *jni, jobject throwable)
+{
+    jclass class = (*jni)->GetObjectClass(jni, throwable);
+    uint32_t position = position_of(jni, class);
+    uint64_t before = counts_a_second_ago[position], count = ++agent_totals.exceptions[position].count;
+    /* The first of each second is always taken, so that a storm of one class does not hide the others. */
+    uint64_t stride = count - before == 1 ? 1 : larger(agent.intervals[SOURCE_EXCEPTIONS], (count - before) / BURST);
+    uint64_t random = count ^ (uint64_t)position << 56;
+    if (random_next_sigsafe(&random) % larger(stride, 1) != 0 || !state_knows_threads() || !state_enter_sigsafe())
+        return;
+    uint64_t entered = now_sigsafe();
+    const ThreadSlot *slot = java_threads_self(jni);
+    if (slot)
+        jvmti_capture_with_class(slot, (SampleFacts){ SOURCE_EXCEPTIONS, .count = stride, .weight = stride }, class);
+    frame_buffer_count_time_sigsafe(SOURCE_EXCEPTIONS, entered);
+    state_leave_sigsafe();
+}
+
+static jobject JNICALL fill_in_stack_trace(JNIEnv *jni, jobject throwable, jint unused)
+{
+    (void)unused;
+    /* The agent's own threads make some while they look for what a JDK has. */
+    if (source_wanted(SOURCE_EXCEPTIONS) && jni != agent.worker_jni && jni != agent.requests_jni)
+        note_exception(jni, throwable);
+    jvm_fill_in_stack_trace(jni, throwable);
+    return throwable;
+}
+
+/* Only before JDK 26 is a method's id the address of a pointer to it. */
+static bool is_wrapped_by_another(jmethodID id)
+{
+    uintptr_t function = kernel_word_sigsafe(kernel_word_sigsafe((uintptr_t)id) + agent.layout.native_function);
+    Dl_info library;
+    return function && dladdr((void *)function, &library) && !libjvm_contains(function) &&
+           !strstr(library.dli_fname, "/libjava.so") && !other_agents_contain(function);
+}
+
+static uint32_t wrap(JNIEnv *jni)
+{
+    static char name[] = "fillInStackTrace", signature[] = "(I)Ljava/lang/Throwable;";
+    jvm_fill_in_stack_trace = (FillFunction *)libjvm_function("JVM_FillInStackTrace");
+    jclass class = (*jni)->FindClass(jni, "java/lang/Throwable");
+    jmethodID id = class ? (*jni)->GetMethodID(jni, class, name, signature) : NULL;
+    (*jni)->ExceptionClear(jni);
+    if (!jvm_fill_in_stack_trace || !id)
+        return SOURCE_STATE_UNSUPPORTED;
+    if (is_wrapped_by_another(id))
+        return SOURCE_STATE_TAKEN;
+    JNINativeMethod method = { name, signature, (void *)(uintptr_t)fill_in_stack_trace };
+    return binder_bind(jni, class, &method, 1) ? SOURCE_STATE_ON : SOURCE_STATE_UNSUPPORTED;
+}
+
+static uint32_t state;
+
+/* An agent of another version may have had the JVM since the last ownership. */
+static void prepare(JNIEnv *jni)
+{
+    (void)jni;
+    state = SOURCE_STATE_OFF;
+}
+
+static uint32_t switch_to(JNIEnv *jni, bool on)
+{
+    if (on && state == SOURCE_STATE_OFF)
+        state = wrap(jni);
+    uint64_t made = 0;
+    for (uint32_t position = 0; position <= agent_totals.exception_classes; position++) {
+        uint64_t count = agent_totals.exceptions[position].count;
+        made += count - atomic_exchange(&counts_a_second_ago[position], count);
+    }
+    frame_buffer.control->sources[SOURCE_EXCEPTIONS].passages += made;
+    return on ? state : SOURCE_STATE_OFF;
+}
+
+const SourceType exceptions_source = { .needs_environment = true, .prepare = prepare, .switch_to = switch_to };

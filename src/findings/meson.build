@@ -1,0 +1,3 @@
+sources += files(
+  'findings.c', 'leaks.c', 'memory_limit.c', 'stalls.c', 'stretch.c', 'waiting.c', 'wording.c',
+)

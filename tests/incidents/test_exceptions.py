@@ -1,0 +1,49 @@
+"""Exceptions by class and place."""
+
+import math
+from collections import Counter
+
+from harness.accuracy import Total, hold_to_target
+from harness.incidents import findings
+from harness.pprof import names
+
+COUPON = "Troubles$BadCoupon"
+
+
+def rounds(jvm, sidecar, command):
+    made = Counter()
+    while True:
+        made.update(jvm.ask(command))
+        profile = sidecar.past("exceptions")
+        assert sidecar.metric("jvm_exceptions_total", exception_type=COUPON) == made["parseOften"] + made["parseSeldom"]
+        yield [
+            Total(place, profile.total(f"Troubles.{place}", COUPON), made[place], math.inf, 0.1)
+            for place in ("parseOften", "parseSeldom")
+        ]
+
+
+def test_counts_are_exact_and_places_true(lab, jdk):
+    jvm = lab.jvm("-Xcheck:jni", jdk=jdk)
+    sidecar = lab.attach(jvm)
+    assert not [name for name, _, _ in sidecar.series() if name == "sidelight_jvm_exceptions_total"]
+    hold_to_target(rounds(jvm, sidecar, "pacedExceptions 1"))
+    profile = sidecar.past("exceptions")
+    assert profile.sample_types == [("exceptions", "count")]
+    assert {tuple(names(sample)[:2]) for sample in profile.under(COUPON) if "[unwind failed]" not in names(sample)} == {
+        (COUPON, "Troubles.parseOften"),
+        (COUPON, "Troubles$Voucher.<init>"),
+    }
+    assert profile.under("java.lang.UnsupportedOperationException", "Troubles.parseRarely")
+    assert "JNI" not in jvm.noise + jvm.log
+
+
+def test_a_storm_is_sampled_less_and_is_a_finding(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, "--events", "exceptions", "--budget", "0.3%")
+    hold_to_target(rounds(jvm, sidecar, "pacedExceptions 4"))
+    assert "to stay within budget" in sidecar.log
+    (finding,) = findings(sidecar)
+    assert (finding["kind"], finding["severity"]) == ("exception_storm", "critical")
+    assert f"{COUPON} was made about" in finding["message"]
+    assert "Troubles.parseOften (Troubles.java:" in finding["message"]
+    assert "parseOften" in sidecar.ok(finding["evidence"]).text
