@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import incidents
 from harness import accuracy, places, spans, virtual
 from harness.processes import Jvm, Lab, Sidecar
-
-Figure = tuple[str, str, bool]  # the row, the cell, and whether it is on target
+from incidents import Figure
+from services import Kafka, Sql
 
 
 def of_total(total: accuracy.Total) -> Figure:
@@ -145,6 +146,12 @@ TABLES: dict[str, list[Measurement]] = {
     "requests, at the default settings": [requests],
     "virtual threads, at the default settings": [partial(virtual_threads, each) for each in virtual.COLLECTORS],
     "service on virtual threads": [partial(virtual_service, each) for each in virtual.COLLECTORS],
+    "incidents on platform threads": [partial(incidents.planted, False)],
+    "incidents on virtual threads": [partial(incidents.planted, True)],
+    "healthy service": [incidents.healthy_service],
+    "healthy database": [partial(incidents.healthy, Sql)],
+    "healthy compiler": [incidents.healthy_javac],
+    "healthy broker": [partial(incidents.healthy, Kafka)],
     "at fixed, finer rates": [
         partial(truth_stacks, "stubs", 0),
         partial(truth_stacks, "sql", 0),

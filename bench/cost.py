@@ -26,6 +26,7 @@ PARTS: dict[str, Callable[[int], None]] = {
     "sql": lambda rounds: load.beside_rivals(services.Sql, rounds),
     "spring": lambda rounds: load.beside_rivals(services.Spring, rounds),
     "sql-defaults": lambda rounds: load.at_defaults(services.Sql, rounds),
+    "exceptions": lambda rounds: load.at_defaults(services.Thrower, rounds),
     "spring-defaults": lambda rounds: load.at_defaults(services.Spring, rounds),
     "spans": lambda _: spans.calls(),
     "traced": lambda rounds: spans.throughput(services.TracedShop, rounds),

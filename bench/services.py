@@ -45,6 +45,14 @@ class Sql(Service):
         return Work(queries, queries / seconds)
 
 
+class Thrower(Sql):
+    name = "sql with 100,000 exceptions a second"
+
+    def work(self, seconds: int) -> Work:
+        self.truth.ask(f"exceptionsBeside {seconds}")
+        return super().work(seconds)
+
+
 class Spring(Service):
     name = "Spring Boot"
 

@@ -48,3 +48,25 @@ groups:
           severity: warning
         annotations:
           summary: "Some {{ $labels.signal }} for {{ $labels.backend }} were rejected, dropped or too old."
+  - name: jvm
+    rules:
+      - alert: JvmDeadlocked
+        expr: sidelight_finding_active{kind="deadlock"} == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "Threads of {{ $labels.service_name }} are deadlocked; `sidelight diagnose` names them."
+      - alert: JvmNearMemoryLimit
+        expr: sidelight_finding_active{kind="near_memory_limit"} == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.service_name }} is near its memory limit; `sidelight diagnose` says what has grown."
+      - alert: JvmFinding
+        expr: sidelight_finding_active{kind!~"deadlock|near_memory_limit"} == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.service_name }} has {{ $labels.kind }}; `sidelight diagnose` names the code."

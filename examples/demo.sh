@@ -33,6 +33,8 @@ cat <<END
 CPU, as text    $url/debug/pprof/profile?from=-1m&format=summary
 Allocations     $url/debug/pprof/allocs?format=summary
 Locks           $url/debug/pprof/lock?format=summary
+Their holders   $url/debug/pprof/holders?format=summary
+What is wrong   build/sidelight diagnose $url
 Flame graph     go tool pprof -http=: '$url/debug/pprof/profile?from=-1m'
 Metrics         $url/metrics
 END

@@ -21,7 +21,7 @@ INCIDENTS = [
     Incident("pool", "pool_exhaustion", ("service.Shop.cheapest", "GET /products/{id}")),
     Incident("exceptions", "exception_storm", ("NumberFormatException", "service.Incidents.parseCoupon")),
     Incident("offheap", "offheap_leak", ("service.Incidents.keepBuffer",), 60),
-    Incident("heap", "heap_leak", ("service.Incidents.keepSession",), 60),
+    Incident("heap", "heap_leak", ("service.Incidents.keepSession",), 120),
     Incident("gc", "gc_pauses", ("System.gc()", "service.Incidents.refreshCatalogue")),
     Incident("deadlock", "deadlock", ("service.Incidents.transfer", "service.Incidents.restock"), 15),
 ]

@@ -121,8 +121,10 @@ class Dictionary:
 def read_profile(dictionary, resource, profile):
     sample_type = dictionary.value_type(profile.sample_type)
     period_type = dictionary.value_type(profile.period_type)
-    if period_type[0] in ("offheap", "nativemem", "nativelock"):  # they have the sample types of the Java kinds
+    if period_type[0] in ("offheap", "nativemem", "nativelock", "holders"):  # they have the sample types of others
         sample_type = (f"{period_type[0]} {sample_type[0]}", sample_type[1])
+    elif sample_type[0] == "exceptions":
+        assert period_type == sample_type
     else:
         assert period_type == PERIOD_TYPES[sample_type]
     assert profile.period > 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 FINEST = ["--cpu-interval", "1ms", "--wall-interval", "1ms", "--alloc-interval", "1KiB", "--lock-interval", "1us"]
 FINEST += ["--offheap-interval", "1KiB", "--nativemem-interval", "16KiB", "--nativelock-interval", "1us"]
+FINEST += ["--holders-interval", "1ms"]
 # The heap is touched at start, so that any later growth is native memory.
 STRAINED = ["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:ReservedCodeCacheSize=8m", "-Xss512k"]
 # With no profiler too, a JVM grows in steps, as the C library keeps the compilers' freed arenas and as idle monitors
@@ -44,7 +45,7 @@ def soak(lab, jdk, seconds, collector=None, settings=()):
         sidecar_kib.append(sidecar.status("RssAnon"))
         sidecar.ok("/metrics")
         if len(jvm_kib) % 5 == 0:
-            sidecar.ok("/debug/pprof/" + ["profile", "wall", "heap", "lock"][len(jvm_kib) // 5 % 4], from_="-3s")
+            sidecar.ok("/debug/pprof/" + ["profile", "wall", "heap", "holders"][len(jvm_kib) // 5 % 4], from_="-3s")
     rounds = jvm.answer()
     stacks = {
         outcome: int(sidecar.metric("stacks_total", outcome=outcome)) for outcome in ("complete", "truncated", "failed")

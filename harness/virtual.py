@@ -9,6 +9,8 @@ from .pprof import names
 from .spans import Service, Share, listed
 
 ROOT = "jdk.internal.vm.Continuation.enter"
+# A pinned request keeps its carrier, so there are more of those than cores.
+SERVICE_FLAGS = ["-Dspring.threads.virtual.enabled=true", "-Djdk.virtualThreadScheduler.parallelism=6"]
 COLLECTORS = {
     "G1": ["-XX:+UseG1GC"],
     "Parallel": ["-XX:+UseParallelGC"],
@@ -68,9 +70,7 @@ def waiting_of(sidecar, endpoint, parameters):
 
 
 def virtual_service(lab, jdk, collector):
-    """A pinned request keeps its carrier, so there are more of those than cores."""
-    flags = ["-Dspring.threads.virtual.enabled=true", "-Djdk.virtualThreadScheduler.parallelism=6"]
-    return Service(lab, *flags, *COLLECTORS[collector], jdk=jdk)
+    return Service(lab, *SERVICE_FLAGS, *COLLECTORS[collector], jdk=jdk)
 
 
 def service_rounds(service, sidecar, seconds):

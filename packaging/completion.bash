@@ -54,7 +54,7 @@ _sidelight() {
         [[ $command == serve ]] && words+=' --check'
     else
         case $command in
-        collect | trace | heap | memory | requests) words=$(_sidelight_jvms) ;;
+        collect | trace | heap | memory | requests | diagnose | pauses) words=$(_sidelight_jvms) ;;
         report) compopt -o default 2>/dev/null ;;
         agent) compopt -o dirnames 2>/dev/null ;;
         esac

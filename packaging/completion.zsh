@@ -38,7 +38,7 @@ done
 
 case $command in
 collect) specs+=("*:action or JVM:($verbs jps $jvms)") ;;
-trace | heap | memory | requests) specs+=("*:JVM:(jps $jvms)") ;;
+trace | heap | memory | requests | diagnose | pauses) specs+=("*:JVM:(jps $jvms)") ;;
 report) specs+=('*:profile:_files') ;;
 serve) specs+=('--config=:file:_files' --check) ;;
 run) specs+=('--config=:file:_files') ;;

@@ -12,7 +12,7 @@ executable('impostor', 'native/impostor.c', dependencies: dependency('threads'),
 executable('strict', 'native/strict.c', override_options: ['b_sanitize=none'])
 executable('record_snapshot', 'fuzz/record_snapshot.c', 'fuzz/snapshot.c', dependencies: sidelight)
 
-foreach name : ['blobs', 'delivery', 'disk_history', 'estimate', 'governor', 'history', 'label_area', 'layout',
+foreach name : ['blobs', 'delivery', 'disk_history', 'estimate', 'findings', 'governor', 'history', 'label_area', 'layout',
                 'methods', 'profile', 'settings', 'text', 'wall_clock', 'window_codec']
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: sidelight)
 endforeach

@@ -7,7 +7,7 @@
 #define SHORTEST_TREND (40 * SECOND)
 #define LEAST_GROWTH (16.0 * (1 << 20))
 #define GROWTH_SHARE 0.05
-#define LEAST_SIGNIFICANCE 4 /* standard deviations */
+#define LEAST_SIGNIFICANCE 3 /* standard deviations */
 
 enum { QUARTERS = 4, METHOD_LIMIT = 4096 };
 
@@ -77,16 +77,17 @@ static GHashTable *trace_courses(const Trend *trend)
     return by_method;
 }
 
-/* Garbage comes and goes, so it takes the least of each quarter. Returns 0 unless those rise, with no step less than
- * half of the mean. */
-static double steady_growth(const double *bytes, guint count)
+/* Garbage comes and goes, so it takes the least of each quarter. Returns 0 unless those rise, with no step so far below
+ * half of the mean that chance does not explain it. */
+static double steady_growth(const double *bytes, guint count, double variance)
 {
     double floors[QUARTERS] = { INFINITY, INFINITY, INFINITY, INFINITY };
     for (guint i = 0; i < count; i++)
         floors[i * QUARTERS / count] = fmin(floors[i * QUARTERS / count], bytes[i]);
-    double growth = floors[QUARTERS - 1] - floors[0];
+    double growth = floors[QUARTERS - 1] - floors[0], mean = growth / (QUARTERS - 1);
+    double chance = growth > 0 ? sqrt(variance * mean / bytes[count - 1]) : 0;
     for (int i = 1; i < QUARTERS; i++)
-        if (floors[i] - floors[i - 1] < growth / (QUARTERS - 1) / 2)
+        if (floors[i] - floors[i - 1] <= fmax(mean / 2 - chance, 0))
             return 0;
     return growth;
 }
@@ -104,7 +105,7 @@ static Leak find_leak(const Trend *trend, const Course *course)
     int64_t end = window_at(trend, count - 1)->end;
     for (guint length = count; length >= QUARTERS && end - window_at(trend, count - length)->end >= SHORTEST_TREND;
          length -= MAX(length / QUARTERS, 1)) {
-        double growth = steady_growth(course->bytes + count - length, length);
+        double growth = steady_growth(course->bytes + count - length, length, course->variance);
         if (growth >= trend->threshold && growth >= LEAST_SIGNIFICANCE * sqrt(course->variance))
             return (Leak){ course, count - length, growth };
     }

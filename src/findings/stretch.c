@@ -79,29 +79,51 @@ GArray *stretches_by_key(const Examination *examination, Event event, KeyOf *key
     return g_array_set_size(stretches, MIN(stretches->len, STRETCH_LIMIT));
 }
 
-Leader stretch_leader(const Examination *examination, const Stretch *stretch, EventSet events, KeyOf *key_of,
-                      KeyOf *group_of)
+static int compare_shares(const void *left, const void *right)
 {
-    g_autoptr(GHashTable) groups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Leader best = { 0 };
+    const Leader *a = left, *b = right;
+    return (a->share < b->share) - (a->share > b->share);
+}
+
+static void add_to_group(GArray *leaders, GHashTable *positions, const char *name, const Sample *sample)
+{
+    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, name));
+    if (position == 0) {
+        position = g_array_append_vals(leaders, &(Leader){ sample }, 1)->len;
+        g_hash_table_insert(positions, (void *)(uintptr_t)name, GUINT_TO_POINTER(position));
+    }
+    Leader *group = &g_array_index(leaders, Leader, position - 1);
+    group->sample = sample->weight > group->sample->weight ? sample : group->sample;
+    group->share += (double)sample->weight;
+}
+
+GArray *stretch_leaders(const Examination *examination, const Stretch *stretch, EventSet events, KeyOf *key_of,
+                        KeyOf *group_of)
+{
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+    GArray *leaders = g_array_new(FALSE, FALSE, sizeof(Leader));
     double all = 0;
     for (guint w = stretch->first; w <= stretch->last; w++) {
         const SampleSet *set = examined_window(examination, w)->samples;
         for (size_t i = 0; set && i < set->length; i++) {
             const Sample *sample = &set->samples[i];
-            bool counts = events_hold(events, sample->event) && (!key_of || key_of(sample) == stretch->key);
-            const char *name = counts ? group_of(sample) : NULL;
-            all += counts ? (double)sample->weight : 0;
-            if (!name)
+            if (!events_hold(events, sample->event) || (key_of && key_of(sample) != stretch->key))
                 continue;
-            Leader *group = g_hash_table_lookup(groups, name);
-            if (!group)
-                g_hash_table_insert(groups, (void *)(uintptr_t)name,
-                                    group = g_memdup2(&(Leader){ sample }, sizeof *group));
-            group->sample = sample->weight > group->sample->weight ? sample : group->sample;
-            group->share += (double)sample->weight;
-            best = group->share > best.share ? *group : best;
+            const char *name = group_of(sample);
+            all += (double)sample->weight;
+            if (name)
+                add_to_group(leaders, positions, name, sample);
         }
     }
-    return (Leader){ best.sample, best.share / MAX(all, 1) };
+    for (guint i = 0; i < leaders->len; i++)
+        g_array_index(leaders, Leader, i).share /= MAX(all, 1);
+    g_array_sort(leaders, compare_shares);
+    return leaders;
+}
+
+Leader stretch_leader(const Examination *examination, const Stretch *stretch, EventSet events, KeyOf *key_of,
+                      KeyOf *group_of)
+{
+    g_autoptr(GArray) leaders = stretch_leaders(examination, stretch, events, key_of, group_of);
+    return leaders->len > 0 ? g_array_index(leaders, Leader, 0) : (Leader){ 0 };
 }

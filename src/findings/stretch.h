@@ -24,7 +24,10 @@ typedef struct {
     double share;
 } Leader;
 
-/* Among the stretch's samples that have its key, the heaviest group. With no key_of, among all. */
+/* The groups of the stretch's samples that have its key, or with no key_of of all. An array of Leader, heaviest first.
+ */
+GArray *stretch_leaders(const Examination *examination, const Stretch *stretch, EventSet events, KeyOf *key_of,
+                        KeyOf *group_of);
 Leader stretch_leader(const Examination *examination, const Stretch *stretch, EventSet events, KeyOf *key_of,
                       KeyOf *group_of);
 

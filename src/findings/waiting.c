@@ -9,8 +9,9 @@
 /* In nanoseconds a second. */
 #define ONE_THREAD ((double)SECOND)
 #define PINNED_CARRIER (ONE_THREAD / 10)
+#define NOTABLE_SHARE 0.1
 
-enum { NAMED_THREADS = 4, CYCLE_LIMIT = AWAITED_LOCK_LIMIT / 2 };
+enum { NAMED_THREADS = 4, NAMED_HOLDERS = 3, CYCLE_LIMIT = AWAITED_LOCK_LIMIT / 2 };
 
 typedef struct {
     GPtrArray *threads; /* a sample of each, from the last window that has the cycle */
@@ -112,20 +113,29 @@ static void report(const Examination *examination, const Stretch *stretch, doubl
     examination_report(examination, finding);
 }
 
+/* The queue that one slow holder has caused is charged in part to the quick ones that work it off. So the largest share
+ * need not be the cause. */
+static void append_holders(GString *out, const Examination *examination, const Stretch *stretch)
+{
+    g_autoptr(GArray) holders =
+        stretch_leaders(examination, stretch, EVENT_BIT(EVENT_HOLDERS), key_of_contended_class, key_of_known_holder);
+    for (guint i = 0; i < MIN(holders->len, NAMED_HOLDERS); i++) {
+        const Leader *holder = &g_array_index(holders, Leader, i);
+        if (i > 0 && holder->share < NOTABLE_SHARE)
+            break;
+        g_string_append_printf(out, "; for %.0f%% %sin ", 100 * holder->share, i ? "" : "of that time its holder was ");
+        append_code(out, holder->sample->stack);
+    }
+}
+
 void check_lock_contention(const Examination *examination)
 {
     g_autoptr(GArray) stretches = stretches_by_key(examination, EVENT_HOLDERS, key_of_contended_class, ONE_THREAD);
     for (guint i = 0; i < stretches->len; i++) {
         const Stretch *stretch = &g_array_index(stretches, Stretch, i);
         Leader waiter = stretch_leader(examination, stretch, events_where(event_is_wait), key_of_leaf, key_of_code);
-        Leader holder =
-            stretch_leader(examination, stretch, EVENT_BIT(EVENT_HOLDERS), key_of_contended_class, key_of_known_holder);
         GString *out = sentence_of_threads(stretch, "threads on average waited for a ");
-        g_string_append(out, stretch->key);
-        if (holder.sample) {
-            g_string_append_printf(out, "; for %.0f%% of that time its holder was in ", 100 * holder.share);
-            append_code(out, holder.sample->stack);
-        }
+        append_holders(g_string_append(out, stretch->key), examination, stretch);
         if (waiter.sample)
             g_string_append_printf(out, "; most waited in %s", key_of_code(waiter.sample));
         report(examination, stretch, ONE_THREAD, out,

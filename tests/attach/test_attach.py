@@ -125,7 +125,7 @@ def test_field_that_proc_lacks_is_named(lab, field):
 def test_every_event_is_active_and_has_samples(lab, jdk):
     jvm = lab.jvm(jdk=jdk)
     sidecar = lab.attach(jvm)
-    working = {"cpu", "wall", "lock", "alloc", "offheap"} | ({"live"} if jdk > 8 else set())
+    working = {"cpu", "wall", "lock", "holders", "alloc", "exceptions", "offheap"} | ({"live"} if jdk > 8 else set())
     events = sidecar.target(jvm.pid)["events"]
     assert {name for name, event in events.items() if event["state"] == "active" and not event["message"]} == working
     jvm.ask("lock 1")

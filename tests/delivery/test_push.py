@@ -31,10 +31,12 @@ def test_otlp_has_the_stacks_and_totals_of_the_pprof(lab, jdk):
         "K8S_APP_NAME": "label",
     }
     sidecar = lab.attach(jvm, *FAST, "--labels", "team=set", "--service-version", "1.2", env=surroundings)
+    jvm.ask("calls 5")
+    jvm.ask("slowHolder 1")
     windows = work(jvm, sidecar)
     pushed = backend.profiles()
     otlp.check_against_pprof(sidecar, pushed, windows)
-    assert {each.type for each in pushed} == {name for name, _ in otlp.PERIOD_TYPES}
+    assert {each.type for each in pushed} == {"holders delay", "exceptions"} | {name for name, _ in otlp.PERIOD_TYPES}
     assert len({each.id for each in pushed}) == len(pushed)
     assert {each.period for each in pushed if each.type == "samples"} == {10**7}
     assert {each.duration for each in pushed if each.type.startswith("inuse")} == {0}

@@ -9,7 +9,7 @@ import pytest
 from harness import places
 from harness.processes import clean_environment
 
-COMMANDS = {"report", "requests", "memory", "trace", "heap", "serve", "run", "agent"}
+COMMANDS = {"report", "requests", "memory", "diagnose", "pauses", "trace", "heap", "serve", "run", "agent"}
 ACTIONS = {"collect", "start", "resume", "stop", "status", "list", "check"}
 
 # Calls the function that is registered for the command, as bash does at a tab.

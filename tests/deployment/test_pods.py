@@ -10,7 +10,10 @@ import pytest
 
 from harness import otlp, places
 from harness.backends import Certificates, HttpBackend
+from harness.incidents import findings
 from harness.memory import account, regions
+from harness.processes import eventually
+from harness.spans import listed
 from support.cluster import CHART, named, patched, pod_of, render
 from support.pods import BASE, IMAGE, Podman, PodSidecar, network_of
 
@@ -38,6 +41,13 @@ public class Demo {
     static void work() { escape = new byte[1 << 17]; }
     public static void main(String[] args) throws Exception {
         for (var random = new java.util.Random(); ; Thread.sleep(1)) left(random.nextLong() >>> 2 | 1L << 62);
+    }
+}
+"""
+SPIN = """
+public class Demo {
+    public static void main(String[] args) {
+        while (true) Thread.onSpinWait();
     }
 }
 """
@@ -215,6 +225,20 @@ def test_after_an_oom_kill_and_a_restart_the_cause_the_course_and_the_leak_can_b
     assert max(last, key=last.get) == "direct_buffers"
     assert last["direct_buffers"] - first["direct_buffers"] > 64 << 20
     assert sidecar.profile("offheap", target=target["pid"]).total("Demo.cachePage") > 64 << 20
+    first = findings(sidecar, target=target["id"])[0]
+    assert (first["kind"], first["severity"]) == ("near_memory_limit", "critical")
+    assert re.search(r"killed for lack of memory.*direct_buffers grew most.*Demo.cachePage", first["message"])
+
+
+def test_a_cpu_limit_that_holds_the_jvm_back_is_listed_and_found(podman, lab):
+    template, config_map = demo_objects(chart_values(), SPIN)
+    named(template["spec"]["containers"], "demo")["resources"] = {"limits": {"cpu": "400m"}}
+    sidecar = PodSidecar(play(podman, lab, template, config_map)["sidelight"])
+    sidecar.profiled()
+    eventually(lambda: [each for each in findings(sidecar) if each["kind"] == "cpu_throttling"], "the finding")
+    throttled = [each for each in listed(sidecar, "pauses") if each["kind"] == "throttled"]
+    assert 1 < sum(each["duration_seconds"] for each in throttled) <= throttled[-1]["end"] - throttled[0]["start"]
+    assert sum(each["count"] for each in throttled) <= sidecar.metric("container_cpu_throttled_periods_total")
 
 
 def test_a_job_of_another_user_is_profiled_from_its_start_and_finishes(podman, lab):

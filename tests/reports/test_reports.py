@@ -63,7 +63,7 @@ def test_every_format_has_the_same_total(past, name, value):
 
 def test_jdk_reads_jfr_with_the_same_totals(past, lab):
     def events(name):
-        (lab.directory / "a.jfr").write_bytes(past.get(name, format="jfr").body)
+        (lab.directory / "a.jfr").write_bytes(past.get(name, format="jfr", pauses="false").body)
         return reports.jfr_events(lab.directory / "a.jfr")
 
     def total(name, value):

@@ -230,7 +230,7 @@ def test_jdk8_says_why_it_has_no_live_heap(lab):
     assert target["java_version"].startswith("1.8.0_")
     assert {name: event["state"] for name, event in target["events"].items()} == {
         "cpu": "active", "wall": "active", "lock": "active", "alloc": "active", "live": "unavailable",
-        "offheap": "active", "nativemem": "off", "nativelock": "off",
+        "holders": "active", "exceptions": "active", "offheap": "active", "nativemem": "off", "nativelock": "off",
     }  # fmt: skip
     assert heap.total(value="inuse_space") == 0
     assert [comment.split()[0] for comment in heap.comments if "JDK 11" in comment] == ["live"]

@@ -39,3 +39,18 @@ tests:
           - { labels: '{alertname="SidelightDroppingSamples",service_name="a"}', value: 1 }
           - { labels: '{alertname="SidelightStoppedDelivering",backend="otlp"}', value: 1 }
           - { labels: '{alertname="SidelightDroppingExports",backend="pyroscope"}', value: 1 }
+  - name: findings raise alerts, and a brief one only if it is a deadlock
+    interval: 1m
+    input_series:
+      - { series: 'sidelight_finding_active{service_name="a",kind="deadlock"}', values: 0x29 1 }
+      - { series: 'sidelight_finding_active{service_name="a",kind="gc_pauses"}', values: 0x27 1x2 }
+      - { series: 'sidelight_finding_active{service_name="a",kind="heap_leak"}', values: 1x30 }
+      - { series: 'sidelight_finding_active{service_name="a",kind="near_memory_limit"}', values: 1x30 }
+      - { series: 'sidelight_finding_active{service_name="a",kind="pinning"}', values: 0x30 }
+    promql_expr_test:
+      - expr: count by (alertname, kind) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="JvmDeadlocked",kind="deadlock"}', value: 1 }
+          - { labels: '{alertname="JvmNearMemoryLimit",kind="near_memory_limit"}', value: 1 }
+          - { labels: '{alertname="JvmFinding",kind="heap_leak"}', value: 1 }

@@ -168,7 +168,7 @@ def test_jvms_are_listed_with_their_state_and_cure(page, scene):
     expect(jvm_row(page, scene.refused).locator(".state")).to_have_text("refused")
     expect(jvm_row(page, scene.refused)).to_contain_text("-agentpath")
     expect(page.locator("#timelines button")).to_have_text(
-        ["CPU", "Wall time", "Allocation", "Lock waits", "Live heap", "Off-heap memory"]
+        ["CPU", "Wall time", "Allocation", "Lock waits", "Live heap", "Lock holders", "Exceptions", "Off-heap memory"]
     )
 
 

@@ -50,7 +50,8 @@ static void test_lists_and_signals(void)
              "OTEL_EXPORTER_OTLP_ENDPOINT=collector:4317 OTEL_EXPORTER_OTLP_INSECURE=true OTEL_METRICS_EXPORTER=none",
              "--events cpu,wall --events lock");
     g_assert_cmpint(settings_events(settings), ==,
-                    EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_MONITOR) | EVENT_BIT(EVENT_PARK));
+                    EVENT_BIT(EVENT_CPU) | EVENT_BIT(EVENT_WALL) | EVENT_BIT(EVENT_MONITOR) | EVENT_BIT(EVENT_PARK) |
+                        EVENT_BIT(EVENT_HOLDERS));
     g_assert_cmpstr(attributes_get(settings->labels, "a"), ==, "b,c");
     g_assert_cmpstr(attributes_get(settings->otlp[SIGNAL_METRICS].headers, "x-key"), ==, "100% sure");
     g_assert_cmpint(settings->otlp[SIGNAL_PROFILES].timeout, ==, 250 * MILLISECOND);

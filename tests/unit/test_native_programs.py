@@ -47,10 +47,10 @@ def test_sidecar_has_no_memory_error_or_leak(lab):
         "history",
     ]
     sidecar = lab.attach(jvm, "--window", "1s", *pushes, binary=places.SANITIZED / "sidelight", env=STRICT)
-    for command in ("soak 2", "leak 20", "native 1"):
+    for command in ("soak 2", "leak 20", "native 1", "deadlocks", "slowHolder 1", "pacedExceptions 1"):
         jvm.ask(command)
-    for name in ("profile", "wall", "heap", "lock", "goroutine"):
-        for form in ("pprof", "otlp", "jfr", *reports.TOTAL_READERS):
+    for name in ("profile", "wall", "heap", "lock", "holders", "exceptions", "goroutine"):
+        for form in ("pprof", "otlp", "jfr", "threads", *reports.TOTAL_READERS):
             sidecar.ok(f"/debug/pprof/{name}", from_="-1m", format=form)
         sidecar.ok(f"/debug/pprof/{name}", from_="-2s", base_from="-1m", format="svg", group="class", exclude="*.nap")
         sidecar.ok(f"/debug/pprof/{name}", seconds=0.05)
@@ -62,6 +62,8 @@ def test_sidecar_has_no_memory_error_or_leak(lab):
     sidecar.ok(f"/api/v1/targets/{jvm.pid}/heap", method="POST", gc="true", references="true")
     for route in ("/", "/api/v1/classes", "/api/v1/timeline", "/api/v1/collections", "/api/v1/memory?from=-1m"):
         sidecar.ok(route)
+    assert listed(sidecar, "pauses")
+    assert listed(sidecar, "findings")
     assert sidecar.series()
     assert sidecar.windows()
     for action in ("pause", "detach", "resume"):

@@ -27,7 +27,9 @@ final class Troubles {
             case "pool": pool(deadline); break;
             case "exceptions": exceptions(deadline, 0); break;
             case "pacedExceptions": exceptions(deadline, 100_000); break;
+            case "exceptionsBeside": Truth.start("thrower", () -> exceptions(deadline, 100_000)); break;
             case "exceptionCost": exceptionCost(deadline); break;
+            case "javac": javac(deadline); break;
             case "collect": collect(); break;
             default: return false;
         }
@@ -271,6 +273,15 @@ final class Troubles {
             least = Math.min(least, System.nanoTime() - began);
         }
         Truth.add("exceptionCost", least);
+    }
+
+    /** javac SECONDS: compiles the sources that the file "files" lists, again and again. */
+    private static void javac(long deadline) {
+        while (Truth.before(deadline)) {
+            int status = javax.tools.ToolProvider.getSystemJavaCompiler().run(null, null, System.err,
+                    "-encoding", "UTF-8", "-nowarn", "-proc:none", "-d", "sources", "@files");
+            if (status != 0) throw new IllegalStateException("javac has failed");
+        }
     }
 
     private static void collect() { System.gc(); }

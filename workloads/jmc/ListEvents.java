@@ -1,4 +1,5 @@
 import java.io.File;
+import java.util.List;
 import org.openjdk.jmc.common.IMCFrame;
 import org.openjdk.jmc.common.item.IItem;
 import org.openjdk.jmc.common.item.IItemIterable;
@@ -13,8 +14,8 @@ public final class ListEvents {
         for (IItemIterable items : JfrLoaderToolkit.loadEvents(new File(args[0]))) {
             for (IItem item : items) {
                 StringBuilder line = new StringBuilder(items.getType().getIdentifier());
-                for (IMCFrame frame
-                        : JfrAttributes.EVENT_STACKTRACE.getAccessor(items.getType()).getMember(item).getFrames()) {
+                var stack = JfrAttributes.EVENT_STACKTRACE.getAccessor(items.getType());
+                for (IMCFrame frame : stack == null ? List.<IMCFrame>of() : stack.getMember(item).getFrames()) {
                     line.append(';').append(frame.getMethod().getType().getFullName());
                     line.append('.').append(frame.getMethod().getMethodName());
                 }

@@ -60,6 +60,7 @@ public class Incidents {
     static void onRequest() {
         switch (planted) {
             case "exceptions" -> { for (int i = 0; i < 20; i++) parseCoupon("SAVE-" + i); }
+            case "regex" -> { for (int i = 0; i < 200; i++) matchRow("article " + i); }
             case "heap" -> keepSession();
             case "offheap" -> keepBuffer();
             default -> { }
@@ -72,6 +73,10 @@ public class Incidents {
         } catch (NumberFormatException expected) {
             BAD_COUPONS.incrementAndGet();
         }
+    }
+
+    private static void matchRow(String row) {
+        if (!row.matches("(article|item) [0-9]{1,4}( \\(.*\\))?")) throw new IllegalStateException(row);
     }
 
     private static void keepSession() {
