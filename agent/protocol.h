@@ -136,7 +136,7 @@ typedef struct {
     uint32_t awaited;                /* in JavaThread; 0 if the rest is not known */
     uint32_t owner, object;          /* in ObjectMonitor */
     uint32_t held_end, held_objects; /* in JavaThread, or 0: its stack of the objects that it has locked */
-    uint32_t unused;
+    uint32_t frozen_count; /* in a stack chunk, or 0: a byte that says how many of those come before its frames */
 } MonitorLayout;
 
 enum { COLLECTOR_LIMIT = 4, CAUSE_LIMIT = 64 };

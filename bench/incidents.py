@@ -19,13 +19,19 @@ WARM_UP_SECONDS = 20
 # The job, and the endpoint that takes the same lock for 10 ms.
 HOLDERS = {
     "monitor": ("java.lang.Object", "service.Incidents.syncStock", "service.Shop.reserve"),
-    "lock": ("java.util.concurrent.locks.ReentrantLock$NonfairSync", "service.Incidents.syncOrders", "service.Shop.place"),
+    "lock": (
+        "java.util.concurrent.locks.ReentrantLock$NonfairSync",
+        "service.Incidents.syncOrders",
+        "service.Shop.place",
+    ),
 }
 
 
 def first_finding(sidecar: Sidecar, incident: Incident, period: Range) -> Figure:
     found = findings(sidecar, **period)
-    print(f"  {incident.name}:", *(f"{each['kind']}: {each['message']}" for each in found), sep="\n    ", file=sys.stderr)
+    print(
+        f"  {incident.name}:", *(f"{each['kind']}: {each['message']}" for each in found), sep="\n    ", file=sys.stderr
+    )
     return f"{incident.name}: first finding", found[0]["kind"] if found else "none", leads(found, incident)
 
 
@@ -86,7 +92,11 @@ def no_findings(name: str, sidecar: Sidecar, found: list[dict[str, str]]) -> Fig
     """Those of each five minutes along the way, and of the whole time."""
     found += findings(sidecar, from_="-1h")
     print(*{f"  {name}: {each['message']}\n" for each in found}, end="", file=sys.stderr)
-    return f"findings in {HEALTHY_MINUTES} minutes: {name}", ", ".join({each["kind"] for each in found}) or "none", not found
+    return (
+        f"findings in {HEALTHY_MINUTES} minutes: {name}",
+        ", ".join({each["kind"] for each in found}) or "none",
+        not found,
+    )
 
 
 def healthy_service(lab: Lab, jdk: int) -> Iterator[Figure]:

@@ -53,7 +53,9 @@ def main(rounds: int) -> None:
         return (sampled - paused) / 1000
 
     prices = {
-        "exception": measure(rounds, "exceptionCost", "exceptions", ["--exceptions-interval", "1000000"], per_exception),
+        "exception": measure(
+            rounds, "exceptionCost", "exceptions", ["--exceptions-interval", "1000000"], per_exception
+        ),
         "signal": measure(rounds, "gaps", "cpu", ["--cpu-engine", "timer", "--cpu-interval", "4ms"], per_signal),
         "sampled allocation": measure(rounds, "coldAllocations", "alloc", ["--alloc-interval", "1KiB"], per_allocation),
         "contended monitor": measure(rounds, "handovers", "lock", [], per_turn),

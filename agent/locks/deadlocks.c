@@ -1,13 +1,14 @@
 #include "agent/locks/deadlocks.h"
 
 #include "agent/core/system.h"
+#include "agent/locks/synchronizers.h"
 
 #define LASTING (3 * SECOND)
 
 enum { CYCLE_LIMIT = AWAITED_LOCK_LIMIT / 2 };
 
 typedef struct {
-    uint64_t threads; /* a hash of their ids; 0 for no cycle */
+    uint64_t threads; /* a hash of their ids and waits; 0 for no cycle */
     uint64_t since;
     jweak virtual_thread;
     bool is_seen;
@@ -48,7 +49,10 @@ static Cycle *note_cycle(JNIEnv *jni, const LockGraph *graph, uint32_t first, ui
     uint32_t lock = first;
     do {
         const JavaThread *holder = &graph->locks[lock].holder;
-        ids += random_next_sigsafe(&(uint64_t){ holder->id });
+        /* Threads that time out and try again are in the same circle at every look, but not in the same waits. */
+        jobject awaited = graph->locks[next_lock(graph, lock)].synchronizer;
+        uint64_t wait = awaited ? synchronizer_wait_id(jni, awaited, holder->id) : 0;
+        ids += random_next_sigsafe(&(uint64_t){ holder->id ^ wait << 32 });
         virtual_thread = holder->object ? holder->object : virtual_thread;
     } while ((lock = next_lock(graph, lock)) != first);
     Cycle *unused = NULL;

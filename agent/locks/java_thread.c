@@ -95,6 +95,19 @@ static void take_if_wanted(JNIEnv *jni, jthread thread, double stands_for, void 
         wanted->object = (*jni)->NewGlobalRef(jni, thread);
 }
 
+typedef struct {
+    Reference object;
+    JavaThread *found;
+} OwnerSearch;
+
+static void take_if_owner(JNIEnv *jni, jthread thread, double stands_for, void *context)
+{
+    (void)stands_for;
+    const OwnerSearch *search = context;
+    if (!search->found->id && unmounted_has_locked(jni, thread, search->object))
+        *search->found = java_thread_of_object(jni, thread);
+}
+
 JavaThread java_thread_owning(JNIEnv *jni, uintptr_t monitor)
 {
     JavaThread found = { 0 };
@@ -109,6 +122,8 @@ JavaThread java_thread_owning(JNIEnv *jni, uintptr_t monitor)
         found = (JavaThread){ owner, .is_virtual = true };
     if (found.is_virtual && found.id)
         java_thread_visit_virtual(jni, 0, take_if_wanted, &found);
+    else if (!found.slot_key && object.address && agent.layout.monitor.frozen_count)
+        java_thread_visit_virtual(jni, 0, take_if_owner, &(OwnerSearch){ object, &found });
     return found;
 }
 

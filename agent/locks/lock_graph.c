@@ -141,7 +141,7 @@ bool graph_lock_has_same_holder(JNIEnv *jni, const void *context)
     const ThreadSlot *slot = threads_by_key_sigsafe(lock->holder.slot_key);
     bool is_same = slot ? monitor_is_owned_by_sigsafe(owner, object, slot) : owner == lock->holder.id;
     threads_unlock();
-    return is_same;
+    return is_same || (lock->holder.object && unmounted_has_locked(jni, lock->holder.object, object));
 }
 
 static uintptr_t address_of(const GraphLock *lock, jobject local)

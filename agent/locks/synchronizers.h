@@ -12,3 +12,5 @@ jobject synchronizer_awaited(JNIEnv *jni, jthread thread, bool *retakes);
 jthread synchronizer_owner(JNIEnv *jni, jobject synchronizer);
 /* Fills in what a signal handler needs to find the owner. Fails until that has once led to the true id. */
 bool synchronizer_locate(jobject synchronizer, uint64_t owner_id, HeldLock *lock);
+/* A number that stays the same for as long as that thread's present wait lasts. 0 if it is not in the queue. */
+uint32_t synchronizer_wait_id(JNIEnv *jni, jobject synchronizer, uint64_t thread_id);

@@ -5,12 +5,13 @@
 #include "agent/core/java_names.h"
 #include "agent/core/java_threads.h"
 #include "agent/core/state.h"
+#include "agent/core/system.h"
 #include "agent/events/park.h"
 #include "agent/virtual/fields.h"
 
 #include <string.h>
 
-enum { STATE_LIMIT = 128, NOT_UNMOUNTED = 0xff, ATTEMPTS = 3 };
+enum { STATE_LIMIT = 128, NOT_UNMOUNTED = 0xff, ATTEMPTS = 3, MOST_LOCKED_OBJECTS = 8 };
 
 /* Each JDK has some of these. In all other states a thread is mounted, or about to change. */
 static const struct {
@@ -67,6 +68,35 @@ static void describe(JNIEnv *jni, jthread thread, VirtualThread *facts)
 bool unmounted_is_blocked(JNIEnv *jni, jthread thread)
 {
     return state_of(jni, thread) == UNMOUNTED_BLOCKED;
+}
+
+/* Once a collector has seen the chunk, its references have the form of fields. */
+static bool lists_object(const ObjectCopy *words, uint32_t count, uintptr_t object)
+{
+    for (uint32_t at = 0; at < count * sizeof object; at += sizeof object)
+        if (heap_number(words, at, sizeof object) == object || heap_field_sigsafe(words, at).address == object)
+            return true;
+    return false;
+}
+
+bool unmounted_has_locked(JNIEnv *jni, jthread thread, Reference object)
+{
+    uint32_t count_at = agent.layout.monitor.frozen_count, frames = agent.layout.heap.chunk_frames;
+    if (!count_at || count_at >= frames || !object.address || state_of(jni, thread) == NOT_UNMOUNTED)
+        return false;
+    HeapMoment moment = heap_moment_sigsafe();
+    jobject continuation = (*jni)->GetObjectField(jni, thread, continuation_field);
+    if (continuation && agent.layout.heap.stale_bits)
+        virtual_fields_mend(jni, continuation);
+    ObjectCopy copy;
+    bool is_read = heap_read_sigsafe(reference_of_local(continuation), &copy, virtual_fields.tail + sizeof(uint64_t));
+    (*jni)->DeleteLocalRef(jni, continuation);
+    Reference chunk = is_read ? heap_field_sigsafe(&copy, virtual_fields.tail) : (Reference){ 0 };
+    uint32_t count =
+        heap_read_sigsafe(chunk, &copy, frames) ? (uint32_t)smaller(copy.bytes[count_at], MOST_LOCKED_OBJECTS) : 0;
+    return count > 0 &&
+           kernel_copy_sigsafe(&copy, chunk.address + frames, count * sizeof(uint64_t)) == count * sizeof(uint64_t) &&
+           lists_object(&copy, count, object.address) && heap_is_still_sigsafe(moment);
 }
 
 static SampleRecord *capture(JNIEnv *jni, jthread thread, uint8_t state, SampleFacts facts)

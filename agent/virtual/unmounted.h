@@ -13,4 +13,6 @@ bool unmounted_sample(JNIEnv *jni, jthread thread, SampleFacts facts, bool names
 typedef bool StillHolds(JNIEnv *jni, const void *context);
 bool unmounted_sample_if(JNIEnv *jni, jthread thread, SampleFacts facts, StillHolds *holds, const void *context);
 bool unmounted_is_blocked(JNIEnv *jni, jthread thread); /* by a monitor */
+/* Whether it has taken that object's monitor with it, from before anybody else wanted that. */
+bool unmounted_has_locked(JNIEnv *jni, jthread thread, Reference object);
 jthread unmounted_carrier(JNIEnv *jni, jthread thread); /* or NULL */

@@ -109,6 +109,8 @@ enum { LARGEST_THREAD_OFFSET = 1 << 14 };
     OPTIONAL(class_methods, "InstanceKlass::_methods") \
     OPTIONAL(method_array_data, "Array<Method*>::_data") \
     OPTIONAL(vm_classes, "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]") \
+    OPTIONAL(vm_symbols, "Symbol::_vm_symbols[0]") \
+    OPTIONAL(byte_array_data, "Array<u1>::_data") \
     NEEDED(symbol_body, "Symbol::_body") \
     OPTIONAL(flags, "JVMFlag::flags Flag::flags") \
     OPTIONAL(flag_bytes, "#JVMFlag #Flag") \

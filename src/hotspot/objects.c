@@ -1,6 +1,9 @@
 #include "hotspot/objects.h"
 
+#include "hotspot/stream.h"
 #include "hotspot/vm_facts.h"
+
+#define CHUNK_CLASS "jdk/internal/vm/StackChunk"
 
 /* A class's shape is an instance's size if it is positive. Otherwise its bytes describe an array. */
 enum { SLOW_PATH_BIT = 1, ARRAY_HEADER_SHIFT = 16, LARGEST_ELEMENT_SHIFT = 3, LARGEST_INSTANCE = 1 << 20 };
@@ -49,9 +52,7 @@ HeapLayout objects_heap_layout(Hotspot *vm)
 {
     const Layout *layout = &vm->layout;
     uint64_t collector = memory_word(vm->memory, layout->collector),
-             chunk = present(layout->thread_running_handle)
-                         ? methods_find_vm_class(vm->methods, "jdk/internal/vm/StackChunk")
-                         : 0;
+             chunk = present(layout->thread_running_handle) ? methods_find_vm_class(vm->methods, CHUNK_CLASS) : 0;
     HeapLayout heap = {
         .narrow_base = memory_word(vm->memory, layout->reference_base),
         .is_narrow = has_flag(vm, "UseCompressedOops"),
@@ -66,6 +67,43 @@ HeapLayout objects_heap_layout(Hotspot *vm)
         return heap;
     describe_zgc(vm, &heap);
     return heap.stale_bits ? heap : (HeapLayout){ 0 };
+}
+
+static bool is_vm_symbol(Hotspot *vm, uint32_t index, const char *text)
+{
+    uint64_t symbol = memory_word(vm->memory, vm->layout.vm_symbols + index * sizeof symbol);
+    g_autofree char *own = memory_string(vm->memory, symbol + vm->layout.symbol_body, strlen(text));
+    return field_value(vm->memory, symbol, vm->layout.symbol_length) == strlen(text) && g_strcmp0(own, text) == 0;
+}
+
+/* The JVM adds such fields to a class by itself, and only its own list of the fields has them. */
+static uint32_t find_injected_field(Hotspot *vm, uint64_t class, const char *name)
+{
+    enum { FIELD_LIMIT = 64, HAS_VALUE = 1, IS_INJECTED = 2, IS_GENERIC = 4, IS_CONTENDED = 16 };
+    const Layout *layout = &vm->layout;
+    Stream stream = stream_at(vm->memory, layout,
+                              memory_word(vm->memory, class + layout->zero_free_streams) + layout->byte_array_data);
+    uint32_t count = stream_unsigned(&stream);
+    count += stream_unsigned(&stream);
+    for (uint32_t i = 0; i < MIN(count, FIELD_LIMIT) && !stream.failed; i++) {
+        uint32_t name_index = stream_unsigned(&stream);
+        stream_unsigned(&stream); /* its type */
+        uint32_t offset = stream_unsigned(&stream);
+        stream_unsigned(&stream); /* its modifiers */
+        uint32_t flags = stream_unsigned(&stream);
+        for (int more = __builtin_popcount(flags & (HAS_VALUE | IS_GENERIC | IS_CONTENDED)); more > 0; more--)
+            stream_unsigned(&stream);
+        if ((flags & IS_INJECTED) && is_vm_symbol(vm, name_index, name))
+            return offset;
+    }
+    return 0;
+}
+
+uint32_t objects_frozen_lock_count(Hotspot *vm)
+{
+    return present(vm->layout.thread_running_id)
+               ? find_injected_field(vm, methods_find_vm_class(vm->methods, CHUNK_CLASS), "lockStackSize")
+               : 0;
 }
 
 ClassEncoding objects_class_encoding(Hotspot *vm)

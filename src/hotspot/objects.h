@@ -6,6 +6,8 @@
 /* All zeros if its collector is not understood. */
 HeapLayout objects_heap_layout(Hotspot *vm);
 
+uint32_t objects_frozen_lock_count(Hotspot *vm); /* as MonitorLayout.frozen_count */
+
 typedef struct {
     uint64_t base;
     uint32_t shift;

@@ -83,6 +83,7 @@ static AllocatorLayout describe_allocator(const Inspection *inspection)
 void inspection_describe_heap(const Inspection *inspection, Configure *configure)
 {
     configure->layout.heap = objects_heap_layout(inspection->vm);
+    configure->layout.monitor.frozen_count = objects_frozen_lock_count(inspection->vm);
     configure->layout.allocator = describe_allocator(inspection);
 }
 

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -20,6 +21,7 @@ JVMS = [
     *((jdk, []) for jdk in places.JDKS),
     (21, [VIRTUAL, CARRIERS]),
     (25, [VIRTUAL]),
+    (27, [VIRTUAL]),
     (25, ["-XX:+UseZGC", "-XX:+UseCompactObjectHeaders"]),
 ]
 STOCK, LOCK = "Troubles$Stock", "java.util.concurrent.locks.ReentrantLock$"
@@ -54,12 +56,12 @@ def test_holders_are_charged_and_deadlocks_found(lab, jdk, flags):
     assert sidecar.metric("jvm_deadlocked_threads") == 0
 
     jvm.ask("deadlocks")
-    # An unmounted thread leaves no trace of a monitor that nobody has wanted before.
-    cycles = ["locks"] if jdk > 21 and VIRTUAL in flags else ["monitors", "locks", "both"]
-    eventually(lambda: sidecar.metric("jvm_deadlocked_threads") >= 2 * len(cycles), "the deadlocks")
-    pairs = itertools.product(cycles, itertools.permutations(["left", "right"]))
+    time.sleep(0.5)
+    jvm.ask("collect")  # it moves the locks, and changes how an unmounted thread refers to them
+    eventually(lambda: sidecar.metric("jvm_deadlocked_threads") == 6, "the deadlocks")
+    pairs = itertools.product(["monitors", "locks", "both"], itertools.permutations(["left", "right"]))
     expected = {f"{cycle}-{own}": f"{cycle}-{other}" for cycle, (own, other) in pairs}
-    assert expected.items() <= deadlocked(sidecar).items()
+    eventually(lambda: deadlocked(sidecar) == expected, "a thread dump that has them")
     eventually(lambda: sidecar.metric("finding_active", kind="deadlock") == 1, "the alert")
     for own, other in expected.items():
         told = rf'"{own}" waits for a \S+ that "{other}" holds, in Troubles.take \(Troubles.java:'
@@ -105,7 +107,7 @@ def test_retaking_a_lock_in_await_is_contention_and_the_await_is_not(lab, jdk, f
 def test_waits_that_time_out_are_no_deadlock(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, "--events", "lock")
-    jvm.ask("crossings 5")
+    jvm.ask("crossings 7")
     samples = sidecar.past("holders").under("Troubles.tryBriefly")
     assert samples
     assert not [sample for sample in samples if "deadlock" in sample.labels]
@@ -120,7 +122,9 @@ def test_a_deadlock_from_before_the_attach_is_diagnosed_with_no_sidecar(lab):
         text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
         return text.count("critical: deadlock") == 3 and text
 
-    assert '"monitors-left" waits for a Troubles$Stock that "monitors-right" holds' in eventually(diagnosis, "all three")
+    assert '"monitors-left" waits for a Troubles$Stock that "monitors-right" holds' in eventually(
+        diagnosis, "all three"
+    )
 
 
 def test_thread_dumps_and_flight_recordings_name_the_holder(lab):
@@ -130,7 +134,9 @@ def test_thread_dumps_and_flight_recordings_name_the_holder(lab):
     jvm.tell("slowHolder 100")
     waits = 'blocked\n    waits for a Troubles$Stock held by "stock-job"\n    at Troubles.needStock (Troubles.java:'
     for debug, shown in ((1, f'3 threads "buyer-N", {waits}'), (2, f'1 thread "buyer-2", {waits}')):
-        eventually(lambda debug=debug, shown=shown: shown in sidecar.ok("/debug/pprof/goroutine", debug=debug).text, shown)
+        eventually(
+            lambda debug=debug, shown=shown: shown in sidecar.ok("/debug/pprof/goroutine", debug=debug).text, shown
+        )
     text = sidecar.ok("/debug/pprof/goroutine", debug=1).text
     assert re.match(r"Total +\d+ threads\n", text)
     assert '3 threads "pool-N-thread-N", waiting, idle\n' in text

@@ -12,7 +12,11 @@ def test_threads_that_wait_for_work_are_idle_and_those_that_wait_in_it_are_not(l
     sidecar.catch_up()
     end = f"{time.time() - 0.01:.3f}"
     whole, busy = sidecar.past("wall", to=end), sidecar.past("wall", to=end, idle="false")
-    for frame in ("java.util.concurrent.ThreadPoolExecutor.getTask", "Truth.awaitWork", "java.lang.ref.Reference$ReferenceHandler.run"):
+    for frame in (
+        "java.util.concurrent.ThreadPoolExecutor.getTask",
+        "Truth.awaitWork",
+        "java.lang.ref.Reference$ReferenceHandler.run",
+    ):
         assert [sample for sample in whole.under(frame) if sample.labels["thread.state"] == "waiting"]
         assert not [sample for sample in busy.under(frame) if sample.labels["thread.state"] == "waiting"]
     assert busy.total("Troubles.query") == whole.total("Troubles.query") > whole.total("Troubles.borrow") > 0

@@ -145,7 +145,7 @@ static void test_pauses_count_by_length_and_by_share(void)
     expect_none(pause_once, 399);
     expect(pause_once, 400, FINDING_GC_PAUSES, "All threads stood still for 400ms in a GC pause (Allocation Failure).");
     expect_none(pause_often, 300);
-    expect(pause_often, 400, FINDING_GC_PAUSES, "For 5m, GC pauses took 20% of the time.");
+    expect(pause_often, 400, FINDING_GC_PAUSES, "For 300s, GC pauses took 20% of the time.");
 }
 
 static void near_limit(Window *window, int64_t position, int64_t mebibytes)

@@ -180,15 +180,16 @@ final class Troubles {
         }
     }
 
-    /** crossings SECONDS: two threads take two locks in both orders, but give up in time. That is no deadlock. */
+    /** crossings SECONDS: two threads take two locks in both orders, by waits that time out, again and again. */
     private static void crossings(long deadline) throws InterruptedException {
         ReentrantLock[] locks = {new ReentrantLock(), new ReentrantLock()};
         List<Thread> threads = new ArrayList<>();
         for (int i = 0; i < 2; i++) {
             int own = i;
             threads.add(repeat("crosser-" + i, deadline, () -> {
-                take(locks[own], () -> { Truth.nap(5); tryBriefly(locks[1 - own]); });
-                Truth.nap(1);
+                take(locks[own], () -> {
+                    while (Truth.before(deadline)) tryBriefly(locks[1 - own]);
+                });
             }));
         }
         join(threads);
