@@ -174,7 +174,7 @@ static void describe_pauses(Profile *profile, const GPtrArray *windows, const Sl
     }
     int64_t all = 0, longest = 0, count = 0;
     const JvmEvent *leader = NULL;
-    for (guint w = 0; w < windows->len; w++) {
+    for (guint w = 0; resource && w < windows->len; w++) {
         const Window *window = windows->pdata[w];
         for (guint i = 0; i < jvm_events_count(window->jvm_events) && resources_are_same(window->resource, resource);
              i++) {

@@ -22,6 +22,7 @@ static VmTable describe(const GArray *rows)
 static bool read_with_type(Layout *layout, Memory *memory, const char *type, GError **error)
 {
 #define NAMES(member, names) names,
+    // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): long lists of names go on in the next line.
     static const char *const all[] = { HOTSPOT_LAYOUT(NAMES, NAMES) HOTSPOT_INTEGERS(NAMES, NAMES) };
     static const Row integers[] = { { "int", .value = 4 }, { "int16_t", .value = 2 }, { "u2", .value = 2 } };
     g_autoptr(GArray) fields = g_array_new(TRUE, FALSE, sizeof(Row));
