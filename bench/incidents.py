@@ -27,8 +27,9 @@ HOLDERS = {
 }
 
 
-def first_finding(sidecar: Sidecar, incident: Incident, period: Range) -> Figure:
-    found = findings(sidecar, **period)
+def first_finding(sidecar: Sidecar, incident: Incident, period: Range, standing: str = "") -> Figure:
+    """Leaves out the kind that the service has all the time."""
+    found = [each for each in findings(sidecar, **period) if each["kind"] != standing]
     print(
         f"  {incident.name}:", *(f"{each['kind']}: {each['message']}" for each in found), sep="\n    ", file=sys.stderr
     )
@@ -61,6 +62,7 @@ def pauses(sidecar: Sidecar, logged: list[tuple[float, float]], period: Range) -
 def comparison(sidecar: Sidecar, base: Range, period: Range) -> Figure:
     asked = period | {"base_from": base["from_"], "base_to": base["to"]}
     summary = sidecar.ok("/debug/pprof/profile", format="summary", **asked).text
+    print(summary[: summary.find("\n\n", summary.find("the application's own code"))], file=sys.stderr)
     leader = re.findall(r"the application's own code.*\n.* (\S+)\n", summary)[0]
     return "regex: leads the comparison", leader.rpartition(".")[2], leader == "service.Incidents.matchRow"
 
@@ -74,13 +76,14 @@ def planted(on_virtual_threads: bool, lab: Lab, jdk: int) -> Iterator[Figure]:
     sidecar = spans.follow(lab, service.jvm, governed=True)
     service.serve(WARM_UP_SECONDS)
     calm = plant(service, PINNING)
-    if on_virtual_threads and jdk < 24:
+    standing = PINNING.kind if on_virtual_threads and jdk < 24 else ""
+    if standing:
         yield "pinning: first finding", *first_finding(sidecar, PINNING, calm)[1:]
     yield comparison(sidecar, calm, plant(service, Incident("regex", "", ())))
     for incident in INCIDENTS:
         before = service.plant("nothing")
         period = plant(service, incident)
-        yield first_finding(sidecar, incident, period)
+        yield first_finding(sidecar, incident, period, standing)
         if incident.name in HOLDERS:
             yield from holders(sidecar, incident, period)
         elif incident.name == "exceptions":

@@ -23,6 +23,7 @@ enum {
 typedef void JNICALL FillFunction(JNIEnv *jni, jobject throwable);
 
 static FillFunction *jvm_fill_in_stack_trace;
+static uint64_t seed;
 static pthread_mutex_t naming = PTHREAD_MUTEX_INITIALIZER;
 static jweak classes[CLASS_COUNT];
 static _Atomic uint64_t counts_a_second_ago[CLASS_COUNT];
@@ -72,15 +73,27 @@ static uint32_t position_of(JNIEnv *jni, jclass class)
     return position;
 }
 
+static uint64_t stride_after(uint64_t in_this_second)
+{
+    uint64_t power_of_two = UINT64_C(1) << (63 - __builtin_clzll(in_this_second / BURST | 1));
+    return larger(agent.intervals[SOURCE_EXCEPTIONS], power_of_two);
+}
+
+/* A random one in each run of so many, which leaves a class's total far less to chance than a toss for each would. */
+static bool is_chosen(uint32_t position, uint64_t count, uint64_t stride)
+{
+    uint64_t random = seed + count / stride + (stride << 32) + ((uint64_t)position << 24);
+    return random_next_sigsafe(&random) % stride == count % stride;
+}
+
 static void note_exception(JNIEnv *jni, jobject throwable)
 {
     jclass class = (*jni)->GetObjectClass(jni, throwable);
     uint32_t position = position_of(jni, class);
     uint64_t before = counts_a_second_ago[position], count = ++agent_totals.exceptions[position].count;
     /* The first of each second is always taken, so that a storm of one class does not hide the others. */
-    uint64_t stride = count - before == 1 ? 1 : larger(agent.intervals[SOURCE_EXCEPTIONS], (count - before) / BURST);
-    uint64_t random = count ^ (uint64_t)position << 56;
-    if (random_next_sigsafe(&random) % larger(stride, 1) != 0 || !state_knows_threads() || !state_enter_sigsafe())
+    uint64_t stride = count - before == 1 ? 1 : stride_after(count - before);
+    if (!is_chosen(position, count, stride) || !state_knows_threads() || !state_enter_sigsafe())
         return;
     uint64_t entered = now_sigsafe();
     const ThreadSlot *slot = java_threads_self(jni);
@@ -135,6 +148,7 @@ static void prepare(JNIEnv *jni)
 
 static uint32_t switch_to(JNIEnv *jni, bool on)
 {
+    seed = seed ? seed : now_sigsafe();
     if (on && state == SOURCE_STATE_OFF)
         state = wrap(jni);
     uint64_t made = 0;

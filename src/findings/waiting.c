@@ -9,7 +9,7 @@
 /* In nanoseconds a second. */
 #define ONE_THREAD ((double)SECOND)
 #define PINNED_CARRIER (ONE_THREAD / 10)
-#define NOTABLE_SHARE 0.1
+#define NOTABLE_SHARE 0.02
 
 enum { NAMED_THREADS = 4, NAMED_HOLDERS = 3, CYCLE_LIMIT = AWAITED_LOCK_LIMIT / 2 };
 

@@ -53,6 +53,7 @@ static const char *const library_packages[] = {
     "reactor.",
     "redis.clients.",
     "scala.",
+    "sidelight.",
     "software.amazon.",
     NULL,
 };
