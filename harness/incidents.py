@@ -22,7 +22,7 @@ INCIDENTS = [
     Incident("exceptions", "exception_storm", ("NumberFormatException", "service.Incidents.parseCoupon")),
     Incident("offheap", "offheap_leak", ("service.Incidents.keepBuffer",), 60),
     Incident("heap", "heap_leak", ("service.Incidents.keepSession",), 120),
-    Incident("gc", "gc_pauses", ("System.gc()", "service.Incidents.refreshCatalogue")),
+    Incident("gc", "gc_pauses", ("System.gc()", "service.Incidents.refreshCatalogue"), 60),
     Incident("deadlock", "deadlock", ("service.Incidents.transfer", "service.Incidents.restock"), 15),
 ]
 PINNING = Incident("nothing", "pinning", ("service.Shop.reserve",))
