@@ -7,7 +7,6 @@
 #include "cli/waiting.h"
 #include "exporters/formats/report_text.h"
 
-#include <math.h>
 #include <string.h>
 
 #define USUAL_DURATION (20 * SECOND)
@@ -20,14 +19,9 @@ typedef struct {
 
 typedef void Printer(GString *out, const Answer *answer);
 
-static int64_t nanoseconds_of(const json_t *object, const char *key)
-{
-    return llround(json_number_value(json_object_get(object, key)) * 1e6) * (MILLISECOND / 1000);
-}
-
 static void append_time(GString *out, const json_t *object, const char *key)
 {
-    g_autofree char *text = text_from_unix_time(nanoseconds_of(object, key));
+    g_autofree char *text = json_time_text(object, key);
     g_string_append(out, text);
 }
 
@@ -63,7 +57,7 @@ static void print_pauses(GString *out, const Answer *answer)
     const json_t *pause;
     json_array_foreach(answer->list, index, pause)
     {
-        g_autofree char *duration = report_amount("nanoseconds", nanoseconds_of(pause, "duration_seconds"));
+        g_autofree char *duration = report_amount("nanoseconds", json_nanoseconds(pause, "duration_seconds"));
         g_autofree char *kind = g_strdup_printf("%-9s", json_text(pause, "kind"));
         append_time(out, pause, "start");
         g_string_append_printf(out, " %9s %6" G_GINT64_FORMAT, duration, json_whole(pause, "count"));

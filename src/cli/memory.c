@@ -6,8 +6,6 @@
 #include "exporters/formats/report_text.h"
 #include "query/parameters.h"
 
-#include <math.h>
-
 enum { COURSE_ROWS = 20 };
 
 static void append_bytes(GString *out, int width, int64_t bytes)
@@ -19,8 +17,7 @@ static void append_bytes(GString *out, int width, int64_t bytes)
 
 static void append_time(GString *out, const json_t *account)
 {
-    g_autofree char *text =
-        text_from_unix_time(llround(json_number_value(json_object_get(account, "time")) * 1000) * MILLISECOND);
+    g_autofree char *text = json_time_text(account, "time");
     g_string_append(out, text);
 }
 

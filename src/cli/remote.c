@@ -1,5 +1,6 @@
 #include "cli/remote.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/http_status.h"
 #include "base/text.h"
@@ -8,6 +9,7 @@
 #include "query/parameters.h"
 
 #include <curl/curl.h>
+#include <math.h>
 #include <string.h>
 
 enum { CONNECT_SECONDS = 10, REPLY_LIMIT = 256 << 20, WORDS_LIMIT = 1000 };
@@ -148,4 +150,14 @@ json_t *remote_call_json(Remote *remote, const char *method, const char *path, c
     if (body && !value)
         fail(error, "%s does not answer as a sidecar does", remote->shown_url);
     return value;
+}
+
+int64_t json_nanoseconds(const json_t *object, const char *key)
+{
+    return llround(json_number_value(json_object_get(object, key)) * (double)SECOND);
+}
+
+char *json_time_text(const json_t *object, const char *key)
+{
+    return text_from_unix_time(json_nanoseconds(object, key) + MILLISECOND / 2);
 }

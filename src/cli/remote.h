@@ -33,3 +33,6 @@ static inline int64_t json_whole(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key));
 }
+
+int64_t json_nanoseconds(const json_t *object, const char *key); /* of a number of seconds */
+char *json_time_text(const json_t *object, const char *key);     /* of Unix seconds; the caller frees it */

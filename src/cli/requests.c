@@ -8,18 +8,12 @@
 #include "query/request_filter.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #define TABLE_ROWS "20"
 
-static int64_t nanoseconds_in(const json_t *row, const char *key)
-{
-    return llround(json_number_value(json_object_get(row, key)) * (double)SECOND);
-}
-
 static void append_time(GString *out, const json_t *row, const char *key)
 {
-    g_autofree char *text = report_amount("nanoseconds", nanoseconds_in(row, key));
+    g_autofree char *text = report_amount("nanoseconds", json_nanoseconds(row, key));
     g_string_append_printf(out, "%9s ", json_is_number(json_object_get(row, key)) ? text : "-");
 }
 
@@ -59,7 +53,7 @@ static void append_requests(GString *out, const json_t *requests, const char *ta
     json_array_foreach(requests, index, row)
     {
         append_time(out, row, "duration_seconds");
-        g_autofree char *start = text_from_unix_time(nanoseconds_in(row, "start") + MILLISECOND / 2);
+        g_autofree char *start = json_time_text(row, "start");
         g_autofree char *ids =
             g_strdup_printf(" %-24s  %-32s  %-16s ", start, json_text(row, "trace_id"), json_text(row, "span_id"));
         text_append_printable(out, ids, "");

@@ -33,6 +33,11 @@ const char *vm_archiving_flag(Memory *memory, const Layout *layout)
     return vm_flag(memory, layout, "RecordDynamicDumpInfo").value ? "RecordDynamicDumpInfo" : NULL;
 }
 
+int64_t vm_heap_limit(Memory *memory, const Layout *layout)
+{
+    return (int64_t)(memory_word(memory, vm_flag(memory, layout, "MaxHeapSize").address) & INT64_MAX);
+}
+
 char *vm_java_version(Memory *memory, const Layout *layout)
 {
     g_autofree char *release = memory_string(memory, memory_word(memory, layout->release), 64);

@@ -11,6 +11,7 @@ typedef struct {
 BooleanFlag vm_flag(Memory *memory, const Layout *layout, const char *name);
 /* The flag by which it records its classes for a CDS archive or an AOT cache, or NULL. Not to be freed. */
 const char *vm_archiving_flag(Memory *memory, const Layout *layout);
+int64_t vm_heap_limit(Memory *memory, const Layout *layout); /* in bytes, or 0 */
 char *vm_java_version(Memory *memory, const Layout *layout);
 /* A system property that was given with -D, by whichever route. */
 char *vm_property(Memory *memory, const Layout *layout, const char *name);

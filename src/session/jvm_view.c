@@ -15,7 +15,7 @@ JvmView *jvm_view_create(const Connection *connection, Memory *memory, const Lay
     view->root = fcntl(connection->descriptors[WELCOME_ROOT], F_DUPFD_CLOEXEC, 0);
     view->counters = memory_word(memory, layout->perf_memory_start);
     view->counters_bytes = MIN(memory_word(memory, layout->perf_memory_end) - view->counters, COUNTERS_LIMIT);
-    view->heap_limit = (double)memory_word(memory, vm_flag(memory, layout, "MaxHeapSize").address);
+    view->heap_limit = (double)vm_heap_limit(memory, layout);
     view->agent_totals = connection->welcome.totals;
     view->layout = *layout;
     g_mutex_init(&view->search_mutex);

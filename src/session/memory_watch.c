@@ -43,8 +43,7 @@ void memory_watch_start(MemoryWatch *watch, const Hotspot *vm, AgentLink *link, 
         fixed_ranges,
         recording,
         cgroup_open(descriptors[WELCOME_PROC], descriptors[WELCOME_ROOT], "memory"),
-        .heap_limit =
-            (int64_t)(memory_word(vm->memory, vm_flag(vm->memory, &vm->layout, "MaxHeapSize").address) & INT64_MAX),
+        .heap_limit = vm_heap_limit(vm->memory, &vm->layout),
         .paid_until = INT64_MIN,
         .oom_kills = NAN,
     };
