@@ -13,6 +13,7 @@ uid: null # the application's, where its pod does not say
 gid: null
 
 native: true # false for clusters before 1.29
+omitSeccompProfile: false # true for OpenShift's anyuid, which refuses a pod that names one
 port: 6060
 exposeProfiles: false # true lets whoever can reach the pod read them with no token
 

@@ -10,7 +10,21 @@ import yaml
 
 from harness import places
 from harness.processes import eventually
-from support.cluster import CHART, Cluster, Refused, named, patch_for, patched, pod_of, render, run, tool
+from support.cluster import (
+    CHART,
+    Cluster,
+    Refused,
+    documented,
+    follow,
+    named,
+    patch_for,
+    patched,
+    pod_of,
+    render,
+    run,
+    tool,
+)
+from support.manifests import container, template, user, workload
 
 OPTION = "-agentpath:/opt/sidelight-agent/libsidelight.so=wait=2s,uid="
 PRELOAD = {"sidelight/mode": "preload", "sidelight/variable": "_JAVA_OPTIONS"}
@@ -20,37 +34,9 @@ FROM_CONFIG_MAP = {"name": "_JAVA_OPTIONS", "valueFrom": {"configMapKeyRef": {"n
 SECRETS = {"token": {"name": "profiler", "key": "token"}, "otlpHeaders": {"name": "otlp", "key": "headers"}}
 RELEASES = {
     "native": {},
+    "anyuid": {"omitSeccompProfile": True},
     "plain": {"native": False, "scrapeAnnotations": True, "secrets": SECRETS, "settings": {"match": '^"a\\.b"$'}},
 }
-
-
-def container(name="shop", ids=None, **fields):
-    confined = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-    return {"name": name, "image": name, "securityContext": confined | (ids or {})} | fields
-
-
-def template(*containers, notes=None, ids=None, **spec):
-    confined = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
-    return {
-        "metadata": {"labels": {"app.kubernetes.io/name": "shop"}, "annotations": notes or {}},
-        "spec": {"containers": list(containers or [container()]), "securityContext": confined | (ids or {})} | spec,
-    }
-
-
-def workload(pod, kind="Deployment"):
-    spec = {"template": pod}
-    if kind == "Deployment":
-        spec["selector"] = {"matchLabels": pod["metadata"]["labels"]}
-    return {
-        "apiVersion": "apps/v1" if kind == "Deployment" else "batch/v1",
-        "kind": kind,
-        "metadata": {"name": "shop"},
-        "spec": {"schedule": "@daily", "jobTemplate": {"spec": spec}} if kind == "CronJob" else spec,
-    }
-
-
-def user(uid, gid):
-    return {"runAsUser": uid, "runAsGroup": gid}
 
 
 def labelled(pod):
@@ -124,7 +110,7 @@ def test_the_server_enforces_the_restricted_standard(ways):
         ways.policy(template(tracer))
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", ["native", "plain"])
 @pytest.mark.parametrize("mode", ["attach", "preload"])
 def test_every_variant_is_admitted(add, mode, release):
     before = template(
@@ -174,6 +160,19 @@ def test_the_sidecar_gets_the_ids_of_the_application(add, pod, expected):
     sidecar = sidecar_of(add(pod))
     assert tuple(map(sidecar["securityContext"].get, ("runAsUser", "runAsGroup"))) == expected
     assert environment(sidecar)["K8S_CONTAINER_NAME"] == "shop"
+
+
+def test_a_value_leaves_the_seccomp_profile_to_the_pod(add):
+    def profiles(release):
+        added = add(template(notes=PRELOAD), release)["spec"]["initContainers"]
+        return [each["securityContext"].get("seccompProfile") for each in added]
+
+    assert profiles("native") == [{"type": "RuntimeDefault"}] * 2
+    assert profiles("anyuid") == [None, None]
+
+
+def test_that_value_holds_for_the_demo_too():
+    assert "seccomp" not in json.dumps(render({"omitSeccompProfile": True, "demo": {"enabled": True, "image": "jdk"}}))
 
 
 def test_the_sidecar_of_a_root_application_is_not_root():
@@ -285,24 +284,6 @@ def test_the_policy_ignores_wrong_annotations_and_names_the_deployment(ways):
     assert environment(sidecar_of(admitted))["K8S_DEPLOYMENT_NAME"] == "web-shop"
 
 
-def documented(word):
-    """The commands of the block in the docs that has the word."""
-    blocks = re.findall(
-        r"^ *```sh\n(.*?)```", (places.ROOT / "docs/kubernetes.md").read_text(), re.DOTALL | re.MULTILINE
-    )
-    (block,) = [each for each in blocks if word in each]
-    return block
-
-
-def follow(cluster, commands, namespace):
-    (cluster.directory / namespace).mkdir()
-    (cluster.directory / namespace / "helm").symlink_to(CHART.parent)
-    cluster.kubectl("config", "set-context", "--current", "--namespace", namespace)
-    path = {"PATH": f"{tool('')}:/usr/bin:/bin", "REPOSITORY": "sidelight", "POD": "shop"}
-    script = f"cd {namespace}\n{commands}"
-    run(["env", "-C", cluster.directory, "bash", "-euo", "pipefail", "-c", script], env=cluster.environment | path)
-
-
 def test_the_documented_patch_changes_a_live_deployment(ways):
     cluster = ways.cluster
     cluster.create(workload(template(container(ids=user(1000, 1000)))), cluster.namespace("live"))
@@ -345,6 +326,13 @@ def test_the_demo_and_the_network_policy_install(ways, mode):
     assert rules["ingress"][0] == {"from": peers, "ports": [{"protocol": "TCP", "port": 6060}]}
     others = [port for rule in rules["ingress"][1:] for port in rule["ports"] if port["protocol"] == "TCP"]
     assert [(port["port"], port["endPort"]) for port in others] == [(1, 6059), (6061, 65535)] * (mode != "attach")
+
+
+@pytest.mark.parametrize(("served", "used"), [(["v1beta1"], "v1beta1"), (["v1", "v1beta1"], "v1"), (["v1"], "v1")])
+def test_injection_uses_the_newest_api_that_is_served(served, used):
+    flags = [f"--api-versions=admissionregistration.k8s.io/{each}/MutatingAdmissionPolicy" for each in served]
+    objects = render({"injection": {"enabled": True}}, *flags)
+    assert [each["apiVersion"] for each in objects] == [f"admissionregistration.k8s.io/{used}"] * 2
 
 
 def test_the_pod_monitor_selects_the_sidecar():

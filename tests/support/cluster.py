@@ -1,7 +1,8 @@
-"""The chart, and a real API server on loopback. With no kubelet and no controllers, its pods never start."""
+"""The chart, and a real API server on loopback. Its pods start only if it is given a node."""
 
 import json
 import os
+import re
 import subprocess
 
 import yaml
@@ -11,6 +12,11 @@ from harness.backends import Certificates
 from harness.processes import clean_environment, eventually, free_port
 
 CHART = places.ROOT / "helm/sidelight"
+# What Kubernetes 1.34 and 1.35 need for injection.
+POLICY_FLAGS = [
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+]
 
 
 class Refused(Exception):
@@ -59,8 +65,10 @@ class Cluster:
         self.directory = lab.directory
         self.environment = {"KUBECONFIG": str(lab.directory / "kubeconfig"), "HOME": str(lab.directory)}
         tls, token, port = Certificates(lab), os.urandom(16).hex(), free_port()
+        self.tls, self.token, self.port = tls, token, port
         (lab.directory / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
-        self.write_kubeconfig(f"https://127.0.0.1:{port}", tls, token)
+        (lab.directory / "kubeconfig").touch(0o600)
+        (lab.directory / "kubeconfig").write_text(self.kubeconfig({"server": f"https://127.0.0.1:{port}"}, tls.cert))
         store = f"http://127.0.0.1:{free_port()}"
         lab.start(
             [
@@ -70,9 +78,10 @@ class Cluster:
                 "--listen-peer-urls=http://127.0.0.1:0",
             ]
         )
+        newer = os.environ.get("TEST_API_SERVER")
         server = lab.start(
             [
-                tool("kube-apiserver"),
+                *([newer] if newer else [tool("kube-apiserver"), *POLICY_FLAGS]),
                 f"--etcd-servers={store}",
                 "--bind-address=127.0.0.1",
                 "--advertise-address=127.0.0.1",
@@ -86,23 +95,19 @@ class Cluster:
                 "--service-account-issuer=test",
                 f"--service-account-key-file={tls.cert}",
                 f"--service-account-signing-key-file={tls.key}",
-                "--feature-gates=MutatingAdmissionPolicy=true",
-                "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
             ]
         )
         eventually(lambda: not server.alive or self.is_ready(), "the API server", 120)
         assert server.alive, server.log
 
-    def write_kubeconfig(self, url, tls, token):
+    def kubeconfig(self, server, authority):
         config = {
-            "clusters": [{"name": "test", "cluster": {"server": url, "certificate-authority": str(tls.cert)}}],
-            "users": [{"name": "test", "user": {"token": token}}],
+            "clusters": [{"name": "test", "cluster": server | {"certificate-authority": str(authority)}}],
+            "users": [{"name": "test", "user": {"token": self.token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
             "current-context": "test",
         }
-        path = self.directory / "kubeconfig"
-        path.touch(0o600)
-        path.write_text(yaml.safe_dump(config))
+        return yaml.safe_dump(config)
 
     def is_ready(self):
         try:
@@ -134,3 +139,21 @@ class Cluster:
     def install(self, values, namespace):
         command = [tool("helm"), "install", "sidelight", CHART, "--namespace", namespace, "--values", "-"]
         return run(command, json.dumps(values), self.environment)
+
+
+def documented(word):
+    """The commands of the block in the docs that has the word."""
+    blocks = re.findall(
+        r"^ *```sh\n(.*?)```", (places.ROOT / "docs/kubernetes.md").read_text(), re.DOTALL | re.MULTILINE
+    )
+    (block,) = [each for each in blocks if word in each]
+    return block
+
+
+def follow(cluster, commands, namespace):
+    (cluster.directory / namespace).mkdir()
+    (cluster.directory / namespace / "helm").symlink_to(CHART.parent)
+    cluster.kubectl("config", "set-context", "--current", "--namespace", namespace)
+    path = {"PATH": f"{tool('')}:/usr/bin:/bin", "REPOSITORY": "sidelight", "POD": "shop"}
+    script = f"cd {namespace}\n{commands}"
+    run(["env", "-C", cluster.directory, "bash", "-euo", "pipefail", "-c", script], env=cluster.environment | path)

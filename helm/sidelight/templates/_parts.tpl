@@ -49,7 +49,9 @@ runAsNonRoot: true
 allowPrivilegeEscalation: false
 readOnlyRootFilesystem: true
 capabilities: {drop: [ALL]}
+{{- if not .Values.omitSeccompProfile }}
 seccompProfile: {type: RuntimeDefault}
+{{- end }}
 {{- end }}
 
 {{- define "sidelight.containerBasics" -}}
