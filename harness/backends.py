@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import json
 import re
 import select
 import socket
@@ -10,6 +11,7 @@ import struct
 import subprocess
 import threading
 import time
+import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,7 +20,7 @@ import grpc
 
 from . import otlp, places
 from .pprof import Profile, fields, one
-from .processes import eventually, free_port, is_listening
+from .processes import eventually, fetch, free_port, is_listening
 
 HANG = "hang"
 
@@ -165,6 +167,39 @@ class RealCollector:
             (length,) = struct.unpack_from(">I", data, at)
             yield data[at + 4 : at + 4 + length]
             at += 4 + length
+
+
+class Prometheus3:
+    """A real one that scrapes nothing, and takes OTLP."""
+
+    def __init__(self, lab):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        (lab.directory / "prometheus.yml").touch()
+        flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address=127.0.0.1:{port}"]
+        self.process = lab.start([places.extra("prometheus3"), "--web.enable-otlp-receiver", *flags])
+        eventually(lambda: is_listening(port) and fetch(f"{self.url}/-/ready").status == 200, "Prometheus")
+
+    def query(self, expression):
+        """The labels and the value of each series."""
+        answer = json.loads(fetch(f"{self.url}/api/v1/query?{urllib.parse.urlencode({'query': expression})}").body)
+        assert answer["status"] == "success", answer
+        return [(series["metric"], float(series["value"][1])) for series in answer["data"]["result"]]
+
+
+class PyroscopeReceiver:
+    """Pyroscope's own service and messages, with no store behind them."""
+
+    def __init__(self, lab):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        self.process = lab.start([places.extra("pyroscope-receiver"), f"127.0.0.1:{port}"])
+        eventually(lambda: is_listening(port), "the receiver")
+
+    def pushes(self):
+        """The labels and the profile of each. A field that is zero is left out."""
+        pushes = map(json.loads, self.process.log.split("\n")[:-1])
+        return [({pair["name"]: pair["value"] for pair in each["labels"]}, each["profile"]) for each in pushes]
 
 
 class Certificates:

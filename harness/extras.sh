@@ -1,9 +1,12 @@
 #!/bin/bash
 # Installs, outside the checkout, the heavy programs that some tests need. What is already there is kept.
+# The arguments name the files that say what to install; the default is all of extras.d.
 set -euo pipefail
 shopt -s nullglob
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 extras=${XDG_CACHE_HOME:-$HOME/.cache}/sidelight
+(($#)) || set -- "$checkout"/harness/extras.d/*.sh
+mapfile -t parts < <(realpath "$@")
 mkdir -p "$extras"
 cd "$extras"
 
@@ -32,11 +35,11 @@ maven() {
     mv "$extras"/download/*.jar "$1"
 }
 
-# Unpacks packages of a Debian release in ARCHITECTURE-RELEASE.
+# debian_root_at DIRECTORY ARCHITECTURE RELEASE PACKAGE... unpacks packages of a Debian release.
 # apt gets a state of its own, so the host's dpkg never hears of them.
-debian_root() {
-    local architecture=$1 release=$2 root=$1-$2 state=$extras/apt mirror package link
-    shift 2
+debian_root_at() {
+    local root=$1 architecture=$2 release=$3 state=$extras/$1.apt mirror package link
+    shift 3
     local apt=(apt-get -qq -o APT::Architecture="$architecture" -o APT::Architectures="$architecture"
         -o APT::Sandbox::User="$(id -un)" -o Debug::NoLocking=1 -o Dir::Cache="$state"
         -o Dir::State::Lists="$state/lists"
@@ -61,53 +64,32 @@ debian_root() {
     done
 }
 
-go_build() {
+debian_root() {
+    debian_root_at "$1-$2" "$@"
+}
+
+# debian_12 TARGET [OPTION...] installs a Debian 12, from this machine's own sources.
+debian_12() {
+    local sources=/etc/apt/sources.list.d/debian.sources
+    [[ -e $sources ]] || sources=/etc/apt/sources.list
+    mmdebstrap --quiet --variant=apt --dpkgopt='path-exclude=/usr/share/locale/*' "${@:2}" bookworm "$1" "$sources"
+}
+
+# go_build_in MODULE NAME [FLAG...] PACKAGE builds a program of the module in harness/MODULE.
+go_build_in() {
     local go=go
     if ! go version 2>/dev/null | grep -qE 'go1\.(2[6-9]|[3-9][0-9])'; then
         [[ -x $extras/go/bin/go ]] || conda go 'go>=1.26'
         go=$extras/go/bin/go
     fi
-    (cd "$checkout/harness/collector" && CGO_ENABLED=0 "$go" build -buildvcs=false -o "$extras/$1" "$2")
+    (cd "$checkout/harness/$1" && CGO_ENABLED=0 "$go" build -buildvcs=false -o "$extras/$2" "${@:3}")
 }
 
-workload_jars() {
-    mvn --quiet --batch-mode --file "$checkout/workloads/$1/pom.xml" dependency:copy-dependencies -DoutputDirectory="$extras/$1"
+go_build() {
+    go_build_in collector "$@"
 }
 
-old_otel() {
-    mkdir old-otel
-    for part in api context sdk-common sdk-trace; do
-        maven "old-otel/$part.jar" "io.opentelemetry:opentelemetry-$part:$1"
-    done
-    for part in api-metrics semconv; do
-        maven "old-otel/$part.jar" "io.opentelemetry:opentelemetry-$part:$1-alpha"
-    done
-}
-
-inputs=()
-provide h2.jar maven h2.jar com.h2database:h2:2.2.224
-provide sources.jar maven sources.jar org.apache.commons:commons-math3:3.6.1:jar:sources
-provide async-profiler.jar maven async-profiler.jar tools.profiler:async-profiler:4.6
-provide opentelemetry-javaagent.jar maven opentelemetry-javaagent.jar io.opentelemetry.javaagent:opentelemetry-javaagent:2.34.0
-for version in 8 11 21 25; do
-    provide "jdk$version" conda "jdk$version" "openjdk=$version"
-done
-for part in common flightrecorder; do
-    provide "jmc-$part.jar" maven "jmc-$part.jar" "org.openjdk.jmc:$part:9.1.1"
-done
-provide old-otel old_otel 1.5.0
-for part in buffer common; do
-    provide "netty-$part.jar" maven "netty-$part.jar" "io.netty:netty-$part:4.2.21.Final"
-done
-provide lz4.jar maven lz4.jar org.lz4:lz4-java:1.8.0
-provide pprof go_build pprof cmd/pprof
-for workload in spring kafka service; do
-    inputs=("$checkout/workloads/$workload/pom.xml")
-    provide "$workload" workload_jars "$workload"
-done
-inputs=("$checkout"/harness/collector/*)
-provide otelcol go_build otelcol .
-for part in "$checkout"/harness/extras.d/*.sh; do
+for part in "${parts[@]}"; do
     inputs=("$part")
     # shellcheck source=/dev/null
     source "$part"

@@ -40,16 +40,22 @@ def need_root(why):
 
 
 def java_home(version):
-    """17 is the distribution's own, which every user can read."""
+    """17 is the distribution's own if it has one, and else the one that ./run test has unpacked."""
     if version == 17:
-        system = sorted(Path("/usr/lib/jvm").glob("java-17-openjdk*/bin/javac"))
-        if not system:
-            raise Missing("the distribution's JDK 17 is not installed")
-        return system[0].parents[1]
+        for root in (Path("/"), EXTRAS / "jdk17"):
+            for javac in sorted(root.glob("usr/lib/jvm/java-17-openjdk*/bin/javac")):
+                return javac.parents[1]
+        raise Missing("JDK 17 is not installed; ./run test installs it")
     if version >= 26:
         return extra("amd64-unstable") / f"usr/lib/jvm/java-{version}-openjdk-amd64"
     prefix = extra(f"jdk{version}")
     return prefix if version == 8 else prefix / "lib/jvm"
+
+
+def public_java_home():
+    """The distribution's own, which every user can read."""
+    home = java_home(17)
+    return Path("/usr/lib/jvm/default-java") if home.is_relative_to(EXTRAS) else home
 
 
 @functools.cache

@@ -52,5 +52,5 @@ def open_lab():
         lab.directory.chmod(0o755)
         lab.jar = lab.unique_jar()
         lab.binary = shutil.copy(places.SIDELIGHT, directory)
-        lab.java = [places.java_home(17) / "bin/java", "-Xmx128m", "-XX:-UsePerfData", "-jar", lab.jar]
+        lab.java = [places.public_java_home() / "bin/java", "-Xmx128m", "-XX:-UsePerfData", "-jar", lab.jar]
         yield lab

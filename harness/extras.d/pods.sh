@@ -7,13 +7,9 @@ kubernetes() {
     micromamba install --quiet --yes --prefix "$extras/kubernetes" --channel conda-forge "$@"
 }
 
-# A Debian 12 with those packages, from this machine's own sources. It stands in for a registry's base image.
+# It stands in for a registry's base image.
 debian_base() {
-    local sources=/etc/apt/sources.list.d/debian.sources
-    [[ -e $sources ]] || sources=/etc/apt/sources.list
-    mmdebstrap --quiet --variant=apt --include="$*" \
-        --dpkgopt='path-exclude=/usr/lib/jvm/*/jmods/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
-        bookworm debian-base.tar "$sources"
+    debian_12 debian-base.tar --include="$*" --dpkgopt='path-exclude=/usr/lib/jvm/*/jmods/*'
 }
 
 inputs=()
