@@ -1,4 +1,5 @@
 #!/bin/sh
-# Prints the Debian packages that building the image needs: those that ./run builds with, and the CA certificates.
+# Prints the Debian 12 packages that building the image needs: those that ./run builds with, and the CA certificates.
 set -eu
-sed -n '/^build_packages=(/,/)/p' "$(dirname "$0")/../run" | sed 's/^build_packages=(//; s/)//' | xargs echo ca-certificates
+sed -n '/^build_packages=(/,/)/p' "$(dirname "$0")/../run" | sed "s/^build_packages=(//; s/)//; s/|[^']*//g" |
+    xargs echo ca-certificates

@@ -7,3 +7,6 @@ if not meson.is_cross_build() and not get_option('fuzzers')
                 command: [find_program('manual.sh'), program, '@INPUT@'],
                 install: true, install_dir: get_option('mandir') / 'man1')
 endif
+
+executable('launcher', 'launcher.c', link_args: '-static-pie', build_by_default: false, override_options: 'b_pie=false',
+           c_args: '-fPIE')
