@@ -21,16 +21,8 @@ foreach name : ['glib-2.0', 'gnutls', 'jansson', 'libcurl', 'libelf', 'libmicroh
   libraries += dependency(name, include_type: 'system')
 endforeach
 
-viewer = files('web/common.js', 'web/estimate.js', 'web/calls.js',
-               'web/flame.js', 'web/tree.js', 'web/table.js', 'web/viewer.js')
-embedded = {
-  'agent_library': agent,
-  'web_page': files('web/page.html'),
-  'web_page_script': viewer + files('web/sidecar.js', 'web/timeline.js', 'web/panels.js', 'web/page.js'),
-  'web_report_script': viewer + files('web/report.js'),
-  'web_style': files('web/style.css'),
-  'web_svg_script': files('web/svg.js'),
-}
+subdir('web')
+embedded = web_files + {'agent_library': agent}
 foreach name, classes : {
   'probe_class': ['SidelightProbe1'],
   'spans_class': ['SidelightSpans1'],

@@ -32,6 +32,7 @@ class PrefixProxy(ThreadingHTTPServer):
     def __init__(self, port):
         super().__init__(("127.0.0.1", 0), Forwarder)
         self.upstream_port = port
+        self.failure = None  # or the body of a 502, which it then gives for everything
         self.url = f"http://127.0.0.1:{self.server_port}{self.PREFIX}"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
@@ -44,6 +45,12 @@ class Forwarder(BaseHTTPRequestHandler):
     def forward(self):
         if not self.path.startswith(PrefixProxy.PREFIX):
             self.send_error(404)
+            return
+        if (failure := self.server.failure) is not None:
+            self.send_response(502)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(failure)
             return
         headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.server.upstream_port)) as upstream:

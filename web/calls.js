@@ -26,6 +26,8 @@
  * @property {[string, string][]} frames
  * @property {number[]} calls
  * @property {number[]} deviations
+ * @property {[number, string, number, number, number][]} lines
+ * @property {number[]} own_code
  *
  * @typedef {{name: string, self: Estimate, total: Estimate}} MethodSum
  */
@@ -61,61 +63,127 @@ class CallTree {
     }
     this.self = new Estimates(own);
     this.total = new Estimates(sums);
+    /** @type {Map<string, unknown>} */
+    this.kept = new Map();
+    /** @type {Search | undefined} */
+    this.lastSearch = undefined;
+  }
+
+  /**
+   * Makes something of this tree once.
+   * @template Made
+   * @param {string} key
+   * @param {() => Made} make
+   * @returns {Made}
+   */
+  keep(key, make) {
+    if (!this.kept.has(key)) this.kept.set(key, make());
+    return /** @type {Made} */ (this.kept.get(key));
   }
 
   /** @param {boolean} reversed */
   root(reversed) {
-    const root = new Call(this, undefined, -1);
-    this.total.addTo(0, root.estimate);
-    root.reversed = reversed;
+    const root = new Call(this, undefined, -1, reversed ? this.self : undefined);
+    if (!reversed) root.add(0, 0);
     for (let index = 1; reversed && index < this.frame.length; index++) {
-      if (!this.self.isEmpty(index)) root.stacks.push(index, index);
+      if (!this.self.isEmpty(index)) root.add(index, index);
     }
     return root;
   }
 
   /**
-   * Which frames match, and the value of the stacks that have one.
-   * @param {string} text
+   * All calls of one method as one. Where it is recursive, the outermost call stands for the stack.
+   * @param {number} frame
+   * @param {boolean} reversed
    */
-  search(text) {
-    const matches = matcherFor(text);
-    const frames = this.data.frames.map(([name]) => matches(name));
-    let total = 0;
-    for (let index = 1; text !== "" && index < this.frame.length;) {
-      total += frames[this.frame[index]] ? this.total.value(index) : 0;
-      index = frames[this.frame[index]] ? this.end[index] : index + 1;
+  rootAt(frame, reversed) {
+    const root = new Call(this, undefined, frame, reversed ? this.total : undefined);
+    for (let index = 1; index < this.frame.length; index = this.frame[index] === frame ? this.end[index] : index + 1) {
+      if (this.frame[index] === frame) root.add(index, this.parent[index]);
     }
-    return { frames, total };
+    return root;
   }
 
-  /** A recursive method counts once in a stack. The method that allocates or waits gets the self value of its class. */
-  methods() {
+  /** @param {string} text */
+  search(text) {
+    if (this.lastSearch?.text !== text) this.lastSearch = new Search(this, text);
+    return this.lastSearch;
+  }
+
+  /**
+   * A recursive method counts once in a stack. The method that allocates or waits gets the self value of its class.
+   * @param {boolean} ownOnly keeps the application's own methods, each with the library code that it calls
+   */
+  methods(ownOnly) {
     const { frames } = this.data;
+    const own = new Set(this.data.own_code);
     /** @type {MethodSum[]} */
     const sums = frames.map(([name]) => ({ name, self: new Estimate(), total: new Estimate() }));
     const countedUntil = new Int32Array(frames.length);
+    const innermostOwn = new Int32Array(this.frame.length).fill(-1);
     for (let index = 1; index < this.frame.length; index++) {
       const frame = this.frame[index];
       const caller = this.frame[this.parent[index]];
-      const owner = sums[frames[frame][1] === "class" && caller >= 0 && frames[caller][1] !== "label" ? caller : frame];
-      this.self.addTo(index, owner.self);
+      innermostOwn[index] = own.has(frame) ? frame : innermostOwn[this.parent[index]];
+      const user = frames[frame][1] === "class" && caller >= 0 && frames[caller][1] !== "label" ? caller : frame;
+      const owner = sums[ownOnly ? innermostOwn[index] : user];
+      if (owner) this.self.addTo(index, owner.self);
       if (index < countedUntil[frame]) continue;
       countedUntil[frame] = this.end[index];
       this.total.addTo(index, sums[frame].total);
     }
-    return sums.filter((_, frame) => frames[frame][1] !== "label");
+    return sums.filter((_, frame) => (ownOnly ? own.has(frame) : frames[frame][1] !== "label"));
   }
 }
 
-/** A node of the tree, or of the reversed tree, whose children are callers. */
+/** Where the frames that match a text are. */
+class Search {
+  /**
+   * @param {CallTree} tree
+   * @param {string} text
+   */
+  constructor(tree, text) {
+    const matches = matcherFor(text);
+    const count = text === "" ? 0 : tree.frame.length;
+    this.text = text;
+    this.frames = tree.data.frames.map(([name]) => matches(name));
+    this.above = new Uint8Array(count); // whether a call or one of its callers matches
+    this.below = new Float64Array(count); // the value of its stacks that match at it or in a callee
+    for (let index = 1; index < count; index++) {
+      this.above[index] = Number(this.frames[tree.frame[index]]) || this.above[tree.parent[index]];
+    }
+    for (let index = count - 1; index > 0; index--) {
+      if (this.frames[tree.frame[index]]) this.below[index] = tree.total.value(index);
+      this.below[tree.parent[index]] += this.below[index];
+    }
+    this.total = this.below[0] ?? 0;
+  }
+
+  /**
+   * The value of the call's stacks that match at it, or further from its root.
+   * @param {Call} call
+   */
+  beyond(call) {
+    if (this.total === 0) return 0;
+    if (this.frames[call.frame]) return call.total;
+    let sum = 0;
+    for (let i = 0; i < call.parts.length; i += 2) {
+      const [index, next] = [call.parts[i], call.parts[i + 1]];
+      sum += call.weights ? this.above[next] * call.weights.value(index) : this.below[index];
+    }
+    return sum;
+  }
+}
+
+/** A node of the tree, or of a reversed tree, whose children are callers. */
 class Call {
   /**
    * @param {CallTree} tree
    * @param {Call | undefined} parent
    * @param {number} frame
+   * @param {Estimates | undefined} weights of its parts, if it is reversed
    */
-  constructor(tree, parent, frame) {
+  constructor(tree, parent, frame, weights) {
     this.tree = tree;
     this.parent = parent;
     this.frame = frame;
@@ -124,11 +192,10 @@ class Call {
     this.kind = kind;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
-    /** @type {boolean} */
-    this.reversed = parent?.reversed ?? false;
-    this.index = 0;
-    /** @type {number[]} reversed: for each stack, its leaf and the call that is next on the way to its root */
-    this.stacks = [];
+    this.weights = weights;
+    this.reversed = weights !== undefined;
+    /** @type {number[]} pairs: a call of the tree that is in this sum, and the next on its way to the tree's root */
+    this.parts = [];
     this.self = 0;
     this.estimate = new Estimate(); // of its total
     /** @type {Call[] | undefined} */
@@ -139,39 +206,37 @@ class Call {
     return this.estimate.value;
   }
 
+  /**
+   * @param {number} index
+   * @param {number} next
+   */
+  add(index, next) {
+    this.parts.push(index, next);
+    (this.weights ?? this.tree.total).addTo(index, this.estimate);
+    if (!this.reversed || next === this.tree.parent[index]) this.self += this.tree.self.value(index);
+  }
+
   /** @returns {Call[]} in the order of their names */
   children() {
-    this.known ??= this.reversed ? this.callers() : this.callees();
-    return this.known;
-  }
-
-  callees() {
-    const { tree } = this;
-    const found = [];
-    for (let index = this.index + 1; index < tree.end[this.index]; index = tree.end[index]) {
-      const call = new Call(tree, this, tree.frame[index]);
-      Object.assign(call, { index, self: tree.self.value(index) });
-      tree.total.addTo(index, call.estimate);
-      found.push(call);
-    }
-    return found;
-  }
-
-  callers() {
-    const { tree, stacks } = this;
+    if (this.known) return this.known;
+    const { tree, parts } = this;
     /** @type {Map<number, Call>} */
     const byFrame = new Map();
-    for (let i = 0; i < stacks.length; i += 2) {
-      const [leaf, next] = [stacks[i], stacks[i + 1]];
-      if (next === 0) continue;
-      const call = byFrame.get(tree.frame[next]) ?? new Call(tree, this, tree.frame[next]);
+    /** @param {number} index */
+    const childAt = (index) => {
+      const call = byFrame.get(tree.frame[index]) ?? new Call(tree, this, tree.frame[index], this.weights);
       byFrame.set(call.frame, call);
-      call.stacks.push(leaf, tree.parent[next]);
-      tree.self.addTo(leaf, call.estimate);
-      call.self += next === leaf ? tree.self.value(leaf) : 0;
+      return call;
+    };
+    for (let i = 0; i < parts.length; i += 2) {
+      const [index, next] = [parts[i], parts[i + 1]];
+      if (this.reversed && next > 0) childAt(next).add(index, tree.parent[next]);
+      for (let callee = index + 1; !this.reversed && callee < tree.end[index]; callee = tree.end[callee]) {
+        childAt(callee).add(callee, index);
+      }
     }
-    this.stacks = [];
-    return [...byFrame.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    this.known = [...byFrame.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    return this.known;
   }
 
   /** Three letters that stand for its name. */

@@ -42,6 +42,15 @@ class Estimate {
     return `±${formatValue(DEVIATIONS_IN_AN_ERROR * Math.sqrt(this.variance), data.unit)}`;
   }
 
+  /**
+   * With its margin and its share, for a table.
+   * @param {ProfileData} data
+   */
+  label(data) {
+    const beside = [this.errorText(data), formatShare(this.value, data.total)];
+    return [formatValue(this.value, data.unit), beside.map((text) => tag("small", {}, ` ${text}`))];
+  }
+
   /** @param {ProfileData} data */
   changeText(data) {
     return `${formatChange(this.value - this.base, data.unit)}${this.isSignificant(data) ? "" : ", within noise"}`;
@@ -51,7 +60,7 @@ class Estimate {
   changeLabel(data) {
     const change = this.value - this.base;
     if (this.isSignificant(data)) return changeLabel(change, data.unit);
-    return element("span", { class: "noise", title: "within noise" }, `${formatChange(change, data.unit)} ~`);
+    return tag("span", { class: "noise", title: "within noise" }, `${formatChange(change, data.unit)} ~`);
   }
 }
 

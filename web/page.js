@@ -1,308 +1,255 @@
-// The page at /: the JVMs, their timelines, and the profile of the chosen range.
+// The page at /. It draws all that it shows from the URL's state and the sidecar's answers, whenever either changes.
 
-const REFRESH_MILLISECONDS = 3000;
-const DOWNLOADS = { html: "html", svg: "svg", pprof: "pb.gz", jfr: "jfr", collapsed: "collapsed", flat: "txt" };
-const QUERY_FIELDS = ["from", "to", "base_from", "base_to", "thread"];
-const NO_RANGES = { from: "", to: "", base_from: "", base_to: "", zoom: "" };
-/** @type {Record<string, string>} by their buttons */
-const ACTIONS = { Pause: "pause", Resume: "resume", Retry: "resume", Detach: "detach" };
-
-/** @param {string} id */
-function fieldById(id) {
-  return /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(id));
-}
+const POLL_PATIENCE_SECONDS = 5;
+const PAGE_DEFAULTS = {
+  ...VIEWER_DEFAULTS,
+  tab: "profile",
+  event: "cpu",
+  request_event: "wall",
+  span: "5m",
+  scale: "time",
+  theme: "auto",
+};
+/** @type {Record<string, {title: string, view: (page: Page, target: Target) => Content}>} */
+const TABS = {
+  findings: { title: "Findings", view: findingsView },
+  profile: { title: "Profile", view: profileView },
+  requests: { title: "Requests", view: requestsView },
+  memory: { title: "Memory", view: memoryView },
+  pauses: { title: "Pauses", view: pausesView },
+  probes: { title: "Probes", view: probesView },
+};
+/** @type {[string, string][]} */
+const THEMES = [
+  ["auto", "System colours"],
+  ["light", "Light"],
+  ["dark", "Dark"],
+];
 
 class Page {
   constructor() {
-    this.state = new ViewState({
-      event: "cpu",
-      span: "5m",
-      tab: "profile",
-      view: "flame",
-      reverse: "0",
-      theme: "auto",
+    this.state = new ViewState(PAGE_DEFAULTS, (isStep) => {
+      if (isStep) this.messages.clear();
+      this.render();
     });
+    this.sidecar = new Sidecar(() => this.render());
     /** @type {Target[]} */
     this.targets = [];
     /** @type {EventType[]} */
-    this.eventTypes = [];
-    /** @type {Step[]} */
-    this.steps = [];
-    /** @type {Timeline[]} */
-    this.timelines = [];
-    this.stepsOf = this.profileOf = this.listOf = "";
-    this.picksBase = false;
-    this.newestSteps = new NewestOnly();
-    this.newestProfile = new NewestOnly();
-    this.viewer = new Viewer(byId("viewer"), this.state);
-    this.downloads = this.viewer.tools.appendChild(element("span", { id: "downloads", class: "status" }));
-    const targetId = () => this.target()?.id ?? "";
-    this.probes = new ProbesPanel(byId("probes"), this.state, targetId);
-    this.memory = new MemoryPanel(byId("memory"), this.state, targetId);
-
-    for (const id of [...QUERY_FIELDS, "theme"])
-      byId(id).addEventListener("change", () => this.change({ [id]: fieldById(id).value.trim() }));
-    byId("span").addEventListener("change", () => this.change({ span: fieldById("span").value, ...NO_RANGES }));
-    byId("latest").addEventListener("click", () => {
-      this.profileOf = "";
-      this.change(NO_RANGES);
-    });
-    byId("compare").addEventListener("click", () => {
-      this.picksBase = !this.picksBase && !this.compares();
-      this.change({ base_from: "", base_to: "" });
-    });
-    addEventListener("popstate", () => {
-      this.viewer.render();
-      this.render();
-    });
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.renderTimelines());
+    this.types = [];
+    this.run = ""; // of the sidecar
+    this.lost = ""; // why it does not answer
+    this.polledAt = this.clockOffset = this.polls = this.actions = 0;
+    /** @type {Map<string, string | (() => Content)>} what came of the user's actions, by topic */
+    this.messages = new Map();
+    /** @type {Set<string>} */
+    this.acting = new Set();
+    /** @type {Classes[]} the earlier looks at the heap */
+    this.looks = [];
+    /** @type {Proposal | undefined} */
+    this.proposal = undefined;
+    /** @type {Span | undefined} it does not move while a range is being chosen */
+    this.heldAxis = undefined;
+    this.awaitsSamples = this.isRendering = this.isOutdated = false;
   }
 
-  /** The chosen one, or else the likeliest. */
+  /** By the sidecar's clock, which the browser's may be far from. */
+  now() {
+    return performance.timeOrigin / 1000 + performance.now() / 1000 + this.clockOffset;
+  }
+
   target() {
-    const { targets } = this;
-    const wanted = this.state.get("target");
-    return (
-      targets.find(({ id }) => id === wanted) ?? targets.find(({ state }) => state === "profiling") ?? targets.at(-1)
+    return this.targets.find(({ id }) => id === this.state.get("target"));
+  }
+
+  /**
+   * While the range follows the present, an answer stays until the next is there.
+   * @param {string} path
+   * @param {Record<string, string>} query
+   */
+  topicOf(path, query) {
+    return this.state.follows ? sidecarUrl(path, { ...query, from: "", to: "" }) : undefined;
+  }
+
+  /**
+   * @param {string} topic
+   * @param {string | (() => Content)} message
+   */
+  say(topic, message) {
+    this.messages.set(topic, message);
+    this.render();
+  }
+
+  /** @param {string} topic */
+  said(topic) {
+    const message = this.messages.get(topic);
+    return typeof message === "function" ? message() : message && tag("p", { class: "note", role: "alert" }, message);
+  }
+
+  /** @param {Proposal | undefined} proposal */
+  propose(proposal) {
+    this.proposal = proposal;
+    this.render();
+  }
+
+  /**
+   * Where a JVM that was never sampled is the problem, the page says so in its own words.
+   * @template Value
+   * @param {Answer<Value>} answer
+   * @param {(value: Value, headers: Headers) => Content} show
+   */
+  aboutTarget(answer, show) {
+    const target = this.target();
+    const why = answer.problem && !answer.isLost && answer.status === 503 && target && whyNotNow(target);
+    return answered(why ? { problem: why } : answer, show);
+  }
+
+  /** @param {string} topic */
+  isActing(topic) {
+    return this.acting.has(topic);
+  }
+
+  /**
+   * A request that a click makes, once.
+   * @param {string} topic
+   * @param {string} method
+   * @param {string} path
+   * @param {Record<string, string>} [parameters]
+   */
+  async act(topic, method, path, parameters) {
+    this.acting.add(topic);
+    this.say(topic, "");
+    const answer = await fetchAnswer(
+      sidecarUrl(path, parameters),
+      method,
+      AbortSignal.timeout(PATIENCE_SECONDS * 1000),
     );
+    if (method !== "GET") await this.poll();
+    this.acting.delete(topic);
+    this.actions++;
+    this.render();
+    return answer;
   }
 
-  compares() {
-    return Boolean(this.state.get("base_from") || this.state.get("base_to"));
-  }
-
-  /** @param {Record<string, string>} changes */
-  change(changes) {
-    this.state.set(changes);
-    return this.render();
-  }
-
-  async refresh() {
-    const targets = /** @type {string | Target[]} */ (await askSidecar("api/v1/targets"));
-    const types = this.eventTypes.length
-      ? this.eventTypes
-      : /** @type {string | EventType[]} */ (await askSidecar("api/v1/events"));
-    byId("lost").textContent = [targets, types].find((answer) => typeof answer === "string") ?? "";
-    if (typeof targets === "string" || typeof types === "string") return;
-    this.eventTypes = types;
-    const before = this.target();
-    this.targets = targets;
-    if (
-      before?.id !== this.target()?.id ||
-      (before?.state !== this.target()?.state && !this.viewer.tree) ||
-      !this.profileOf
-    ) {
-      this.profileOf = "";
-      await this.render();
-    } else {
-      this.renderTargets();
-      await (this.state.get("tab") === "probes" ? this.probes.load() : this.loadSteps());
-      // A profile holds still while it is read, but an empty one waits for its first samples.
-      if (this.viewer.tree?.data.total === 0 && !this.state.get("to") && !this.compares()) {
-        this.profileOf = "";
-        await this.loadProfile();
-      }
+  async poll() {
+    const own = ++this.polls;
+    /** @param {string} path */
+    const get = (path) => fetchAnswer(sidecarUrl(path), "GET", AbortSignal.timeout(POLL_PATIENCE_SECONDS * 1000));
+    const targets = /** @type {Answer<Target[]>} */ (await get("api/v1/targets"));
+    const received = this.now();
+    const run = targets.headers?.get("X-Sidelight-Run") ?? this.run;
+    const types = /** @type {Answer<EventType[]>} */ (
+      run === this.run ? { value: this.types } : await get("api/v1/events")
+    );
+    if (own !== this.polls) return;
+    const wasLost = this.lost !== "";
+    this.lost = targets.problem ?? types.problem ?? "";
+    if (targets.value && types.value) {
+      const before = this.target();
+      this.polledAt = Number(targets.headers?.get("X-Sidelight-Now"));
+      this.clockOffset += this.polledAt - received;
+      Object.assign(this, { targets: targets.value, types: types.value });
+      const after = this.target();
+      if (wasLost || run !== this.run) this.messages.clear();
+      if (wasLost || run !== this.run || (before && stateName(before)) !== (after && stateName(after)))
+        this.sidecar.forget();
+      this.run = run;
+      this.follow();
     }
+    this.render();
   }
 
-  async render() {
+  /** What is being read holds still. The findings move on, and so does a profile that has no samples yet. */
+  follow() {
     const { state } = this;
     const tab = state.get("tab");
-    document.documentElement.dataset.theme = state.get("theme");
-    for (const id of [...QUERY_FIELDS, "theme", "span"]) fieldById(id).value = state.get(id);
-    const tabs = { profile: "Profile", probes: "Probes", memory: "Memory" };
-    refill(
-      byId("tabs"),
-      choiceButtons(tabs, tab, (chosen) => this.change({ tab: chosen, sort: "" })),
-    );
-    for (const id of Object.keys(tabs)) byId(id).hidden = id !== tab || !this.target();
-    byId("compare").setAttribute("aria-pressed", `${this.picksBase || this.compares()}`);
-    byId("base").hidden = !this.picksBase && !this.compares();
-    byId("hint").textContent = this.picksBase
-      ? "Now drag over the range to compare with."
-      : this.compares()
-        ? ""
-        : "Drag over a timeline to see that range.";
-    this.renderTargets();
-    this.renderTimelines();
-    if (this.target())
-      await Promise.all([
-        this.loadSteps(),
-        this.loadProfile(),
-        tab === "probes" && this.probes.load(),
-        tab === "memory" && this.memory.load(),
-      ]);
+    const moves = tab === "findings" || (tab === "profile" && this.awaitsSamples && !hasBase(state));
+    const isTyping = document.activeElement?.classList.contains("time");
+    if (state.follows && moves && this.target() && !isTyping && !this.proposal)
+      state.replace(rangeChanges(latestRange(this, this.target())));
   }
 
-  /**
-   * @param {Target} target
-   * @param {string} action
-   */
-  async control(target, action) {
-    // Or else pausing the likeliest JVM would bring another one into view.
-    this.state.set({ target: this.target()?.id ?? "" }, false);
-    const answer = await askSidecar(`api/v1/targets/${encodeURIComponent(target.id)}/${action}`, {}, "POST");
-    byId("refusal").textContent = typeof answer === "string" ? answer : "";
-    await this.refresh();
-  }
-
-  /** @param {Target} target */
-  targetRow(target) {
-    /** @type {Record<string, string[]>} */
-    const possible = {
-      profiling: ["Pause", "Detach"],
-      paused: target.reason ? ["Resume"] : ["Resume", "Detach"],
-      refused: target.pid ? ["Retry"] : [],
-    };
-    const actions = (possible[target.state] ?? []).map((label, index) =>
-      element(
-        "button",
-        { "data-key": `${target.id} ${index}`, click: () => this.control(target, ACTIONS[label]) },
-        label,
-      ),
-    );
-    const choose = {
-      "aria-pressed": `${target === this.target()}`,
-      "data-key": target.id,
-      click: () => this.change({ target: target.id, ...NO_RANGES }),
-    };
-    const faulty = Object.entries(target.events).filter(([, { state }]) => ["unavailable", "partial"].includes(state));
-    const remarks = [target.message, ...faulty.map(([name, event]) => `${name}: ${event.message}`)].filter(Boolean);
-    return element(
-      "li",
-      {},
-      element("button", choose, target.service_name),
-      element(
-        "span",
-        { class: "status" },
-        `pid ${target.pid}${target.java_version ? `, Java ${target.java_version}` : ""}`,
-      ),
-      element("span", { class: `state ${target.state}` }, target.reason === "detached" ? "detached" : target.state),
-      element("span", { class: "remarks" }, remarks.join(". ")),
-      ...actions,
-    );
-  }
-
-  renderTargets() {
-    const none = element(
-      "li",
-      { class: "empty" },
-      "No JVM has been found. Start one, or check the pid and match settings.",
-    );
-    const rows = this.targets.length ? this.targets.map((target) => this.targetRow(target)) : [none];
-    // New rows would swallow a click, or the selection of someone who is copying a cure.
-    const list = rows.map((row) => row.outerHTML).join();
-    if (list !== this.listOf) refill(byId("targets"), rows);
-    this.listOf = list;
-  }
-
-  /**
-   * @param {string} prefix
-   * @returns {Span | undefined}
-   */
-  range(prefix) {
-    const [from, to] = ["from", "to"].map((key) => Date.parse(this.state.get(prefix + key)) / 1000);
-    return from && to ? [from, to] : undefined;
-  }
-
-  /**
-   * @param {string} event
-   * @param {Span | undefined} span
-   * @param {boolean} isBase
-   */
-  choose(event, span, isBase) {
-    const [from, to] = span?.map((time) => new Date(time * 1000).toISOString()) ?? [];
-    this.picksBase &&= !span;
-    const prefix = isBase ? "base_" : "";
-    const target = this.target()?.id ?? "";
-    this.change({ target, event, zoom: "", ...(span && { [`${prefix}from`]: from, [`${prefix}to`]: to }) });
-  }
-
-  renderTimelines() {
-    const events = Object.entries(this.target()?.events ?? {})
-      .filter(([, { state }]) => state !== "off" && state !== "unavailable")
-      .map(([name]) => name);
-    if (events.join() !== this.timelines.map(({ event }) => event).join()) {
-      this.timelines = this.eventTypes
-        .filter(({ name }) => events.includes(name))
-        .map((type) => new Timeline(type, (span, isBase) => this.choose(type.name, span, isBase)));
-      byId("timelines").replaceChildren(...this.timelines.map((timeline) => timeline.element));
-    }
-    const { steps, picksBase } = this;
-    const end = steps.at(-1)?.end ?? 1;
-    const seconds = Number(document.querySelector("#span :checked")?.getAttribute("data-seconds") ?? Infinity);
-    /** @type {Span} */
-    const shown = [Math.max(steps[0]?.start ?? 0, end - seconds), end];
-    this.steps = steps.filter((step) => step.end > shown[0]);
-    for (const timeline of this.timelines) {
-      timeline.view = { steps, shown, range: this.range(""), base: this.range("base_"), picksBase };
-      timeline.button.setAttribute("aria-pressed", `${timeline.event === this.state.get("event")}`);
-      timeline.draw();
-    }
-    const ticks = steps.length ? [0, 0.25, 0.5, 0.75, 1] : [];
-    byId("axis").replaceChildren(
-      ...ticks.map((share) => element("span", {}, formatTime(shown[0] + share * (shown[1] - shown[0])))),
-    );
-  }
-
-  /** After the first time it asks only for what is new. */
-  async loadSteps() {
-    const target = this.target()?.id ?? "";
-    const span = this.state.get("span");
-    const kept = this.stepsOf === `${target} ${span}` ? this.steps.slice(0, -1) : [];
-    const from = kept.at(-1)?.end.toFixed(3) ?? `-${span}`;
-    const step = ["1m", "5m"].includes(span) ? "1s" : "10s";
-    const fresh = /** @type {string | Step[] | undefined} */ (
-      await this.newestSteps.await(askSidecar("api/v1/timeline", { target, from, step }))
-    );
-    if (fresh === undefined) return;
-    this.steps =
-      typeof fresh === "string" ? kept : [...kept.filter(({ end }) => end <= (fresh[0]?.start ?? Infinity)), ...fresh];
-    this.stepsOf = `${target} ${span}`;
-    this.renderTimelines();
-  }
-
-  async loadProfile() {
+  /** Fills in what the URL leaves open, so that it means the same later. */
+  settle() {
     const { state } = this;
-    const profile = this.eventTypes.find(({ name }) => name === state.get("event"))?.profile ?? state.get("event");
-    const path = `debug/pprof/${encodeURIComponent(profile)}`;
-    const query = Object.fromEntries(QUERY_FIELDS.map((key) => [key, state.get(key)]));
-    query.target = this.target()?.id ?? "";
-    query.from ||= `-${state.get("span")}`;
-    if (query.thread && !query.thread.includes("*")) query.thread = `*${query.thread}*`;
-    if (this.profileOf === sidecarUrl(path, query)) return;
-    this.profileOf = sidecarUrl(path, query);
-    byId("viewer").setAttribute("aria-busy", "true");
-    const data = /** @type {string | ProfileData | undefined} */ (
-      await this.newestProfile.await(askSidecar(path, { ...query, format: "json" }))
+    if (!location.hash) state.replace({ tab: "findings" });
+    const likeliest = byInterest(this.targets).sort(
+      (a, b) => Number(a.state === "refused") - Number(b.state === "refused"),
+    )[0];
+    if (!state.get("target") && likeliest) state.replace({ target: likeliest.id });
+    if (!this.target()) return;
+    const follows = state.follows || !TIME_KEYS.some((key) => state.get(key));
+    const changes = absoluteTimes(this);
+    if (Object.keys(changes).length > 0) state.replace(changes, follows);
+  }
+
+  body() {
+    const { tab, target: wanted } = this.state.pick("tab", "target");
+    const target = this.target();
+    if (!this.run) return !this.lost && answered({}, () => "");
+    if (target) return TABS[Object.hasOwn(TABS, tab) ? tab : "profile"].view(this, target);
+    if (!wanted) return emptiness("No JVM has been found. Start one, or check the pid and match settings.");
+    const choice = this.targets.length ? " Choose another above." : "";
+    return tag(
+      "p",
+      { class: "note", role: "alert" },
+      `This sidecar does not know the JVM ${wanted}. It may be another pod's, or its history is gone.${choice}`,
     );
-    if (data === undefined) return;
-    this.viewer.show(data);
-    byId("viewer").setAttribute("aria-busy", "false");
-    // A download has the very range that is shown, even if that was "the last five minutes".
-    const shown =
-      typeof data === "string" ? undefined : { ...query, from: data.from.toFixed(3), to: data.to.toFixed(3) };
-    const formats = Object.entries(DOWNLOADS).filter(([format]) => shown && !(format === "jfr" && this.compares()));
-    const links = formats.map(([format, extension]) =>
-      element(
-        "a",
-        {
-          href: sidecarUrl(path, { ...shown, format }),
-          download: `${state.get("event")}.${extension}`,
-          "data-key": format,
-        },
-        format,
+  }
+
+  header() {
+    const { state } = this;
+    const tabs = Object.fromEntries(Object.entries(TABS).map(([name, { title }]) => [name, title]));
+    return tag(
+      "header",
+      {},
+      tag("h1", {}, "Sidelight"),
+      tag(
+        "nav",
+        {},
+        choiceButtons("Section", tabs, state.get("tab"), (tab) => state.go({ tab })),
       ),
+      dropDown("Colours", THEMES, state.get("theme"), (theme) => state.go({ theme })),
     );
-    refill(this.downloads, links.length ? ["Download", ...links] : []);
+  }
+
+  /** Drawing can cause events, such as a field's change when it goes, and those ask for another round. */
+  render() {
+    this.isOutdated = true;
+    if (this.isRendering) return;
+    this.isRendering = true;
+    try {
+      while (this.isOutdated) {
+        this.settle();
+        this.isOutdated = false;
+        const body = this.body();
+        this.sidecar.sweep();
+        const since = this.run ? ` What is below is from ${formatTime(this.polledAt)} or before.` : "";
+        document.documentElement.dataset.theme = this.state.get("theme");
+        patch(byId("page"), [
+          this.header(),
+          this.lost && tag("p", { id: "lost", role: "alert" }, `${this.lost} The page keeps trying.${since}`),
+          tag(
+            "main",
+            { class: this.lost && "stale", "aria-busy": `${!this.run || this.sidecar.isBusy}` },
+            targetsView(this),
+            tag("div", { key: this.state.get("tab") }, body),
+          ),
+        ]);
+      }
+    } finally {
+      this.isRendering = false;
+    }
   }
 }
 
 async function startPage() {
   const page = new Page();
+  page.render();
+  document.addEventListener("visibilitychange", () => document.hidden || page.poll());
   for (;;) {
-    if (!document.hidden || page.targets.length === 0) await page.refresh();
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
+    if (!document.hidden || !page.run) await page.poll();
+    await new Promise((resolve) => setTimeout(resolve, POLL_SECONDS * 1000));
   }
 }
 

@@ -1,4 +1,4 @@
-// Zoom and search for the flame graph of exporters/svg.c.
+// Zoom and search for the flame graph of exporters/formats/svg.c.
 "use strict";
 
 (function startSvg() {
@@ -26,7 +26,7 @@
   });
 
   /**
-   * As in exporters/svg.c.
+   * As in exporters/formats/svg.c.
    * @param {string} name
    * @param {number} room in characters
    */
@@ -63,9 +63,9 @@
       matched += box.total;
       countedUntil = box.left + box.total;
     }
-    button.textContent = text
-      ? `${((100 * matched) / boxes[0].total).toFixed(1)}% matches, of the frames drawn`
-      : "Search";
+    const share = `${((100 * matched) / boxes[0].total).toFixed(1)}% matches, of the frames drawn`;
+    button.textContent = !text ? "Search" : matched > 0 ? share : "Nothing matches, of the frames drawn";
+    boxes.find(({ group }) => group.classList.contains("found"))?.group.scrollIntoView({ block: "nearest" });
   }
 
   for (const box of boxes) {
@@ -73,6 +73,8 @@
     box.group.addEventListener("mouseover", () => (details.textContent = box.description));
   }
   button.textContent = "Search";
+  // What comes last is drawn on top.
+  document.documentElement.append(button);
   button.addEventListener("click", search);
   // A tall graph opens at its root, and the search comes along.
   addEventListener("scroll", () => (button.style.translate = `0 ${scrollY}px`));

@@ -3,89 +3,94 @@
 const TABLE_ROW_LIMIT = 500;
 
 /**
+ * A column of numbers has a value that is one.
  * @template Row
- * @typedef {{title: string, value: (row: Row) => number | string, show?: (value: number, row: Row) => Node | string}} Column
+ * @typedef {{title: string, value: (row: Row) => number | string, show?: (row: Row) => Content}} Column
  */
 
 /**
  * @template Row
+ * @param {ViewState} state
+ * @param {string} key of the state: a column's title. Numbers fall and names rise, unless a minus comes first
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
- * @param {string} sort a column's title; numbers fall and names rise, unless a minus comes first
- * @param {(sort: string) => void} onSort
+ * @param {string} [usualSort] the first column, if this is not given
  */
-function sortableTable(columns, rows, sort, onSort) {
+function sortableTable(state, key, columns, rows, usualSort = "") {
+  const sort = state.get(key) || usualSort;
   const flipped = sort.startsWith("-");
-  const key = columns.find(({ title }) => title === sort.replace(/^-/, "")) ?? columns[0];
-  const sorted = [...rows].sort((a, b) => {
-    const [first, second] = [key.value(a), key.value(b)];
-    return (flipped ? -1 : 1) * (key.show ? Number(second) - Number(first) : `${first}`.localeCompare(`${second}`));
-  });
-  const heads = columns.map((column) => {
-    const order = column === key && (Boolean(column.show) === flipped ? "ascending" : "descending");
-    const click = () => onSort(column === key && !flipped ? `-${column.title}` : column.title);
-    return element(
+  /** @param {string} title */
+  const columnOf = (title) => columns.find((column) => column.title && column.title === title.replace(/^-/, ""));
+  const sorting = columnOf(sort) ?? columnOf(usualSort) ?? columns[0];
+  /** @param {Column<Row>} column */
+  const isNumber = (column) => rows.length > 0 && typeof column.value(rows[0]) === "number";
+  const sorted = rows
+    .map((row) => ({ row, value: sorting.value(row) }))
+    .sort(
+      ({ value: a }, { value: b }) => (flipped ? -1 : 1) * (typeof a === "number" ? +b - a : a.localeCompare(`${b}`)),
+    );
+  const kinds = columns.map((column) => (isNumber(column) ? "number" : column.title ? "name" : "lead"));
+  const heads = columns.map((column, index) => {
+    const order = column === sorting && (isNumber(column) === flipped ? "ascending" : "descending");
+    const click = () => state.go({ [key]: column === sorting && !flipped ? `-${column.title}` : column.title });
+    return tag(
       "th",
-      { class: column.show ? "number" : "", "aria-sort": order },
-      element("button", { click, "data-key": column.title }, column.title),
+      { class: kinds[index], "aria-sort": order },
+      column.title && tag("button", { click }, column.title),
     );
   });
-  const body = sorted
-    .slice(0, TABLE_ROW_LIMIT)
-    .map((row) =>
-      element(
-        "tr",
-        {},
-        ...columns.map(({ value, show }) =>
-          element("td", { class: show ? "number" : "name" }, show ? show(Number(value(row)), row) : `${value(row)}`),
-        ),
-      ),
-    );
-  const caption =
-    rows.length > TABLE_ROW_LIMIT
-      ? [element("caption", {}, `The first ${TABLE_ROW_LIMIT} of ${rows.length} rows`)]
-      : [];
-  return element(
-    "table",
-    {},
-    ...caption,
-    element("thead", {}, element("tr", {}, ...heads)),
-    element("tbody", {}, ...body),
+  const body = sorted.slice(0, TABLE_ROW_LIMIT).map(({ row }) =>
+    tag(
+      "tr",
+      {},
+      columns.map(({ value, show }, index) => tag("td", { class: kinds[index] }, show ? show(row) : `${value(row)}`)),
+    ),
+  );
+  return tag(
+    "div",
+    { class: "table" },
+    tag(
+      "table",
+      {},
+      rows.length > TABLE_ROW_LIMIT &&
+        tag("caption", {}, `The first ${TABLE_ROW_LIMIT} of ${formatCount(rows.length, "row")}`),
+      tag("thead", {}, tag("tr", {}, heads)),
+      tag("tbody", {}, body),
+    ),
   );
 }
 
 /**
- * @param {CallTree} tree
- * @returns {Column<MethodSum>[]}
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number} value
+ * @param {(value: number) => Content} format
+ * @returns {Column<Row>}
  */
-function methodColumns(tree) {
-  const { data } = tree;
-  /** @type {("self" | "total")[]} */
-  const parts = ["self", "total"];
-  /** @type {Column<MethodSum>[]} */
-  const amounts = parts.map((part) => ({
-    title: part,
-    value: (sum) => sum[part].value,
-    show: (value, sum) =>
-      element(
-        "span",
-        {},
-        formatValue(value, data.unit),
-        element("small", {}, sum[part].errorText(data)),
-        element("small", {}, formatShare(value, data.total)),
-      ),
-  }));
-  /** @type {Column<MethodSum>[]} */
-  const changes = parts.map((part) => ({
-    title: `${part} change`,
-    value: (sum) => sum[part].rank(data),
-    show: (_, sum) => sum[part].changeLabel(data),
-  }));
-  return [...amounts, ...(tree.compares ? changes : []), { title: "method", value: (sum) => sum.name }];
+function numberColumn(title, value, format) {
+  return { title, value, show: (row) => format(value(row)) };
+}
+
+/** @param {number} count */
+function showCount(count) {
+  return formatValue(count, "count");
+}
+
+/** @param {number} bytes */
+function showBytes(bytes) {
+  return formatValue(bytes, "bytes");
 }
 
 /**
  * @param {string} title
+ * @param {Content[]} content
+ */
+function titled(title, ...content) {
+  return tag("section", { "aria-label": title }, tag("h2", {}, title), content);
+}
+
+/**
+ * @param {Content} title
  * @param {number[]} counts of the lengths below 2^n nanoseconds, and at least half of that
  */
 function histogram(title, counts) {
@@ -93,15 +98,13 @@ function histogram(title, counts) {
   const [first, last] = [counts.findIndex((count) => count > 0), counts.findLastIndex((count) => count > 0)];
   const rows = counts.slice(first, last + 1).map((count, offset) => {
     const bounds = [2 ** (first + offset - 1), 2 ** (first + offset)].map((bound) => formatValue(bound, "nanoseconds"));
-    const bar = element("span", { class: "bar" });
-    bar.style.width = `${(100 * count) / most}%`;
-    return element(
+    return tag(
       "div",
       {},
-      element("span", {}, bounds.join(" – ")),
-      element("span", {}, formatValue(count, "count")),
-      element("span", {}, bar),
+      tag("span", {}, bounds.join(" – ")),
+      tag("span", {}, showCount(count)),
+      tag("span", {}, tag("span", { class: "bar", style: `width: ${(100 * count) / most}%` })),
     );
   });
-  return element("figure", { class: "histogram" }, element("figcaption", {}, title), ...rows);
+  return tag("figure", { class: "histogram" }, tag("figcaption", {}, title), rows);
 }

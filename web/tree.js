@@ -11,9 +11,10 @@ class TreeView {
     this.root = root;
     /** @type {Set<Call>} */
     this.open = new Set();
-    /** @type {boolean[]} */
-    this.found = [];
-    this.element = element("div", { class: "tree", role: "tree", "aria-label": "Call tree" });
+    /** @type {Search | undefined} */
+    this.search = undefined;
+    this.element = document.createElement("div");
+    patchAttributes(this.element, { class: "tree", role: "tree", "aria-label": "Call tree" });
     // The heavy paths start open. A set's loop also visits what is added on the way.
     for (const call of this.open.add(root)) {
       for (const child of call.children()) if (child.total > root.total * OPENED_SHARE) this.open.add(child);
@@ -35,10 +36,12 @@ class TreeView {
 
   /**
    * Opens the ways to the heaviest matches.
-   * @param {boolean[]} found for each frame
+   * @param {Search} search
    */
-  mark(found) {
-    this.found = found;
+  show(search) {
+    if (search === this.search) return this.element;
+    this.search = search;
+    const found = search.frames;
     const matches = [];
     const waiting = found.includes(true) ? [this.root] : [];
     for (let next = 0; next < Math.min(waiting.length, SEARCHED_CALL_LIMIT); next++) {
@@ -49,65 +52,78 @@ class TreeView {
       for (let call = match.parent; call; call = call.parent) this.open.add(call);
     }
     this.render();
-    this.element.querySelector(".found")?.scrollIntoView({ block: "nearest" });
+    // By then it is in the document.
+    queueMicrotask(() => this.element.querySelector(".found")?.scrollIntoView({ block: "nearest" }));
+    return this.element;
   }
 
   render() {
     const titles = ["total", "", "self", ...(this.root.tree.compares ? ["change"] : [])];
-    const rows = [
-      element("div", { class: "head", "aria-hidden": "true" }, ...titles.map((title) => element("span", {}, title))),
-    ];
+    const rows = [];
     const waiting = [this.root];
-    for (let call; rows.length <= TREE_ROW_LIMIT && (call = waiting.pop());) {
-      rows.push(this.row(call, rows.length));
+    for (let call; rows.length < TREE_ROW_LIMIT && (call = waiting.pop());) {
+      rows.push(this.row(call));
       for (const child of this.open.has(call) ? [...call.children()].sort((a, b) => a.total - b.total) : [])
         waiting.push(child);
     }
-    if (waiting.length > 0)
-      rows.push(element("div", { class: "status" }, "There are more rows; close some to see them."));
-    refill(this.element, rows);
+    patch(this.element, [
+      tag(
+        "div",
+        { class: "head", "aria-hidden": "true" },
+        titles.map((title) => tag("span", {}, title)),
+      ),
+      rows,
+      waiting.length > 0 && tag("div", { class: "status" }, "There are more rows; close some to see them."),
+    ]);
+  }
+
+  /** @param {Call} call */
+  row(call) {
+    const { data, compares } = call.tree;
+    const open = this.open.has(call);
+    const leaf = call.children().length === 0;
+    const cells = [
+      formatValue(call.total, data.unit),
+      formatShare(call.total, data.total),
+      call.self ? formatValue(call.self, data.unit) : "",
+      ...(compares ? [call.estimate.changeLabel(data)] : []),
+    ];
+    const name = {
+      class: `name ${this.search?.frames[call.frame] ? "found" : ""}`,
+      style: `border-color: ${frameColour(call)}`,
+    };
+    return tag(
+      "div",
+      {
+        role: "treeitem",
+        tabindex: call.parent ? "-1" : "0",
+        "aria-level": `${call.depth + 1}`,
+        "aria-expanded": !leaf && `${open}`,
+        click: () => this.toggle(call, !open),
+        keydown: (event) => this.press(event, call),
+      },
+      cells.map((cell) => tag("span", {}, cell)),
+      tag(
+        "span",
+        { class: "label", style: `padding-left: ${call.depth * 10}px` },
+        tag("span", { class: "twist" }, leaf ? "" : open ? "▾" : "▸"),
+        tag("span", name, call.name),
+      ),
+    );
   }
 
   /**
+   * @param {KeyboardEvent & {currentTarget: Element}} event
    * @param {Call} call
-   * @param {number} position
    */
-  row(call, position) {
-    const { unit, total } = call.tree.data;
+  press(event, call) {
+    const row = event.currentTarget;
     const open = this.open.has(call);
-    const leaf = call.children().length === 0;
-    const name = element("span", { class: `name ${this.found[call.frame] ? "found" : ""}` }, call.name);
-    const label = element(
-      "span",
-      { class: "label" },
-      element("span", { class: "twist" }, leaf ? "" : open ? "▾" : "▸"),
-      name,
-    );
-    label.style.paddingLeft = `${call.depth * 10}px`;
-    name.style.borderColor = frameColour(call);
-    const values = [
-      formatValue(call.total, unit),
-      formatShare(call.total, total),
-      call.self ? formatValue(call.self, unit) : "",
-    ];
-    const cells = [...values, ...(call.tree.compares ? [call.estimate.changeLabel(call.tree.data)] : [])];
-    const attributes = {
-      role: "treeitem",
-      tabindex: position === 1 ? "0" : "-1",
-      "aria-level": `${call.depth + 1}`,
-      "aria-expanded": !leaf && `${open}`,
-      "data-key": `${position}`,
-    };
-    const row = element("div", attributes, ...cells.map((cell) => element("span", {}, cell)), label);
-    row.addEventListener("click", () => this.toggle(call, !open));
-    row.addEventListener("keydown", (event) => {
-      const neighbour = { ArrowUp: row.previousElementSibling, ArrowDown: row.nextElementSibling }[event.key];
-      const opens = { ArrowRight: true, ArrowLeft: false, Enter: !open, " ": !open }[event.key];
-      if (neighbour instanceof HTMLElement) neighbour.focus();
-      if (opens !== undefined) this.toggle(call, opens);
-      if (neighbour || opens !== undefined) event.preventDefault();
-    });
-    return row;
+    const neighbour = { ArrowUp: row.previousElementSibling, ArrowDown: row.nextElementSibling }[event.key];
+    const opens = { ArrowRight: true, ArrowLeft: false, Enter: !open, " ": !open }[event.key];
+    if (neighbour instanceof HTMLElement) neighbour.focus();
+    if (opens !== undefined) this.toggle(call, opens);
+    if (neighbour || opens !== undefined) event.preventDefault();
   }
 
   /**

@@ -1,178 +1,204 @@
 // One profile, with its views and its search. A report has nothing else; the page puts it under the timelines.
 
-/** What is shown, kept in the URL's fragment. */
-class ViewState {
-  /** @param {Record<string, string>} defaults */
-  constructor(defaults) {
-    this.defaults = defaults;
-  }
+const VIEWER_KEYS = ["view", "reverse", "search", "zoom", "sort", "own", "method", "callers_zoom", "callees_zoom"];
+const VIEWER_DEFAULTS = { view: "flame", reverse: "0", own: "0" };
 
-  /** @param {string} key */
-  get(key) {
-    return new URLSearchParams(location.hash.slice(1)).get(key) ?? this.defaults[key] ?? "";
-  }
+/** @type {WeakMap<ProfileData, CallTree>} */
+const trees = new WeakMap();
 
-  /**
-   * @param {Record<string, string>} changes
-   * @param {boolean} [isStep] whether the browser's Back undoes it
-   */
-  set(changes, isStep = true) {
-    const all = new URLSearchParams(location.hash.slice(1));
-    for (const [key, value] of Object.entries(changes)) {
-      if (value === (this.defaults[key] ?? "")) all.delete(key);
-      else all.set(key, value);
-    }
-    history[isStep ? "pushState" : "replaceState"](null, "", `#${all}`);
-  }
+/** @param {ProfileData} data */
+function treeOf(data) {
+  const tree = trees.get(data) ?? new CallTree(data);
+  trees.set(data, tree);
+  return tree;
 }
 
 /**
- * @param {string} value the sample type
+ * @param {ProfileData} data
  * @param {number} from
  * @param {number} to
  * @param {number | undefined} samples
  * @param {Intervals | undefined} intervals
  */
-function describeCoverage(value, from, to, samples, intervals) {
-  const when = value.startsWith("inuse") ? `at ${formatTime(to)}` : `from ${formatTime(from)} to ${formatTime(to)}`;
+function describeCoverage(data, from, to, samples, intervals) {
+  const when = /^inuse|^goroutine/.test(data.value) ? `at ${formatTime(to)}` : formatPeriod(from, to);
   const rates = intervals
     ? [intervals.finest, intervals.coarsest].map((each) => formatValue(each, intervals.unit))
     : [];
   const rate = intervals ? `, one every ${[...new Set(rates)].join(" to ")}` : "";
-  return samples === undefined ? when : `${when} (${formatValue(samples, "count")} samples${rate})`;
+  return samples === undefined ? when : `${when} (${formatCount(samples, "sample")}${rate})`;
 }
 
-class Viewer {
-  /**
-   * @param {HTMLElement} parent
-   * @param {ViewState} state
-   */
-  constructor(parent, state) {
-    this.state = state;
-    /** @type {CallTree | undefined} */
-    this.tree = undefined;
-    /** @type {FlameGraph | TreeView | undefined} */
-    this.marked = undefined;
-    this.tabs = element("span", { class: "choices", role: "group", "aria-label": "View" });
-    this.reverse = element("input", {
-      type: "checkbox",
-      change: () => this.change({ reverse: this.reverse.checked ? "1" : "0", zoom: "" }),
-    });
-    this.search = element("input", { type: "search", placeholder: "Search frames", "aria-label": "Search frames" });
-    this.search.addEventListener("input", () => {
-      state.set({ search: this.search.value }, false);
-      this.mark();
-    });
-    this.matched = element("span", { class: "status", "aria-live": "polite" });
-    this.summary = element("div", { class: "summary" });
-    this.body = element("div", { class: "view" });
-    const callers = element("label", {}, this.reverse, "Callers");
-    this.tools = element("div", { class: "tools" }, this.tabs, callers, this.search, this.matched);
-    parent.append(this.tools, this.summary, this.body);
-    addEventListener("keydown", (event) => {
-      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
-      event.preventDefault();
-      this.search.focus();
-    });
-  }
-
-  /** @param {ProfileData | string} shown a profile, or why there is none */
-  show(shown) {
-    this.tree = typeof shown === "string" ? undefined : new CallTree(shown);
-    this.summary.replaceChildren(
-      ...(typeof shown === "string" ? [element("p", { class: "note", role: "alert" }, shown)] : []),
-      ...(this.tree ? this.summarise(this.tree) : []),
-    );
-    this.render();
-  }
-
-  /** @param {CallTree} tree */
-  summarise(tree) {
-    const { data } = tree;
-    const { estimate } = tree.root(false);
-    const line = element(
-      "p",
-      {},
-      element("strong", {}, `${formatValue(data.total, data.unit)} of ${data.value}`),
-      ` ${estimate.errorText(data)} ${describeCoverage(data.value, data.from, data.to, data.samples, data.intervals)}`,
-    );
-    if (data.base_from !== undefined && data.base_to !== undefined) {
-      const base = describeCoverage(data.value, data.base_from, data.base_to, data.base_samples, data.base_intervals);
-      line.append(
+/**
+ * @param {CallTree} tree
+ * @param {string} [baseName]
+ */
+function summaryView(tree, baseName = "the base") {
+  const { data } = tree;
+  const { estimate } = tree.keep("root", () => tree.root(false));
+  const { base_from: from, base_to: to } = data;
+  const hasGaps = data.sampled_seconds > 0 && data.sampled_seconds < 0.95 * (data.to - data.from) - 0.1;
+  return tag(
+    "p",
+    { class: "summary" },
+    tag("strong", {}, formatAmount(data.total, data.unit, data.value)),
+    ` ${estimate.errorText(data)} ${describeCoverage(data, data.from, data.to, data.samples, data.intervals)}`,
+    hasGaps && `, of which ${formatSeconds(data.sampled_seconds)} were sampled`,
+    from !== undefined &&
+      to !== undefined && [
         "; ",
         estimate.changeLabel(data),
-        ` against the base ${base}, scaled to match.`,
-        " Red has grown, blue has shrunk, and grey or ~ is within noise; what has gone is in Methods.",
-      );
-    }
-    return [line, ...data.notes.map((note) => element("p", { class: "note" }, note))];
-  }
+        ` against ${baseName} ${describeCoverage(data, from, to, data.base_samples, data.base_intervals)}.`,
+      ],
+  );
+}
 
-  /** @param {Record<string, string>} changes */
-  change(changes) {
-    this.state.set(changes);
-    this.render();
-  }
+/** @param {CallTree} tree */
+function notesView(tree) {
+  const colours =
+    "The base is scaled to match. Red has grown, blue has shrunk, and grey or ~ is within noise. What has gone is in Methods.";
+  return [tree.compares && tag("p", { class: "status" }, colours), tree.data.notes.map((text) => note(sentence(text)))];
+}
 
-  render() {
-    const { state, tree } = this;
-    const views = {
-      flame: "Flame graph",
-      tree: "Call tree",
-      methods: "Methods",
-      ...(tree?.data.waits_by_class.length ? { waits: "Waits" } : {}),
-    };
-    const view = Object.hasOwn(views, state.get("view")) ? state.get("view") : "flame";
-    refill(
-      this.tabs,
-      choiceButtons(views, view, (chosen) => this.change({ view: chosen })),
-    );
-    this.reverse.checked = state.get("reverse") === "1";
-    this.reverse.disabled = view !== "flame" && view !== "tree";
-    this.search.disabled = view === "waits";
-    this.search.value = state.get("search");
-    this.marked = undefined;
-    this.body.dataset.view = tree?.frame.length === 1 ? "empty" : tree ? view : "none";
-    if (tree && this.body.dataset.view === "flame") {
-      this.marked = new FlameGraph(tree.root(this.reverse.checked), state.get("zoom"), (zoom) => state.set({ zoom }));
-    } else if (tree && this.body.dataset.view === "tree") {
-      this.marked = new TreeView(tree.root(this.reverse.checked));
-    }
-    if (this.body.dataset.view !== "methods")
-      this.body.replaceChildren(...(this.marked ? [this.marked.element] : this.otherView()));
-    if (this.marked instanceof FlameGraph) this.marked.layOut();
-    this.mark();
-  }
+/**
+ * @param {ViewState} state
+ * @param {Record<string, string>} moreViews labels by value
+ */
+function chosenView(state, moreViews) {
+  /** @type {Record<string, string>} */
+  const views = { flame: "Flame graph", tree: "Call tree", methods: "Methods", ...moreViews };
+  if (state.get("method")) views.method = "One method";
+  return { views, view: Object.hasOwn(views, state.get("view")) ? state.get("view") : "flame" };
+}
 
-  otherView() {
-    if (!this.tree) return [];
-    if (this.body.dataset.view === "empty") return [element("p", { class: "empty" }, "There are no samples here.")];
-    /** @type {[string, Waits[]][]} */
-    const groups = [
-      ["By lock class", this.tree.data.waits_by_class],
-      ["By thread", this.tree.data.waits_by_thread],
-    ];
-    return groups.flatMap(([title, group]) => [
-      element("h3", {}, title),
-      element(
+/**
+ * These do not wait for the profile, so they stay where they are while it loads.
+ * @param {ViewState} state
+ * @param {Record<string, string>} moreViews
+ * @param {Content[]} more
+ */
+function viewerTools(state, moreViews, ...more) {
+  const { views, view } = chosenView(state, moreViews);
+  const isGraph = view === "flame" || view === "tree";
+  const input = (/** @type {{target: HTMLInputElement}} */ { target }) => state.replace({ search: target.value });
+  const name = "Search frames";
+  return tag(
+    "div",
+    { class: "tools" },
+    choiceButtons("View", views, view, (chosen) => state.go({ view: chosen })),
+    view === "methods"
+      ? checkbox("Own code", state.get("own") === "1", (on) => state.go({ own: on ? "1" : "0" }))
+      : checkbox(
+          "Callers",
+          state.get("reverse") === "1",
+          (on) => state.go({ reverse: on ? "1" : "0", zoom: "" }),
+          !isGraph,
+        ),
+    tag("input", {
+      type: "search",
+      placeholder: name,
+      "aria-label": name,
+      value: state.get("search"),
+      disabled: view === "waits",
+      input,
+    }),
+    more,
+  );
+}
+
+/**
+ * @param {CallTree} tree
+ * @param {Search} search
+ * @param {Content[]} more
+ */
+function matchesView(tree, search, ...more) {
+  const share = formatShare(search.total, tree.data.total);
+  const words = search.total === 0 ? "Nothing matches" : `${share === "0.0%" ? "Under 0.1%" : share} matches`;
+  return search.text && tag("span", { class: "matches", "aria-live": "polite" }, words, more);
+}
+
+/**
+ * @param {ViewState} state
+ * @param {CallTree} tree
+ * @param {Search} search
+ */
+function flameView(state, tree, search) {
+  const reversed = state.get("reverse") === "1";
+  const graph = tree.keep(`flame ${reversed}`, () => new FlameGraph(tree.root(reversed)));
+  const shown = graph.show(state.get("zoom"), search, (zoom) => state.go({ zoom }));
+  const { zoomed } = graph;
+  let inside = search.beyond(zoomed);
+  for (let call = zoomed.parent; call; call = call.parent) inside = search.frames[call.frame] ? zoomed.total : inside;
+  const inZoom =
+    inside === 0 ? "all of it outside the zoom" : `${formatShare(inside, tree.data.total)} inside the zoom`;
+  return [
+    tag(
+      "p",
+      { class: "guide" },
+      matchesView(tree, search, inside < search.total && `, ${inZoom}`),
+      zoomed.parent
+        ? [
+            state.link({ zoom: "" }, "Zoom out"),
+            methodLink(state, zoomed.name, `Callers, callees and lines of ${zoomed.name}`),
+          ]
+        : tag("span", { class: "status" }, "Click a frame to zoom."),
+    ),
+    shown,
+  ];
+}
+
+/**
+ * @param {ProfileData} data
+ * @param {(lock: string) => Content} lockLink
+ */
+function waitsView(data, lockLink) {
+  /** @type {(waits: Waits, link: Content) => Tag} */
+  const figure = (waits, link) =>
+    histogram([`${waits.name}: ${formatValue(waits.delay, "nanoseconds")} `, link], waits.counts);
+  return [
+    titled(
+      "By lock class",
+      tag(
         "div",
         { class: "histograms" },
-        ...group.map((waits) => histogram(`${waits.name}: ${formatValue(waits.delay, "nanoseconds")}`, waits.counts)),
+        data.waits_by_class.map((waits) => figure(waits, lockLink(waits.name))),
       ),
-    ]);
-  }
-
-  mark() {
-    const { tree } = this;
-    const text = this.search.value;
-    const found = tree?.search(text);
-    this.matched.textContent = tree && found && text ? `${formatShare(found.total, tree.data.total)} matches` : "";
-    this.marked?.mark(found?.frames ?? []);
-    if (tree && this.body.dataset.view === "methods") {
-      const matches = matcherFor(text);
-      const sums = tree.methods().filter(({ name }) => !text || matches(name));
-      const order = this.state.get("sort") || (tree.compares ? "self change" : "self");
-      refill(this.body, [sortableTable(methodColumns(tree), sums, order, (sort) => this.change({ sort }))]);
-    }
-  }
+    ),
+    titled(
+      "By thread",
+      tag(
+        "div",
+        { class: "histograms" },
+        data.waits_by_thread.map((waits) => figure(waits, "")),
+      ),
+    ),
+  ];
 }
+
+/**
+ * @param {ViewState} state
+ * @param {CallTree} tree
+ * @param {string} view
+ * @param {(lock: string) => Content} lockLink
+ */
+function viewerBody(state, tree, view, lockLink = () => "") {
+  if (tree.frame.length === 1) return emptiness("There are no samples here.");
+  if (view === "waits") return waitsView(tree.data, lockLink);
+  if (view === "method") return methodView(state, tree);
+  const search = tree.search(state.get("search"));
+  if (view === "flame") return flameView(state, tree, search);
+  const reversed = state.get("reverse") === "1";
+  return [
+    search.text && tag("p", { class: "guide" }, matchesView(tree, search)),
+    view === "tree"
+      ? tree.keep(`tree ${reversed}`, () => new TreeView(tree.root(reversed))).show(search)
+      : methodsView(state, tree),
+  ];
+}
+
+addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key !== "/" || event.target instanceof HTMLInputElement || !(search instanceof HTMLElement)) return;
+  event.preventDefault();
+  search.focus();
+});

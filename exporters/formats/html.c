@@ -15,8 +15,10 @@ static void encode_with_view(const Profile *profile, const RenderOptions *option
                                     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                                     "<link rel=\"icon\" href=\"data:,\">\n<title>");
     text_append_markup(out, title);
-    g_string_append_printf(out, "</title>\n<style>\n%s</style>\n<main id=\"report\" data-view=\"%s\"></main>\n",
+    g_string_append_printf(out, "</title>\n<style>\n%s</style>\n<main id=\"report\" data-view=\"%s\" data-opening=\"",
                            web_style, view);
+    text_append_markup(out, options->opening ? options->opening : "");
+    g_string_append(out, "\"></main>\n");
     g_string_append(out, "<script id=\"profile\" type=\"application/json\">");
     json_encode(profile, options, body);
     g_string_append_printf(out, "</script>\n<script>\n%s</script>\n</html>\n", web_report_script);

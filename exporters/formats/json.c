@@ -3,8 +3,10 @@
 #include "base/text.h"
 #include "exporters/formats/call_paths.h"
 #include "exporters/formats/formats.h"
+#include "exporters/formats/line_table.h"
 #include "exporters/formats/report_text.h"
 #include "exporters/formats/waits_text.h"
+#include "model/own_code.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -46,10 +48,10 @@ static void append_frames(Body *body, const GArray *frames)
     end_array(body->text);
 }
 
-static void append_calls(Body *body, const Profile *profile, CallPaths *paths)
+/* Notes the position of each name in the frames. */
+static void append_calls(Body *body, const Profile *profile, CallPaths *paths, GHashTable *positions)
 {
     GString *out = body->text;
-    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Call));
     g_string_append(out, ",\n\"calls\":[");
     for (guint i = 0; i < paths->paths->len && body_has_room(body); i++) {
@@ -92,6 +94,38 @@ static void append_deviations(Body *body, const Profile *profile, const CallPath
             append_deviation(body->text, self->noise);
             append_deviation(body->text, self->base_noise);
         }
+    }
+    end_array(body->text);
+}
+
+static void append_lines(Body *body, const GArray *lines, GHashTable *positions)
+{
+    g_string_append(body->text, ",\n\"lines\":[");
+    for (guint i = 0; i < lines->len && body_has_room(body); i++) {
+        const LineSum *line = &g_array_index(lines, LineSum, i);
+        if (line->total.value == 0)
+            continue;
+        append_number(g_string_append_c(body->text, '['),
+                      GPOINTER_TO_UINT(g_hash_table_lookup(positions, line->frame->name)));
+        append_string(body->text, "", line->frame->file);
+        append_number(g_string_append_c(body->text, ','), line->frame->line);
+        append_number(body->text, (uint64_t)line->total.value);
+        append_deviation(body->text, line->total.variance);
+        end_array(body->text);
+        g_string_append_c(body->text, ',');
+    }
+    end_array(body->text);
+}
+
+/* Empties the positions. */
+static void append_own_code(Body *body, const GArray *lines, GHashTable *positions)
+{
+    g_string_append(body->text, ",\n\"own_code\":[");
+    for (guint i = 0; i < lines->len && body_has_room(body); i++) {
+        const Frame *frame = g_array_index(lines, LineSum, i).frame;
+        void *position;
+        if (g_hash_table_steal_extended(positions, frame->name, NULL, &position) && frame_is_own(frame))
+            append_number(body->text, GPOINTER_TO_UINT(position));
     }
     end_array(body->text);
 }
@@ -149,7 +183,11 @@ void json_encode(const Profile *profile, const RenderOptions *options, Body *bod
     end_array(out);
     append_waits(out, "waits_by_class", profile->waits.by_class);
     append_waits(out, "waits_by_thread", profile->waits.by_thread);
-    append_calls(body, profile, paths);
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+    append_calls(body, profile, paths, positions);
     append_deviations(body, profile, paths);
+    g_autoptr(GArray) lines = line_table_create(profile);
+    append_lines(body, lines, positions);
+    append_own_code(body, lines, positions);
     g_string_append(out, "}\n");
 }

@@ -165,7 +165,8 @@ static void append_header(GString *out, const Picture *picture, const char *note
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%" PRId64
         "\" height=\"%" PRId64 "\" font-family=\"monospace\" font-size=\"12\">\n"
-        "<style>#frames g,.button{cursor:pointer}.button{fill:#0b57d0}.found rect{fill:#e6f}</style>\n"
+        "<style>#frames g,.button{cursor:pointer}.button{fill:#0b57d0;stroke:#fff;stroke-width:10;"
+        "stroke-linejoin:round;paint-order:stroke}.found rect{fill:#e6f}</style>\n"
         "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<text x=\"%d\" y=\"24\" font-size=\"17\">",
         picture->width, picture->height, MARGIN);
     text_append_markup(out, title);

@@ -1,6 +1,6 @@
 /* finding.h: something that is wrong with a JVM, and the checks that look for it. docs/incidents.md has their
  * thresholds, and the reasons for those.
- * Ownership: a list owns its findings and their texts, and borrows their resources from the windows.
+ * Ownership: a list owns its findings and their texts, and borrows their resources and names from the windows.
  * Threads: any; each check is a pure function.
  * Memory: a few numbers for each window and each method that a check sums by. */
 #pragma once
@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     const char *event, *route;
     const char *parameter, *option; /* one thing more for the profile, in a URL and on a command line; or NULL */
+    const char *leaf;               /* the class that the profile's stacks must end in, or NULL */
 } Lead;
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     int64_t from, to;
     double times_threshold;
     bool is_critical;
+    const char *code; /* the method that the message names first, or NULL */
     const Resource *resource;
 } Finding;
 

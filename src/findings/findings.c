@@ -76,15 +76,11 @@ void findings_measure(const GPtrArray *windows, const Resource *resource, int64_
     }
 }
 
-/* Whole seconds, which take in all of that time. */
-static int64_t first_second(const Finding *finding)
+/* To the millisecond: any more could take in the whole of the next window. */
+static void append_time(GString *out, const char *before, int64_t time)
 {
-    return clock_to_unix(finding->from) / SECOND;
-}
-
-static int64_t last_second(const Finding *finding)
-{
-    return clock_to_unix(finding->to) / SECOND + 1;
+    int64_t milliseconds = clock_to_unix(time) / MILLISECOND;
+    g_string_append_printf(out, "%s%" PRId64 ".%03d", before, milliseconds / 1000, (int)(milliseconds % 1000));
 }
 
 char *finding_url(const Finding *finding)
@@ -99,7 +95,11 @@ char *finding_url(const Finding *finding)
         g_string_printf(url, "/api/v1/%s?", lead->route);
     if (lead->parameter)
         g_string_append_printf(url, "%s&", lead->parameter);
-    g_string_append_printf(url, "from=%" PRId64 "&to=%" PRId64 "&target=", first_second(finding), last_second(finding));
+    if (lead->leaf)
+        g_string_append_c(g_string_append_uri_escaped(g_string_append(url, "include="), lead->leaf, NULL, FALSE), '&');
+    append_time(url, "from=", finding->from);
+    append_time(url, "&to=", finding->to);
+    g_string_append(url, "&target=");
     return g_string_free(g_string_append_uri_escaped(url, finding->resource->id, NULL, FALSE), FALSE);
 }
 
@@ -114,6 +114,10 @@ char *finding_command(const Finding *finding)
         g_string_append(command, lead->route);
     if (lead->option)
         g_string_append_printf(command, " %s", lead->option);
-    g_string_append_printf(command, " --from %" PRId64 " --to %" PRId64, first_second(finding), last_second(finding));
+    g_autofree char *leaf = lead->leaf ? g_shell_quote(lead->leaf) : NULL;
+    if (leaf)
+        g_string_append_printf(command, " -I %s", leaf);
+    append_time(command, " --from ", finding->from);
+    append_time(command, " --to ", finding->to);
     return g_string_free(command, FALSE);
 }

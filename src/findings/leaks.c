@@ -145,7 +145,7 @@ static void check_trend(const Examination *examination, Event event, double room
     g_string_append_printf(out, "the %s from one method grew steadily, from ", what);
     append_amount(out, "bytes", leak.course->bytes[leak.first]);
     append_amount(g_string_append(out, " to "), "bytes", leak.course->bytes[windows->len - 1]);
-    append_code(g_string_append(out, "; it is allocated in "), leak.course->heaviest->stack);
+    finding.code = append_code(g_string_append(out, "; it is allocated in "), leak.course->heaviest->stack);
     if (stack_leaf(leak.course->heaviest->stack)->kind == FRAME_CLASS)
         g_string_append_printf(out, ", as %s", key_of_leaf(leak.course->heaviest));
     finding.message = sentence_end(out);

@@ -32,17 +32,16 @@ static const Sample *largest_holder(const Examination *examination, Region regio
     return largest;
 }
 
-static void append_growth(GString *out, const Examination *examination, const MemoryAccount *first,
-                          const MemoryAccount *peak)
+static const char *append_growth(GString *out, const Examination *examination, const MemoryAccount *first,
+                                 const MemoryAccount *peak)
 {
     Region region = fastest_growing(first, peak);
     if (peak->regions[region] <= first->regions[region])
-        return;
+        return NULL;
     g_string_append_printf(out, "; %s grew most, by ", region_names[region]);
     append_amount(out, "bytes", (double)(peak->regions[region] - first->regions[region]));
     const Sample *holder = largest_holder(examination, region);
-    if (holder)
-        append_code(g_string_append(out, ", and its largest part was allocated in "), holder->stack);
+    return holder ? append_code(g_string_append(out, ", and its largest part was allocated in "), holder->stack) : NULL;
 }
 
 void check_memory_limit(const Examination *examination)
@@ -66,7 +65,7 @@ void check_memory_limit(const Examination *examination)
         g_string_append_printf(out, ", %.0f%% of its container's limit of ", 100 * share_of_limit(peak));
         append_amount(out, "bytes", (double)peak->limit);
     }
-    append_growth(out, examination, first, peak);
+    const char *code = append_growth(out, examination, first, peak);
     examination_report(examination,
                        (Finding){ FINDING_NEAR_MEMORY_LIMIT,
                                   sentence_end(out),
@@ -75,5 +74,6 @@ void check_memory_limit(const Examination *examination)
                                   examined_window(examination, 0)->start,
                                   examined_window(examination, examination->windows->len - 1)->end,
                                   share_of_limit(peak) / NEAR_SHARE,
-                                  true });
+                                  true,
+                                  code });
 }

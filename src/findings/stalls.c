@@ -74,10 +74,9 @@ static LongPauses find_long_pauses(const Examination *examination)
     return found;
 }
 
-static void append_leader(GString *out, const char *words, Leader leader)
+static const char *append_leader(GString *out, const char *words, Leader leader)
 {
-    if (leader.sample)
-        append_code(g_string_append(out, words), leader.sample->stack);
+    return leader.sample ? append_code(g_string_append(out, words), leader.sample->stack) : NULL;
 }
 
 static Leader find_allocator(const Examination *examination, const Stretch *stretch)
@@ -96,13 +95,14 @@ static void report_long_pauses(const Examination *examination, const LongPauses 
     g_string_append_printf(out, " in a %s", name);
     if (pauses->count > 1)
         g_string_append_printf(out, ", the worst of %" G_GINT64_FORMAT " long pauses", pauses->count);
-    const char *advice = "Start the JVM with -Xlog:safepoint to see which operation or thread it was.";
+    const char *advice = "Start the JVM with -Xlog:safepoint to see which operation or thread it was.", *code = NULL;
     if (was_asked_for(worst)) {
-        append_leader(out, "; it is called in ",
-                      stretch_leader(examination, &pauses->stretch, EVENT_BIT(EVENT_WALL), NULL, key_of_gc_caller));
+        code =
+            append_leader(out, "; it is called in ",
+                          stretch_leader(examination, &pauses->stretch, EVENT_BIT(EVENT_WALL), NULL, key_of_gc_caller));
         advice = "Remove that call, or start the JVM with -XX:+ExplicitGCInvokesConcurrent.";
     } else if (worst->kind == JVM_EVENT_GC) {
-        append_leader(out, "; most is allocated in ", find_allocator(examination, &pauses->stretch));
+        code = append_leader(out, "; most is allocated in ", find_allocator(examination, &pauses->stretch));
         advice = GC_ADVICE;
     }
     examination_report(examination, (Finding){ FINDING_GC_PAUSES,
@@ -112,7 +112,8 @@ static void report_long_pauses(const Examination *examination, const LongPauses 
                                                pauses->stretch.from,
                                                pauses->stretch.to,
                                                times_too_long(worst),
-                                               worst->duration / (worst->repeats + 1) >= SECOND });
+                                               worst->duration / (worst->repeats + 1) >= SECOND,
+                                               code });
 }
 
 void check_gc_pauses(const Examination *examination)
@@ -128,7 +129,7 @@ void check_gc_pauses(const Examination *examination)
         return;
     GString *out = sentence_for(&stretch);
     g_string_append_printf(out, "GC pauses took %.0f%% of the time", 100 * stretch.rate);
-    append_leader(out, "; most is allocated in ", find_allocator(examination, &stretch));
+    const char *code = append_leader(out, "; most is allocated in ", find_allocator(examination, &stretch));
     examination_report(examination, (Finding){ FINDING_GC_PAUSES,
                                                sentence_end(out),
                                                GC_ADVICE,
@@ -136,7 +137,8 @@ void check_gc_pauses(const Examination *examination)
                                                stretch.from,
                                                stretch.to,
                                                stretch.rate / PAUSED_SHARE,
-                                               stretch.rate >= 0.5 });
+                                               stretch.rate >= 0.5,
+                                               code });
 }
 
 void check_throttling(const Examination *examination)
@@ -148,8 +150,8 @@ void check_throttling(const Examination *examination)
     GString *out = sentence_for(&stretch);
     g_string_append_printf(out, "the container's CPU limit held threads back for up to %.0f%% of the time",
                            100 * MIN(stretch.rate, 1));
-    append_leader(out, "; most CPU time goes to ",
-                  stretch_leader(examination, &stretch, EVENT_BIT(EVENT_CPU), NULL, key_of_code));
+    const char *code = append_leader(out, "; most CPU time goes to ",
+                                     stretch_leader(examination, &stretch, EVENT_BIT(EVENT_CPU), NULL, key_of_code));
     examination_report(examination, (Finding){ FINDING_CPU_THROTTLING,
                                                sentence_end(out),
                                                "Raise the CPU limit or remove it, or make that code do less.",
@@ -157,7 +159,8 @@ void check_throttling(const Examination *examination)
                                                stretch.from,
                                                stretch.to,
                                                stretch.rate / THROTTLED_SHARE,
-                                               stretch.rate >= 0.5 });
+                                               stretch.rate >= 0.5,
+                                               code });
 }
 
 static const char *key_of_class(const Sample *sample)
@@ -174,7 +177,7 @@ void check_exceptions(const Examination *examination)
         GString *out = sentence_for(stretch);
         g_string_append_printf(out, "%s was made about %.0f times a second, %.0f%% of them", stretch->key,
                                10 * round(stretch->rate / 10), 100 * maker.share);
-        append_leader(out, " in ", maker);
+        const char *code = append_leader(out, " in ", maker);
         append_endpoint(out, examination, stretch, EVENT_BIT(EVENT_EXCEPTIONS), key_of_class);
         examination_report(
             examination,
@@ -182,9 +185,10 @@ void check_exceptions(const Examination *examination)
                 FINDING_EXCEPTION_STORM,
                 sentence_end(out),
                 "If they are errors, fix their cause. If they are expected, test for the case and throw nothing.",
-                { "exceptions" },
+                { "exceptions", .leaf = stretch->key },
                 stretch->from,
                 stretch->to,
-                stretch->rate / EXCEPTIONS_A_SECOND });
+                stretch->rate / EXCEPTIONS_A_SECOND,
+                .code = code });
     }
 }

@@ -79,7 +79,8 @@ void check_deadlocks(const Examination *examination)
                                           { "holders", NULL, "threads=true", "-t" },
                                           cycle->from,
                                           cycle->to,
-                                          .is_critical = true });
+                                          .is_critical = true,
+                                          .code = key_of_code(threads->pdata[0]) });
     }
 }
 
@@ -115,17 +116,20 @@ static void report(const Examination *examination, const Stretch *stretch, doubl
 
 /* The queue that one slow holder has caused is charged in part to the quick ones that work it off. So the largest share
  * need not be the cause. */
-static void append_holders(GString *out, const Examination *examination, const Stretch *stretch)
+static const char *append_holders(GString *out, const Examination *examination, const Stretch *stretch)
 {
     g_autoptr(GArray) holders =
         stretch_leaders(examination, stretch, EVENT_BIT(EVENT_HOLDERS), key_of_contended_class, key_of_known_holder);
+    const char *first = NULL;
     for (guint i = 0; i < MIN(holders->len, NAMED_HOLDERS); i++) {
         const Leader *holder = &g_array_index(holders, Leader, i);
         if (i > 0 && holder->share < NOTABLE_SHARE)
             break;
         g_string_append_printf(out, "; for %.0f%% %sin ", 100 * holder->share, i ? "" : "of that time its holder was ");
-        append_code(out, holder->sample->stack);
+        const char *code = append_code(out, holder->sample->stack);
+        first = first ? first : code;
     }
+    return first;
 }
 
 void check_lock_contention(const Examination *examination)
@@ -135,13 +139,14 @@ void check_lock_contention(const Examination *examination)
         const Stretch *stretch = &g_array_index(stretches, Stretch, i);
         Leader waiter = stretch_leader(examination, stretch, events_where(event_is_wait), key_of_leaf, key_of_code);
         GString *out = sentence_of_threads(stretch, "threads on average waited for a ");
-        append_holders(g_string_append(out, stretch->key), examination, stretch);
+        const char *code = append_holders(g_string_append(out, stretch->key), examination, stretch);
         if (waiter.sample)
             g_string_append_printf(out, "; most waited in %s", key_of_code(waiter.sample));
         report(examination, stretch, ONE_THREAD, out,
                (Finding){ FINDING_LOCK_CONTENTION,
                           .advice = "Move slow work out of the lock, remote calls above all, or split the lock.",
-                          { "holders" } });
+                          { "holders", .leaf = stretch->key },
+                          .code = code });
     }
 }
 
@@ -168,13 +173,14 @@ void check_pools(const Examination *examination)
             stretch, "threads on average waited in the middle of their work for a pool or a queue, in ");
         if (key_of_code(user.sample) != stretch->key)
             g_string_append_printf(out, "%s, from ", stretch->key);
-        append_code(out, user.sample->stack);
+        const char *code = append_code(out, user.sample->stack);
         append_endpoint(out, examination, stretch, EVENT_BIT(EVENT_WALL), key_of_pool);
         report(
             examination, stretch, ONE_THREAD, out,
             (Finding){ FINDING_POOL_EXHAUSTION,
                        .advice = "See in the wall profile what keeps the pool's members so long, or enlarge the pool.",
-                       { "wall", NULL, "idle=false", "--no-idle" } });
+                       { "wall", NULL, "idle=false", "--no-idle" },
+                       .code = code });
     }
 }
 
@@ -193,12 +199,13 @@ void check_pinning(const Examination *examination)
         const char *method = stretch->key + strlen(PINNED_MARK);
         GString *out = sentence_of_threads(stretch, "carrier threads on average could run nothing else, pinned by ");
         g_string_append_printf(out, "%.*s while their virtual threads waited in ", (int)strcspn(method, "]"), method);
-        append_code(out, waiter.sample->stack);
+        const char *code = append_code(out, waiter.sample->stack);
         report(examination, stretch, PINNED_CARRIER, out,
                (Finding){ FINDING_PINNING,
                           .advice =
                               "Use a ReentrantLock there in place of synchronized, or JDK 24 or later. Do not wait "
                               "under a native frame or in a class's initialiser.",
-                          { "wall", NULL, "state=pinned", "--state pinned" } });
+                          { "wall", NULL, "state=pinned", "--state pinned" },
+                          .code = code });
     }
 }

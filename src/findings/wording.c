@@ -13,7 +13,7 @@ void append_amount(GString *out, const char *unit, double amount)
     g_string_append(out, text);
 }
 
-void append_code(GString *out, StackId stack)
+const char *append_code(GString *out, StackId stack)
 {
     StackId code = stack_to_code(stack);
     g_autofree char *place = report_frame(stack_leaf(code));
@@ -26,6 +26,7 @@ void append_code(GString *out, StackId stack)
             continue;
         g_string_append_printf(out, "%s%s", named++ ? " and " : ", under ", last = frame->name);
     }
+    return stack_leaf(code)->name;
 }
 
 GString *sentence_for(const Stretch *stretch)

@@ -3,8 +3,9 @@
 #include "findings/stretch.h"
 
 void append_amount(GString *out, const char *unit, double amount);
-/* Where in the application a stack is: its innermost own frame, and up to two own callers. */
-void append_code(GString *out, StackId stack);
+/* Where in the application a stack is: its innermost own frame, and up to two own callers. Returns that frame's name.
+ */
+const char *append_code(GString *out, StackId stack);
 GString *sentence_for(const Stretch *stretch); /* begins one with how long that has lasted */
 /* Names the endpoint that has most of the stretch's samples, if one has. */
 void append_endpoint(GString *out, const Examination *examination, const Stretch *stretch, EventSet events,

@@ -110,11 +110,13 @@ static const char *control_refusal(const Settings *settings, const Request *requ
 bool access_check(const Settings *settings, const Request *request, Right needed, Reply *refusal)
 {
     if (needed != RIGHT_NONE && settings->http_token_file && !has_token(settings, request)) {
-        *refusal =
-            reply_error(HTTP_UNAUTHORIZED, "send the token of http.token-file as \"Authorization: Bearer TOKEN\"");
+        bool is_page = strcmp(request->path, "/") == 0;
+        *refusal = reply_error(
+            HTTP_UNAUTHORIZED, "%s",
+            is_page ? "reload this page, and give the token of http.token-file as the password, with any user name"
+                    : "send the token of http.token-file as \"Authorization: Bearer TOKEN\"");
         reply_header(refusal, "WWW-Authenticate",
-                     strcmp(request->path, "/") == 0 ? "Basic realm=\"Sidelight: the token is the password\""
-                                                     : "Bearer");
+                     is_page ? "Basic realm=\"Sidelight: the token is the password\"" : "Bearer");
         return false;
     }
     const char *cause = needed == RIGHT_CONTROL ? control_refusal(settings, request)

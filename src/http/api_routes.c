@@ -2,17 +2,13 @@
 #include "base/clock.h"
 #include "daemon/lookup.h"
 #include "http/json_reply.h"
-#include "http/readers.h"
 #include "http/routes.h"
 #include "session/spans_advice.h"
-#include "store/cutting.h"
 
 #include <string.h>
 
 #define CONTROL_TIMEOUT (2 * SECOND)
-#define SHORTEST_STEP (100 * MILLISECOND)
 
-enum { STEPS_IN_A_WINDOW = 100 };
 static json_t *describe_events(const TargetStatus *status, const EventPlan *plan)
 {
     json_t *events = json_object();
@@ -78,90 +74,6 @@ Reply route_targets(const Request *request, G_GNUC_UNUSED const char *rest)
     for (guint i = 0; i < targets->len; i++)
         json_reply_add(array, describe_target(targets->pdata[i], &request->daemon->context));
     return reply_json_array(array);
-}
-
-static json_t *describe_window(const Window *window, const EventPlan *plan)
-{
-    Total totals[EVENT_LIMIT];
-    window_totals(window, totals);
-    json_t *events = json_object();
-    for (const NamedEvent *named = named_events(); named->name; named++) {
-        Total sum = { 0 };
-        int64_t sampled = 0;
-        for (Event event = 0; event < EVENT_LIMIT; event++) {
-            if (events_hold(named->events, event)) {
-                sum = (Total){ add_saturating(sum.count, totals[event].count),
-                               add_saturating(sum.weight, totals[event].weight) };
-                sampled = MAX(sampled, window->sampled[event]);
-            }
-        }
-        if (sampled > 0 && (named->events & plan->listed))
-            json_object_set_new(events, named->name,
-                                json_pack("{sI sI sf}", "count", (json_int_t)sum.count, "weight",
-                                          (json_int_t)sum.weight, "sampled_seconds", in_seconds(sampled)));
-    }
-    return json_pack("{ss so so so}", "target", window->resource->id, "start", json_unix_seconds(window->start), "end",
-                     json_unix_seconds(window->end), "totals", events);
-}
-
-typedef struct {
-    const SessionContext *sidecar;
-    QueryResult *result; /* NULL for the closed windows, whole */
-    int64_t step;
-} Listing;
-
-static Reply list_windows(Body *body, void *context)
-{
-    const Listing *listing = context;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) closed =
-        listing->result ? NULL : history_select(listing->sidecar->history, INT64_MIN, INT64_MAX);
-    const GPtrArray *windows = closed ? closed : query_result_gather_windows(listing->result, &error);
-    if (!windows)
-        return reply_query_error(error);
-    const char *separator = "[\n";
-    for (guint i = 0; i < windows->len; i++) {
-        Window *window = windows->pdata[i];
-        int64_t length = window->end - window->start;
-        int64_t step = closed || !window->timed
-                           ? length
-                           : whole_milliseconds(MAX(MAX(listing->step, SHORTEST_STEP), length / STEPS_IN_A_WINDOW));
-        for (int64_t start = window->start; start < window->end && body_has_room(body); start += step) {
-            g_autoptr(Window) part = window_cut(window, start, start + step);
-            json_append(g_string_append(body->text, separator), describe_window(part, &listing->sidecar->plan));
-            separator = ",\n";
-        }
-    }
-    g_string_append(body->text, *separator == '[' ? "[]\n" : "\n]\n");
-    return reply_with("application/json", NULL);
-}
-
-Reply route_windows(const Request *request, G_GNUC_UNUSED const char *rest)
-{
-    return readers_build(request, list_windows, &(Listing){ &request->daemon->context },
-                         "ask /api/v1/timeline for one target");
-}
-
-/* As the windows, with the open ones and the hourly heaps, and cut into steps where their samples have kept their
- * times. */
-Reply route_timeline(const Request *request, G_GNUC_UNUSED const char *rest)
-{
-    const SessionContext *sidecar = &request->daemon->context;
-    int64_t now = clock_now(), from = INT64_MIN, step = SECOND;
-    g_autoptr(GError) error = NULL;
-    if (!parameters_check_names(request->parameters, (const char *const[]){ "from", "step", "target", NULL }, &error) ||
-        !parameters_parse_time(request->parameters, "from", now, &from, &error) ||
-        !parameters_parse_duration(request->parameters, "step", &step, &error))
-        return reply_error(HTTP_BAD_REQUEST, "%s", error->message);
-    Query query = { .type = profile_type_find("heap"),
-                    .target = parameters_get(request->parameters, "target"),
-                    .range = { true, from, INT64_MAX },
-                    .wants_totals = true };
-    query.column = query.type->default_column;
-    g_autoptr(QueryResult) result = query_find(request->daemon, &query, request->cancellation, &error);
-    return result ? readers_build(request, list_windows, &(Listing){ sidecar, result, step },
-                                  "ask for a shorter range, a longer step or one target")
-                  : reply_query_error(error);
 }
 
 Reply route_discovery(const Request *request, G_GNUC_UNUSED const char *rest)

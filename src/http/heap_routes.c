@@ -68,7 +68,7 @@ static GPtrArray *rank_estimates(SampleSet *const classes[OBJECT_STAGES])
 /* What the JVM cannot do is told first, since no setting would cure that. */
 static bool check_estimates(const Request *request, const TargetStatus *status, GError **error)
 {
-    if (status->state == TARGET_PAUSED)
+    if (status->state == TARGET_PAUSED || !status->recording || status->is_stored)
         return query_fail_as_not_sampling(status, error);
     const EventSet live = EVENT_BIT(EVENT_LIVE);
     g_autofree char *problem = NULL;

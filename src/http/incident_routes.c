@@ -35,17 +35,19 @@ static Reply list_pauses(Body *body, void *context)
                 json_body_add(body, length++, describe_pause(pause, window->resource));
         }
     }
-    return json_body_end(body, length);
+    Reply reply = json_body_end(body, length);
+    reply_coverage_headers(&reply, windows, ~(EventSet)0);
+    return reply;
 }
 
 static json_t *describe_finding(const Finding *finding)
 {
     g_autofree char *url = finding_url(finding);
     g_autofree char *command = finding_command(finding);
-    return json_pack("{ss ss ss ss so so ss ss ss}", "kind", finding_kind_names[finding->kind], "severity",
+    return json_pack("{ss ss ss ss so so ss ss ss ss?}", "kind", finding_kind_names[finding->kind], "severity",
                      finding->is_critical ? "critical" : "warning", "message", finding->message, "advice",
                      finding->advice, "from", json_unix_seconds(finding->from), "to", json_unix_seconds(finding->to),
-                     "evidence", url, "command", command, "target", finding->resource->id);
+                     "evidence", url, "command", command, "target", finding->resource->id, "code", finding->code);
 }
 
 static Reply list_findings(Body *body, void *context)

@@ -91,28 +91,35 @@ static Reply find_set(const Request *request, const GPtrArray *targets, const ch
     return readers_build(request, report_newest_set, &(SetQuery){ targets, name, format }, "probe fewer methods");
 }
 
-static Reply list_rows(const GPtrArray *targets)
+static Reply list_rows(const GPtrArray *targets, bool by_set)
 {
     json_t *rows = json_array();
     for (guint i = 0; i < targets->len; i++) {
         g_auto(TargetStatus) status = target_status(targets->pdata[i]);
         g_autoptr(GPtrArray) sets = status.prober ? prober_copy_counts(status.prober) : NULL;
         for (guint s = 0; sets && s < sets->len; s++)
-            add_rows(rows, sets->pdata[s], status.resource);
+            if (by_set)
+                json_array_append_new(rows, describe_set(sets->pdata[s], status.resource));
+            else
+                add_rows(rows, sets->pdata[s], status.resource);
     }
     return reply_json(rows);
 }
 
 Reply route_probes(const Request *request, const char *rest)
 {
-    int format = AS_JSON;
+    int format = AS_JSON, by_set = 0;
     g_autoptr(GError) error = NULL;
-    if (!parameters_check_names(request->parameters, *rest ? NAMES("target", "format") : NAMES("target"), &error) ||
+    if (!parameters_check_names(request->parameters, *rest ? NAMES("target", "format") : NAMES("target", "group"),
+                                &error) ||
+        !parameters_parse_choice(request->parameters, "group", NAMES("method", "set"), &by_set, &error) ||
         !parameters_parse_choice(request->parameters, "format", NAMES("json", "table", "timeline", "sequence"), &format,
                                  &error))
         return reply_query_error(error);
     g_autoptr(GPtrArray) targets = choose_targets(request, &error);
-    return error ? reply_query_error(error) : *rest ? find_set(request, targets, rest, format) : list_rows(targets);
+    return error   ? reply_query_error(error)
+           : *rest ? find_set(request, targets, rest, format)
+                   : list_rows(targets, by_set);
 }
 
 static GStrv parse_patterns(const GArray *parameters)
@@ -191,6 +198,6 @@ Reply route_remove_probes(const Request *request, const char *rest)
         }
     }
     return found || all
-               ? list_rows(targets)
+               ? list_rows(targets, false)
                : reply_error(HTTP_NOT_FOUND, "there are no such probes; /api/v1/probes lists them, each with its name");
 }

@@ -110,6 +110,7 @@ Reply route_index(const Request *request, G_GNUC_UNUSED const char *rest)
               "/api/v1/targets                the JVMs, and why any is not profiled\n"
               "/api/v1/windows                what history holds\n"
               "/api/v1/timeline               each event's weight over time\n"
+              "/api/v1/thread-names/NAME      the threads that a profile has\n"
               "/api/v1/discovery              the JVMs, for scrapers\n"
               "/api/v1/collections            profiles that have been started by name\n"
               "/api/v1/probes                 counts and times of probed methods\n"

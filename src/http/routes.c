@@ -1,5 +1,6 @@
 #include "http/routes.h"
 
+#include "base/clock.h"
 #include "daemon/lookup.h"
 #include "http/access.h"
 
@@ -42,6 +43,7 @@ static const RouteRow rows[] = {
     { "GET", "/api/v1/events", route_events, RIGHT_READ },
     { "GET", "/api/v1/windows", route_windows, RIGHT_READ },
     { "GET", "/api/v1/timeline", route_timeline, RIGHT_READ },
+    { "GET", "/api/v1/thread-names/*", route_thread_names, RIGHT_READ },
     { "GET", "/api/v1/discovery", route_discovery, RIGHT_READ },
     { "POST", "/api/v1/targets/*", route_control, RIGHT_CONTROL },
     { "GET", "/api/v1/collections", route_collections, RIGHT_READ },
@@ -70,7 +72,7 @@ static Reply run(const RouteRow *row, const Request *request, const char *rest)
     return access_check(context->settings, request, row->right, &refusal) ? row->run(request, rest) : refusal;
 }
 
-Reply routes_answer(const Request *request)
+static Reply find_and_run(const Request *request)
 {
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
     g_autoptr(GString) allowed = g_string_new(NULL);
@@ -88,5 +90,17 @@ Reply routes_answer(const Request *request)
         return reply_error(HTTP_NOT_FOUND, "there is no such route; /debug/pprof/ lists them");
     Reply reply = reply_error(HTTP_BAD_METHOD, "this route takes %s", allowed->str);
     reply_header(&reply, "Allow", allowed->str);
+    return reply;
+}
+
+/* The page tells the sidecar's replies from a proxy's by these, and notices a restart. */
+Reply routes_answer(const Request *request)
+{
+    static char *run_id;
+    if (g_once_init_enter(&run_id))
+        g_once_init_leave(&run_id, g_uuid_string_random());
+    Reply reply = find_and_run(request);
+    reply_header(&reply, "X-Sidelight-Run", run_id);
+    reply_time_header(&reply, "X-Sidelight-Now", clock_now());
     return reply;
 }

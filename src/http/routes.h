@@ -13,6 +13,6 @@ Route route_page, route_profile, route_index, route_targets, route_events, route
     route_discovery, route_control;
 Route route_collections, route_change_collection, route_remove_collection;
 Route route_probes, route_add_probes, route_remove_probes, route_classes, route_endpoints, route_requests, route_memory;
-Route route_pauses, route_findings;
+Route route_pauses, route_findings, route_thread_names;
 Reply route_count_heap(const Request *request, Target *target);
 Reply route_heap_objects(const Request *request, Target *target);

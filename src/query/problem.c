@@ -11,8 +11,8 @@ bool query_fail_as_not_sampling(const TargetStatus *status, GError **error)
     if (status->state != TARGET_PAUSED)
         return fail_with_code(error, QUERY_ERROR, QUERY_NO_JVM, "JVM %d is not attached now; see /api/v1/targets",
                               status->resource->pid);
-    return fail_with_code(error, QUERY_ERROR, QUERY_CONFLICT, "JVM %d is paused; POST /api/v1/targets/%s/resume",
-                          status->resource->pid, status->resource->id);
+    return fail_with_code(error, QUERY_ERROR, QUERY_CONFLICT, "JVM %d is paused; resume it first",
+                          status->resource->pid);
 }
 
 bool query_fail_as_probe(GError **error)

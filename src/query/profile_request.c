@@ -18,7 +18,7 @@ static const char *const known_names[] = {
     "collection", "format",  "value",       "threads",      "include", "exclude",  "group",   "mode",
     "native",     "simple",  "signatures",  "annotate",     "depth",   "title",    "reverse", "limit",
     "width",      "height",  "minwidth",    "gc",           "debug",   "trace_id", "span_id", "slower_than",
-    "ids",        "version", "base_target", "base_version", "idle",    "pauses",   NULL,
+    "ids",        "version", "base_target", "base_version", "idle",    "pauses",   "opening", NULL,
 };
 
 static bool check_names(const GArray *parameters, GError **error)
@@ -137,6 +137,7 @@ static bool parse_render_options(RenderOptions *rendering, const GArray *paramet
         return fail(error, "minwidth=\"%s\" is not a number of pixels, such as 0.5", least_width);
     rendering->least_width = least_width ? in_seconds(MAX(billionths, 1)) : 0;
     rendering->title = parameters_get(parameters, "title");
+    rendering->opening = parameters_get(parameters, "opening");
     bool pauses = true;
     if (!parameters_parse_switch(parameters, "pauses", &pauses, error))
         return false;

@@ -1,0 +1,3 @@
+from support.page import browser, tab
+
+__all__ = ["browser", "tab"]
