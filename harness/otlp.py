@@ -38,6 +38,7 @@ class Pushed:
     stacks: Counter  # as Profile.stacks gives them
     attributes: list  # of each sample
     frame_types: dict
+    files: set  # of each function: its name, its file, and its build id or ""
     sample_links: list  # of each sample: the ids of its trace and span, or None
     links: Counter  # the values by those ids
 
@@ -50,14 +51,15 @@ def parse(kind, body):
     return message
 
 
-def inline(value):
-    assert value.WhichOneof("value") in ("string_value", "int_value"), "Pyroscope and Parca resolve no other form"
+def inline(value, key=None):
+    forms = ["bool_value"] if key == "jvm.thread.daemon" else ["string_value", "int_value"]
+    assert value.WhichOneof("value") in forms, "Pyroscope and Parca resolve no other form"
     return getattr(value, value.WhichOneof("value"))
 
 
 def key_values(attributes):
     assert all(attribute.key and not attribute.key_strindex for attribute in attributes)
-    found = {attribute.key: inline(attribute.value) for attribute in attributes}
+    found = {attribute.key: inline(attribute.value, attribute.key) for attribute in attributes}
     assert len(found) == len(attributes), "keys must be unique"
     return found
 
@@ -105,16 +107,23 @@ class Dictionary:
     def value_type(self, message):
         return self.entry("string", message.type_strindex), self.entry("string", message.unit_strindex)
 
-    def frame(self, index, frame_types):
+    def build_id(self, index, file):
+        if index == 0:
+            return ""
+        mapping = self.entry("mapping", index)
+        assert self.entry("string", mapping.filename_strindex) == file
+        return self.attributes(mapping.attribute_indices)["process.executable.build_id.gnu"]
+
+    def frame(self, index, pushed):
         location = self.entry("location", index)
-        assert location.mapping_index == 0, "a real mapping would need a build id"
         (line,) = location.lines
         function = self.entry("function", line.function_index)
-        self.entry("string", function.filename_strindex)
+        file = self.entry("string", function.filename_strindex)
         name = self.entry("string", function.name_strindex)
-        frame_types[name] = self.attributes(location.attribute_indices)["profile.frame.type"]
+        pushed.files.add((name, file, self.build_id(location.mapping_index, file)))
+        pushed.frame_types[name] = self.attributes(location.attribute_indices)["profile.frame.type"]
         assert name
-        assert frame_types[name] in ("jvm", "native", "kernel")
+        assert pushed.frame_types[name] in ("jvm", "native", "kernel")
         return name, line.line
 
 
@@ -143,6 +152,7 @@ def read_profile(dictionary, resource, profile):
         Counter(),
         [],
         {},
+        set(),
         [],
         Counter(),
     )
@@ -154,7 +164,7 @@ def read_profile(dictionary, resource, profile):
         pushed.links.update({link: value} if link else {})
         locations = dictionary.entry("stack", sample.stack_index).location_indices
         assert locations
-        pushed.stacks[tuple(dictionary.frame(index, pushed.frame_types) for index in locations)] += value
+        pushed.stacks[tuple(dictionary.frame(index, pushed) for index in locations)] += value
         pushed.attributes.append(dictionary.attributes(sample.attribute_indices))
     identities = {(each.stack_index, each.link_index, frozenset(each.attribute_indices)) for each in profile.samples}
     assert len(identities) == len(profile.samples), "equal samples should be merged"
@@ -192,6 +202,10 @@ def prometheus_name(metric):
     return "_".join(words)
 
 
+def as_label(value):
+    return str(value).lower() if isinstance(value, bool) else value
+
+
 def series_of(body):
     """Each point as (resource, Prometheus name, labels, value)."""
     found = []
@@ -202,7 +216,7 @@ def series_of(body):
             assert metric.HasField("gauge") or data.aggregation_temporality == 2
             for point in data.data_points:
                 assert 0 < point.start_time_unix_nano <= point.time_unix_nano
-                labels = {key.replace(".", "_"): value for key, value in key_values(point.attributes).items()}
+                labels = {key.replace(".", "_"): as_label(value) for key, value in key_values(point.attributes).items()}
                 if metric.HasField("histogram"):
                     assert len(point.bucket_counts) == len(point.explicit_bounds) + 1
                     assert sum(point.bucket_counts) == point.count

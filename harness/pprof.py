@@ -3,7 +3,8 @@
 import gzip
 from collections import Counter, defaultdict, namedtuple
 
-Frame = namedtuple("Frame", "name file line address")
+Frame = namedtuple("Frame", "name file line address library")
+Library = namedtuple("Library", "file build_id")
 Sample = namedtuple("Sample", "frames values labels")  # frames has the leaf first
 MARKS = ("[truncated]", "[unwind failed]", "[dropped]", "[unsampled]", "[other]")
 
@@ -78,10 +79,14 @@ class Profile:
         self.default_type = strings[one(message, 14)]
         mappings, functions, frames = by_id(message[3]), by_id(message[5]), {}
         for number, location in by_id(message[4]).items():
-            assert one(mappings[one(location, 2)], 7), "pprof would look for a binary"
+            mapping = mappings[one(location, 2)]
+            assert one(mapping, 7), "pprof would look for a binary"
+            library = Library(strings[one(mapping, 5)], strings[one(mapping, 6)])
             line = fields(one(location, 4))
             function = functions[one(line, 1)]
-            frames[number] = Frame(strings[one(function, 2)], strings[one(function, 4)], one(line, 2), one(location, 3))
+            frames[number] = Frame(
+                strings[one(function, 2)], strings[one(function, 4)], one(line, 2), one(location, 3), library
+            )
         self.samples = []
         for sample in map(fields, message[2]):
             labels = {strings[one(label, 1)]: strings[one(label, 2)] for label in map(fields, sample[3])}

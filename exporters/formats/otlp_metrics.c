@@ -11,6 +11,17 @@ typedef struct {
     int64_t started;
 } OtlpMetricsWriter;
 
+/* Labels are text, but the semantic conventions give this one another type. */
+static Otlp__KeyValue *make_attribute(const OtlpMetricsWriter *writer, const char *key, const char *text)
+{
+    Otlp__KeyValue *attribute = otlp_attribute(writer->scratch, key, text);
+    if (g_str_equal(key, "jvm.thread.daemon")) {
+        attribute->value->value_case = OTLP__ANY_VALUE__VALUE_BOOLEAN;
+        attribute->value->boolean = g_str_equal(text, "true");
+    }
+    return attribute;
+}
+
 static Otlp__NumberPoint *make_point(const OtlpMetricsWriter *writer, const Point *source)
 {
     Otlp__NumberPoint point = OTLP__NUMBER_POINT__INIT;
@@ -20,7 +31,7 @@ static Otlp__NumberPoint *make_point(const OtlpMetricsWriter *writer, const Poin
     point.number = source->value;
     point.attributes = scratch_zeros(writer->scratch, METRIC_LABEL_LIMIT * sizeof(void *));
     for (const char *const *label = source->labels; *label; label += 2)
-        point.attributes[point.n_attributes++] = otlp_attribute(writer->scratch, label[0], label[1]);
+        point.attributes[point.n_attributes++] = make_attribute(writer, label[0], label[1]);
     return scratch_copy(writer->scratch, &point, sizeof point);
 }
 

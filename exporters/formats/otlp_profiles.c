@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "exporters/formats/formats.h"
 #include "exporters/formats/otlp_common.h"
+#include "model/thread_state.h"
 #include "otlp_profiles.pb-c.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@
 typedef struct {
     GPtrArray *scratch;
     GByteArray *dictionary;
-    PackedTable strings, functions, locations, attributes, stacks, links;
+    PackedTable strings, mappings, functions, locations, attributes, stacks, links;
     GHashTable *location_indices; /* by frame, to save packing it again */
     GArray *stack;
     int32_t frame_types[FRAME_LABEL]; /* their attributes, by kind; 0 until used */
@@ -34,6 +35,18 @@ static int32_t attribute_index(OtlpProfileWriter *writer, const char *key, const
     return INTERN(writer, attributes, &attribute);
 }
 
+/* The specification allows no mapping without a build id. */
+static int32_t mapping_index(OtlpProfileWriter *writer, const Frame *frame)
+{
+    if (!*frame->build_id)
+        return 0;
+    Otlp__Mapping mapping = OTLP__MAPPING__INIT;
+    mapping.file = INTERN(writer, strings, frame->file);
+    mapping.n_attributes = 1;
+    mapping.attributes = &(int32_t){ attribute_index(writer, "process.executable.build_id.gnu", frame->build_id) };
+    return INTERN(writer, mappings, &mapping);
+}
+
 static int32_t location_index(OtlpProfileWriter *writer, const Frame *frame)
 {
     int32_t index = GPOINTER_TO_INT(g_hash_table_lookup(writer->location_indices, frame));
@@ -41,18 +54,19 @@ static int32_t location_index(OtlpProfileWriter *writer, const Frame *frame)
         return index;
     Otlp__Function function = OTLP__FUNCTION__INIT;
     function.name = INTERN(writer, strings, frame->name);
-    function.file = INTERN(writer, strings, frame->file);
+    g_autofree char *path = frame_source_path(frame);
+    function.file = INTERN(writer, strings, path);
     Otlp__Line line = OTLP__LINE__INIT;
     line.function = INTERN(writer, functions, &function);
     line.line = frame->line;
-    bool native = frame->kind == FRAME_NATIVE || frame->kind == FRAME_CPP;
     int32_t *type = &writer->frame_types[MIN(frame->kind, FRAME_MARK)];
     if (!*type)
         *type = attribute_index(writer, "profile.frame.type",
                                 frame->kind == FRAME_KERNEL ? "kernel"
-                                : native                    ? "native"
+                                : frame_is_native(frame)    ? "native"
                                                             : "jvm");
     Otlp__Location location = OTLP__LOCATION__INIT;
+    location.mapping = mapping_index(writer, frame);
     location.n_lines = location.n_attributes = 1;
     location.lines = &(Otlp__Line *){ &line };
     location.attributes = type;
@@ -89,7 +103,7 @@ static Otlp__Sample *make_sample(OtlpProfileWriter *writer, const Row *row, int6
 
     struct {
         Otlp__Sample sample;
-        int32_t attributes[LABEL_LIMIT];
+        int32_t attributes[LABEL_LIMIT + 1];
         int64_t value;
     } *parts = scratch_zeros(writer->scratch, sizeof *parts);
     Otlp__Sample *sample = &parts->sample;
@@ -102,6 +116,9 @@ static Otlp__Sample *make_sample(OtlpProfileWriter *writer, const Row *row, int6
     for (Label label = 0; label < LABEL_LIMIT; label++)
         if (*values[label])
             sample->attributes[sample->n_attributes++] = attribute_index(writer, label_types[label].key, values[label]);
+    const char *state = thread_state_in_java(row->stack, row->labels);
+    if (state)
+        sample->attributes[sample->n_attributes++] = attribute_index(writer, "jvm.thread.state", state);
     parts->value = value;
     sample->n_values = 1;
     sample->values = &parts->value;
@@ -180,13 +197,10 @@ static void writer_start(OtlpProfileWriter *writer)
                                    packed_table_create(out),
                                    packed_table_create(out),
                                    packed_table_create(out),
+                                   packed_table_create(out),
                                    g_hash_table_new(NULL, NULL),
                                    g_array_new(FALSE, FALSE, sizeof(int32_t)) };
-    Otlp__Nothing *nothing = &(Otlp__Nothing)OTLP__NOTHING__INIT;
-    Otlp__Dictionary unused = OTLP__DICTIONARY__INIT;
-    unused.n_mappings = 1;
-    unused.mappings = &nothing;
-    pack_append(out, &unused);
+    INTERN(writer, mappings, &(Otlp__Mapping)OTLP__MAPPING__INIT);
     INTERN(writer, strings, "");
     INTERN(writer, functions, &(Otlp__Function)OTLP__FUNCTION__INIT);
     INTERN(writer, locations, &(Otlp__Location)OTLP__LOCATION__INIT);
@@ -201,8 +215,8 @@ static GBytes *writer_finish(OtlpProfileWriter *writer, GByteArray *out)
     Otlp__ProfilesRequest request = OTLP__PROFILES_REQUEST__INIT;
     request.dictionary = (ProtobufCBinaryData){ writer->dictionary->len, writer->dictionary->data };
     pack_append(out, &request);
-    PackedTable *tables[] = { &writer->strings,    &writer->functions, &writer->locations,
-                              &writer->attributes, &writer->stacks,    &writer->links };
+    PackedTable *tables[] = { &writer->strings,    &writer->mappings, &writer->functions, &writer->locations,
+                              &writer->attributes, &writer->stacks,   &writer->links };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         packed_table_clear(tables[i]);
     g_ptr_array_unref(writer->scratch);

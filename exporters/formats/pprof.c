@@ -1,7 +1,9 @@
-/* One mapping that claims to have its functions keeps pprof from looking for binaries. Each frame's
- * address is its identity, because scrapers that subtract profiles know a stack by its addresses. */
+/* Each library has a mapping, and all other frames share the first. They claim to have their functions, which keeps
+ * pprof from looking for binaries. Each frame's address is its identity, because scrapers that subtract profiles know
+ * a stack by its addresses. */
 #include "base/clock.h"
 #include "base/packing.h"
+#include "base/text.h"
 #include "exporters/formats/formats.h"
 #include "exporters/formats/report_text.h"
 #include "model/trace_ids.h"
@@ -9,12 +11,12 @@
 
 #include <math.h>
 
-enum { MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 6, ID_BYTES = 40 };
+enum { JVM_MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 6, ID_BYTES = 40 };
 
 typedef struct {
     GByteArray *out;
     PackedTable strings;
-    GHashTable *function_ids, *location_ids;
+    GHashTable *mapping_ids, *function_ids, *location_ids;
     Body *body; /* NULL for a backend, which has no use for the evidence */
 } PprofWriter;
 
@@ -36,11 +38,28 @@ static bool assign_id(GHashTable *ids, uint64_t key, uint64_t *id)
     return g_hash_table_insert(ids, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(*id));
 }
 
+static uint64_t mapping_id(PprofWriter *writer, const char *file, const char *build_id)
+{
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.file = string_index(writer, file);
+    mapping.build_id = string_index(writer, build_id);
+    if (assign_id(writer->mapping_ids, (uint64_t)mapping.file << 32 | (uint64_t)mapping.build_id, &mapping.id)) {
+        mapping.memory_limit = (uint64_t)INT64_MAX + 1;
+        mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined_frames = true;
+        Pprof__Profile piece = PPROF__PROFILE__INIT;
+        piece.n_mappings = 1;
+        piece.mappings = &(Pprof__Mapping *){ &mapping };
+        pack_append(writer->out, &piece);
+    }
+    return mapping.id;
+}
+
 static uint64_t function_id(PprofWriter *writer, const Frame *frame)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.name = string_index(writer, frame->name);
-    function.file = string_index(writer, frame->file);
+    g_autofree char *path = frame_source_path(frame);
+    function.file = string_index(writer, path);
     if (assign_id(writer->function_ids, (uint64_t)function.name << 32 | (uint64_t)function.file, &function.id)) {
         Pprof__Profile piece = PPROF__PROFILE__INIT;
         piece.n_functions = 1;
@@ -53,12 +72,13 @@ static uint64_t function_id(PprofWriter *writer, const Frame *frame)
 static uint64_t location_id(PprofWriter *writer, const Frame *frame)
 {
     Pprof__Location location = PPROF__LOCATION__INIT;
-    if (!assign_id(writer->location_ids, frame->identity, &location.id))
+    if (!assign_id(writer->location_ids, hash_mix(frame->identity, (uintptr_t)frame->build_id), &location.id))
         return location.id;
     Pprof__Line line = PPROF__LINE__INIT;
     line.function_id = function_id(writer, frame);
     line.line = frame->line;
-    location.mapping_id = MAPPING_ID;
+    location.mapping_id =
+        frame_is_native(frame) && *frame->file ? mapping_id(writer, frame->file, frame->build_id) : JVM_MAPPING_ID;
     location.address = frame->identity;
     location.n_lines = 1;
     location.lines = &(Pprof__Line *){ &line };
@@ -156,14 +176,6 @@ static void write_header(PprofWriter *writer, const Profile *profile)
     sampling.coarsest_interval = covered->intervals.coarsest;
     sampling.span_nanos = covered->end - covered->start;
     header.sampling = writer->body && !covered->taken_is_guessed ? &sampling : NULL;
-
-    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-    mapping.id = MAPPING_ID;
-    mapping.memory_limit = (uint64_t)INT64_MAX + 1;
-    mapping.file = string_index(writer, "jvm");
-    mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined_frames = true;
-    header.n_mappings = 1;
-    header.mappings = &(Pprof__Mapping *){ &mapping };
     pack_append(writer->out, &header);
 }
 
@@ -171,12 +183,14 @@ static void write_header(PprofWriter *writer, const Profile *profile)
 static GByteArray *write_rows(const Profile *profile, guint first_row, guint row_count, Body *body)
 {
     GByteArray *out = g_byte_array_new();
+    g_autoptr(GHashTable) mapping_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) function_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) location_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    PprofWriter writer = { out, packed_table_create(out), function_ids, location_ids, body };
+    PprofWriter writer = { out, packed_table_create(out), mapping_ids, function_ids, location_ids, body };
     string_index(&writer, "");
     write_header(&writer, profile);
+    mapping_id(&writer, "jvm", "");
     size_t taken = 0;
     for (guint i = first_row; i < first_row + row_count; i++) {
         write_sample(&writer, profile, *profile_row(profile, i), locations);

@@ -15,10 +15,9 @@ typedef struct {
     int files_read;
 } Files;
 
+static const char *const class_path_options[] = { "-cp", "-classpath", "--class-path", NULL };
+
 static const char *const options_with_a_value[] = {
-    "-cp",
-    "-classpath",
-    "--class-path",
     "-p",
     "--module-path",
     "--upgrade-module-path",
@@ -99,11 +98,23 @@ static void set_name(Launch *launch, const char *text, bool is_path)
     launch->is_jar = is_path && g_str_has_suffix(launch->name, "ar") && strchr(launch->name, '.');
 }
 
-typedef enum { EXPECT_OPTION, EXPECT_VALUE, EXPECT_JAR } Expectation;
+static void set_class_path(Launch *launch, const char *path)
+{
+    g_free(launch->class_path);
+    launch->class_path = g_strdup(path);
+}
+
+typedef enum { EXPECT_OPTION, EXPECT_VALUE, EXPECT_CLASS_PATH, EXPECT_JAR } Expectation;
 
 static Expectation take_argument(Launch *launch, Files *files, const char *word, Expectation expected)
 {
-    if (expected == EXPECT_VALUE)
+    if (launch->name) {
+        g_ptr_array_add(launch->arguments, g_strdup(word));
+        return EXPECT_OPTION;
+    }
+    if (expected == EXPECT_CLASS_PATH || (expected == EXPECT_JAR && word[0] != '-'))
+        set_class_path(launch, word);
+    if (expected == EXPECT_VALUE || expected == EXPECT_CLASS_PATH)
         return EXPECT_OPTION;
     if (word[0] != '-')
         set_name(launch, word, expected == EXPECT_JAR);
@@ -111,6 +122,10 @@ static Expectation take_argument(Launch *launch, Files *files, const char *word,
         set_name(launch, strchr(word, '=') + 1, false);
     else if (strcmp(word, "-jar") == 0)
         return EXPECT_JAR;
+    else if (g_str_has_prefix(word, "--class-path=") || g_str_has_prefix(word, "-Djava.class.path="))
+        set_class_path(launch, strchr(word, '=') + 1);
+    else if (g_strv_contains(class_path_options, word))
+        return EXPECT_CLASS_PATH;
     else if (g_strv_contains(options_with_a_value, word))
         return EXPECT_VALUE;
     else
@@ -126,12 +141,12 @@ static void take_java_arguments(Launch *launch, Files *files, char **arguments, 
     for (; *arguments; arguments++)
         g_ptr_array_add(words, g_strdup(*arguments));
     Expectation expected = EXPECT_OPTION;
-    for (guint i = 0; i < words->len && !launch->name; i++) {
+    for (guint i = 0; i < words->len; i++) {
         const char *word = words->pdata[i];
-        g_autoptr(GPtrArray) expanded = word[0] == '@' ? words_of_file(files, word + 1) : NULL;
+        g_autoptr(GPtrArray) expanded = word[0] == '@' && !launch->name ? words_of_file(files, word + 1) : NULL;
         if (!expanded)
             expected = take_argument(launch, files, word, expected);
-        for (guint j = 0; expanded && j < expanded->len && !launch->name; j++)
+        for (guint j = 0; expanded && j < expanded->len; j++)
             expected = take_argument(launch, files, expanded->pdata[j], expected);
     }
 }
@@ -152,6 +167,9 @@ Launch *launch_parse(char **arguments, char **environment, LaunchFileReader *rea
 {
     Launch *launch = g_new0(Launch, 1);
     launch->options = g_ptr_array_new_with_free_func(g_free);
+    launch->arguments = g_ptr_array_new_with_free_func(g_free);
+    const char *class_path = g_environ_getenv(environment, "CLASSPATH");
+    set_class_path(launch, class_path ? class_path : ".");
     Files files = { read_file, context, 0 };
     g_autofree char *program = g_path_get_basename(*arguments ? *arguments : "java");
     char **rest = *arguments ? arguments + 1 : arguments;
@@ -205,6 +223,8 @@ void launch_destroy(Launch *launch)
 {
     g_free(launch->name);
     g_ptr_array_unref(launch->options);
+    g_ptr_array_unref(launch->arguments);
+    g_free(launch->class_path);
     g_free(launch);
 }
 

@@ -8,8 +8,10 @@
 typedef struct {
     char *name; /* the main class or the jar's file name, as valid UTF-8 */
     bool is_jar, is_tool;
-    bool only_archives; /* it writes a CDS archive or an AOT cache, and runs no application */
-    GPtrArray *options; /* for the JVM, in the order in which it applies them; these may hold secrets */
+    bool only_archives;   /* it writes a CDS archive or an AOT cache, and runs no application */
+    GPtrArray *options;   /* for the JVM, in the order in which it applies them; these may hold secrets */
+    GPtrArray *arguments; /* for the application; so may these */
+    char *class_path;     /* or the jar's path */
 } Launch;
 
 /* Returns the text of a file that the JVM was pointed at, or NULL. */

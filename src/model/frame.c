@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/text.h"
+#include "model/java_names.h"
 
 #include <string.h>
 
@@ -60,7 +61,8 @@ static gboolean frames_equal(const void *left, const void *right)
 {
     const Frame *a = left, *b = right;
     return a->identity == b->identity && a->kind == b->kind && a->line == b->line && strcmp(a->name, b->name) == 0 &&
-           strcmp(a->file, b->file) == 0 && strcmp(a->signature, b->signature) == 0;
+           strcmp(a->file, b->file) == 0 && strcmp(a->signature, b->signature) == 0 &&
+           strcmp(a->build_id, b->build_id) == 0;
 }
 
 Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind kind)
@@ -91,6 +93,7 @@ static Frame *intern(Frame wanted, const char *(*hold)(const char *))
         frame->name = hold(wanted.name);
         frame->file = hold(wanted.file);
         frame->signature = hold(wanted.signature);
+        frame->build_id = hold(wanted.build_id);
         g_hash_table_add(frames, frame);
         memory += sizeof *frame + ENTRY_OVERHEAD;
     }
@@ -98,16 +101,35 @@ static Frame *intern(Frame wanted, const char *(*hold)(const char *))
     return frame;
 }
 
+char *frame_source_path(const Frame *frame)
+{
+    bool is_bare = frame_is_java(frame) && *frame->file && !strchr(frame->file, '/');
+    g_autofree char *directory = is_bare ? java_name_directory(frame->name) : NULL;
+    return g_strconcat(directory ? directory : "", frame->file, NULL);
+}
+
+/* So a frame is the same whether it was sampled, or read from a file that has its path. */
+static const char *bare_file(const Frame *frame)
+{
+    const char *slash = frame_is_java(frame) ? strrchr(frame->file, '/') : NULL;
+    g_autofree char *directory = slash ? java_name_directory(frame->name) : NULL;
+    return slash && g_str_has_prefix(frame->file, directory) && frame->file + strlen(directory) == slash + 1
+               ? slash + 1
+               : frame->file;
+}
+
 Frame *frame_intern_like(Frame model)
 {
-    return intern((Frame){ model.name, model.file, model.signature, .line = model.line, .kind = model.kind },
+    return intern((Frame){ model.name, bare_file(&model), model.signature, model.build_id ? model.build_id : "",
+                           .line = model.line, .kind = model.kind },
                   hold_text);
 }
 
 Frame *frame_intern_at(const Frame *held, uint16_t line, FrameKind kind)
 {
-    return intern((Frame){ held->name, held->file, held->signature, .line = line, .kind = (uint8_t)kind },
-                  hold_shared_text);
+    return intern(
+        (Frame){ held->name, held->file, held->signature, held->build_id, .line = line, .kind = (uint8_t)kind },
+        hold_shared_text);
 }
 
 Frame *frame_hold(Frame *frame)
@@ -123,6 +145,7 @@ static void destroy(Frame *frame)
     release_text(frame->name);
     release_text(frame->file);
     release_text(frame->signature);
+    release_text(frame->build_id);
     memory -= sizeof *frame + ENTRY_OVERHEAD;
     g_free(frame);
 }
@@ -164,7 +187,7 @@ void frame_keep(Frame *frame)
     if (frame->keepers++ > 0)
         return;
     kept_memory += sizeof *frame + ENTRY_OVERHEAD;
-    const char *own[] = { frame->name, frame->file, frame->signature };
+    const char *own[] = { frame->name, frame->file, frame->signature, frame->build_id };
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         kept_memory += shared_text_of(own[i])->keepers++ == 0 ? text_memory(own[i]) : 0;
 }
@@ -175,7 +198,7 @@ void frame_unkeep(Frame *frame)
     if (--frame->keepers > 0)
         return;
     kept_memory -= sizeof *frame + ENTRY_OVERHEAD;
-    const char *own[] = { frame->name, frame->file, frame->signature };
+    const char *own[] = { frame->name, frame->file, frame->signature, frame->build_id };
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         kept_memory -= --shared_text_of(own[i])->keepers == 0 ? text_memory(own[i]) : 0;
 }

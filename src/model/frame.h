@@ -24,7 +24,8 @@ typedef enum {
 typedef struct Frame {
     const char *name, *file; /* valid UTF-8; equal texts have equal addresses */
     const char *signature;   /* of a Java method, as in its class file; or "" */
-    uint64_t identity;       /* not 0, the same in every run, and the same however a Java method is run */
+    const char *build_id;    /* of a native frame's library, in hexadecimal; or "" */
+    uint64_t identity;       /* not 0, the same in every run and build, and the same however a Java method is run */
     uint32_t holders, keepers;
     uint16_t line;
     uint8_t kind;
@@ -50,12 +51,15 @@ typedef enum {
 
 /* The caller holds the result. */
 Frame *frame_intern(const char *name, const char *file, uint16_t line, FrameKind kind);
-Frame *frame_intern_like(Frame model); /* by its name, file, signature, line and kind */
+/* By its texts, line and kind. The build id may be NULL. A Java frame's file loses the directories of its package. */
+Frame *frame_intern_like(Frame model);
 Frame *frame_intern_at(const Frame *held, uint16_t line, FrameKind kind); /* in the same function */
 Frame *frame_hold(Frame *frame);
 void frame_release(Frame *frame);        /* accepts NULL */
 void frame_release_element(void *frame); /* for containers */
 Frame *frame_mark(Mark mark);            /* lives for ever */
+/* Its file as tools look for it under a root of sources: shop/cart/Prices.java. The caller frees it. */
+char *frame_source_path(const Frame *frame);
 size_t frames_memory(void);
 /* As stack_keep(). The caller holds the frame meanwhile. */
 void frame_keep(Frame *frame);
@@ -65,4 +69,10 @@ size_t frames_kept_memory(void);
 static inline bool frame_is_java(const Frame *frame)
 {
     return frame->kind <= FRAME_INLINED;
+}
+
+/* Its file is then its library. */
+static inline bool frame_is_native(const Frame *frame)
+{
+    return frame->kind == FRAME_NATIVE || frame->kind == FRAME_CPP;
 }

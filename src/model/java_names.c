@@ -8,6 +8,15 @@ size_t java_name_owner_length(const char *name)
     return dot ? (size_t)(dot - name) : 0;
 }
 
+char *java_name_directory(const char *method)
+{
+    char *name = g_strndup(method, strcspn(method, "("));
+    name[java_name_owner_length(name)] = '\0';
+    size_t package = java_name_owner_length(name);
+    name[package ? package + 1 : 0] = '\0';
+    return g_strdelimit(name, ".", '/');
+}
+
 const char *java_name_of_primitive(char letter)
 {
     static const char letters[] = "ZBCSIJFD";

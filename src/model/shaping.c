@@ -77,9 +77,10 @@ static void group_name(GString *name, const Frame *frame, Grouping grouping)
     } else if (frame->kind == FRAME_CPP && grouping == GROUP_CLASS && strstr(name->str, "::")) {
         g_string_truncate(name, (size_t)(g_strrstr(name->str, "::") - name->str));
     } else if (frame->kind != FRAME_MARK) {
-        g_string_assign(name, frame->kind == FRAME_KERNEL   ? "[kernel]"
-                              : frame->kind == FRAME_NATIVE ? "[native]"
-                                                            : "[JVM]");
+        /* Where a saved profile tells no library, C++ is taken to be the JVM's. */
+        bool is_of_jvm = frame->kind == FRAME_STUB ||
+                         (frame->kind == FRAME_CPP && (!*frame->file || strcmp(frame->file, "libjvm.so") == 0));
+        g_string_assign(name, frame->kind == FRAME_KERNEL ? "[kernel]" : is_of_jvm ? "[JVM]" : "[native]");
     }
 }
 
@@ -92,7 +93,7 @@ static void drop_package(GString *name, bool ends_in_method)
 
 static Frame *shown_frame(const Shaping *shaping, const Frame *frame)
 {
-    bool native = frame->kind == FRAME_NATIVE || frame->kind == FRAME_CPP || frame->kind == FRAME_KERNEL;
+    bool native = frame_is_native(frame) || frame->kind == FRAME_KERNEL;
     if ((native && shaping->no_native) || (frame->kind == FRAME_KERNEL && shaping->mode == MODE_USER))
         return NULL;
     bool method = frame_is_java(frame) && shaping->grouping == GROUP_METHOD;
@@ -107,8 +108,10 @@ static Frame *shown_frame(const Shaping *shaping, const Frame *frame)
     g_string_append(name, shaping->annotate ? kind_suffix(frame->kind) : "");
     if (shaping->grouping != GROUP_METHOD)
         return frame_intern(name->str, "", 0, frame_is_java(frame) ? FRAME_COMPILED : frame->kind);
+    /* A simple name no longer tells where the file is. */
+    g_autofree char *file = frame_source_path(frame);
     return frame_intern_like(
-        (Frame){ name->str, frame->file, frame->signature, .line = frame->line, .kind = frame->kind });
+        (Frame){ name->str, file, frame->signature, frame->build_id, .line = frame->line, .kind = frame->kind });
 }
 
 static const ShownFrame *look_up_frame(Shaper *shaper, const Frame *frame)

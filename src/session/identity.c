@@ -1,11 +1,13 @@
 #include "session/identity.h"
 
+#include "attach/application.h"
 #include "base/attributes.h"
 #include "base/descriptor.h"
 #include "base/text.h"
 #include "hotspot/vm_facts.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -35,6 +37,18 @@ static void add_container(int proc, GArray *attributes)
         g_autofree char *id = strspn(at, "0123456789abcdef") == ID_DIGITS ? g_strndup(at, ID_DIGITS) : NULL;
         attributes_set(attributes, "container.id", id);
     }
+}
+
+/* Where the link may not be read, as for another user's process, the kernel's name for the process has to do. */
+static char *executable_name(int proc)
+{
+    char path[PATH_MAX] = "";
+    if (readlinkat(proc, "exe", path, sizeof path - 1) < 0) {
+        g_autoptr(GString) name = descriptor_read_file(proc, "comm", 64);
+        return name ? text_from_java(name->str, strcspn(name->str, "\n")) : NULL;
+    }
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    return text_from_java(name, strlen(name) - (g_str_has_suffix(name, " (deleted)") ? strlen(" (deleted)") : 0));
 }
 
 static void add_pod(GArray *attributes)
@@ -82,14 +96,17 @@ Resource *identity_describe(const Settings *settings, const Process *process, co
     g_autofree char *stem = g_strndup(launch->name, launch->is_jar ? (size_t)(strrchr(launch->name, '.') - launch->name)
                                                                    : strlen(launch->name));
     attributes_set(attributes, SERVICE_NAME, *stem ? stem : launch->name);
+    g_autofree char *application =
+        connection ? application_name(launch, process, connection->descriptors[WELCOME_ROOT]) : NULL;
+    attributes_set(attributes, SERVICE_NAME, application);
     add_surroundings(attributes);
     attributes_set(attributes, "process.runtime.version", resource->java_version);
     attributes_set(attributes, SERVICE_NAME, g_getenv("K8S_APP_NAME"));
     attributes_set(attributes, "service.version", g_getenv("K8S_APP_VERSION"));
     if (connection) {
         int proc = connection->descriptors[WELCOME_PROC];
-        g_autoptr(GString) executable = descriptor_read_file(proc, "comm", 64);
-        attributes_set(attributes, "process.executable.name", executable ? g_strchomp(executable->str) : NULL);
+        g_autofree char *executable = executable_name(proc);
+        attributes_set(attributes, "process.executable.name", executable);
         attributes_set(attributes, "process.runtime.name", "HotSpot");
         add_container(proc, attributes);
         add_own_attributes(attributes, &connection->welcome, memory, layout);

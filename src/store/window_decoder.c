@@ -80,11 +80,11 @@ static bool read_stacks(WindowReader *reader)
 {
     for (size_t i = 0; i < reader->stored->n_frames; i++) {
         const Stored__Frame *frame = reader->stored->frames[i];
-        if (!is_text(frame->name) || !is_text(frame->file) || !is_text(frame->signature) || frame->line > UINT16_MAX ||
-            frame->kind >= FRAME_LABEL)
+        if (!is_text(frame->name) || !is_text(frame->file) || !is_text(frame->signature) || !is_text(frame->build_id) ||
+            frame->line > UINT16_MAX || frame->kind >= FRAME_LABEL)
             return false;
         g_ptr_array_add(reader->frames,
-                        frame_intern_like((Frame){ frame->name, frame->file, frame->signature,
+                        frame_intern_like((Frame){ frame->name, frame->file, frame->signature, frame->build_id,
                                                    .line = (uint16_t)frame->line, .kind = (uint8_t)frame->kind }));
     }
     for (size_t i = 0; i < reader->stored->n_stacks; i++) {

@@ -34,6 +34,7 @@ static uint32_t put_frame(WindowWriter *writer, const Frame *frame)
     stored.name = unconst(frame->name);
     stored.file = unconst(frame->file);
     stored.signature = unconst(frame->signature);
+    stored.build_id = unconst(frame->build_id);
     stored.line = frame->line;
     stored.kind = frame->kind;
     APPEND(writer, frames, &stored);

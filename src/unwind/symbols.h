@@ -1,8 +1,9 @@
-/* symbols.h: the functions of one module, from its file's symbol table if that file is still the one that was
- * loaded, or else from the dynamic symbols in the process's memory. Names are read on use.
- * Ownership: it holds the frames and the module's file, and borrows the memory and the module.
+/* symbols.h: the frames of one module's functions. They are named by its file's symbol table if that file is still the
+ * one that was loaded, or else by the dynamic symbols in the process's memory. A debug file fills the gaps, and is
+ * looked for once, at the first of them.
+ * Ownership: it holds the frames and the tables, and borrows the memory, the module and the root.
  * Threads: the JVM's.
- * Memory: 12 bytes for each of at most 2^20 functions, and a frame for each that has been sampled. */
+ * Memory: two symbol tables, and a frame for each function that has been sampled. */
 #pragma once
 #include "model/frame.h"
 #include "unwind/module.h"
@@ -13,6 +14,3 @@ Symbols *symbols_create(Memory *memory, const Module *module, int root_fd);
 void symbols_destroy(Symbols *symbols); /* accepts NULL */
 /* An address in no known function gets the module's name in brackets. Lives as long as symbols does. */
 Frame *symbols_frame(Symbols *symbols, uint64_t pc);
-
-/* Demangled, with no parameter list and no suffix of the optimiser's. The caller frees it. */
-char *symbol_display_name(const char *symbol);

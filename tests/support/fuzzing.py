@@ -11,6 +11,7 @@ import zlib
 
 from harness import places
 from harness.processes import Lab, clean_environment
+from support import natives
 
 TARGETS = [
     "delivery",
@@ -145,10 +146,12 @@ def seeds(target):
             b"java\n-XX:VMOptionsFile=a\n@b\n-XX:Flags=c\n-cp\n'x y'\n-jar\n/a.jar\nJDK_JAVA_OPTIONS=-Xrs",
             b"[[La/B$$Lambda$1.0x1f;\xed\xa0\x81\xed\xb0\x80\xc0\x80",
             b"_ZN2os13javaTimeNanosEv.cold",
+            b"_RNvXs_NtCs1a_4shop6pricesINtB4_4CartFG_RL0_hEuENtB4_5Total5total",
+            b"a:\n  c: [1, {d: e}]\n  b: 'f'\na.b = g\\\r\n \\u00e9",
             b"0\nreturn code: 0\n",
             counters,
         ],
-        "modules": [maps + (places.BUILD / "tests/libguest.so").read_bytes()],
+        "modules": [maps + files for files in natives.fuzzing_seeds()],
         "request": [
             b"seconds=1.5&format=collapsed&value=cpu&annotate",
             b"from=-5m&to=2026-01-31T12:00:00.5+01:00",

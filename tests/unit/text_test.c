@@ -1,10 +1,12 @@
 #include "attach/attach_socket.h"
+#include "attach/java_settings.h"
 #include "attach/refusal.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "hotspot/names.h"
-#include "unwind/symbols.h"
+#include "unwind/library_names.h"
+#include "unwind/symbol_names.h"
 
 #define CHECK_TEXT(made, expected) \
     do { \
@@ -39,6 +41,88 @@ static void test_class_names(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         CHECK_TEXT(class_name_from_signature(cases[i][0], strlen(cases[i][0])), cases[i][1]);
+}
+
+static void test_symbol_names(void)
+{
+    static const char *const cases[][2] = {
+        { "_ZN4core3ptr46drop_in_place$LT$alloc..vec..Vec$LT$u8$GT$$GT$17h0123456789abcdefE.llvm.42",
+          "core::ptr::drop_in_place<alloc::vec::Vec<u8>>" },
+        { "_RNvCsFGabc_4shop10CFGBuilder.llvm.42", "shop::CFGBuilder" },
+        { "_RNvC4shopu9gre_6ka8i", "shop::gr\u00f6\u00dfe" },
+        { "_Reset", "_Reset" },
+        { "runtime.mallocgc", "runtime.mallocgc" },
+        { "net/http.(*conn).serve", "net/http.(*conn).serve" },
+        { "read_block.constprop.0.isra.0", "read_block" },
+        { "read_block.cold", "read_block" },
+        { "main.parts", "main.parts" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        CHECK_TEXT(symbol_display_name(cases[i][0]), cases[i][1]);
+}
+
+/* Each would keep its demangler busy for years. */
+static void test_endless_symbols(void)
+{
+    static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    g_autoptr(GString) cpp = g_string_new("_Z1f1aI1bE");
+    for (int i = 1; i < 35; i++) {
+        char last = g_ascii_toupper(digits[i]);
+        g_string_append_printf(cpp, "S_IS%c_S%c_S%c_E", last, last, last);
+    }
+    const char *symbols[] = { cpp->str, "_RMINtC1a1bFGzzzzzzzzzz_EuEu", "_RINvC1a1bFGzzzzzzzzzz_EuE",
+                              "_RINvC1a1bTuuuuuuuuETB7_B7_B7_B7_B7_B7_B7_B7_ETBh_Bh_Bh_Bh_Bh_Bh_Bh_Bh_E"
+                              "TBH_BH_BH_BH_BH_BH_BH_BH_ETB17_B17_B17_B17_B17_B17_B17_B17_E"
+                              "TB1x_B1x_B1x_B1x_B1x_B1x_B1x_B1x_EE" };
+    for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++)
+        CHECK_TEXT(symbol_display_name(symbols[i]), symbols[i]);
+}
+
+static void test_library_names(void)
+{
+    static const char *const cases[][3] = {
+        { "/tmp/libzstd-jni-1.5.6-1018446744073709551615.so (deleted)", NULL, "libzstd-jni.so" },
+        { "/tmp/libnetty_tcnative_linux_aarch_6412345678901.so", NULL, "libnetty_tcnative_linux_aarch_64.so" },
+        { "/tmp/jansi-2.4.0-9f3ab61c07d2e45-libjansi.so", NULL, "libjansi.so" },
+        { "/tmp/jffi123456789012345678.so", NULL, "jffi.so" },
+        { "/tmp/libcodec-0f8fad5b-d9cb-469f-a165-70867728950e.so", NULL, "libcodec.so" },
+        { "/tmp/0f8fad5b-d9cb-469f-a165-70867728950e.so", NULL, "c0ffee00.so" },
+        { "/tmp/libleveldbjni-64-1-123456789012345.8", NULL, "libleveldbjni-c0ffee00.so" },
+        { "/memfd:libcodec.so (deleted)", NULL, "libcodec.so" },
+        { "/tmp/aB3xYz", "../build/libown.so", "libown.so" },
+        { "/lib/libz.so.1.2.13", "libz.so.1", "libz.so.1" },
+        { "/lib/libgtk-3.so", NULL, "libgtk-3.so" },
+        { "/jdk/bin/java", NULL, "java" },
+        { "[vdso]", "linux-vdso.so.1", "vdso" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        CHECK_TEXT(library_name(cases[i][0], cases[i][1], "c0ffee0011"), cases[i][2]);
+}
+
+static void test_java_settings(void)
+{
+    static const struct {
+        char *(*read)(const GString *text, const char *key);
+        const char *text, *value;
+    } cases[] = {
+        { properties_value,
+          "\xef\xbb\xbf"
+          "a.b = one \r\n",
+          "one" },
+        { properties_value, "a.b=one\ra.bc=two\r a.b three\n#---\na.b=four", "three" },
+        { properties_value, "# comment \\\nc=d\\\\\na.b:caf\xe9\\u0021\\:", "caf\u00e9!:" },
+        { properties_value, "c=d\\\na.b=continued", NULL },
+        { manifest_value, "A.B: caf\xc3\r\n \xa9\r\n", "caf\u00e9" },
+        { manifest_value, "c: d\n\nName: e\na.b: later\n", NULL },
+        { yaml_value, "c:\n  a.b: no\n? [a]\n: {b: no}\na:\n  c: [1]\n  b: \"yes\"\n", "yes" },
+        { yaml_value, "c: d\n---\na.b: later\n", NULL },
+        { yaml_value, "a: {b: [", NULL },
+        { yaml_value, "", NULL },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) file = g_string_new(cases[i].text);
+        CHECK_TEXT(cases[i].read(file, "a.b"), cases[i].value);
+    }
 }
 
 static void test_other_names(void)
@@ -141,6 +225,10 @@ int main(int count, char **arguments)
     g_test_init(&count, &arguments, NULL);
     g_test_add_func("/text/modified-utf8", test_modified_utf8);
     g_test_add_func("/text/class-names", test_class_names);
+    g_test_add_func("/text/symbol-names", test_symbol_names);
+    g_test_add_func("/text/endless-symbols", test_endless_symbols);
+    g_test_add_func("/text/library-names", test_library_names);
+    g_test_add_func("/text/java-settings", test_java_settings);
     g_test_add_func("/text/other-names", test_other_names);
     g_test_add_func("/text/units", test_units);
     g_test_add_func("/text/launch", test_launch);

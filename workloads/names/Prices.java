@@ -1,0 +1,20 @@
+package shop.cart;
+
+/** Computes for ever, in a class within a class within a package. */
+public final class Prices {
+    private static volatile long sink;
+
+    private Prices() {
+    }
+
+    static final class Tax {
+        static void add() {
+            for (int i = 0; i < 1_000_000; i++) sink += i; // the hot line
+        }
+    }
+
+    public static void main(String[] args) {
+        System.out.println("{\"ready\": 1}");
+        while (true) Tax.add();
+    }
+}
