@@ -44,7 +44,7 @@ static void append_histogram(GString *out, const char *name, const Point *point)
     double count = 0;
     for (size_t i = 0; i <= histogram->bound_count; i++) {
         g_autofree char *bound =
-            i < histogram->bound_count ? g_strdup_printf("%g", histogram->bounds[i]) : g_strdup("+Inf");
+            i < histogram->bound_count ? g_strdup_printf("%.15g", histogram->bounds[i]) : g_strdup("+Inf");
         append_series(out, name, "_bucket", point, bound, count += (double)histogram->counts[i]);
     }
     append_series(out, name, "_sum", point, NULL, histogram->sum);
