@@ -32,7 +32,7 @@ function evidenceChanges(page, finding) {
   const name = pathname.slice(pathname.lastIndexOf("/") + 1);
   /** @param {string} key */
   const given = (key) => searchParams.get(key) ?? "";
-  const fresh = Object.fromEntries([...VIEWER_KEYS, ...FILTER_KEYS].map((key) => [key, ""]));
+  const fresh = { ...FRESH_VIEW, ...Object.fromEntries(FILTER_KEYS.map((key) => [key, ""])) };
   const range = rangeChanges([Number(given("from")), Number(given("to"))]);
   const common = { ...fresh, ...NO_COMPARISON, ...OF_ONE_JVM, ...range, target: finding.target };
   if (pathname.startsWith("/api/")) return { ...common, tab: name };

@@ -49,12 +49,17 @@ function byInterest(targets) {
 }
 
 /**
+ * A range that has been chosen in a running JVM stays, so that a spike can be looked for in the next one.
  * @param {Page} page
  * @param {Target} target
- * @returns {Changes}
  */
-function targetChanges(page, target) {
-  return { target: target.id, ...rangeChanges(latestRange(page, target)), ...NO_COMPARISON, ...OF_ONE_JVM };
+function chooseTarget(page, target) {
+  const { state } = page;
+  const shown = page.target();
+  const range = rangeOf(state);
+  const staysThere = !state.follows && range && shown && !shown.exited_at && (target.exited_at ?? Infinity) > range[0];
+  const times = staysThere ? {} : rangeChanges(latestRange(page, target));
+  if (target !== shown) state.go({ target: target.id, ...times, ...NO_COMPARISON, ...OF_ONE_JVM }, !staysThere);
 }
 
 /**
@@ -97,7 +102,7 @@ function targetRow(page, target) {
   return tag(
     "li",
     { key: target.id },
-    button(target.service_name, () => page.state.go(targetChanges(page, target), true), {
+    button(target.service_name, () => chooseTarget(page, target), {
       "aria-pressed": `${target === page.target()}`,
     }),
     tag("span", { class: "status" }, facts.filter(Boolean).join(", ")),

@@ -4,6 +4,7 @@
  * @typedef {{class: string} & Record<`${"allocated" | "live" | "collected"}_${"instances" | "bytes" | "bytes_error" | "samples"}`, number>} ClassRow
  * @typedef {{target: string, from: number, to: number, classes: ClassRow[]}} Classes
  * @typedef {{instances: number, paths: {instances: number, chain: string[]}[]}} Paths
+ * @typedef {{answer: Answer<Paths>, time: number}} Walk
  */
 
 /** @type {Record<string, string[]>} the events that show what holds a region, the best first */
@@ -116,10 +117,18 @@ function classesTable(page, heap, before) {
     {
       title: "",
       value: () => "",
-      show: (row) => row.live_bytes > 0 && !row.class.startsWith("[") && state.link({ paths: row.class }, "Paths"),
+      show: (row) =>
+        row.live_bytes > 0 &&
+        !row.class.startsWith("[") &&
+        tag("span", { click: revealPaths }, state.link({ paths: row.class }, "Paths")),
     },
   ];
   return sortableTable(state, "classes_sort", columns, heap.classes);
+}
+
+/** Once they have been drawn. */
+function revealPaths() {
+  setTimeout(() => document.getElementById("paths")?.scrollIntoView({ block: "center" }));
 }
 
 /** @param {Page} page */
@@ -130,24 +139,20 @@ function pathsView(page) {
     const answer = /** @type {Answer<Paths>} */ (
       await page.act(topic, "POST", `api/v1/targets/${encodeURIComponent(target)}/heap`, { paths: name })
     );
-    /** @type {Column<Paths["paths"][number]>[]} */
-    const columns = [
-      numberColumn("instances", (row) => row.instances, showCount),
-      { title: "path", value: (row) => row.chain.join(" → ") },
-    ];
-    const time = formatTime(page.now());
-    page.say(topic, () =>
-      answered(answer, ({ instances, paths }) => [
-        tag("p", { class: "status" }, `At ${time} it had ${formatCount(instances, "instance")}.`),
-        sortableTable(page.state, "paths_sort", columns, paths),
-      ]),
-    );
+    page.walks.set(topic, { answer, time: page.now() });
+    page.render();
   };
+  /** @type {Column<Paths["paths"][number]>[]} */
+  const columns = [
+    numberColumn("instances", (row) => row.instances, showCount),
+    { title: "path", value: (row) => row.chain.join(" → ") },
+  ];
+  const last = page.walks.get(topic);
   return titled(
     `What keeps ${name} alive`,
     tag(
       "div",
-      { class: "tools" },
+      { class: "tools", id: "paths" },
       button("Pause the JVM and walk its heap", walk, { disabled: page.isActing(topic) }),
       tag(
         "span",
@@ -156,7 +161,11 @@ function pathsView(page) {
       ),
       page.state.link({ paths: "" }, "Close"),
     ),
-    page.said(topic),
+    last &&
+      answered(last.answer, ({ instances, paths }) => [
+        tag("p", { class: "status" }, `At ${formatTime(last.time)} it had ${formatCount(instances, "instance")}.`),
+        sortableTable(page.state, "paths_sort", columns, paths),
+      ]),
   );
 }
 

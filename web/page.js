@@ -40,17 +40,19 @@ class Page {
     this.run = ""; // of the sidecar
     this.lost = ""; // why it does not answer
     this.polledAt = this.clockOffset = this.polls = this.actions = 0;
-    /** @type {Map<string, string | (() => Content)>} what came of the user's actions, by topic */
+    /** @type {Map<string, string>} what came of the user's actions, by topic */
     this.messages = new Map();
     /** @type {Set<string>} */
     this.acting = new Set();
     /** @type {Classes[]} the earlier looks at the heap */
     this.looks = [];
+    /** @type {Map<string, Walk>} by JVM and class. They outlast a step, since another one would pause the JVM again */
+    this.walks = new Map();
     /** @type {Proposal | undefined} */
     this.proposal = undefined;
     /** @type {Span | undefined} it does not move while a range is being chosen */
     this.heldAxis = undefined;
-    this.awaitsSamples = this.isRendering = this.isOutdated = false;
+    this.awaitsSamples = this.isClicking = this.isRendering = this.isOutdated = false;
   }
 
   /** By the sidecar's clock, which the browser's may be far from. */
@@ -73,7 +75,7 @@ class Page {
 
   /**
    * @param {string} topic
-   * @param {string | (() => Content)} message
+   * @param {string} message
    */
   say(topic, message) {
     this.messages.set(topic, message);
@@ -83,7 +85,7 @@ class Page {
   /** @param {string} topic */
   said(topic) {
     const message = this.messages.get(topic);
-    return typeof message === "function" ? message() : message && tag("p", { class: "note", role: "alert" }, message);
+    return message && tag("p", { class: "note", role: "alert" }, message);
   }
 
   /** @param {Proposal | undefined} proposal */
@@ -177,7 +179,15 @@ class Page {
       (a, b) => Number(a.state === "refused") - Number(b.state === "refused"),
     )[0];
     if (!state.get("target") && likeliest) state.replace({ target: likeliest.id });
+    const events = Object.entries(this.target()?.events ?? {}).filter(([, event]) => event.state !== "off");
     if (!this.target()) return;
+    if (
+      state.get("event") === state.defaults.event &&
+      events.length > 0 &&
+      !events.some(([name]) => name === state.defaults.event)
+    ) {
+      state.replace({ event: events[0][0] });
+    }
     const follows = state.follows || !TIME_KEYS.some((key) => state.get(key));
     const changes = absoluteTimes(this);
     if (Object.keys(changes).length > 0) state.replace(changes, follows);
@@ -187,7 +197,7 @@ class Page {
     const { tab, target: wanted } = this.state.pick("tab", "target");
     const target = this.target();
     if (!this.run) return !this.lost && answered({}, () => "");
-    if (target) return TABS[Object.hasOwn(TABS, tab) ? tab : "profile"].view(this, target);
+    if (target) return badRangeView(this) || TABS[Object.hasOwn(TABS, tab) ? tab : "profile"].view(this, target);
     if (!wanted) return emptiness("No JVM has been found. Start one, or check the pid and match settings.");
     const choice = this.targets.length ? " Choose another above." : "";
     return tag(
@@ -213,10 +223,24 @@ class Page {
     );
   }
 
+  /** Pressing on anything ends the typing in a field, and what that redraws must not move from under the click. */
+  holdStillForClicks() {
+    const release = () => {
+      this.isClicking = false;
+      if (this.isOutdated) this.render();
+    };
+    addEventListener("pointerdown", (event) => {
+      this.isClicking =
+        event.button === 0 && event.target instanceof Element && !event.target.closest("select, .track");
+    });
+    addEventListener("click", release);
+    for (const name of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(name, () => setTimeout(release));
+  }
+
   /** Drawing can cause events, such as a field's change when it goes, and those ask for another round. */
   render() {
     this.isOutdated = true;
-    if (this.isRendering) return;
+    if (this.isRendering || this.isClicking) return;
     this.isRendering = true;
     try {
       while (this.isOutdated) {
@@ -245,10 +269,11 @@ class Page {
 
 async function startPage() {
   const page = new Page();
+  page.holdStillForClicks();
   page.render();
   document.addEventListener("visibilitychange", () => document.hidden || page.poll());
   for (;;) {
-    if (!document.hidden || !page.run) await page.poll();
+    if (!document.hidden || !page.run) await page.poll().catch(reportError);
     await new Promise((resolve) => setTimeout(resolve, POLL_SECONDS * 1000));
   }
 }

@@ -102,11 +102,12 @@ function probesView(page, target) {
   const own = (answer.value ?? []).filter(({ name }) => name.startsWith(OWN_SETS));
   const submit = (/** @type {SubmitEvent & {target: HTMLFormElement}} */ event) => {
     event.preventDefault();
-    const methods = `${new FormData(event.target).get("methods")}`.trim();
+    const form = new FormData(event.target);
+    const methods = `${form.get("methods")}`.trim();
     const name = nameOfSet(methods);
     if (own.some((set) => set.name === name && set.state === "running"))
       page.say(topic, `${methods} is probed already.`);
-    else changeProbes(page, "POST", [{ methods, name }]);
+    else changeProbes(page, "POST", [{ methods, name, wait: `${form.has("wait")}` }]);
   };
   const why = whyNotNow(target);
   const disabled = Boolean(why) || page.isActing(topic);
@@ -122,6 +123,7 @@ function probesView(page, target) {
         "aria-label": "Methods to probe",
         required: true,
       }),
+      tag("label", {}, tag("input", { type: "checkbox", name: "wait" }), "Wait for the class to be loaded"),
       tag("button", { disabled }, "Probe"),
       own.length > 1 &&
         button("Remove all that the page added", () =>

@@ -3,6 +3,7 @@
 /** @typedef {[number, number]} Span in Unix seconds */
 
 const DAY = 86400;
+const LONGEST_SPAN = 365 * DAY;
 /** @type {Record<string, number>} */
 const UNIT_SECONDS = { ms: 0.001, s: 1, m: 60, h: 3600, d: DAY };
 const TIME_KEYS = ["from", "to", "base_from", "base_to"];
@@ -36,10 +37,8 @@ function parseTime(text, now, near = now) {
   const on = (date) => Date.parse(`${date}T${hour.padStart(2, "0")}${rest.toUpperCase()}`) / 1000;
   if (day) return on(day);
   if (hour) {
-    const days = [-1, 0, 1].map((offset) => on(new Date((near + offset * DAY) * 1000).toISOString().split("T")[0]));
-    const past = [on(new Date((near - 2 * DAY) * 1000).toISOString().split("T")[0]), ...days].filter(
-      (time) => time <= now + 60,
-    );
+    const days = [-2, -1, 0, 1].map((offset) => on(urlTime(near + offset * DAY).split("T")[0]));
+    const past = days.filter((time) => time <= now + 60);
     return past.sort((a, b) => Math.abs(a - near) - Math.abs(b - near))[0] ?? NaN;
   }
   if (/^\d{9,10}(\.\d+)?$/.test(text)) return Number(text);
@@ -68,13 +67,15 @@ function rangeChanges(span, prefix = "") {
  * @returns {Span | undefined}
  */
 function rangeOf(state, prefix = "") {
-  const [from, to] = ["from", "to"].map((key) => parseTime(state.get(prefix + key), Infinity));
-  return Number.isFinite(from + to) ? [from, to] : undefined;
+  const [from, to] = ["from", "to"].map((key) =>
+    state.get(prefix + key).endsWith("Z") ? Date.parse(state.get(prefix + key)) / 1000 : NaN,
+  );
+  return from >= 0 && from < to ? [from, to] : undefined;
 }
 
 /** @param {ViewState} state */
-function spanSeconds(state) {
-  return parseDuration(state.get("span")) || parseDuration(state.defaults.span);
+function spanSeconds(state, span = state.get("span")) {
+  return Math.min(parseDuration(span) || parseDuration(state.defaults.span), LONGEST_SPAN);
 }
 
 /**
@@ -90,7 +91,7 @@ function latestRange(page, target, seconds = spanSeconds(page.state)) {
 }
 
 /**
- * What makes the URL's times absolute, and none of them future. One that is no time stays, for the sidecar to refuse.
+ * What makes the URL's times absolute, and none of them future. One that is no time stays.
  * @param {Page} page
  * @returns {Changes}
  */
@@ -154,23 +155,40 @@ function rangeFields(page, prefix) {
 }
 
 /**
+ * If the URL's times make no range.
+ * @param {Page} page
+ */
+function badRangeView(page) {
+  const { state } = page;
+  const prefix = (hasBase(state) ? ["", "base_"] : [""]).find((own) => !rangeOf(state, own));
+  if (prefix === undefined) return false;
+  const [from, to] = ["from", "to"].map((key) => state.get(prefix + key) || "…");
+  const present = { ...rangeChanges(latestRange(page, page.target())), ...NO_COMPARISON };
+  return tag(
+    "p",
+    { class: "note", role: "alert" },
+    `This link asks for the time from “${from}” to “${to}”, which is no range of the past. `,
+    state.link(present, "Show the present"),
+  );
+}
+
+/**
  * @param {Page} page
  * @param {Content[]} more
  */
 function rangeTools(page, ...more) {
   const { state } = page;
   /** @param {string} span */
-  const chooseSpan = (span) =>
-    state.go({ span, ...rangeChanges(latestRange(page, page.target(), parseDuration(span))) }, true);
-  const refresh = () => {
+  const chooseSpan = (span) => {
     page.sidecar.forget();
-    chooseSpan(state.get("span"));
+    state.go({ span, ...rangeChanges(latestRange(page, page.target(), spanSeconds(state, span))) }, true);
   };
+  const refresh = () => chooseSpan(state.get("span"));
   return [
     tag(
       "div",
       { class: "tools" },
-      dropDown("How far back", SPANS, state.get("span"), chooseSpan),
+      dropDown("How far back", SPANS, state.follows ? state.get("span") : "Chosen range", chooseSpan),
       button("Refresh", refresh),
       rangeFields(page, ""),
       more,

@@ -24,7 +24,8 @@ async function openTrace(page, text) {
     await page.act("trace", "GET", "api/v1/requests", { trace_id: id })
   );
   const target = value?.find((each) => each.target === page.state.get("target"))?.target ?? value?.[0]?.target;
-  if (location.hash === asked) page.state.go({ trace_id: id, span_id: "", zoom: "", ...(target && { target }) }, false);
+  if (location.hash === asked)
+    page.state.go({ trace_id: id, span_id: "", ...FRESH_VIEW, ...(target && { target }) }, false);
 }
 
 /**
@@ -93,7 +94,7 @@ function slowRequestsTable(state, requests, headers) {
     {
       title: "trace",
       value: (row) => row.trace_id,
-      show: ({ trace_id, span_id }) => state.link({ trace_id, span_id, zoom: "" }, trace_id || span_id),
+      show: ({ trace_id, span_id }) => state.link({ trace_id, span_id, ...FRESH_VIEW }, trace_id || span_id),
     },
   ];
   return [

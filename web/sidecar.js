@@ -89,7 +89,8 @@ class Sidecar {
     this.wanted.add(key);
     const wait = question.answer.isLost ? POLL_SECONDS : every;
     const isDue = !question.pending && performance.now() - question.askedAt > wait * 1000 - 100;
-    if (isDue || question.url !== url || question.round !== round) {
+    // An answer that takes longer than the present takes to move on would otherwise never come.
+    if (isDue || (question.url !== url && !question.pending) || question.round !== round) {
       Object.assign(question, { url, round, askedAt: performance.now() });
       this.load(question);
     }

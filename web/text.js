@@ -112,14 +112,17 @@ function formatPeriod(from, to) {
 }
 
 /**
- * The sidecar's words as a sentence, with its times as the page shows them.
+ * The sidecar's words as a sentence, with its times as the page shows them, and without the routes that it suggests.
  * @param {string} text
  */
 function sentence(text) {
-  const local = text.trim().replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => {
-    const milliseconds = Date.parse(time);
-    return milliseconds ? formatTime(milliseconds / 1000, true) : time;
-  });
+  const local = text
+    .trim()
+    .replace(/;[^;]*\/api\/v1\/[^;]*$/, "")
+    .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => {
+      const milliseconds = Date.parse(time);
+      return milliseconds ? formatTime(milliseconds / 1000, true) : time;
+    });
   return local.replace(/^[a-z](?=[a-z]*([ ,]|$))/, (first) => first.toUpperCase()).replace(/[^.]$/, "$&.");
 }
 

@@ -86,6 +86,7 @@ function drawTrack({ bars, colours, limit }, axis, top) {
  * @param {PointerEvent & {currentTarget: HTMLElement}} down
  */
 function drag(page, axis, track, down) {
+  if (down.button !== 0) return;
   const element = down.currentTarget;
   const { left, width } = element.getBoundingClientRect();
   const unit = axis[1] - axis[0] > width / 4 ? 1 : 0.1;

@@ -40,12 +40,12 @@ const REGION_COLOURS = [
 function askCourse(page, wanted) {
   const target = page.state.get("target");
   const topic = `timeline of ${target}`;
-  const first = /** @type {Answer<Step[]>} */ (page.sidecar.last(topic)).value?.[0]?.start ?? wanted[0];
+  const first = /** @type {Answer<Step[]>} */ (page.sidecar.last(topic)).value?.[0]?.start;
   /** @type {Span} */
-  const axis = [first < wanted[1] ? Math.max(first, wanted[0]) : wanted[0], wanted[1]];
+  const axis = [first !== undefined && first < wanted[1] ? Math.max(first, wanted[0]) : wanted[0], wanted[1]];
   const grain = 2 ** Math.floor(Math.log2(Math.max((axis[1] - axis[0]) / FEWEST_STEPS, 1)));
   const [from, end] = wanted.map((time) => Math.max(Math.floor(time / grain) * grain, 0));
-  const to = axis[1] === page.polledAt && grain > POLL_SECONDS ? end : axis[1];
+  const to = first !== undefined && axis[1] === page.polledAt && grain > POLL_SECONDS ? end : axis[1];
   const range = { target, from: `${from}`, to: to.toFixed(3) };
   return {
     axis,
@@ -89,7 +89,13 @@ function formatHeight(type, height) {
 function eventChanges(state, event) {
   const last = state.get("event");
   const isRelated = RELATED_EVENTS.some((events) => events.includes(event) && events.includes(last));
-  return { tab: "profile", event, ...(event !== last && { zoom: "", state: "", ...(!isRelated && { include: "" }) }) };
+  const view = last === THREAD_DUMP && event !== last && { view: "" };
+  return {
+    tab: "profile",
+    event,
+    ...view,
+    ...(event !== last && { zoom: "", state: "", ...(!isRelated && { include: "" }) }),
+  };
 }
 
 /**

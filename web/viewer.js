@@ -1,6 +1,8 @@
 // One profile, with its views and its search. A report has nothing else; the page puts it under the timelines.
 
-const VIEWER_KEYS = ["view", "reverse", "search", "zoom", "sort", "own", "method", "callers_zoom", "callees_zoom"];
+const METHOD_KEYS = ["method", "callers_zoom", "callees_zoom", "callers_sort", "callees_sort", "lines_sort"];
+const VIEWER_KEYS = ["view", "reverse", "search", "zoom", "sort", "own", ...METHOD_KEYS];
+const FRESH_VIEW = Object.fromEntries(VIEWER_KEYS.map((key) => [key, ""]));
 const VIEWER_DEFAULTS = { view: "flame", reverse: "0", own: "0" };
 
 /** @type {WeakMap<ProfileData, CallTree>} */

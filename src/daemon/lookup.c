@@ -218,7 +218,7 @@ static bool find_past(QueryResult *result, const GPtrArray *targets, Period peri
     g_autofree char *oldest_text = text_from_unix_time(clock_to_unix(oldest));
     return windows->len > 0 ||
            fail_with_code(error, QUERY_ERROR, QUERY_NOT_FOUND,
-                          "no window overlaps that range; the oldest that is kept starts at %s", oldest_text);
+                          "nothing is recorded in that range; the oldest that is kept starts at %s", oldest_text);
 }
 
 /* Totals since the attach are not stored, so there are only the last snapshots. */

@@ -24,18 +24,29 @@ static const char *thread_of(const Sample *sample)
     return label_set_get(sample->labels, LABEL_THREAD_NAME);
 }
 
+/* The last looks at a JVM that is killed cannot name the lock's class. */
+static bool lacks_class(const Sample *sample)
+{
+    return *label_set_get(sample->labels, LABEL_LOCK_CLASS) == '[';
+}
+
 static void note_deadlocked(Cycle *cycle, const Window *window, guint position, const Sample *sample)
 {
     if (!cycle->threads)
         *cycle = (Cycle){ g_ptr_array_new(), position, window->start };
-    if (cycle->window != position)
-        g_ptr_array_set_size(cycle->threads, 0);
-    cycle->window = position;
     cycle->to = window->end;
+    if (cycle->window != position && !lacks_class(sample)) {
+        g_ptr_array_set_size(cycle->threads, 0);
+        cycle->window = position;
+    }
     for (guint i = 0; i < cycle->threads->len; i++) {
         const Sample *known = cycle->threads->pdata[i];
-        if (thread_of(known) == thread_of(sample) && stack_identity(known->stack) == stack_identity(sample->stack))
-            return;
+        if (thread_of(known) != thread_of(sample) ||
+            stack_identity(stack_to_code(known->stack)) != stack_identity(stack_to_code(sample->stack)))
+            continue;
+        if (lacks_class(known))
+            cycle->threads->pdata[i] = (void *)(uintptr_t)sample;
+        return;
     }
     g_ptr_array_add(cycle->threads, (void *)(uintptr_t)sample);
 }

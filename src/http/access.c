@@ -98,7 +98,7 @@ static const char *read_refusal(const Settings *settings, const Request *request
 static const char *control_refusal(const Settings *settings, const Request *request)
 {
     if (settings->http_control == CONTROL_OFF)
-        return "http.control is off";
+        return "http.control is off, so this sidecar changes nothing; set it to loopback or token";
     if (is_from_another_site(request))
         return "another site's page may not change anything";
     if (settings->http_control == CONTROL_LOOPBACK && !is_loopback_client(request))

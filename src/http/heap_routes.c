@@ -75,9 +75,10 @@ static bool check_estimates(const Request *request, const TargetStatus *status, 
     target_event_state(status, live, live, &problem);
     if (!problem)
         target_event_state(status, request->daemon->context.plan.chosen | status->progress.on, live, &problem);
-    return !problem ||
-           fail_with_code(error, QUERY_ERROR, QUERY_CONFLICT,
-                          "there is no estimate without the live event: %s; an exact count needs none", problem);
+    return !problem || fail_with_code(error, QUERY_ERROR, QUERY_CONFLICT,
+                                      "there is no estimate without the live event: %s; an exact count needs none, as "
+                                      "by `sidelight heap --exact`",
+                                      problem);
 }
 
 static void describe_stage(json_t *row, const char *stage, const Sample *sum)

@@ -48,6 +48,23 @@ static json_t *describe_pauses(const Window *part, const Window *whole, const GA
     return seconds;
 }
 
+/* A snapshot is of its window's end. Until then, the one before holds. */
+static Window *cut_step(const GPtrArray *windows, guint index, int64_t start, int64_t end)
+{
+    Window *whole = windows->pdata[index];
+    g_autoptr(Window) part = window_cut(whole, start, end);
+    if (part->end == whole->end)
+        return g_steal_pointer(&part);
+    while (index > 0 && !resources_are_same(((Window *)windows->pdata[index - 1])->resource, whole->resource))
+        index--;
+    const Window *before = index > 0 ? windows->pdata[index - 1] : NULL;
+    for (Event event = 0; event < EVENT_LIMIT; event++) {
+        SampleSet *held = before && before->end == whole->start ? before->snapshots[event] : NULL;
+        sample_set_replace(&part->snapshots[event], held);
+    }
+    return g_steal_pointer(&part);
+}
+
 static json_t *describe_window(const Window *window, const EventPlan *plan, json_t *pauses)
 {
     Total totals[EVENT_LIMIT];
@@ -96,7 +113,7 @@ static Reply list_windows(Body *body, void *context)
                            ? length
                            : whole_milliseconds(MAX(MAX(listing->step, SHORTEST_STEP), length / STEPS_IN_A_WINDOW));
         for (int64_t start = window->start; start < window->end && body_has_room(body); start += step) {
-            g_autoptr(Window) part = window_cut(window, start, start + step);
+            g_autoptr(Window) part = cut_step(windows, i, start, start + step);
             json_append(g_string_append(body->text, separator),
                         describe_window(part, &listing->sidecar->plan, describe_pauses(part, window, overhangs)));
             separator = ",\n";

@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -93,7 +94,7 @@ def test_a_restart_keeps_the_range_and_drops_what_is_gone(lab, tab):
     expect(jvm_row(tab, jvm).locator(".state")).to_have_text("unknown")
     press(tab, "CPU")
     lab.attach(jvm, *listen)
-    expect(tab.locator("#viewer [role=alert]")).to_contain_text("No window overlaps that range")
+    expect(tab.locator("#viewer [role=alert]")).to_contain_text("Nothing is recorded in that range")
     expect(tab.get_by_text("cannot be reached")).to_have_count(0)
     assert shown_range(tab) == chosen
     assert tab.locator(".flame").count() == 0
@@ -171,6 +172,23 @@ def test_a_refused_jvm_claims_no_samples_and_tells_of_a_retry(lab, tab):
         assert not re.search(r"Estimated|Nothing wrong|No pause", text) and not FOR_PROGRAMS.search(text), name
     press(tab, "Retry")
     expect(jvm_row(tab, jvm)).to_contain_text(re.compile(r"tried again at .* still refused"))
+
+
+def test_it_opens_on_an_event_that_is_on(lab, tab):
+    open_profile(tab, spun(lab, "--events", "alloc,wall")[1].url)
+    expect(button(tab, "Wall time")).to_have_attribute("aria-pressed", "true")
+
+
+def test_the_timeline_shows_no_leak_before_it_began(lab):
+    jvm, sidecar = spun(lab)
+    began = time.time()
+    jvm.ask("leak 50")
+
+    def leaking_steps():
+        steps = json.loads(sidecar.ok("/api/v1/timeline", step="100ms").body)
+        return [step for step in steps if step["totals"].get("live", {}).get("weight", 0) > 25 << 20]
+
+    assert eventually(leaking_steps, "the leak")[0]["end"] > began
 
 
 def test_a_missing_token_is_asked_for_in_a_browsers_terms(lab):

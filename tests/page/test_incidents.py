@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import re
+import signal
 import time
 
 import pytest
@@ -57,6 +58,14 @@ def test_nothing_and_then_deadlocks(lab, tab):
     expect(tab.locator(".finding.critical[data-kind=deadlock]")).to_have_count(3)
     open_evidence(tab, "deadlock")
     expect(tab.locator("pre", has_text=re.compile(r"waits for a .* held by .*, deadlock \d"))).to_have_count(6)
+    jvm.stop(signal.SIGKILL)
+    expect(tab.locator(".state.exited")).to_be_visible()
+    press(tab, "Findings", "Refresh")
+    assert (
+        tab.locator(".findings").inner_text().count("waits for a java.")
+        == tab.locator(".findings").inner_text().count("waits for a")
+        == 6
+    )
 
 
 def test_an_exception_storm(lab, tab):
@@ -97,4 +106,5 @@ def test_leaks_on_the_heap_and_outside_it(tab, leaks):
     assert re.fullmatch(r"\+\d{2,3}(\.\d)? MiB", changes["direct_buffers"])
     follow_link(tab, "Paths", tab.locator("tr", has_text="byte[]").first)
     button(tab, "Pause the JVM and walk its heap").click()
+    press(tab, "path", "instances")
     assert column(section(tab, "What keeps byte[] alive"), "path")[0].startswith("Truth.retained → ")

@@ -232,6 +232,36 @@ def test_the_first_click_after_typing_counts_and_has_the_filter(page):
     assert {"Truth.enterReentrant", "Truth.enterMonitor"} & set(methods(page)) == {"Truth.enterMonitor"}
 
 
+def test_the_first_click_after_typing_counts_on_what_is_about_to_change(page):
+    press(page, "Methods")
+    page.get_by_label("Thread name").fill("main")
+    page.get_by_role("link", name="Truth.spin", exact=True).click(delay=300)
+    assert (view_state(page)["thread"], view_state(page)["method"]) == ("main", "Truth.spin")
+    page.get_by_label("From", exact=True).fill("noon")
+    button(page, "Call tree").click(delay=300)
+    expect(page.locator(".tree")).to_be_visible()
+
+
+def test_a_link_with_no_range_says_so_and_leads_on(page, scene):
+    for times in ("from=garbage", "from=25:00", "from=-1s&to=-2s", "base_to=yesterday"):
+        visit(page, f"{scene.sidecar.url}/#{times}&span=99999999999d")
+        expect(page.get_by_role("alert")).to_contain_text("is no range of the past")
+    follow_link(page, "Show the present")
+    expect(page.locator(".flame canvas")).to_be_visible()
+
+
+def test_an_answer_that_is_slower_than_the_polls_is_shown(tab, scene):
+    held = []
+    tab.route("**/api/v1/findings?*", lambda route: held.append(route))
+    tab.goto(scene.sidecar.url)
+    for _ in range(2):
+        tab.wait_for_event("response", lambda response: "/api/v1/timeline" in response.url)
+    for route in held[:2]:
+        route.continue_()
+    expect(section(tab, "Findings")).to_contain_text(re.compile(r"from \d.* to \d"))
+    tab.unroute_all(behavior="ignoreErrors")
+
+
 def test_empty_profile_waits_for_its_first_samples(page, scene):
     enter(page, "Thread name", "worker-*")
     expect(page.get_by_text("There are no samples here")).to_be_visible()
