@@ -22,14 +22,14 @@ enum { SIGNAL_COST = 8000 };
       .pyroscope = (name_), .is_perf = true, .perf = { (type), (config) } }
 
 /* Blocks of memory as they are taken, and those of them that are still held. */
-#define BLOCKS(name_, title_, source_, by_default_, description_) \
+#define BLOCKS(name_, title_, source_, by_default_, jfr_, description_) \
     { .key = name_ "_taken", .kind = EVENT_COUNTED, .source = (source_), .count = "alloc_objects", \
-      .weight = { "alloc_space", "bytes" }, .period = { (name_), "bytes" }, \
+      .weight = { "alloc_space", "bytes" }, .period = { (name_), "bytes" }, .jfr = (jfr_), \
       .interval = { name_ ".interval", "256KiB", "1KiB", "1GiB", "bytes between samples of " name_ } }, \
     { .key = (name_), .name = (name_), .title = (title_), .kind = EVENT_SNAPSHOT, .source = (source_), \
       .by_default = (by_default_), .count = "inuse_objects", .weight = { "inuse_space", "bytes" }, \
       .period = { (name_), "bytes" }, .survivors_of = name_ "_taken", .interval = { name_ ".interval" }, \
-      .profile = { (name_), .description = (description_) }, .pyroscope = (name_) }
+      .profile = { (name_), .description = (description_) }, .jfr = (jfr_), .pyroscope = (name_) }
 
 const EventType event_types[EVENT_LIMIT] = {
     [EVENT_CPU] = {
@@ -43,7 +43,7 @@ const EventType event_types[EVENT_LIMIT] = {
         .by_default = true, .count = "samples", .weight = { "wall", "nanoseconds" }, .period = { "wall", "nanoseconds" },
         .interval = { "wall.interval", "100ms", "1ms", "60s", "time between looks at all threads" },
         .profile = { "wall", .description = "where threads spend their time, running or not" },
-        .jfr = JFR_AS_EXECUTION, .pyroscope = "wall",
+        .jfr = JFR_AS_WALL, .pyroscope = "wall",
     },
     [EVENT_ALLOC] = {
         .key = "alloc", .name = "alloc", .title = "Allocation", .kind = EVENT_COUNTED, .source = SOURCE_ALLOC,
@@ -66,7 +66,7 @@ const EventType event_types[EVENT_LIMIT] = {
         .key = "live", .name = "live", .title = "Live heap", .kind = EVENT_SNAPSHOT, .source = SOURCE_LIVE,
         .by_default = true, .count = "inuse_objects", .weight = { "inuse_space", "bytes" }, .period = { "space", "bytes" },
         .survivors_of = "alloc", .interval = { "alloc.interval" },
-        .profile = { "heap", .description = "what allocated the objects that are still alive" },
+        .profile = { "heap", .description = "what allocated the objects that are still alive" }, .jfr = JFR_AS_LIVE_OBJECT,
     },
     [EVENT_THREADS] = {
         .key = "threads", .kind = EVENT_SNAPSHOT, .source = SOURCE_WALL, .count = "goroutine",
@@ -98,15 +98,16 @@ const EventType event_types[EVENT_LIMIT] = {
         .interval = { "exceptions.interval", "1", "1", "1000000", "exceptions between samples" },
         .profile = { "exceptions", .description = "where exceptions are made" }, .pyroscope = "exceptions",
     },
-    BLOCKS("offheap", "Off-heap memory", SOURCE_OFFHEAP, true, "what holds direct buffers and other memory from Unsafe"),
-    BLOCKS("nativemem", "Native memory", SOURCE_NATIVEMEM, false, "what holds memory from malloc"),
+    BLOCKS("offheap", "Off-heap memory", SOURCE_OFFHEAP, true, JFR_AS_OTHER,
+           "what holds direct buffers and other memory from Unsafe"),
+    BLOCKS("nativemem", "Native memory", SOURCE_NATIVEMEM, false, JFR_AS_MALLOC, "what holds memory from malloc"),
     {
         .key = "nativelock", .name = "nativelock", .title = "Native lock waits", .kind = EVENT_COUNTED,
         .source = SOURCE_NATIVELOCK, .count = "contentions", .weight = { "delay", "nanoseconds" },
         .period = { "nativelock", "nanoseconds" },
         .interval = { "nativelock.interval", "1ms", "1us", "60s", "waiting time between samples of nativelock" },
         .profile = { "nativelock", .description = "waits for pthread mutexes and read-write locks" },
-        .pyroscope = "nativelock",
+        .jfr = JFR_AS_NATIVE_LOCK, .pyroscope = "nativelock",
     },
     PERF(0, "page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 100),
     PERF(1, "major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1),

@@ -32,7 +32,17 @@ typedef enum {
     EVENT_SNAPSHOT,     /* it describes a moment, and is never summed or scaled */
 } EventKind;
 
-typedef enum { JFR_AS_OTHER, JFR_AS_EXECUTION, JFR_AS_ALLOCATION, JFR_AS_MONITOR_ENTER, JFR_AS_PARK } JfrEventKind;
+typedef enum {
+    JFR_AS_OTHER,
+    JFR_AS_EXECUTION,
+    JFR_AS_WALL,
+    JFR_AS_ALLOCATION,
+    JFR_AS_LIVE_OBJECT,
+    JFR_AS_MALLOC,
+    JFR_AS_MONITOR_ENTER,
+    JFR_AS_PARK,
+    JFR_AS_NATIVE_LOCK,
+} JfrEventKind;
 
 typedef struct {
     const char *type, *unit;

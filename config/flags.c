@@ -38,11 +38,11 @@ static void fail_as_unknown(const Argument *argument, const char *previous, GErr
         return;
     }
     g_autofree char *name = argument_name(argument);
-    g_autofree char *nearest = setting_as_flag(setting_nearest(name));
+    g_autofree char *hint = setting_hint(name, setting_as_flag);
     if (argument->word[strlen("--") + strlen(name)] == ' ')
         fail(error, "--%s and its value must be two arguments, or be joined by =", name);
     else
-        fail(error, "unknown flag --%s; did you mean %s?", name, nearest);
+        fail(error, "unknown flag --%s; %s", name, hint);
 }
 
 static void add_flag(Flags *flags, const Argument *argument, GError **error)

@@ -6,6 +6,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "config/flags.h"
+#include "config/idle_settings.h"
 #include "config/otel_variables.h"
 #include "config/table.h"
 #include "config/yaml_file.h"
@@ -70,8 +71,8 @@ static bool apply_own_variables(Settings *settings, char **environment, GPtrArra
         if (setting && !apply_at(name, setting, settings, value, error))
             return false;
         if (!setting && !is_service_link(name)) {
-            g_autofree char *nearest = setting_as_variable(setting_nearest(name + strlen(VARIABLE_PREFIX)));
-            g_ptr_array_add(warnings, g_strdup_printf("%s is not a setting; did you mean %s?", name, nearest));
+            g_autofree char *hint = setting_hint(name + strlen(VARIABLE_PREFIX), setting_as_variable);
+            g_ptr_array_add(warnings, g_strdup_printf("%s is not a setting; %s", name, hint));
         }
     }
     return true;
@@ -112,6 +113,8 @@ Settings *settings_load(char **arguments, char **environment, GPtrArray *warning
                   otel_variables_apply(settings, environment, warnings, error) &&
                   apply_own_variables(settings, environment, warnings, error) &&
                   apply_flags(settings, flags.texts, error) && check_together(settings, error);
+    if (loaded && warnings)
+        idle_settings_warn(settings, warnings);
     return loaded ? g_steal_pointer(&settings) : NULL;
 }
 

@@ -178,14 +178,17 @@ bool setting_is_group(const char *spelling)
     return false;
 }
 
-const Setting *setting_nearest(const char *spelling)
+char *setting_hint(const char *spelling, char *(*spell)(const Setting *))
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     for (const Setting *setting = setting_rows(); setting->key; setting++)
         g_ptr_array_add(keys, respell(setting->key, '-', false));
     g_ptr_array_add(keys, NULL);
     g_autofree char *wanted = respell(spelling, '-', false);
-    return setting_find(text_nearest(wanted, (const char *const *)keys->pdata));
+    const char *meant = text_meant(wanted, (const char *const *)keys->pdata);
+    g_autofree char *spelled = meant ? spell(setting_find(meant)) : NULL;
+    return meant ? g_strdup_printf("did you mean %s?", spelled)
+                 : g_strdup("`sidelight serve --help` lists the settings");
 }
 
 Setting setting_for_signal(const Setting *setting, int signal)
@@ -206,6 +209,11 @@ char *setting_as_variable(const Setting *setting)
 {
     g_autofree char *upper = respell(setting->key, '_', true);
     return g_strconcat("SIDELIGHT_", upper, NULL);
+}
+
+char *setting_as_quoted_key(const Setting *setting)
+{
+    return g_strdup_printf("\"%s\"", setting->key);
 }
 
 void settings_append_help(GString *out)

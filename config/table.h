@@ -42,9 +42,11 @@ const Setting *setting_rows(void); /* ends with a row that has no key */
 /* Dots, dashes and underscores are alike, and so are the letter cases. */
 const Setting *setting_find(const char *spelling);
 bool setting_is_group(const char *spelling);
-const Setting *setting_nearest(const char *spelling);
 char *setting_as_flag(const Setting *setting);
 char *setting_as_variable(const Setting *setting);
+char *setting_as_quoted_key(const Setting *setting);
+/* What to tell whoever wrote that in place of a setting. */
+char *setting_hint(const char *spelling, char *(*spell)(const Setting *));
 
 /* The same setting for one signal alone. */
 Setting setting_for_signal(const Setting *setting, int signal);

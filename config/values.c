@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/lacking_events.h"
 #include "config/table.h"
 
 #include <errno.h>
@@ -29,9 +30,12 @@ static bool parse_choice(const Setting *setting, const char *text, int64_t *valu
     *value = text_index(text, setting->choices);
     if (*value >= 0)
         return true;
+    if (setting->choices == event_names() && lacking_event_advice(text))
+        return lacking_event_fail(text, error);
     g_autofree char *all = text_join(setting->choices);
-    return fail(error, "unknown value \"%s\"; did you mean \"%s\"? The values are: %s", text,
-                text_nearest(text, setting->choices), all);
+    const char *meant = text_meant(text, setting->choices);
+    return meant ? fail(error, "unknown value \"%s\"; did you mean \"%s\"? The values are: %s", text, meant, all)
+                 : fail(error, "unknown value \"%s\"; the values are: %s", text, all);
 }
 
 static bool parse_choices(const Setting *setting, char **items, int64_t *value, GError **error)

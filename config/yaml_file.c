@@ -77,8 +77,9 @@ static bool apply_value(YamlReader *reader, const Setting *setting, const yaml_n
 static bool apply_setting(YamlReader *reader, const char *key, const yaml_node_t *value, GError **error)
 {
     const Setting *setting = setting_find(key);
+    g_autofree char *hint = setting ? NULL : setting_hint(key, setting_as_quoted_key);
     if (!setting)
-        return fail(error, "unknown setting \"%s\"; did you mean \"%s\"?", key, setting_nearest(key)->key);
+        return fail(error, "unknown setting \"%s\"; %s", key, hint);
     size_t earlier = GPOINTER_TO_SIZE(g_hash_table_lookup(reader->lines, setting->key));
     if (earlier)
         return fail(error, "%s is already set on line %zu", setting->key, earlier);

@@ -26,8 +26,9 @@ executable('writers', '../bench/writers.c', ring_writer, dependencies: sidelight
 
 if get_option('fuzzers')
   foreach name : ['delivery', 'frame_buffer', 'heap_histogram', 'heap_paths', 'history', 'jvm_text', 'modules',
-                  'request', 'rewriter', 'saved_profile', 'settings', 'walker']
-    executable('fuzz_' + name, 'fuzz' / 'fuzz_' + name + '.c', 'fuzz/snapshot.c', dependencies: sidelight,
+                  'request', 'rewriter', 'saved_profile', 'saved_recording', 'saved_stacks', 'settings', 'walker']
+    shared = name.startswith('saved_') ? 'fuzz/saved_reports.c' : 'fuzz/snapshot.c'
+    executable('fuzz_' + name, 'fuzz' / 'fuzz_' + name + '.c', shared, dependencies: sidelight,
                c_args: ['-fsanitize=fuzzer'], link_args: ['-fsanitize=fuzzer'])
   endforeach
 endif

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { HEADER_BYTES = 68, VERSION = 2, COMPRESSED_NUMBERS = 1, NO_CONSTANT = 0, NATIVE_METHOD = 0x100, SALT_BITS = 28 };
+enum { HEADER_BYTES = 68, VERSION = 2, COMPRESSED_NUMBERS = 1, NO_CONSTANT = 0, NATIVE_METHOD = 0x100 };
 enum { ID_BYTES = 40 };
 /* Ticks start here, so that a wait can begin before the chunk does. */
 #define FIRST_TICK (24 * HOUR)
@@ -28,6 +28,13 @@ typedef enum {
     POOL_COUNT
 } PoolName;
 
+/* async-profiler's converter knows these by their numbers, and the samples of CPU time by the first state. */
+enum { INTERPRETED, COMPILED, INLINED, NATIVE, CPP, KERNEL };
+static const char *const frame_types[] = { "Interpreted", "JIT compiled", "Inlined", "Native", "C++", "Kernel", NULL };
+enum { ON_CPU, RUNNABLE, SLEEPING, BLOCKED };
+static const char *const states[] = { "STATE_DEFAULT", "STATE_RUNNABLE", "STATE_SLEEPING",
+                                      "STATE_BLOCKED_ON_MONITOR_ENTER", NULL };
+
 static const JfrType pool_types[POOL_COUNT] = { JFR_SYMBOL,     JFR_PACKAGE,      JFR_CLASS,  JFR_METHOD,
                                                 JFR_FRAME_TYPE, JFR_THREAD_STATE, JFR_THREAD, JFR_GC_NAME,
                                                 JFR_GC_CAUSE,   JFR_STACK_TRACE };
@@ -43,7 +50,8 @@ typedef struct {
     GByteArray *out;
     ConstantPool pools[POOL_COUNT];
     int64_t *weights_written; /* for each row */
-    /* Ends each constant's id. The JDK takes an id that it knows from the chunk before to be the same constant. */
+    /* Ids count from here. The JDK takes an id that it knows from the chunk before to be the same constant, and the
+     * converter reads only 31 bits of one. */
     uint64_t salt;
     size_t taken;
 } JfrWriter;
@@ -66,7 +74,7 @@ static GByteArray *enter(JfrWriter *writer, PoolName name, uint64_t key, uint64_
     *id = GPOINTER_TO_SIZE(g_hash_table_lookup(pool->ids, GSIZE_TO_POINTER(key)));
     if (*id)
         return NULL;
-    *id = (uint64_t)(g_hash_table_size(pool->ids) + 1) << SALT_BITS | writer->salt;
+    *id = (writer->salt + g_hash_table_size(pool->ids)) % INT32_MAX + 1;
     g_hash_table_insert(pool->ids, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(*id));
     jfr_put(pool->entries, *id);
     return pool->entries;
@@ -79,6 +87,15 @@ static uint64_t text_id(JfrWriter *writer, PoolName name, const char *text)
     if (entry)
         jfr_put_string(entry, text);
     return id;
+}
+
+static void fill_pool(ConstantPool *pool, const char *const *texts)
+{
+    for (guint id = 0; texts[id]; id++) {
+        g_hash_table_add(pool->ids, GUINT_TO_POINTER(id));
+        jfr_put(pool->entries, id);
+        jfr_put_string(pool->entries, texts[id]);
+    }
 }
 
 /* byte[] is [B there, and a.B[] is [La/B; */
@@ -128,11 +145,19 @@ static uint64_t method_id(JfrWriter *writer, const Frame *frame)
     return id;
 }
 
+static uint64_t frame_type(const Frame *frame)
+{
+    static const uint8_t in_java[] = {
+        [FRAME_INTERPRETED] = INTERPRETED, [FRAME_COMPILED] = COMPILED, [FRAME_INLINED] = INLINED
+    };
+    return frame_is_java(frame)          ? in_java[frame->kind]
+           : frame->kind == FRAME_CPP    ? CPP
+           : frame->kind == FRAME_KERNEL ? KERNEL
+                                         : NATIVE;
+}
+
 static uint64_t stack_id(JfrWriter *writer, StackId stack)
 {
-    static const char *const frame_types[FRAME_LABEL + 1] = {
-        "Interpreted", "JIT compiled", "Inlined", [FRAME_CPP] = "C++", [FRAME_KERNEL] = "Kernel"
-    };
     uint64_t id, depth = 0;
     GByteArray *entry = enter(writer, STACKS, stack, &id);
     if (!entry)
@@ -147,7 +172,7 @@ static uint64_t stack_id(JfrWriter *writer, StackId stack)
         jfr_put(entry, method_id(writer, frame));
         jfr_put(entry, frame->line ? frame->line : NO_LINE);
         jfr_put(entry, 0);
-        jfr_put(entry, text_id(writer, FRAME_TYPES, frame_types[frame->kind] ? frame_types[frame->kind] : "Native"));
+        jfr_put(entry, frame_type(frame));
     }
     return id;
 }
@@ -182,15 +207,20 @@ static uint64_t put_place(JfrWriter *writer, const Row *row)
 /* The standard event has no weight, so there is one for each sample of the row's count. */
 static void put_execution_samples(JfrWriter *writer, const Row *row, const TimedRow *timed_row, int64_t count)
 {
-    int state = text_index(label_set_get(row->labels, LABEL_THREAD_STATE), label_types[LABEL_THREAD_STATE].values);
-    const char *state_name = state == THREAD_BLOCKED   ? "STATE_BLOCKED_ON_MONITOR_ENTER"
-                             : state == THREAD_WAITING ? "STATE_SLEEPING"
-                                                       : "STATE_RUNNABLE";
+    bool is_wall = event_types[row->event].jfr == JFR_AS_WALL;
+    int seen = text_index(label_set_get(row->labels, LABEL_THREAD_STATE), label_types[LABEL_THREAD_STATE].values);
+    uint64_t state = !is_wall                 ? ON_CPU
+                     : seen == THREAD_BLOCKED ? BLOCKED
+                     : seen == THREAD_WAITING ? SLEEPING
+                                              : RUNNABLE;
     for (int64_t i = 0; i < count && has_room(writer); i++) {
         int64_t time = timed_row->time + share_of(timed_row->span, 2 * i + 1, 2 * count);
-        guint start = jfr_begin_event(writer->out, JFR_EXECUTION_SAMPLE, ticks_of(writer, time));
+        guint start =
+            jfr_begin_event(writer->out, is_wall ? JFR_WALL_SAMPLE : JFR_EXECUTION_SAMPLE, ticks_of(writer, time));
         put_place(writer, row);
-        jfr_put(writer->out, text_id(writer, STATES, state_name));
+        jfr_put(writer->out, state);
+        if (is_wall)
+            jfr_put(writer->out, 1);
         jfr_end_event(writer->out, start);
     }
 }
@@ -198,18 +228,50 @@ static void put_execution_samples(JfrWriter *writer, const Row *row, const Timed
 static void put_wait(JfrWriter *writer, const Row *row, const TimedRow *timed_row)
 {
     GByteArray *out = writer->out;
-    bool is_park = event_types[row->event].jfr == JFR_AS_PARK;
+    JfrEventKind kind = event_types[row->event].jfr;
+    bool is_park = kind == JFR_AS_PARK, is_native = kind == JFR_AS_NATIVE_LOCK;
     int64_t began =
         MAX(timed_row->time + timed_row->span / 2 - timed_row->weight, writer->profile->covered.start - FIRST_TICK);
-    guint start = jfr_begin_event(out, is_park ? JFR_THREAD_PARK : JFR_MONITOR_ENTER, ticks_of(writer, began));
+    guint start = jfr_begin_event(out,
+                                  is_native ? JFR_NATIVE_LOCK
+                                  : is_park ? JFR_THREAD_PARK
+                                            : JFR_MONITOR_ENTER,
+                                  ticks_of(writer, began));
     jfr_put(out, (uint64_t)timed_row->weight);
-    jfr_put(out, put_place(writer, row));
+    uint64_t class = put_place(writer, row);
+    const char *holder = label_set_get(row->labels, LABEL_WAIT_HOLDER);
+    if (!is_native) {
+        jfr_put(out, class);
+        jfr_put(out, is_park ? NOT_GIVEN : *holder ? thread_id(writer, holder) : NO_CONSTANT);
+    }
     if (is_park)
         jfr_put(out, NOT_GIVEN);
-    const char *holder = label_set_get(row->labels, LABEL_WAIT_HOLDER);
-    jfr_put(out, is_park ? NOT_GIVEN : *holder ? thread_id(writer, holder) : NO_CONSTANT);
     jfr_put(out, 0);
     jfr_end_event(out, start);
+}
+
+/* Blocks that are held stand at the start, since the converter calls no late one a leak. */
+static void put_block(JfrWriter *writer, const Row *row, const TimedRow *timed_row)
+{
+    int64_t time =
+        event_is_snapshot(row->event) ? writer->profile->covered.start : timed_row->time + timed_row->span / 2;
+    guint start = jfr_begin_event(writer->out, JFR_MALLOC, ticks_of(writer, time));
+    put_place(writer, row);
+    jfr_put(writer->out, writer->salt << 32 | start); /* an address that no other has */
+    jfr_put(writer->out, (uint64_t)timed_row->weight);
+    jfr_end_event(writer->out, start);
+}
+
+static void put_value(JfrWriter *writer, JfrType type, const Row *row, const TimedRow *timed_row, int64_t value)
+{
+    guint start = jfr_begin_event(writer->out, type, ticks_of(writer, timed_row->time + timed_row->span / 2));
+    jfr_put(writer->out, put_place(writer, row));
+    if (type == JFR_OTHER_SAMPLE)
+        jfr_put(writer->out, text_id(writer, SYMBOLS, profile_shown(writer->profile)->value.type));
+    jfr_put(writer->out, (uint64_t)value);
+    if (type == JFR_LIVE_OBJECT)
+        jfr_put(writer->out, FIRST_TICK);
+    jfr_end_event(writer->out, start);
 }
 
 static void put_timed_row(JfrWriter *writer, const TimedRow *timed_row)
@@ -225,20 +287,39 @@ static void put_timed_row(JfrWriter *writer, const TimedRow *timed_row)
     *written = add_saturating(*written, timed_row->weight);
     int64_t count = share_of(row->values[first], *written, row->values[last]) - before;
     JfrEventKind kind = event_types[row->event].jfr;
-    if (kind == JFR_AS_EXECUTION) {
+    bool shows_weight = profile_shown(profile)->is_weight;
+    if (kind == JFR_AS_EXECUTION || kind == JFR_AS_WALL)
         put_execution_samples(writer, row, timed_row, count);
-    } else if (kind == JFR_AS_MONITOR_ENTER || kind == JFR_AS_PARK) {
+    else if (kind == JFR_AS_MONITOR_ENTER || kind == JFR_AS_PARK || kind == JFR_AS_NATIVE_LOCK)
         put_wait(writer, row, timed_row);
-    } else {
-        bool allocation = kind == JFR_AS_ALLOCATION;
-        guint start = jfr_begin_event(writer->out, allocation ? JFR_ALLOCATION_SAMPLE : JFR_OTHER_SAMPLE,
-                                      ticks_of(writer, timed_row->time + timed_row->span / 2));
-        jfr_put(writer->out, put_place(writer, row));
-        if (!allocation)
-            jfr_put(writer->out, text_id(writer, SYMBOLS, profile_shown(profile)->value.type));
-        jfr_put(writer->out, (uint64_t)(allocation || profile_shown(profile)->is_weight ? timed_row->weight : count));
-        jfr_end_event(writer->out, start);
-    }
+    else if (kind == JFR_AS_ALLOCATION)
+        put_value(writer, JFR_ALLOCATION_SAMPLE, row, timed_row, timed_row->weight);
+    else if (kind == JFR_AS_LIVE_OBJECT && shows_weight)
+        put_value(writer, JFR_LIVE_OBJECT, row, timed_row, timed_row->weight);
+    else if (kind == JFR_AS_MALLOC && shows_weight)
+        put_block(writer, row, timed_row);
+    else
+        put_value(writer, JFR_OTHER_SAMPLE, row, timed_row, shows_weight ? timed_row->weight : count);
+}
+
+/* What the other events do not say, for `sidelight report`. */
+static void put_description(JfrWriter *writer)
+{
+    const Profile *profile = writer->profile;
+    Event event = column_event(profile_shown(profile));
+    guint start = jfr_begin_event(writer->out, JFR_PROFILE, FIRST_TICK);
+    jfr_put_string(writer->out, event_types[event].key);
+    jfr_put(writer->out, (uint64_t)profile->period);
+    jfr_put(writer->out, (uint64_t)profile->covered.duration);
+    jfr_end_event(writer->out, start);
+    if (event_types[event].jfr != JFR_AS_MALLOC || !event_is_snapshot(event))
+        return;
+    /* Freeing nothing tells the converter how long the blocks have been held. */
+    start = jfr_begin_event(writer->out, JFR_FREE,
+                            ticks_of(writer, MAX(profile->covered.end, profile->covered.start + MILLISECOND)));
+    for (int i = 0; i < 3; i++)
+        jfr_put(writer->out, NO_CONSTANT);
+    jfr_end_event(writer->out, start);
 }
 
 static void put_pause(JfrWriter *writer, const JvmEvent *pause)
@@ -300,15 +381,27 @@ static GByteArray *put_constants(JfrWriter *writer)
     return stacks;
 }
 
+static uint64_t choose_salt(const Profile *profile)
+{
+    uint64_t hash = hash_mix(hash_mix((uint64_t)profile->covered.start, (uint64_t)profile->covered.end),
+                             profile_shown(profile)->events);
+    for (guint i = 0; i < profile->rows->len; i++)
+        hash = hash_mix(hash, stack_identity(profile_row(profile, i)->stack));
+    return hash % INT32_MAX;
+}
+
 void jfr_encode(const Profile *profile, const RenderOptions *options, Body *body)
 {
     g_autofree int64_t *weights_written = g_new0(int64_t, profile->rows->len + 1);
     g_autoptr(GByteArray) out = g_byte_array_set_size(g_byte_array_new(), HEADER_BYTES);
-    uint64_t identity = hash_mix(hash_mix((uint64_t)profile->covered.start, (uint64_t)profile->covered.end),
-                                 profile_shown(profile)->events);
-    JfrWriter writer = { profile, body, out, .weights_written = weights_written, .salt = identity >> (64 - SALT_BITS) };
+    JfrWriter writer = { profile, body, out, .weights_written = weights_written, .salt = choose_salt(profile) };
     for (PoolName name = 0; name < POOL_COUNT; name++)
         writer.pools[name] = (ConstantPool){ g_hash_table_new(NULL, NULL), g_byte_array_new() };
+    fill_pool(&writer.pools[FRAME_TYPES], frame_types);
+    fill_pool(&writer.pools[STATES], states);
+    /* The converter takes symbols in UTF-8 alone, and the JDK reads an empty one as null if it is the first. */
+    text_id(&writer, SYMBOLS, "()V");
+    put_description(&writer);
     for (guint i = 0; i < profile->timed_rows->len && has_room(&writer); i++)
         put_timed_row(&writer, &g_array_index(profile->timed_rows, TimedRow, i));
     if (!options->without_pauses)

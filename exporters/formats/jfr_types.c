@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { FIELD_LIMIT = 9, SIZE_BYTES = 4, EMPTY_STRING = 1, UTF8_STRING = 3, LONGEST_NUMBER = 9 };
+enum { FIELD_LIMIT = 9, SIZE_BYTES = 4, UTF8_STRING = 3, LONGEST_NUMBER = 9 };
 
 typedef enum { INLINE, POOLED, ARRAY } Storage;
 
@@ -37,7 +37,7 @@ typedef struct {
     }
 #define ONE_STRING(name) .simple = true, .fields = { { name, JFR_STRING } }
 
-/* The standard events have the JDK's own fields in its order, which some readers count on. */
+/* The standard events have the fields of the JDK or of async-profiler in their order, which some readers count on. */
 static const TypeDescription types[] = {
     { JFR_BOOLEAN, .name = "boolean" },
     { JFR_INT, .name = "int" },
@@ -117,6 +117,28 @@ static const TypeDescription types[] = {
                   { "cause", JFR_SYMBOL, POOLED },
                   { "count", JFR_LONG },
                   { "sumOfPauses", JFR_LONG, INLINE, JFR_TIMESPAN, "TICKS" } } },
+    { JFR_WALL_SAMPLE, .name = "profiler.WallClockSample", "Wall Clock Sample",
+      .fields = { START_TIME, PLACE("sampledThread"), { "state", JFR_THREAD_STATE, POOLED }, { "samples", JFR_INT } } },
+    { JFR_LIVE_OBJECT, .name = "profiler.LiveObject", "Live Object",
+      .fields = { START_TIME,
+                  PLACE("eventThread"),
+                  { "objectClass", JFR_CLASS, POOLED },
+                  { "allocationSize", JFR_LONG, INLINE, JFR_DATA_AMOUNT, "BYTES" },
+                  { "allocationTime", JFR_LONG, INLINE, JFR_TIMESTAMP, "TICKS" } } },
+    { JFR_MALLOC, .name = "profiler.Malloc", "malloc",
+      .fields = { START_TIME,
+                  PLACE("eventThread"),
+                  { "address", JFR_LONG },
+                  { "size", JFR_LONG, INLINE, JFR_DATA_AMOUNT, "BYTES" } } },
+    { JFR_FREE, .name = "profiler.Free", "free",
+      .fields = { START_TIME, PLACE("eventThread"), { "address", JFR_LONG } } },
+    { JFR_NATIVE_LOCK, .name = "profiler.NativeLock", "Native Lock Sample",
+      .fields = { START_TIME, DURATION, PLACE("eventThread"), { "address", JFR_LONG } } },
+    { JFR_PROFILE, .name = "sidelight.Profile", "Sidelight Profile",
+      .fields = { START_TIME,
+                  { "event", JFR_STRING },
+                  { "period", JFR_LONG },
+                  { "sampledTime", JFR_LONG, INLINE, JFR_TIMESPAN, "NANOSECONDS" } } },
     { JFR_CONTENT_TYPE, .name = "jdk.jfr.ContentType" },
     { JFR_LABEL, .name = "jdk.jfr.Label", .fields = { { "value", JFR_STRING } } },
     { JFR_TIMESTAMP, .name = "jdk.jfr.Timestamp", .fields = { { "value", JFR_STRING } } },
@@ -137,11 +159,6 @@ void jfr_put(GByteArray *out, uint64_t number)
 
 void jfr_put_string(GByteArray *out, const char *text)
 {
-    /* The JDK reads UTF-8 of no bytes as null. */
-    if (!*text) {
-        jfr_put(out, EMPTY_STRING);
-        return;
-    }
     jfr_put(out, UTF8_STRING);
     jfr_put(out, strlen(text));
     g_byte_array_append(out, (const guint8 *)text, (guint)strlen(text));

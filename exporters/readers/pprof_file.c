@@ -1,75 +1,54 @@
 #include "exporters/readers/pprof_file.h"
 
 #include "base/error.h"
+#include "exporters/readers/saved_bytes.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#include <zlib.h>
 
-#define NOT_PPROF "it is not a pprof file; save one with -o pprof"
-#define NO_MEMORY "there is not enough memory to read it"
 /* A message takes several times the room of its bytes, and a crafted one sixty times. */
 #define MESSAGE_LIMIT ((size_t)2 << 30)
-enum { PLAIN_LIMIT = 256 << 20, PIECE_BYTES = 65536 };
 
-typedef struct {
-    uint8_t *data;
-    size_t length, room;
-    const char *why_not_kept; /* once it is set, bytes are only counted, so that the limit is the first complaint */
-} FileBytes;
+enum { SAMPLE_TYPE_FIELD = 1, STRING_FIELD = 6, WITH_LENGTH = 2 };
+/* The time, the duration, the period and its type, and the default sample type. */
+enum { SINGLE_FIELDS = 1 << 9 | 1 << 10 | 1 << 11 | 1 << 12 | 1 << 14 };
 
-/* Each field of a profile has a number from 1 to 15, and is a varint or has a length. */
-static bool is_tag(uint8_t byte)
+static uint64_t read_varint(const uint8_t *bytes, size_t length, size_t *at)
 {
-    int number = byte >> 3, wire_type = byte & 7;
-    return number >= 1 && number <= 15 && (wire_type == 0 || wire_type == 2);
-}
-
-static void take_piece(FileBytes *content, const uint8_t *piece, size_t bytes)
-{
-    if (content->length == 0 && !is_tag(*piece))
-        content->why_not_kept = NOT_PPROF;
-    if (!content->why_not_kept && content->length + bytes > content->room) {
-        content->room = MAX(content->room + content->room / 4, content->length + bytes);
-        uint8_t *grown = g_try_realloc(content->data, content->room);
-        content->data = grown ? grown : content->data;
-        content->why_not_kept = grown ? NULL : NO_MEMORY;
+    uint64_t number = 0;
+    for (int shift = 0; *at < length && shift < 64; shift += 7) {
+        number |= (uint64_t)(bytes[*at] & 0x7f) << shift;
+        if (bytes[(*at)++] < 0x80)
+            break;
     }
-    if (!content->why_not_kept)
-        memcpy(content->data + content->length, piece, bytes);
-    content->length += bytes;
+    return number;
 }
 
-static bool take_all(int fd, FileBytes *content, GError **error)
+/* Protobuf would merge joined profiles, with the second's strings and ids mistaken for the first's. The second shows
+ * by a field that a profile has once, or by more sample types. If strings lead up to that, it began at the empty one.
+ */
+static size_t length_of_first(const uint8_t *bytes, size_t length)
 {
-    gzFile file = gzdopen(dup(fd), "r"); /* which reads plain files too */
-    if (!file)
-        return fail(error, "%s", g_strerror(errno));
-    uint8_t piece[PIECE_BYTES];
-    for (int bytes; content->length <= PLAIN_LIMIT && (bytes = gzread(file, piece, sizeof piece)) > 0;)
-        take_piece(content, piece, (size_t)bytes);
-    int cause = errno, problem;
-    gzerror(file, &problem);
-    gzclose(file);
-    if (content->length > PLAIN_LIMIT)
-        return fail(error, "it is larger than the limit of %d MiB for a profile, counted unzipped", PLAIN_LIMIT >> 20);
-    return problem == Z_OK || fail(error, "%s", problem == Z_ERRNO ? g_strerror(cause) : "it is cut short or damaged");
-}
-
-GBytes *pprof_file_read(int fd, GError **error)
-{
-    /* What can be read twice is measured first, which takes no memory. */
-    off_t start = lseek(fd, 0, SEEK_CUR);
-    if (start >= 0 && !take_all(fd, &(FileBytes){ .why_not_kept = "" }, error))
-        return NULL;
-    lseek(fd, start, SEEK_SET);
-    FileBytes content = { 0 };
-    if (take_all(fd, &content, error) && (!content.why_not_kept || fail(error, "%s", content.why_not_kept)))
-        return g_bytes_new_take(content.data, content.length);
-    g_free(content.data);
-    return NULL;
+    uint32_t seen = 0;
+    uint64_t previous = 0;
+    size_t empty_string = 0;
+    for (size_t at = 0; at < length;) {
+        size_t start = at;
+        uint64_t tag = read_varint(bytes, length, &at), value = read_varint(bytes, length, &at), field = tag >> 3;
+        bool has_length = (tag & 7) == WITH_LENGTH;
+        if (has_length ? value > length - at : (tag & 7) != 0)
+            break;
+        at += has_length ? value : 0;
+        uint32_t bit = field < 32 ? 1U << field : 0;
+        if ((seen & bit & SINGLE_FIELDS) || (field == SAMPLE_TYPE_FIELD && (seen & bit) && previous != field))
+            return empty_string ? empty_string : start;
+        if (field != STRING_FIELD)
+            empty_string = 0;
+        else if (value == 0 && (seen & bit))
+            empty_string = start;
+        seen |= bit;
+        previous = field;
+    }
+    return length;
 }
 
 typedef struct {
@@ -91,16 +70,18 @@ static void release(G_GNUC_UNUSED void *context, void *memory)
     free(memory);
 }
 
-Pprof__Profile *pprof_file_parse(GBytes *plain, GError **error)
+Pprof__Profile *pprof_file_parse(GBytes *plain, size_t *offset, GError **error)
 {
     ParseBudget budget = { 0 };
     ProtobufCAllocator allocator = { allocate, release, &budget };
     gsize length;
     const uint8_t *bytes = g_bytes_get_data(plain, &length);
-    Pprof__Profile *parsed = length > 0 ? pprof__profile__unpack(&allocator, length, bytes) : NULL;
+    size_t start = *offset;
+    *offset += length_of_first(bytes + start, length - start);
+    Pprof__Profile *parsed = pprof__profile__unpack(&allocator, *offset - start, bytes + start);
     if (!parsed && budget.used > MESSAGE_LIMIT)
         fail(error, "reading it would pass the limit of %zu GiB of memory", MESSAGE_LIMIT >> 30);
     else if (!parsed)
-        fail(error, budget.refused ? NO_MEMORY : NOT_PPROF);
+        fail(error, budget.refused ? NO_MEMORY : NO_PROFILE ", or it is damaged");
     return parsed;
 }

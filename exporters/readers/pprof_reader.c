@@ -1,46 +1,22 @@
 #include "exporters/readers/pprof_reader.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "exporters/formats/report_text.h"
 #include "exporters/readers/pprof_file.h"
+#include "exporters/readers/saved_names.h"
 
 #include <string.h>
 
 #define DAMAGED "it is damaged: it names a %s that it does not have"
-#define LONGEST_TIME (INT64_MAX / 4)
-
-enum { DEPTH_LIMIT = 1 << 17 };
 
 typedef struct {
-    SavedProfiles *saved;
+    SavedFile *saved;
     const Pprof__Profile *file;
     const ProfileType *type;
     GHashTable *functions, *locations; /* by id; the second has lists of frames */
-    GHashTable *tallies;               /* by Resource; each has the samples and the snapshot */
+    GHashTable *tallies;               /* by the JVM's id; each has the samples and the snapshot */
     GPtrArray *frames;
 } PprofReader;
-
-static void release_resource(void *resource)
-{
-    resource_release(resource);
-}
-
-SavedProfiles *saved_profiles_create(void)
-{
-    SavedProfiles saved = { NULL, window_list_create(),
-                            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, release_resource),
-                            g_ptr_array_new_with_free_func(g_free) };
-    return g_memdup2(&saved, sizeof saved);
-}
-
-void saved_profiles_destroy(SavedProfiles *saved)
-{
-    g_ptr_array_unref(saved->windows);
-    g_hash_table_unref(saved->resources);
-    g_ptr_array_unref(saved->comments);
-    g_free(saved);
-}
 
 static const char *string_at(const Pprof__Profile *file, int64_t index)
 {
@@ -81,19 +57,10 @@ static const ProfileType *find_type(const Pprof__Profile *file)
     return &perf;
 }
 
-/* The format has no kinds of frame, but our names and files tell them. */
 static FrameKind guess_kind(const char *name, const char *file, bool may_be_class)
 {
-    for (Mark mark = 0; mark < MARK_LIMIT; mark++)
-        if (strcmp(name, frame_mark(mark)->name) == 0)
-            return FRAME_MARK;
-    if (strcmp(file, KERNEL_FILE) == 0)
-        return FRAME_KERNEL;
-    if (strstr(name, "::"))
-        return FRAME_CPP;
-    if (may_be_class && !*file)
-        return FRAME_CLASS;
-    return strstr(file, ".so") || !strchr(name, '.') ? FRAME_NATIVE : FRAME_COMPILED;
+    FrameKind kind = saved_kind(name, file);
+    return may_be_class && !*file && (kind == FRAME_COMPILED || kind == FRAME_NATIVE) ? FRAME_CLASS : kind;
 }
 
 static bool read_locations(PprofReader *reader, GError **error)
@@ -136,17 +103,9 @@ static const char *label_of(const PprofReader *reader, const Pprof__Sample *samp
 
 static Tally *tallies_of(PprofReader *reader, const char *id)
 {
-    Resource *resource = g_hash_table_lookup(reader->saved->resources, id);
-    if (!resource) {
-        resource = resource_create();
-        resource->id = g_strdup(id);
-        resource->name = g_strdup("saved files");
-        resource->service_name = g_strdup(resource->name);
-        g_hash_table_insert(reader->saved->resources, resource->id, resource);
-    }
-    if (!g_hash_table_contains(reader->tallies, resource))
-        g_hash_table_insert(reader->tallies, resource, g_new0(Tally, 2));
-    return g_hash_table_lookup(reader->tallies, resource);
+    if (!g_hash_table_contains(reader->tallies, id))
+        g_hash_table_insert(reader->tallies, (void *)(uintptr_t)id, g_new0(Tally, 2));
+    return g_hash_table_lookup(reader->tallies, id);
 }
 
 static void add_evidence(const PprofReader *reader, const Pprof__Sample *saved, size_t first, Sample *sample)
@@ -190,7 +149,7 @@ static bool read_sample(PprofReader *reader, const Pprof__Sample *saved, GError 
         if (saved->values[i] < 0)
             return fail(error, "it is a comparison itself; give the two profiles that it was made from");
     g_ptr_array_set_size(reader->frames, 0);
-    for (size_t i = 0; i < saved->n_location_ids && reader->frames->len < DEPTH_LIMIT; i++) {
+    for (size_t i = 0; i < saved->n_location_ids && reader->frames->len < SAVED_DEPTH_LIMIT; i++) {
         GPtrArray *frames = g_hash_table_lookup(reader->locations, GSIZE_TO_POINTER(saved->location_ids[i]));
         if (!frames)
             return fail(error, DAMAGED, "location");
@@ -208,14 +167,15 @@ static bool read_sample(PprofReader *reader, const Pprof__Sample *saved, GError 
     return true;
 }
 
-static void add_window(void *resource, void *tallies, void *context)
+static void add_window(void *id, void *tallies, void *context)
 {
     const PprofReader *reader = context;
     const Pprof__Profile *file = reader->file;
-    int64_t duration = CLAMP(file->duration_nanos, 0, LONGEST_TIME / 1024);
-    Window *window = window_create(resource, clock_from_unix(CLAMP(file->time_nanos, 0, LONGEST_TIME)));
     const Pprof__Sampling *sampling = file->sampling;
-    window->end += sampling && duration > 0 ? CLAMP(sampling->span_nanos, duration, LONGEST_TIME / 1024) : duration;
+    int64_t span =
+        sampling && file->duration_nanos > 0 ? MAX(sampling->span_nanos, file->duration_nanos) : file->duration_nanos;
+    Window *window = saved_file_add_window(reader->saved, id, file->time_nanos, span);
+    int64_t duration = CLAMP(file->duration_nanos, 0, window->end - window->start);
     window->taken_is_guessed = !sampling;
     Intervals intervals = { MAX(sampling ? sampling->finest_interval : file->period, 0),
                             MAX(sampling ? sampling->coarsest_interval : file->period, 0) };
@@ -227,13 +187,6 @@ static void add_window(void *resource, void *tallies, void *context)
     Event last = column_event(&reader->type->columns[reader->type->column_count - 1]);
     if (event_is_snapshot(last))
         window->snapshots[last] = tally_take((Tally *)tallies + 1);
-    g_ptr_array_add(reader->saved->windows, window);
-}
-
-static int compare_ends(const void *left, const void *right)
-{
-    int64_t a = (*(const Window *const *)left)->end, b = (*(const Window *const *)right)->end;
-    return (a > b) - (a < b);
 }
 
 static void destroy_frames(void *frames)
@@ -241,44 +194,45 @@ static void destroy_frames(void *frames)
     g_ptr_array_unref(frames);
 }
 
-static bool read_file(SavedProfiles *saved, const Pprof__Profile *file, GError **error)
+static bool read_profile(SavedFile *saved, const Pprof__Profile *file, const ProfileType *expected, GError **error)
 {
     const ProfileType *type = find_type(file);
-    bool is_like = type && saved->type && has_columns_of(file, saved->type);
-    if (is_like && strcmp(type->period.type, saved->type->period.type) != 0)
-        return fail(error, "it is a profile of %s, and another is one of %s", type->name, saved->type->name);
-    type = is_like ? saved->type : type;
     if (!type)
         return fail(error, "its sample types are not those of a profile that Sidelight makes");
+    if (expected && has_columns_of(file, expected) && strcmp(type->period.type, expected->period.type) == 0)
+        type = expected;
     if (saved->type && type != saved->type)
-        return fail(error, "it is a profile of %s, and another is one of %s",
-                    type->columns[type->default_column].value.type,
-                    saved->type->columns[saved->type->default_column].value.type);
+        return fail(error, "it joins a profile of %s to one of %s", type->alias ? type->alias : type->name,
+                    saved->type->alias ? saved->type->alias : saved->type->name);
+    saved->events = profile_type_events(type);
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) locations = g_hash_table_new_full(NULL, NULL, NULL, destroy_frames);
-    g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) tallies = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     PprofReader reader = { saved, file, saved->type = type, functions, locations, tallies, frames };
     bool read = read_locations(&reader, error);
     for (size_t i = 0; read && i < file->n_samples; i++)
-        read = read_sample(&reader, file->samples[i], error);
+        read = read_sample(&reader, file->samples[i], error) &&
+               saved_file_check_memory((saved->windows->len + (size_t)g_hash_table_size(tallies)) * SAVED_WINDOW_BYTES,
+                                       error);
     if (file->n_samples == 0)
         tallies_of(&reader, "");
     g_hash_table_foreach(tallies, add_window, &reader);
-    g_ptr_array_sort(saved->windows, compare_ends);
     for (size_t i = 0; i < file->n_comments; i++)
-        if (!report_is_coverage(string_at(file, file->comments[i])) &&
-            !g_ptr_array_find_with_equal_func(saved->comments, string_at(file, file->comments[i]), g_str_equal, NULL))
-            g_ptr_array_add(saved->comments, g_strdup(string_at(file, file->comments[i])));
+        if (!report_is_coverage(string_at(file, file->comments[i])))
+            saved_file_note(saved, saved->events, "%s", string_at(file, file->comments[i]));
     return read;
 }
 
-bool saved_profiles_add(SavedProfiles *saved, GBytes *plain, GError **error)
+bool pprof_read(SavedFile *file, GBytes *plain, const ProfileType *expected, GError **error)
 {
-    Pprof__Profile *parsed = pprof_file_parse(plain, error);
-    if (!parsed)
-        return false;
-    bool read = read_file(saved, parsed, error);
-    pprof__profile__free_unpacked(parsed, NULL);
+    bool read = true;
+    for (size_t offset = 0; read && offset < g_bytes_get_size(plain);) {
+        Pprof__Profile *parsed = pprof_file_parse(plain, &offset, error);
+        read = parsed && read_profile(file, parsed, file->type ? file->type : expected, error) &&
+               saved_file_check_memory((size_t)file->windows->len * SAVED_WINDOW_BYTES, error);
+        if (parsed)
+            pprof__profile__free_unpacked(parsed, NULL);
+    }
     return read;
 }

@@ -167,6 +167,18 @@ const char *text_nearest(const char *word, const char *const *candidates)
     return nearest;
 }
 
+const char *text_meant(const char *word, const char *const *candidates)
+{
+    const char *nearest = text_nearest(word, candidates);
+    size_t length = strlen(word);
+    if (nearest && edit_distance(word, nearest) <= (length < 4 ? 1 : MAX(length / 3, 2)))
+        return nearest;
+    for (; *candidates && length > 2; candidates++)
+        if (g_ascii_strncasecmp(word, *candidates, length) == 0)
+            return *candidates;
+    return NULL;
+}
+
 int text_index(const char *word, const char *const *candidates)
 {
     for (int i = 0; candidates[i]; i++)

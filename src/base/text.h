@@ -26,6 +26,8 @@ bool text_passes_filter(char *const *patterns, const char *text);
 char *text_from_unix_time(int64_t nanoseconds);
 /* The candidate that is fewest edits away. candidates ends with NULL. */
 const char *text_nearest(const char *word, const char *const *candidates);
+/* The same if the word may be a slip for it, or its beginning; and else NULL. */
+const char *text_meant(const char *word, const char *const *candidates);
 /* The position of a word among candidates in any letter case, or -1. */
 int text_index(const char *word, const char *const *candidates);
 char *text_join(const char *const *words);

@@ -1,10 +1,15 @@
 /* collect and the actions that share its options. Each works through a collection in the JVM's sidecar. */
 #include "base/attributes.h"
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/http_status.h"
+#include "cli/alarm.h"
+#include "cli/background.h"
 #include "cli/collect_options.h"
 #include "cli/commands.h"
+#include "cli/lacking_options.h"
+#include "cli/output.h"
 #include "cli/target_name.h"
 #include "cli/waiting.h"
 #include "config/events.h"
@@ -16,12 +21,14 @@
 #include <string.h>
 
 #define DEFAULT_DURATION MINUTE
+#define SAMPLING_OPTIONS "interval", "threshold", "framebuf", "budget"
 
 typedef struct {
     const Options *options;
     const CollectOptions *wanted;
     const char *target;
     int64_t duration;
+    Alarm loop, timeout;
     JvmClient *client;
     char *name, *path; /* of the collection */
     GArray *period;    /* parameters that choose what is reported */
@@ -110,7 +117,7 @@ static bool write_reports(CollectJob *job, const GArray *reported, GError **erro
 
 static bool write_collection(CollectJob *job, const GArray *reported, GError **error)
 {
-    parameters_add(job->period, "collection", job->name);
+    attributes_set(job->period, "collection", job->name);
     return write_reports(job, reported, error);
 }
 
@@ -150,6 +157,8 @@ static bool collect(CollectJob *job, GError **error)
     if (!open_client(job, !of_the_past, false, error) || !reports_check_output(job->options, job->client->pid, error))
         return false;
     if (of_the_past) {
+        options_warn_of_idle(job->options, OPTION_NAMES("duration", SAMPLING_OPTIONS),
+                             "this reads history, and samples nothing");
         if (job->client->id)
             parameters_add(job->period, "target", job->client->id);
         if (!has_range)
@@ -185,13 +194,46 @@ static GArray *request_to_resume(const CollectJob *job)
     return request;
 }
 
+static bool has_file(const CollectJob *job)
+{
+    g_autofree char *path = output_path(job->options, 0, NULL);
+    return path != NULL;
+}
+
+/* Each round is sampled, and then written. */
+static bool write_rounds(CollectJob *job, const GArray *request, const GArray *reported, int socket, GError **error)
+{
+    int64_t end = alarm_next(&job->timeout);
+    for (unsigned round = 1;; round++) {
+        bool is_due = background_wait(job->client, job->path, socket, MIN(alarm_next(&job->loop), end));
+        if (!is_due && !has_file(job))
+            return true;
+        json_auto_t *stopped = change(job, "stop", NULL, error);
+        if (!stopped || (has_file(job) && !write_collection(job, reported, error)))
+            return false;
+        if (!is_due || clock_now() >= end)
+            return true;
+        output_begin_round(round);
+        json_auto_t *started = change(job, "start", request, error);
+        if (!started)
+            return false;
+    }
+}
+
 static bool begin(CollectJob *job, const char *action, GError **error)
 {
     if (!open_client(job, true, true, error))
         return false;
     g_autoptr(GArray) request =
         strcmp(action, "resume") == 0 ? request_to_resume(job) : g_array_ref(job->wanted->request);
-    json_auto_t *started = change(job, action, request, error);
+    const char *events = parameters_get(request, "events");
+    g_autoptr(GArray) reported = collect_options_reported_events(events ? events : "cpu");
+    if (has_file(job) && (!reports_check_options(job->options, reported, error) ||
+                          !reports_check_output(job->options, job->client->pid, error)))
+        return false;
+    bool stays = has_file(job) || job->timeout.is_set;
+    auto_fd socket = stays ? background_claim(job->client, error) : -1;
+    json_auto_t *started = stays && socket < 0 ? NULL : change(job, action, request, error);
     if (!started)
         return false;
     if (!check_events(job, false, error)) {
@@ -199,11 +241,16 @@ static bool begin(CollectJob *job, const char *action, GError **error)
         return false;
     }
     warn_of_probe_notes(job);
-    if (options_get(job->options, "file") || options_get(job->options, "output") ||
-        options_get(job->options, "duration"))
-        command_warn("it runs until `sidelight stop`, and that takes -f and -o; -d is for collect");
+    options_warn_of_idle(job->options, OPTION_NAMES("duration"), "this runs until `sidelight stop`, or for --timeout");
+    if (!has_file(job) &&
+        (job->options->report->len > 0 || options_get(job->options, "output") || options_get(job->options, "total")))
+        command_warn("without -f, the options of the report have no effect here; give them to `sidelight stop`");
     printf("Started [%s] profiling\n", json_text(started, "events"));
-    return true;
+    if (!stays || !background_enter(error))
+        return !stays;
+    bool done = write_rounds(job, request, reported, socket, error);
+    background_answer(socket, has_file(job), done ? NULL : *error);
+    return done;
 }
 
 static bool start(CollectJob *job, GError **error)
@@ -228,8 +275,12 @@ static json_t *find_started(CollectJob *job, GError **error)
     return status;
 }
 
-static bool stop(CollectJob *job, GError **error)
+static bool report_started(CollectJob *job, bool stops, GError **error)
 {
+    options_warn_of_idle(job->options,
+                         OPTION_NAMES("event", "duration", SAMPLING_OPTIONS, "alloc", "lock", "wall", "nativemem",
+                                      "nativelock", "all", "live", "trace", "loop", "timeout"),
+                         "`sidelight start` has chosen what is sampled");
     json_auto_t *status = find_started(job, error);
     if (!status)
         return !*error && fail(error, "nothing has been started for that JVM; see `sidelight start`");
@@ -237,8 +288,23 @@ static bool stop(CollectJob *job, GError **error)
     if (!reports_check_options(job->options, reported, error) ||
         !reports_check_output(job->options, job->client->pid, error))
         return false;
-    json_auto_t *stopped = change(job, "stop", NULL, error);
-    return stopped && write_collection(job, reported, error);
+    bool has_written = false;
+    if (stops && !background_end(job->client, &has_written, error))
+        return false;
+    if (has_written && !options_get(job->options, "file") && !options_get(job->options, "output"))
+        return true;
+    json_auto_t *stopped = stops ? change(job, "stop", NULL, error) : NULL;
+    return (stopped || !stops) && write_collection(job, reported, error);
+}
+
+static bool stop(CollectJob *job, GError **error)
+{
+    return report_started(job, true, error);
+}
+
+static bool dump(CollectJob *job, GError **error)
+{
+    return report_started(job, false, error);
 }
 
 static bool status(CollectJob *job, GError **error)
@@ -288,6 +354,19 @@ static bool check(CollectJob *job, GError **error)
     return fine;
 }
 
+static bool parse_alarms(CollectJob *job, GError **error)
+{
+    if (!alarm_parse(job->options, "loop", &job->loop, error) ||
+        !alarm_parse(job->options, "timeout", &job->timeout, error))
+        return false;
+    const char *file = options_get(job->options, "file");
+    if (job->loop.is_set && !has_file(job))
+        return fail(error, "--loop needs -f, with %%t or %%n in the name, as in -f profile-%%t.jfr");
+    if (job->loop.is_set && !strstr(file, "%t") && !strstr(file, "%n"))
+        command_warn("each round of --loop overwrites %s, which has neither %%t nor %%n", file);
+    return true;
+}
+
 static int run(Action *action, char **arguments)
 {
     g_autoptr(GError) error = NULL;
@@ -295,11 +374,14 @@ static int run(Action *action, char **arguments)
     g_autoptr(CollectOptions) wanted = options ? collect_options_parse(options, &error) : NULL;
     g_autoptr(GArray) period = attributes_create();
     CollectJob job = { options, wanted, .duration = DEFAULT_DURATION, .period = period };
-    if (!wanted || !waiting_parse_duration(options, &job.duration, &error) ||
+    if (options && action == collect && (options_get(options, "loop") || options_get(options, "timeout")))
+        action = start;
+    if (!wanted || !waiting_parse_duration(options, &job.duration, &error) || !parse_alarms(&job, &error) ||
         (action == collect && !reports_check_options(options, wanted->reported, &error)))
         return command_fail(EXIT_USAGE, error->message);
     if (options->operands->len > 1 || (options->operands->len == 0 && action != list))
         return command_fail_on_operands(options->operands);
+    options_warn(options);
     job.target = options->operands->len ? options->operands->pdata[0] : NULL;
     bool done = action(&job, &error);
     g_clear_pointer(&job.client, jvm_client_close);
@@ -313,11 +395,15 @@ int command_collect(char **arguments)
     static const struct {
         const char *name;
         Action *run;
-    } actions[] = { { "collect", collect }, { "start", start }, { "resume", resume }, { "stop", stop },
-                    { "status", status },   { "list", list },   { "check", check } };
+    } actions[] = { { "collect", collect }, { "start", start },   { "resume", resume }, { "stop", stop },
+                    { "dump", dump },       { "status", status }, { "list", list },     { "check", check } };
     /* The action may stand anywhere among the options. */
     g_autoptr(Options) options = options_parse(arguments, FOR_COLLECT, NULL);
     const char *first = options && options->operands->len > 0 ? options->operands->pdata[0] : options ? "" : *arguments;
+    if (lacking_action_advice(first) && (!options || options->operands->len > 1)) {
+        command_warn("Sidelight has no action %s: %s", first, lacking_action_advice(first));
+        return EXIT_USAGE;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++) {
         if (strcmp(first, actions[i].name) != 0)
             continue;

@@ -2,15 +2,18 @@
 
 #include "base/attributes.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "config/events.h"
+#include "config/lacking_events.h"
 #include "config/table.h"
 #include "query/parameters.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+/* Each has an option of its name, which gives its interval. */
+static const char *const with_options[] = { "alloc", "lock", "wall", "nativemem", "nativelock" };
 
 static bool is_method(const char *event)
 {
@@ -65,7 +68,8 @@ static bool add_interval(CollectOptions *wanted, const char *option, const char 
                          GError **error)
 {
     const NamedEvent *named = named_event_find(event);
-    if (!text)
+    /* To async-profiler, 0 is the usual interval for these, and the finest for the others. */
+    if (!text || (strcmp(text, "0") == 0 && named && (named->first == EVENT_ALLOC || named->first == EVENT_WALL)))
         return true;
     if (!named)
         return fail(error, "a method has no interval: every call is counted; --threshold leaves out short ones");
@@ -78,24 +82,81 @@ static bool add_interval(CollectOptions *wanted, const char *option, const char 
     return value != NULL;
 }
 
-/* Sets *engine if an event names one. */
+/* Returns the name that a collection knows, and sets *engine if the event names one. */
+static const char *own_name(const char *event, const char **engine, GError **error)
+{
+    bool timer = g_ascii_strcasecmp(event, "itimer") == 0 || g_ascii_strcasecmp(event, "ctimer") == 0;
+    bool perf = g_ascii_strcasecmp(event, "cpu-clock") == 0;
+    const NamedEvent *named = named_event_find(timer || perf ? "cpu" : event);
+    *engine = timer ? "timer" : perf && !*engine ? "perf" : *engine;
+    if (named || (is_method(event) && !lacking_event_advice(event)))
+        return named ? named->name : event;
+    lacking_event_fail(event, error);
+    return NULL;
+}
+
+const ProfileType *collect_options_type_of(const char *event, GError **error)
+{
+    if (!named_event_find(event) && profile_type_find(event))
+        return profile_type_find(event);
+    const char *name = own_name(event, &(const char *){ NULL }, error);
+    return name ? type_of(name) : NULL;
+}
+
+static void add_event(GPtrArray *events, const char *name)
+{
+    if (!g_ptr_array_find_with_equal_func(events, name, g_str_equal, NULL))
+        g_ptr_array_add(events, g_strdup(name));
+}
+
+/* METHOD[:THRESHOLD]. A collection has one threshold. */
+static bool add_traces(CollectOptions *wanted, const Options *options, GPtrArray *events, GError **error)
+{
+    g_auto(GStrv) traces = parameters_get_all(options->own, "trace");
+    g_autofree char *common = NULL;
+    for (char **trace = traces; trace && *trace; trace++) {
+        g_auto(GStrv) parts = g_strsplit(*trace, ":", 2);
+        int64_t threshold = 0;
+        if (!is_method(parts[0]) || (parts[1] && !units_parse_count(parts[1], &threshold, NULL) &&
+                                     !units_parse_duration(parts[1], &threshold, NULL)))
+            return fail(error, "--trace %s is not Class.method, or Class.method:50ms", *trace);
+        g_autofree char *text = g_strdup_printf("%" PRId64 "ns", threshold);
+        if (common && strcmp(common, text) != 0)
+            return fail(error,
+                        "the methods of --trace must have one threshold; run a command for each, at the same time");
+        if (!common && threshold > 0)
+            parameters_add(wanted->request, "threshold", text);
+        common = common ? common : g_steal_pointer(&text);
+        add_event(events, parts[0]);
+    }
+    return true;
+}
+
 static bool list_events(const Options *options, GPtrArray *events, const char **engine, GError **error)
 {
-    static const char *const by_option[] = { "alloc", "lock", "wall" };
     g_auto(GStrv) given = options_get_list(options, "event");
-    for (char **name = given; *name; name++) {
-        bool timer = g_ascii_strcasecmp(g_strstrip(*name), "itimer") == 0 || g_ascii_strcasecmp(*name, "ctimer") == 0;
-        bool perf = g_ascii_strcasecmp(*name, "cpu-clock") == 0;
-        const NamedEvent *named = named_event_find(timer || perf ? "cpu" : *name);
-        if (!named && !is_method(*name))
-            return fail(error, "unknown event \"%s\"; did you mean \"%s\"? `sidelight list` shows them", *name,
-                        text_nearest(*name, event_names()));
-        *engine = timer ? "timer" : perf && !*engine ? "perf" : *engine;
-        g_ptr_array_add(events, g_strdup(named ? named->name : *name));
+    bool all = options_get(options, "all") != NULL, live = options_get(options, "live") != NULL, has_cpu = false;
+    for (char **event = given; *event; event++) {
+        const char *name = own_name(g_strstrip(*event), engine, error);
+        if (!name)
+            return false;
+        const NamedEvent *named = named_event_find(name);
+        has_cpu |= !named || event_is_periodic(named->first);
+        add_event(events, name);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(by_option); i++)
-        if (options_get(options, by_option[i]))
-            g_ptr_array_add(events, g_strdup(by_option[i]));
+    /* With --all, -e names what takes the place of cpu. */
+    if (all && !has_cpu)
+        g_ptr_array_insert(events, 0, g_strdup("cpu"));
+    for (size_t i = 0; i < G_N_ELEMENTS(with_options); i++)
+        if (all || options_get(options, with_options[i]))
+            add_event(events, with_options[i]);
+    /* --live narrows the allocations down to their survivors. A recording has room for both. */
+    guint alloc;
+    if (live && !all && !reports_are_recordings(options) &&
+        g_ptr_array_find_with_equal_func(events, "alloc", g_str_equal, &alloc))
+        g_ptr_array_remove_index(events, alloc);
+    if (live || all)
+        add_event(events, "live");
     return true;
 }
 
@@ -125,7 +186,7 @@ CollectOptions *collect_options_parse(const Options *options, GError **error)
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
     const char *engine = NULL;
     wanted->request = attributes_create();
-    if (!list_events(options, events, &engine, error))
+    if (!list_events(options, events, &engine, error) || !add_traces(wanted, options, events, error))
         return NULL;
     wanted->is_given = events->len > 0 || options_get(options, "interval");
     if (events->len == 0)
@@ -137,10 +198,13 @@ CollectOptions *collect_options_parse(const Options *options, GError **error)
     wanted->reported = collect_options_reported_events(joined);
     bool parsed = parameters_parse_duration(options->request, "threshold", &(int64_t){ 0 }, error) &&
                   add_interval(wanted, "-i", options_get(options, "interval"), events->pdata[0], error) &&
-                  add_interval(wanted, "--alloc", options_get(options, "alloc"), "alloc", error) &&
-                  add_interval(wanted, "--lock", options_get(options, "lock"), "lock", error) &&
-                  add_interval(wanted, "--wall", options_get(options, "wall"), "wall", error) &&
                   make_flags(wanted, options, engine, error);
+    for (size_t i = 0; parsed && i < G_N_ELEMENTS(with_options); i++) {
+        g_autofree char *option = g_strconcat("--", with_options[i], NULL);
+        parsed = add_interval(wanted, option, options_get(options, with_options[i]), with_options[i], error);
+    }
+    if (parsed && parameters_get(options->request, "threshold") && !strpbrk(joined, "./"))
+        command_warn("--threshold has no effect: it is for the calls of a method, and -e names none");
     return parsed ? g_steal_pointer(&wanted) : NULL;
 }
 

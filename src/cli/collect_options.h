@@ -17,5 +17,7 @@ CollectOptions *collect_options_parse(const Options *options, GError **error);
 void collect_options_destroy(CollectOptions *wanted);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CollectOptions, collect_options_destroy)
 
+/* For an event as users write it, or a profile by its name. */
+const ProfileType *collect_options_type_of(const char *event, GError **error);
 /* For events as a collection names them. */
 GArray *collect_options_reported_events(const char *events);

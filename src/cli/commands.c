@@ -33,14 +33,16 @@ int command_end(bool done, GError **error)
 
 int command_fail_on_operands(const GPtrArray *operands)
 {
-    static const char *const words[] = { "collect",  "start",  "resume", "stop", "status",   "list",
-                                         "check",    "report", "trace",  "heap", "requests", "memory",
-                                         "diagnose", "pauses", "serve",  "run",  "agent",    NULL };
-    if (operands->len == 0)
+    static const char *const words[] = { "collect", "start",  "resume", "stop",  "dump",     "status", "list",
+                                         "check",   "report", "trace",  "heap",  "requests", "memory", "diagnose",
+                                         "pauses",  "serve",  "run",    "agent", NULL };
+    const char *first = operands->len > 0 ? operands->pdata[0] : NULL, *meant = first ? text_meant(first, words) : NULL;
+    if (!first)
         command_warn("name a JVM: by its pid, its main class or jar, `jps` for the only one, or its sidecar's URL");
+    else if (meant)
+        command_warn("there is one TARGET, and \"%s\" is no command; did you mean \"%s\"?", first, meant);
     else
-        command_warn("there is one TARGET, and \"%s\" is no command; did you mean \"%s\"?",
-                     (const char *)operands->pdata[0], text_nearest(operands->pdata[0], words));
+        command_warn("there is one TARGET, and \"%s\" is no command; `sidelight --help` lists them", first);
     return EXIT_USAGE;
 }
 

@@ -17,9 +17,9 @@ typedef struct {
 /* The first is the default. */
 static const CommandRow entries[] = {
     { "collect", command_collect, FOR_COLLECT, "[ACTION] [OPTIONS] TARGET",
-      "one profile; ACTION is collect, start, resume, stop, status, list or check" },
+      "one profile; ACTION is collect, start, resume, stop, dump, status, list or check" },
     { "report", command_report, FOR_REPORT, "report FILE... [--base FILE] [OPTIONS]",
-      "merge saved pprof files, or compare them; FILE may be a history.dir" },
+      "merge or compare saved pprof, JFR or collapsed files; or a history.dir" },
     { "trace", command_trace, FOR_TRACE, "trace [OPTIONS] PATTERN... TARGET", "count and time the methods that match" },
     { "heap", command_heap, FOR_HEAP, "heap [OPTIONS] TARGET", "memory by class" },
     { "memory", command_memory, FOR_MEMORY, "memory [OPTIONS] TARGET", "where the resident memory is" },

@@ -5,7 +5,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/commands.h"
+#include "cli/lacking_options.h"
 #include "config/labels.h"
+#include "config/table.h"
 #include "query/parameters.h"
 
 #include <string.h>
@@ -25,14 +28,17 @@ typedef struct {
     List list;
     const char *parameter, *value; /* if they are not its name, and its argument or true */
     const char *help;
+    const LackingOption *lacking; /* or NULL */
 } Option;
 
 /* clang-format off */
 static const Option table[] = {
     { 'e', "event", "EVENT", FOR_COLLECT, OWN, .help = "cpu, itimer, wall, alloc, live, lock, holders, exceptions, a perf event or Class.method" },
+    { 'e', "event", "EVENT", FOR_REPORT, OWN, .help = "which event of a recording, or what collapsed stacks count" },
+    { 'i', "interval", "N", FOR_REPORT, OWN, .help = "between the samples of a file that does not say it" },
     { 'd', "duration", "SECONDS", FOR_COLLECT | FOR_TRACE | FOR_HEAP, OWN, .help = "how long to collect (60; for heap, 10)" },
     { 'd', "duration", "SECONDS", FOR_INCIDENTS, OWN, .help = "how long to watch a JVM that has no sidecar (20)" },
-    { 'f', "file", "FILE", ALL, OWN, .help = "write there, in the format of its extension; %p is the pid, %t the time" },
+    { 'f', "file", "FILE", ALL, OWN, .help = "write there, in the format of its extension; %p is the pid, %t the time, %n a number" },
     { 'o', "output", "FORMAT", PROFILES, OWN,
       .help = "summary, flat[=N], traces[=N], threads, collapsed, tree, svg, html, jfr, pprof, otlp, json" },
     { 'o', "output", "FORMAT", FOR_TRACE, OWN, .help = "table, json, timeline (for Perfetto) or sequence (Mermaid)" },
@@ -41,6 +47,13 @@ static const Option table[] = {
     { 0, "alloc", "BYTES", FOR_COLLECT, OWN, .help = "also sample allocations, at that interval" },
     { 0, "lock", "N", FOR_COLLECT, OWN, .help = "also sample locks, at that interval" },
     { 0, "wall", "N", FOR_COLLECT, OWN, .help = "also sample wall time, at that interval" },
+    { 0, "nativemem", "BYTES", FOR_COLLECT, OWN, .help = "also sample malloc, at that interval" },
+    { 0, "nativelock", "N", FOR_COLLECT, OWN, .help = "also sample pthread locks, at that interval" },
+    { 0, "live", NULL, FOR_COLLECT, OWN, .help = "of the allocations, only the objects that are still alive" },
+    { 0, "all", NULL, FOR_COLLECT, OWN, .help = "cpu, wall, alloc, live, lock, nativemem and nativelock" },
+    { 0, "trace", "METHOD", FOR_COLLECT, OWN, .help = "also the calls of Class.method; with :50ms, only those that take so long" },
+    { 0, "timeout", "TIME", FOR_COLLECT, OWN, .help = "return at once, and stop after that time, or at hh:mm:ss" },
+    { 0, "loop", "TIME", FOR_COLLECT, OWN, .help = "return at once, and write a file that often, or daily at hh:mm:ss" },
     { 0, "threshold", "TIME", FOR_COLLECT | FOR_TRACE, REQUEST, .help = "leave shorter calls of a method out of stacks and flows" },
     { 'j', "jstackdepth", "N", PROFILES, REPORT, "depth", .help = "keep that many frames of a stack" },
     { 'b', "framebuf", "BYTES", FOR_COLLECT, OWN, .help = "the frame buffer's size, where no sidecar runs" },
@@ -48,12 +61,16 @@ static const Option table[] = {
     { 's', "simple", NULL, PROFILES, REPORT, .help = "class names without their packages" },
     { 'g', "signatures", NULL, PROFILES, REPORT, .help = "methods with their parameters" },
     { 'a', "annotate", NULL, PROFILES, REPORT, .help = "mark how each frame ran, such as _[j] for compiled" },
+    { 0, "sig", NULL, PROFILES, REPORT, "signatures", .help = "the same as -g" },
+    { 0, "ann", NULL, PROFILES, REPORT, "annotate", .help = "the same as -a" },
     { 'I', "include", "PATTERN", PROFILES, REPORT, .help = "keep the stacks that have such a frame" },
     { 'X', "exclude", "PATTERN", PROFILES, REPORT, .help = "drop the stacks that have such a frame" },
     { 'X', "exclude", "PATTERN", FOR_TRACE, REQUEST, .help = "do not probe such methods" },
     { 'I', "include", "PATTERN", FOR_HEAP, REPORT, .help = "show only such classes" },
     { 0, "group", "BY", PROFILES, REPORT, .help = "method, class or package" },
     { 0, "total", NULL, PROFILES, OWN, .help = "show time, not the number of samples or waits" },
+    { 0, "samples", NULL, PROFILES, OWN, "total", "false", "show that number, which is the default" },
+    { 0, "nofree", NULL, PROFILES, OWN, .help = "show all that malloc gave, not only what is still held" },
     { 0, "value", "TYPE", PROFILES, REPORT, .help = "the sample type to show, such as alloc_objects" },
     { 0, "title", "TEXT", PROFILES, REPORT, .help = "the report's title" },
     { 0, "width", "PIXELS", PROFILES, REPORT, .help = "of a flame graph" },
@@ -110,6 +127,14 @@ static GArray *list_options(int commands)
     return rows;
 }
 
+static void add_lacking_options(GArray *rows)
+{
+    for (const LackingOption *each = lacking_options; each->name; each++) {
+        Option row = { each->letter, each->name, each->takes_value ? "VALUE" : NULL, PROFILES, .lacking = each };
+        g_array_append_val(rows, row);
+    }
+}
+
 static GArray *list_specs(const GArray *rows)
 {
     GArray *specs = g_array_new(FALSE, FALSE, sizeof(OptionSpec));
@@ -122,6 +147,9 @@ static GArray *list_specs(const GArray *rows)
     return specs;
 }
 
+/* By the bits of FOR_COLLECT and its like. */
+static const char *const command_names[] = { "collect", "report", "trace", "heap", "requests", "memory", "diagnose" };
+
 static bool fail_as_unknown(const Argument *argument, const GArray *rows, GError **error)
 {
     g_autofree char *name = argument_name(argument);
@@ -131,10 +159,27 @@ static bool fail_as_unknown(const Argument *argument, const GArray *rows, GError
     g_autofree const char **names = g_new0(const char *, rows->len + 1);
     for (guint i = 0; i < rows->len; i++)
         names[i] = g_array_index(rows, Option, i).name;
-    const char *nearest = text_nearest(name, names);
-    if (argument->word[1] == '-' && strcmp(name, nearest) == 0)
+    const char *meant = text_meant(name, names);
+    if (argument->word[1] == '-' && g_strcmp0(name, meant) == 0)
         return fail(error, "--%s and its value must be two arguments, or be joined by =", name);
-    return fail(error, "unknown option %s%s; did you mean --%s?", dashes, name, nearest);
+    for (const Option *other = table; other < table + G_N_ELEMENTS(table) && g_strcmp0(name, meant) != 0; other++)
+        if (strcmp(name, other->name) == 0)
+            return fail(error, "--%s is no option of this command, but of `sidelight %s`", name,
+                        command_names[__builtin_ctz((unsigned)other->commands)]);
+    if (setting_find(name) && g_strcmp0(name, meant) != 0)
+        return fail(error, "--%s is no option of this command, but a setting of `sidelight serve`", name);
+    return meant ? fail(error, "unknown option %s%s; did you mean --%s?", dashes, name, meant)
+                 : fail(error, "unknown option %s%s; `sidelight --help` lists them", dashes, name);
+}
+
+static bool add_lacking_option(Options *options, const LackingOption *option, GError **error)
+{
+    if (option->lack == LACK_REFUSED)
+        return fail(error, "Sidelight has no --%s: %s", option->name, option->advice);
+    if (option->lack == LACK_HARMLESS)
+        g_ptr_array_add(options->warnings,
+                        g_strdup_printf("--%s has no effect in Sidelight: %s", option->name, option->advice));
+    return true;
 }
 
 static bool add_option(Options *options, const Argument *argument, GError **error)
@@ -144,20 +189,32 @@ static bool add_option(Options *options, const Argument *argument, GError **erro
         return fail(error, "--%s takes no value", option->name);
     if (!argument->value && option->argument)
         return fail(error, "%s needs a value: %s", argument->word, option->argument);
+    if (option->lacking)
+        return add_lacking_option(options, option->lacking, error);
+    const char *second_depth = option->letter == 'j' && argument->value ? strchr(argument->value, '/') : NULL;
+    g_autofree char *value =
+        second_depth ? g_strndup(argument->value, (size_t)(second_depth - argument->value)) : g_strdup(argument->value);
+    if (second_depth)
+        g_ptr_array_add(options->warnings,
+                        g_strdup_printf("the %s of -j has no effect in Sidelight: a deeper stack keeps %s frames",
+                                        second_depth, value));
     GArray *lists[] = { [OWN] = options->own, [REPORT] = options->report, [REQUEST] = options->request };
     const char *implied = option->value ? option->value : "true";
-    parameters_add(lists[option->list], option->parameter ? option->parameter : option->name,
-                   argument->value ? argument->value : implied);
+    parameters_add(lists[option->list], option->parameter ? option->parameter : option->name, value ? value : implied);
+    g_ptr_array_add(options->names, (void *)(uintptr_t)option->name);
     return true;
 }
 
 Options *options_parse(char **words, int command, GError **error)
 {
     g_autoptr(GArray) rows = list_options(command);
+    if (command & PROFILES)
+        add_lacking_options(rows);
     g_autoptr(GArray) specs = list_specs(rows);
     g_autoptr(GArray) arguments = arguments_parse(words, specs);
     g_autoptr(Options) options = g_new(Options, 1);
-    *options = (Options){ g_ptr_array_new(), attributes_create(), attributes_create(), attributes_create() };
+    *options = (Options){ g_ptr_array_new(),   attributes_create(), attributes_create(),
+                          attributes_create(), g_ptr_array_new(),   g_ptr_array_new_with_free_func(g_free) };
     for (guint i = 0; i < arguments->len; i++) {
         const Argument *argument = &g_array_index(arguments, Argument, i);
         if (argument->kind == ARGUMENT_OPERAND)
@@ -175,6 +232,8 @@ void options_destroy(Options *options)
     g_array_unref(options->report);
     g_array_unref(options->request);
     g_array_unref(options->own);
+    g_ptr_array_unref(options->names);
+    g_ptr_array_unref(options->warnings);
     g_free(options);
 }
 
@@ -188,6 +247,19 @@ GStrv options_get_list(const Options *options, const char *name)
     g_auto(GStrv) all = parameters_get_all(options->own, name);
     g_autofree char *joined = all ? g_strjoinv(",", all) : g_strdup("");
     return g_strsplit(joined, ",", -1);
+}
+
+void options_warn(const Options *options)
+{
+    for (guint i = 0; i < options->warnings->len; i++)
+        command_warn("%s", (const char *)options->warnings->pdata[i]);
+}
+
+void options_warn_of_idle(const Options *options, const char *const *names, const char *cause)
+{
+    for (; *names; names++)
+        if (g_ptr_array_find_with_equal_func(options->names, *names, g_str_equal, NULL))
+            command_warn("--%s has no effect: %s", *names, cause);
 }
 
 bool options_check_range(const Options *options, GError **error)

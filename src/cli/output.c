@@ -9,23 +9,70 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The same for all files of one round. */
+static char *round_time;
+static unsigned round_number;
+
+void output_begin_round(unsigned number)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_free(round_time);
+    round_time = g_date_time_format(now, "%Y%m%d-%H%M%S");
+    round_number = number;
+}
+
+/* Moves *at past {TEXT}, if that is there, and returns the text. */
+static char *take_braces(const char **at)
+{
+    const char *start = *at, *end = *start == '{' ? strchr(start, '}') : NULL;
+    *at = end ? end + 1 : start;
+    return end ? g_strndup(start + 1, (size_t)(end - start - 1)) : NULL;
+}
+
+/* *at is after a percent sign, and is moved past what belongs to it. */
+static bool expand(GString *path, const char **at, int pid, GError **error)
+{
+    char letter = **at;
+    *at += letter && strchr("ptn%", letter);
+    g_autofree char *argument = letter == 'n' || letter == '{' ? take_braces(at) : NULL;
+    guint64 files = G_MAXUINT;
+    if (letter == 'n' && argument && !g_ascii_string_to_unsigned(argument, 10, 1, G_MAXUINT, &files, NULL))
+        return fail(error, "-f: %%n{%s} needs a number of files, as in %%n{24}", argument);
+    if (letter == '{' && argument && !g_getenv(argument))
+        return fail(error, "-f: %%{%s} names a variable that is not set for this command", argument);
+    if (letter == 'p' || letter == 'n')
+        g_string_append_printf(path, "%u", letter == 'p' ? (unsigned)pid : round_number % (unsigned)files);
+    else
+        g_string_append(path, letter == 't' ? round_time : argument ? g_getenv(argument) : "%");
+    return true;
+}
+
+static bool expand_all(GString *path, const char *pattern, int pid, GError **error)
+{
+    if (!round_time)
+        output_begin_round(0);
+    for (const char *at = pattern ? pattern : ""; *at;) {
+        if (*at++ != '%')
+            g_string_append_c(path, at[-1]);
+        else if (!expand(path, &at, pid, error))
+            return false;
+    }
+    return true;
+}
+
+bool output_check_pattern(const Options *options, GError **error)
+{
+    g_autoptr(GString) path = g_string_new(NULL);
+    return expand_all(path, options_get(options, "file"), 0, error);
+}
+
 char *output_path(const Options *options, int pid, const char *part)
 {
     const char *pattern = options_get(options, "file");
     if (!pattern || strcmp(pattern, "-") == 0)
         return NULL;
-    static char *time; /* the same for all files of one command */
-    g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    time = time ? time : g_date_time_format(now, "%Y%m%d-%H%M%S");
     GString *path = g_string_new(NULL);
-    for (const char *at = pattern; *at; at++) {
-        bool special = *at == '%' && at[1] && strchr("pt%", at[1]);
-        at += special;
-        if (special && *at == 'p')
-            g_string_append_printf(path, "%d", pid);
-        else
-            g_string_append_len(path, special && *at == 't' ? time : at, special && *at == 't' ? -1 : 1);
-    }
+    expand_all(path, pattern, pid, NULL);
     const char *base = strrchr(path->str, '/') ? strrchr(path->str, '/') + 1 : path->str,
                *dot = *base ? strchr(base + 1, '.') : NULL;
     g_autofree char *inserted = part ? g_strdelimit(g_strconcat("-", part, NULL), "/*", '_') : g_strdup("");
@@ -34,6 +81,8 @@ char *output_path(const Options *options, int pid, const char *part)
 
 bool output_check(const Options *options, int pid, bool binary, GError **error)
 {
+    if (!output_check_pattern(options, error))
+        return false;
     g_autofree char *path = output_path(options, pid, NULL);
     if (!path)
         return !binary || !isatty(STDOUT_FILENO) || fail(error, "that format is not text; name a file with -f");

@@ -5,7 +5,10 @@
 
 #include "cli/options.h"
 
-/* With %p and %t filled in, and the part, unless it is NULL, before the extension. NULL for the standard output. */
+/* From now on %t is this time, and %n that number. */
+void output_begin_round(unsigned number);
+bool output_check_pattern(const Options *options, GError **error);
+/* With %p and its like filled in, and the part, unless it is NULL, before the extension. NULL if there is no file. */
 char *output_path(const Options *options, int pid, const char *part);
 /* So that nothing is collected only to be lost. */
 bool output_check(const Options *options, int pid, bool binary, GError **error);

@@ -44,6 +44,25 @@ static bool is_prose(const char *output)
     return row_of(output).is_prose;
 }
 
+static int usual_column(const Options *options, const ProfileType *type)
+{
+    if (options_get(options, "nofree") && type == profile_type_find("nativemem"))
+        return 1; /* all that was allocated */
+    /* Samples of allocations are in proportion to bytes, and holders have no count, so those show the weight. */
+    bool has_choice = type->column_count > 1 &&
+                      !(profile_type_events(type) & (events_where(event_is_snapshot) | EVENT_BIT(EVENT_HOLDERS)));
+    return has_choice ? g_strcmp0(options_get(options, "total"), "true") == 0 : type->default_column;
+}
+
+int reports_shown_column(const Options *options, const ProfileType *type)
+{
+    const char *value = parameters_get(options->report, "value");
+    for (int column = 0; value && column < type->column_count; column++)
+        if (g_ascii_strcasecmp(value, type->columns[column].value.type) == 0)
+            return column;
+    return usual_column(options, type);
+}
+
 static GArray *parameters_for(const Options *options, const ReportedEvent *event, const char *output)
 {
     GArray *parameters = attributes_create();
@@ -51,11 +70,8 @@ static GArray *parameters_for(const Options *options, const ReportedEvent *event
     parameters_add(parameters, "format", format);
     if (strchr(output, '='))
         parameters_add(parameters, "limit", strchr(output, '=') + 1);
-    /* Samples of allocations are in proportion to bytes, and holders have no count, so those show the weight. */
-    bool has_choice = event->type->column_count > 1 && !(profile_type_events(event->type) &
-                                                         (events_where(event_is_snapshot) | EVENT_BIT(EVENT_HOLDERS)));
-    if (has_choice && strcmp(format, "pprof") != 0)
-        parameters_add(parameters, "value", event->type->columns[options_get(options, "total") != NULL].value.type);
+    if (strcmp(format, "pprof") != 0 || options_get(options, "nofree"))
+        parameters_add(parameters, "value", event->type->columns[usual_column(options, event->type)].value.type);
     if (g_strcmp0(options_get(options, "cstack"), "no") == 0)
         parameters_add(parameters, "native", "false");
     parameters_add_all(parameters, options->report);
@@ -72,14 +88,41 @@ static bool check_cstack(const char *mode, GError **error)
            fail(error, "unknown --cstack \"%s\"; choose from: fp, dwarf, vm, no", mode);
 }
 
-/* A flight recording has one event type for CPU and wall samples, so its readers would add them up. */
+/* A flight recording has one event type for CPU time and perf events, so its readers would add them up. */
 static bool shares_one_file(const char *output, const GArray *reported)
 {
-    int periodic = 0;
+    int alike = 0;
     for (guint i = 0; i < reported->len; i++)
-        periodic += (profile_type_events(g_array_index(reported, ReportedEvent, i).type) &
-                     events_where(event_is_periodic)) != 0;
-    return is_prose(output) || (row_of(output).encode == jfr_encode && periodic < 2);
+        alike +=
+            event_types[column_event(g_array_index(reported, ReportedEvent, i).type->columns)].jfr == JFR_AS_EXECUTION;
+    return is_prose(output) || (row_of(output).encode == jfr_encode && alike < 2);
+}
+
+bool reports_are_recordings(const Options *options)
+{
+    g_auto(GStrv) outputs = list_outputs(options);
+    return row_of(*outputs).encode == jfr_encode;
+}
+
+static void warn_of_idle_options(const Options *options, const GArray *reported, const char *output)
+{
+    Format format = row_of(output);
+    bool is_bare = format.is_binary || format.encode == collapsed_encode, has_malloc = false,
+         has_base = options_get(options, "base");
+    g_autofree char *cause = g_strdup_printf("the format %s has no place for it", format.name);
+    if (is_bare || format.is_prose)
+        options_warn_of_idle(options, OPTION_NAMES("width", "height", "minwidth"), cause);
+    if (is_bare)
+        options_warn_of_idle(options, format.is_binary ? OPTION_NAMES("title", "reverse") : OPTION_NAMES("title"),
+                             cause);
+    for (guint i = 0; i < reported->len; i++)
+        has_malloc |= g_array_index(reported, ReportedEvent, i).type == profile_type_find("nativemem");
+    if (!has_malloc)
+        options_warn_of_idle(options, OPTION_NAMES("nofree"), "it is for nativemem");
+    for (guint i = 0; i < options->report->len; i++)
+        has_base |= g_str_has_prefix(g_array_index(options->report, Attribute, i).key, "base_");
+    if (!has_base)
+        options_warn_of_idle(options, OPTION_NAMES("scale"), "there is no base to compare with");
 }
 
 bool reports_check_options(const Options *options, const GArray *reported, GError **error)
@@ -103,7 +146,9 @@ bool reports_check_options(const Options *options, const GArray *reported, GErro
     if (reported->len > 1 && !shares_one_file(*outputs, reported) && !path)
         return fail(
             error, "each event needs a file of its own in that format; name one with -f, and the event is added to it");
-    return check_cstack(options_get(options, "cstack"), error);
+    if (*outputs)
+        warn_of_idle_options(options, reported, *outputs);
+    return check_cstack(options_get(options, "cstack"), error) && output_check_pattern(options, error);
 }
 
 bool reports_check_output(const Options *options, int pid, GError **error)

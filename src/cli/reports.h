@@ -15,6 +15,9 @@ typedef struct {
 /* Makes one report, from parameters such as HTTP takes. */
 typedef GBytes *ReportMaker(const ReportedEvent *event, const GArray *parameters, void *context, GError **error);
 
+/* The column that the options ask to see in a report for people. */
+int reports_shown_column(const Options *options, const ProfileType *type);
+bool reports_are_recordings(const Options *options);
 /* Checks all that can be checked beforehand. The first error is one of usage. */
 bool reports_check_options(const Options *options, const GArray *reported, GError **error);
 bool reports_check_output(const Options *options, int pid, GError **error);

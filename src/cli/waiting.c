@@ -53,6 +53,12 @@ static bool is_running(JvmClient *client, const char *path)
                   : error->domain != HTTP_ERROR && !client->is_temporary;
 }
 
+bool waiting_is_over(JvmClient *client, const char *path)
+{
+    sigset_t signals = endings();
+    return sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0 || !is_running(client, path);
+}
+
 void waiting_run(JvmClient *client, const char *path, int64_t duration)
 {
     sigset_t signals = endings();

@@ -197,3 +197,64 @@ def test_token_is_never_taken_in_part(tmp_path, content, words):
     result = sidelight("serve", "--check", "--http-token-file", tmp_path / "token")
     assert result.returncode == 2
     assert words in result.stderr
+
+
+OTLP, PYROSCOPE = "--otlp-endpoint=http://127.0.0.1:1", "--pyroscope-url=http://127.0.0.1:1"
+
+
+@pytest.mark.parametrize(
+    ("idle", "beside", "cure"),
+    [
+        ("--spool-dir=spool", [], [OTLP]),
+        ("--spool-max-age=2h", [], [PYROSCOPE]),
+        ("--queue-memory=1MiB", [], [OTLP]),
+        ("--spool-size=1MiB", [OTLP], ["--spool-dir=spool"]),
+        ("--history-disk=1GiB", [], ["--history-dir=history"]),
+        ("--otlp-protocol=grpc", [PYROSCOPE], [OTLP]),
+        ("--otlp-headers=a=hunter2", [], [OTLP]),
+        ("--otlp-compression=none", [], [OTLP]),
+        ("--otlp-timeout=1s", [], [OTLP]),
+        ("--otlp-metrics-endpoint=http://127.0.0.1:1", ["--otlp-signals=profiles"], ["--otlp-signals=metrics"]),
+        ("--otlp-profiles-endpoint=http://127.0.0.1:1", ["--otlp-signals=metrics"], ["--otlp-signals=profiles"]),
+        (OTLP, ["--otlp-signals=metrics", "--otlp-metrics-endpoint=http://127.0.0.1:2"], ["--otlp-signals=profiles"]),
+        ("--metrics-interval=5s", [PYROSCOPE], [OTLP]),
+        ("--pyroscope-tenant=a", [OTLP], [PYROSCOPE]),
+        ("--pyroscope-trace-ids=true", [PYROSCOPE], ["--spans-enabled"]),
+        ("--spans-slow=1s", [], ["--spans-methods=a.B.c"]),
+        ("--spans-interval=1s", [], ["--spans-enabled"]),
+        ("--spans-link=true", ["--spans-methods=a.B.c"], ["--spans-enabled"]),
+        ("--probes-budget=9%", ["--http-control=off"], ["--probes-methods=a.B.c"]),
+        ("--nativemem-interval=1MiB", [], ["--events=nativemem"]),
+        ("--alloc-interval=1MiB", ["--events=cpu"], ["--events=live"]),
+        ("--holders-interval=1s", ["--events=cpu"], ["--events=lock"]),
+        ("--perf-period=10", [], ["--events=cycles"]),
+        ("--cpu-engine=perf", ["--events=wall"], ["--events=cpu"]),
+        ("--schedule=rotate", ["--events=cpu"], ["--events=wall"]),
+        ("--max-stack-bytes=2MiB", [], ["--frame-buffer=8MiB"]),
+    ],
+)
+def test_a_setting_without_effect_gets_a_warning(idle, beside, cure):
+    warned = sidelight("serve", "--check", idle, *beside)
+    assert warned.returncode == 0
+    (warning,) = warned.stderr.splitlines()
+    assert re.search(idle[2:].partition("=")[0].replace("-", "[.-]") + r" has no effect: \w", warning)
+    assert "hunter2" not in warning
+    assert sidelight("serve", "--check", idle, *beside, *cure).stderr == ""
+
+
+def test_an_idle_setting_is_found_in_any_source_and_a_default_is_not_one(tmp_path):
+    (tmp_path / "settings.yaml").write_text("spool:\n  dir: spool\n  size: 64MiB\n")
+    variables = {"OTEL_EXPORTER_OTLP_METRICS_HEADERS": "a=b", "SIDELIGHT_HISTORY_DISK": "1GiB"}
+    said = sidelight("serve", "--check", "--config", tmp_path / "settings.yaml", env=variables).stderr
+    assert re.findall(r"([a-z.]+) has no effect", said) == ["history.disk", "otlp.headers", "spool.dir"]
+    for example in ("sidelight.yaml", "sidelight-pyroscope.yaml"):
+        assert "no effect" not in sidelight("serve", "--check", "--config", places.ROOT / "config" / example).stderr
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"), [("--ttsp", "--help` lists the settings"), ("--events=malloc", "nativemem")]
+)
+def test_nothing_far_fetched_is_suggested(flag, words):
+    said = sidelight("serve", "--check", flag).stderr
+    assert words in said
+    assert "did you mean" not in said

@@ -1,29 +1,19 @@
-/* The input is an unzipped file for `sidelight report`. It is merged with itself, compared with itself, and written
- * out. */
-#include "exporters/formats/formats.h"
-#include "exporters/readers/pprof_reader.h"
+/* The input is a pprof file for `sidelight report`, which may be zipped, or be several. */
+#include "base/descriptor.h"
+#include "exporters/readers/saved_bytes.h"
+#include "saved_reports.h"
 
-enum { FEW_SAMPLES = 1000 };
+#include <sys/mman.h>
+#include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GBytes) file = g_bytes_new_static(data, size);
-    g_autoptr(SavedProfiles) saved = saved_profiles_create();
+    auto_fd fd = memfd_create("saved", MFD_CLOEXEC);
+    g_assert_true(descriptor_write_all(fd, data, size) && lseek(fd, 0, SEEK_SET) == 0);
     g_autoptr(GError) error = NULL;
-    bool read = saved_profiles_add(saved, file, &error);
-    g_assert_true(read == !error);
-    if (!read)
-        return 0;
-    g_assert_true(saved_profiles_add(saved, file, NULL));
-    for (const Format *format = formats; format->name; format++) {
-        ProfileOptions options = { .exact_labels = size % 2, .with_times = format->needs_times };
-        g_autoptr(Profile) profile = profile_build(saved->type, saved->windows, options);
-        if (format->compares && size % 3 && !profile_add_base(profile, saved->windows, (Scaling)(size % 3 - 1)))
-            continue;
-        /* JFR has an event for each sample, and takes seconds to reach its limit. */
-        g_autoptr(Body) body = body_create(NULL);
-        if (format->encode != jfr_encode || profile_total(profile, 0) < FEW_SAMPLES)
-            format->encode(profile, &(RenderOptions){ 0 }, body);
-    }
+    g_autoptr(GBytes) plain = saved_bytes_read(fd, &error);
+    g_assert_true(!plain != !error);
+    if (plain)
+        report_saved_file(g_bytes_get_data(plain, NULL), g_bytes_get_size(plain), NULL, (int)(size % 4));
     return 0;
 }

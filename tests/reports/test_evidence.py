@@ -89,7 +89,7 @@ def test_every_report_gives_its_samples_intervals_and_errors(mixed):
 def test_a_jfr_file_and_a_saved_file_follow_the_samples_taken(mixed, lab):
     profile = Profile(mixed.get().body)
     (lab.directory / "a.jfr").write_bytes(mixed.get(format="jfr").body)
-    events = len(reports.jfr_events(lab.directory / "a.jfr"))
+    events = len(reports.jfr_events(lab.directory / "a.jfr", "jdk.ExecutionSample"))
     assert events - profile.total("[unsampled]", value="samples") == pytest.approx(mixed.taken, abs=2)
     (lab.directory / "a.pprof").write_bytes(mixed.get().body)
     saved = sidelight(lab, "report", "a.pprof", "-o", "summary", "--total").stdout

@@ -61,49 +61,6 @@ def test_every_format_has_the_same_total(past, name, value):
         assert sum(each.stacks.total() for each in pushed if each.type == value) == total
 
 
-def test_jdk_reads_jfr_with_the_same_totals(past, lab):
-    def events(name):
-        (lab.directory / "a.jfr").write_bytes(past.get(name, format="jfr", pauses="false").body)
-        return reports.jfr_events(lab.directory / "a.jfr")
-
-    def total(name, value):
-        return Profile(past.get(name).body).total(value=value)
-
-    assert Counter(each["type"] for each in events("profile")) == {"jdk.ExecutionSample": total("profile", "samples")}
-    assert sum(each["values"]["weight"] for each in events("allocs")) == total("allocs", "alloc_space")
-    waits = events("lock")
-    assert {each["type"] for each in waits} == {"jdk.JavaMonitorEnter", "jdk.ThreadPark"}
-    seconds = sum(float(each["values"]["duration"].strip("PTS")) for each in waits)
-    assert seconds == pytest.approx(total("lock", "delay") / 1e9, rel=1e-6)
-
-
-@pytest.fixture(scope="module")
-def recording(past, shared_lab):
-    """Three events in one file, with native frames."""
-    start, end = past.span("all")
-    sidelight(shared_lab, "-e", "cpu,alloc,lock", "--from", start, "--to", end, "-f", "all.jfr", past.sidecar.url)
-    return shared_lab.directory / "all.jfr"
-
-
-def test_cpu_and_wall_samples_are_not_mixed_in_one_recording(past, lab):
-    sidelight(lab, "-e", "cpu,wall", "--from", "-1m", "-f", "both.jfr", past.sidecar.url)
-    assert len(list(lab.directory.glob("both*.jfr"))) == 2
-
-
-@pytest.mark.parametrize("version", [11, 17, 25])
-def test_jfr_prints_as_text(recording, version):
-    printed = subprocess.check_output([places.java_home(version) / "bin/jfr", "print", recording], text=True)
-    for expected in ("Truth.cpuLarge(", "deflate", "objectClass = byte[]", "monitorClass = Truth$Ledger"):
-        assert expected in printed
-
-
-def test_mission_control_reads_what_the_jdk_reads(past, recording):
-    events = reports.mission_control_events(recording)
-    assert Counter(each[0] for each in events) == Counter(each["type"] for each in reports.jfr_events(recording))
-    large = sum(each[0] == "jdk.ExecutionSample" and "Truth.cpuLarge" in each for each in events)
-    assert large == Profile(past.get("profile").body).total("Truth.cpuLarge", value="samples") > 0
-
-
 def test_include_and_exclude_split_the_total(past):
     whole = past.stacks("profile")
     for pattern in ("Truth.cpuLarge", "*.cpuL*", "java/util/zip/*", "java.util.zip.*"):
@@ -176,6 +133,11 @@ def test_saved_files_give_the_same_reports(past, lab):
         "profile", "native", value="cpu"
     )
     assert collapsed_total(merged, "Truth.cpuLarge") > 0
+    rewrite = [places.extra("pprof"), "-proto", "-symbolize=none", lab.directory / "native.pb.gz"]
+    ours, gos = (lab.directory / "cpu.pb.gz").read_bytes(), subprocess.check_output(rewrite)
+    for joined in (ours + (lab.directory / "native.pb.gz").read_bytes(), ours + gos, gos + ours):
+        (lab.directory / "joined").write_bytes(joined)
+        assert sidelight(lab, "report", "joined", "-o", "collapsed", "--value", "cpu").stdout == merged
     compared = sidelight(lab, "report", "native.pb.gz", "--base", "cpu.pb.gz", "--scale", "total", "-o", "json")
     report = json.loads(compared.stdout)
     assert report["base_total"] == pytest.approx(report["total"], rel=0.05)

@@ -9,6 +9,7 @@ import pytest
 from harness import places
 from harness.processes import TIMEOUT, clean_environment
 from support.fuzzing import pprof_seed
+from support.reports import collapsed_total
 
 PROFILE = pprof_seed("samples/count", "cpu/nanoseconds")
 PAST_THE_LIMIT = "larger than the limit of 256 MiB"
@@ -21,7 +22,10 @@ def files(tmp_path_factory):
     (directory / "good.gz").write_bytes(gzip.compress(PROFILE))
     (directory / "torn.gz").write_bytes(gzip.compress(PROFILE)[:-9])
     (directory / "empty").touch()
-    for name, start, size in [("zeros", b"", 3 << 30), ("padded", PROFILE, 3 << 30), ("fewer", b"", 250 << 20)]:
+    (directory / "wall").write_bytes(pprof_seed("samples/count", "wall/nanoseconds"))
+    (directory / "long-line").write_bytes(b"a;" * (9 << 20) + b"b 1\n")
+    sparse_files = [("zeros", b"", 3 << 30), ("padded", PROFILE, 3 << 30), ("fewer", b"", 250 << 20)]
+    for name, start, size in [*sparse_files, ("huge.jfr", b"FLR\0", 3 << 30), ("huge.txt", b"a;b 1\n", 3 << 30)]:
         with (directory / name).open("wb") as sparse:
             sparse.write(start)
             sparse.truncate(size)
@@ -53,6 +57,13 @@ def run(files, line):
         ("report good --base zeros.gz", f"zeros.gz: it is {PAST_THE_LIMIT}"),
         ("cat zeros | report -", PAST_THE_LIMIT),
         ("cat padded.gz | report -", PAST_THE_LIMIT),
+        ("report huge.txt", PAST_THE_LIMIT),
+        ("report huge.jfr", "larger than the limit of 1 GiB for a flight recording"),
+        ("report long-line", "line 1: it is longer than the limit of 16 MiB"),
+        ("cat good wall | report -", "it joins a profile of wall to one of cpu"),
+        ("cat good good.gz | report -", "damaged"),
+        ("(cat good.gz; echo more) | report -", "damaged"),
+        ("report good wall", "wall: it has no profile of cpu, only of wall"),
         ("report fewer", "not a pprof file"),
         ("report empty", "not a pprof file"),
         ("report empty-samples.gz", "not enough memory"),
@@ -70,3 +81,9 @@ def test_plain_or_zipped_from_a_file_or_a_pipe_is_the_same(files):
     lines = ["report good", "report good.gz", "report - <good.gz", "cat good | report -", "cat good.gz | report -"]
     (stacks,) = {run(files, line).stdout for line in lines}
     assert stacks
+
+
+@pytest.mark.parametrize("joined", ["cat good good", "cat good.gz good.gz", "cat good.gz good", "cat good good | gzip"])
+def test_joined_files_are_merged(files, joined):
+    assert run(files, f"{joined} | report -").stdout == run(files, "report good good").stdout
+    assert collapsed_total(run(files, f"{joined} | report - --total").stdout) == 2 * (7 + 5000)

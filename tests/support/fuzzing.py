@@ -11,7 +11,7 @@ import zlib
 
 from harness import places
 from harness.processes import Lab, clean_environment
-from support import natives
+from support import natives, recordings
 
 TARGETS = [
     "delivery",
@@ -24,6 +24,8 @@ TARGETS = [
     "request",
     "rewriter",
     "saved_profile",
+    "saved_recording",
+    "saved_stacks",
     "settings",
     "walker",
 ]
@@ -119,6 +121,14 @@ def pprof_seed(*columns, value=5000):
     )
 
 
+def our_recordings():
+    heap = ["alloc_objects/count", "alloc_space/bytes", "inuse_objects/count", "inuse_space/bytes"]
+    return [
+        subprocess.check_output([places.SIDELIGHT, "report", "-", "-o", "jfr"], input=pprof_seed(*columns))
+        for columns in (["samples/count", "wall/nanoseconds"], heap, ["goroutine/count"])
+    ]
+
+
 def history_seeds():
     path = places.ROOT / "tests/history/fixtures/format_1/history.db"
     with contextlib.closing(sqlite3.connect(f"file:{path}?immutable=1", uri=True)) as database:
@@ -166,7 +176,13 @@ def seeds(target):
             pprof_seed("contentions/count", "delay/nanoseconds"),
             pprof_seed("alloc_objects/count", "alloc_space/bytes", "inuse_objects/count", "inuse_space/bytes"),
             pprof_seed("goroutine/count"),
-            gzip.compress(pprof_seed("goroutine/count")),
+            gzip.compress(pprof_seed("goroutine/count")) * 2,
+        ],
+        "saved_recording": [*recordings.seeds(), *our_recordings()],
+        "saved_stacks": [
+            b"[main tid=7];a/B.run(La/B|)V_[j];libc.so.6`read;/lib/libz.so;sys_read_[k] 12\r\n\r\n",
+            b"# b\na\\x3b;byte[]_[i]\t3",
+            "a.B$$Lambda$1.0x1f.run;os::sleep(long) 5\n[truncated];x 7 1\n".encode("utf-16"),
         ],
         "settings": [
             (places.ROOT / "config/sidelight.yaml").read_bytes(),

@@ -3,7 +3,9 @@
 import json
 import re
 import subprocess
+import zipfile
 from collections import Counter
+from decimal import Decimal
 from xml.etree import ElementTree
 
 from harness import places
@@ -66,12 +68,40 @@ TOTAL_READERS = {
 }
 
 
-def jfr_events(path, jdk=17):
-    printed = subprocess.check_output([places.java_home(jdk) / "bin/jfr", "print", "--json", path])
-    return json.loads(printed)["recording"]["events"]
+def jfr_events(path, types="*", depth=1):
+    command = [
+        places.java_home(17) / "bin/jfr",
+        "print",
+        "--json",
+        "--stack-depth",
+        str(depth),
+        "--events",
+        types,
+        path,
+    ]
+    return json.loads(subprocess.check_output(command))["recording"]["events"]
+
+
+def converted(path, *options):
+    """The stacks that async-profiler's converter finds in a recording, without its marks of their kinds."""
+    output = path.with_suffix(".converted")
+    java = [places.java_home(17) / "bin/java", "-XX:TieredStopAtLevel=1", "-jar", places.extra("jfr-converter.jar")]
+    subprocess.run([*java, "-o", "collapsed", "--dot", *options, path, output], check=True, stdout=subprocess.DEVNULL)
+    return collapsed_stacks(re.sub(r"_\[[01ijk]\](?=[; ])", "", output.read_text()))
 
 
 def mission_control_events(path):
     jars = ":".join(str(places.extra(f"{name}.jar")) for name in ("jmc-common", "jmc-flightrecorder", "lz4"))
     command = [places.java_home(17) / "bin/java", "-cp", f"{places.compiled('jmc', jars)}:{jars}", "ListEvents", path]
     return [line.split(";") for line in subprocess.check_output(command, text=True).splitlines()]
+
+
+def nanoseconds(duration):
+    """Of a duration as `jfr print --json` has it."""
+    return int(Decimal(duration.strip("PTS")) * 10**9)
+
+
+def async_profiler(lab):
+    """The JVM's option that loads it."""
+    with zipfile.ZipFile(places.extra("async-profiler.jar")) as jar:
+        return "-agentpath:" + jar.extract("linux-x64/libasyncProfiler.so", lab.directory)

@@ -15,7 +15,8 @@ public final class ListEvents {
             for (IItem item : items) {
                 StringBuilder line = new StringBuilder(items.getType().getIdentifier());
                 var stack = JfrAttributes.EVENT_STACKTRACE.getAccessor(items.getType());
-                for (IMCFrame frame : stack == null ? List.<IMCFrame>of() : stack.getMember(item).getFrames()) {
+                var trace = stack == null ? null : stack.getMember(item);
+                for (IMCFrame frame : trace == null ? List.<IMCFrame>of() : trace.getFrames()) {
                     line.append(';').append(frame.getMethod().getType().getFullName());
                     line.append('.').append(frame.getMethod().getMethodName());
                 }
