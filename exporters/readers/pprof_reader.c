@@ -70,6 +70,9 @@ static bool read_locations(PprofReader *reader, GError **error)
     for (size_t i = 0; i < file->n_samples && (profile_type_events(reader->type) & events_where(event_has_totals)); i++)
         if (file->samples[i]->n_location_ids > 0)
             g_hash_table_add(leaves, GSIZE_TO_POINTER(file->samples[i]->location_ids[0]));
+    g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < file->n_mappings; i++)
+        g_hash_table_insert(mappings, GSIZE_TO_POINTER(file->mappings[i]->id), file->mappings[i]);
     for (size_t i = 0; i < file->n_functions; i++)
         g_hash_table_insert(reader->functions, GSIZE_TO_POINTER(file->functions[i]->id), file->functions[i]);
     for (size_t i = 0; i < file->n_locations; i++) {
@@ -82,10 +85,18 @@ static bool read_locations(PprofReader *reader, GError **error)
             if (!function)
                 return fail(error, DAMAGED, "function");
             const char *name = string_at(file, function->name), *source = string_at(file, function->file);
-            g_ptr_array_add(
-                frames,
-                frame_intern(name, source, (uint16_t)CLAMP(location->lines[l]->line, 0, UINT16_MAX),
-                             guess_kind(name, source, g_hash_table_contains(leaves, GSIZE_TO_POINTER(location->id)))));
+            const Pprof__Mapping *mapping = g_hash_table_lookup(mappings, GSIZE_TO_POINTER(location->mapping_id));
+            FrameKind kind = guess_kind(name, source, g_hash_table_contains(leaves, GSIZE_TO_POINTER(location->id)));
+            /* A native frame's file is that of its mapping, whatever the library is called. */
+            if (kind == FRAME_COMPILED && mapping && *source && strcmp(source, string_at(file, mapping->file)) == 0)
+                kind = FRAME_NATIVE;
+            Frame model = { name,
+                            source,
+                            "",
+                            mapping ? string_at(file, mapping->build_id) : "",
+                            .line = (uint16_t)CLAMP(location->lines[l]->line, 0, UINT16_MAX),
+                            .kind = (uint8_t)kind };
+            g_ptr_array_add(frames, frame_intern_like(model));
         }
         if (frames->len == 0)
             g_ptr_array_add(frames, frame_hold(frame_mark(MARK_UNKNOWN_NATIVE)));

@@ -160,6 +160,20 @@ static bool list_events(const Options *options, GPtrArray *events, const char **
     return true;
 }
 
+/* The first, unless that is sampled by bytes and -i is a time. */
+static const char *event_for_interval(const Options *options, const GPtrArray *events)
+{
+    const char *text = options_get(options, "interval");
+    bool is_time =
+        text && !units_parse_size(text, &(int64_t){ 0 }, NULL) && units_parse_duration(text, &(int64_t){ 0 }, NULL);
+    for (guint i = 0; is_time && events->pdata[i]; i++) {
+        const NamedEvent *named = named_event_find(events->pdata[i]);
+        if (!named || strcmp(event_types[named->first].weight.unit, "bytes") != 0)
+            return events->pdata[i];
+    }
+    return events->pdata[0];
+}
+
 static bool make_flags(CollectOptions *wanted, const Options *options, const char *engine, GError **error)
 {
     g_autoptr(GStrvBuilder) flags = g_strv_builder_new();
@@ -196,9 +210,10 @@ CollectOptions *collect_options_parse(const Options *options, GError **error)
     parameters_add(wanted->request, "events", joined);
     parameters_add_all(wanted->request, options->request);
     wanted->reported = collect_options_reported_events(joined);
-    bool parsed = parameters_parse_duration(options->request, "threshold", &(int64_t){ 0 }, error) &&
-                  add_interval(wanted, "-i", options_get(options, "interval"), events->pdata[0], error) &&
-                  make_flags(wanted, options, engine, error);
+    bool parsed =
+        parameters_parse_duration(options->request, "threshold", &(int64_t){ 0 }, error) &&
+        add_interval(wanted, "-i", options_get(options, "interval"), event_for_interval(options, events), error) &&
+        make_flags(wanted, options, engine, error);
     for (size_t i = 0; parsed && i < G_N_ELEMENTS(with_options); i++) {
         g_autofree char *option = g_strconcat("--", with_options[i], NULL);
         parsed = add_interval(wanted, option, options_get(options, with_options[i]), with_options[i], error);

@@ -11,7 +11,7 @@ const LackingOption lacking_options[] = {
     { "norm", 'n', false, LACK_NEEDLESS },
     { "dot", 0, false, LACK_NEEDLESS },
 
-    { "lib", 'l', false, LACK_HARMLESS, "a native frame's library is its file in -o traces and in pprof" },
+    { "lib", 'l', false, LACK_HARMLESS, "a native frame's library is its file in -o pprof" },
     { "log", 'L', true, LACK_HARMLESS, "the agent logs nothing, and `sidelight serve` has --log-level" },
     { "features", 'F', true, LACK_HARMLESS, "there is one way to walk stacks; -a marks the kind of each frame" },
     { "inverted", 0, false, LACK_HARMLESS, "each format has its own direction; --reverse starts stacks at the leaf" },

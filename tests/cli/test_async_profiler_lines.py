@@ -54,6 +54,7 @@ def test_all_options_run_and_those_without_effect_say_so(lab, busy):
 
 
 def test_loop_writes_a_file_for_each_round_until_stop(lab, busy):
+    lab.attach(busy, "--events", "wall")  # the other tests have a temporary sidecar
     assert asprof(lab, "--loop 1s -f profile-%n-%t.jfr", busy).stdout == "Started [cpu] profiling\n"
     assert "started already" in asprof(lab, "--loop 1s -f other-%t.jfr", busy, status=1).stderr
     eventually(lambda: list(lab.directory.glob("profile-1-*")), "two rounds")
@@ -88,13 +89,20 @@ def test_timeout_at_a_time_of_day_keeps_the_samples_for_stop(lab, busy):
 
 
 def test_dump_leaves_it_running_and_the_file_of_start_is_written_at_stop(lab, busy):
-    asprof(lab, "start -f app.jfr", busy)
-    dumped = eventually(lambda: collapsed_total(asprof(lab, "dump -o collapsed", busy).stdout), "samples")
+    asprof(lab, "start -e alloc,cpu -i 20ms -f app.jfr", busy)
+
+    def count_dumped():
+        asprof(lab, "dump -f so-far.jfr", busy)
+        return described(lab, "so-far.jfr")["total"]
+
+    dumped = eventually(count_dumped, "samples")
     assert "is running" in asprof(lab, "status", busy).stdout
     assert not (lab.directory / "app.jfr").exists()
     time.sleep(0.3)
     asprof(lab, "stop", busy)
-    assert described(lab, "app.jfr")["total"] > dumped
+    report = described(lab, "app.jfr")
+    assert report["total"] > dumped
+    assert report["intervals"]["finest"] == 20_000_000
 
 
 def test_the_file_of_start_is_written_when_the_jvm_ends(lab, busy):

@@ -47,7 +47,7 @@ def by_jdk(shared_lab):
         (shared_lab.directory / f"{version}.jfc").write_text(
             re.sub(r'(ion-threshold"|ing-threshold")>10 ms', r"\1>1 ms", settings)
         )
-        more = ",jdk.CPUTimeSample#enabled=true" if version == 25 else ""
+        more = ",jdk.CPUTimeSample#enabled=true,method-trace=Truth::enterMonitor" if version == 25 else ""
         start = f"-XX:StartFlightRecording=settings=./{version}.jfc,filename={version}.jfr{more}"
         jvms.append(shared_lab.jvm(start, "-XX:TieredStopAtLevel=1", jdk=version, ready=False))
     finish(jvms, "lock 1", "alloc 1", "stubs 1")
@@ -127,7 +127,11 @@ def test_what_was_allocated_before_a_recording_is_left_out(lab):
 def theirs(shared_lab):
     agent = reports.async_profiler(shared_lab)
     exact = "event=ctimer,interval=5ms,wall=20ms,alloc,lock=0,nativelock=0,nativemem=0"
-    settings = {"exact": exact, "usual": "all,event=ctimer", "with_jdk": "event=ctimer,jfrsync=default"}
+    settings = {
+        "exact": exact,
+        "usual": "all,event=ctimer",
+        "with_jdk": "event=ctimer,wall=20ms,nobatch,trace=Truth.enterMonitor,jfrsync=default",
+    }
     jvms = [leaky_jvm(shared_lab, f"{agent}=start,{each},file={name}.jfr") for name, each in settings.items()]
     for jvm in jvms:
         jvm.ask("leaky")
@@ -193,6 +197,15 @@ def test_chunks_of_the_jdk_and_of_async_profiler_cover_their_time_once(theirs, l
     report = json.loads(sidelight(lab, "report", theirs.with_jdk, "-o", "json").stdout)
     assert report["total"] == reports.converted(theirs.with_jdk, "--cpu").total() > 0
     assert report["sampled_seconds"] <= report["to"] - report["from"] + 0.002
+
+
+def test_traced_calls_and_wall_samples_of_the_older_kind(theirs, by_jdk, lab):
+    assert stacks(lab, theirs.with_jdk, "wall").total() == reports.converted(theirs.with_jdk, "--wall").total() > 0
+    calls = {theirs.with_jdk: reports.converted(theirs.with_jdk, "--trace").total()}
+    calls[by_jdk[25]] = len(reports.jfr_events(by_jdk[25], "jdk.MethodTrace"))
+    for file, count in calls.items():
+        assert stacks(lab, file, "calls").total() == count > 0
+        assert {stack[-2:] for stack in stacks(lab, file, "calls")} == {("Truth.lambda$lock$2", "Truth.enterMonitor")}
 
 
 def test_joined_or_zipped_recordings_add_up(by_jdk, theirs, lab):

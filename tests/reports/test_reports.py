@@ -1,5 +1,6 @@
 """Every report of one stretch of history, and the parameters that cut and shape it."""
 
+import gzip
 import json
 import re
 import subprocess
@@ -138,6 +139,12 @@ def test_saved_files_give_the_same_reports(past, lab):
     for joined in (ours + (lab.directory / "native.pb.gz").read_bytes(), ours + gos, gos + ours):
         (lab.directory / "joined").write_bytes(joined)
         assert sidelight(lab, "report", "joined", "-o", "collapsed", "--value", "cpu").stdout == merged
+    sidelight(lab, "report", "native.pb.gz", "-f", "again.pb.gz")
+    build_ids = [
+        set(re.findall(rb"[0-9a-f]{40}", gzip.decompress((lab.directory / name).read_bytes())))
+        for name in ("native.pb.gz", "again.pb.gz")
+    ]
+    assert build_ids[0] == build_ids[1] != set()
     compared = sidelight(lab, "report", "native.pb.gz", "--base", "cpu.pb.gz", "--scale", "total", "-o", "json")
     report = json.loads(compared.stdout)
     assert report["base_total"] == pytest.approx(report["total"], rel=0.05)
