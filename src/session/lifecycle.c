@@ -131,8 +131,7 @@ static bool attach_and_sample(Lifecycle *lifecycle, GError **error)
     if (crash_brake_holds(lifecycle->context->brake, lifecycle->launch->name))
         return fail_with_code(error, REFUSAL_ERROR, REFUSAL_CRASH_BRAKE,
                               "this program crashed twice in a row soon after attach, so it is left alone; "
-                              "read its hs_err files, and POST /api/v1/targets/%d/resume to attach again",
-                              lifecycle->target->process.pid);
+                              "read its hs_err files, then resume it, as the web page's Retry does");
     const Process *process = &lifecycle->target->process;
     if (!room_for_descriptors(process, error))
         return false;

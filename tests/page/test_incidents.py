@@ -61,11 +61,8 @@ def test_nothing_and_then_deadlocks(lab, tab):
     jvm.stop(signal.SIGKILL)
     expect(tab.locator(".state.exited")).to_be_visible()
     press(tab, "Findings", "Refresh")
-    assert (
-        tab.locator(".findings").inner_text().count("waits for a java.")
-        == tab.locator(".findings").inner_text().count("waits for a")
-        == 6
-    )
+    text = tab.locator(".findings").inner_text()
+    assert (text.count("waits for a"), text.count("[unknown class]")) == (6, 0)
 
 
 def test_an_exception_storm(lab, tab):
