@@ -23,6 +23,7 @@ function treeOf(data) {
  * @param {Intervals | undefined} intervals
  */
 function describeCoverage(data, from, to, samples, intervals) {
+  if (to === 0) return "at a time that the file does not give";
   const when = /^inuse|^goroutine/.test(data.value) ? `at ${formatTime(to)}` : formatPeriod(from, to);
   const rates = intervals
     ? [intervals.finest, intervals.coarsest].map((each) => formatValue(each, intervals.unit))

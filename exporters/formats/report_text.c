@@ -74,6 +74,8 @@ char *report_title(const Profile *profile, const RenderOptions *options)
 
 char *report_time(const Profile *profile, const Coverage *coverage)
 {
+    if (clock_to_unix(coverage->end) == 0)
+        return g_strdup("a time that the file does not give");
     g_autofree char *start = text_from_unix_time(clock_to_unix(coverage->start));
     g_autofree char *end = text_from_unix_time(clock_to_unix(coverage->end));
     g_autofree char *sampled = units_format_duration(coverage->duration);

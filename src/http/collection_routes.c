@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "config/lacking_events.h"
 #include "config/table.h"
 #include "daemon/collections.h"
 #include "daemon/lookup.h"
@@ -46,7 +47,7 @@ static bool parse_events(CollectionRequest *wanted, const EventPlan *plan, GErro
     for (char **name = names; *name; name++) {
         const NamedEvent *named = named_event_find(*name);
         if (!named && !strpbrk(*name, "./"))
-            return fail(error, "unknown event \"%s\"; did you mean \"%s\"?", *name, text_nearest(*name, event_names()));
+            return lacking_event_fail(*name, error);
         wanted->requested.events |= named ? events_with_implied(named->events) : EVENT_BIT(EVENT_CALLS);
         /* Whoever waits for a short profile needs the set rates, whatever the governor has made of them. */
         for (Event event = 0; named && event < EVENT_LIMIT; event++)
