@@ -131,6 +131,16 @@ def network_of(pid):
             enter(own)
 
 
+@contextlib.contextmanager
+def own_network():
+    """Gives this thread, and what it starts, a network that has only loopback."""
+    places.need_root("make a network namespace")
+    with network_of("thread-self"):
+        assert ctypes.CDLL(None).unshare(CLONE_NEWNET) == 0
+        run(["ip", "link", "set", "lo", "up"])
+        yield
+
+
 class Container:
     def __init__(self, podman, name):
         self.podman, self.name = podman, name

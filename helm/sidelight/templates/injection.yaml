@@ -17,7 +17,7 @@ dyn({{ toJson . }})
   {{- end }}
 {{- end }}
 {{- if not $apiVersion }}
-  {{- fail "injection: this cluster has no MutatingAdmissionPolicy API; use the patch or the named templates. With helm template, pass --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy" }}
+  {{- fail "injection: this cluster has no MutatingAdmissionPolicy API; use the patch or the named templates. With helm template, pass --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy, or v1beta1 before Kubernetes 1.36" }}
 {{- end }}
 {{- if and (eq .Values.mode "preload") (not .Values.variable) }}
   {{- fail (print "injection: " (include "sidelight.askForVariable" .)) }}
