@@ -24,7 +24,13 @@ libraries_of() {
 
 # The system's static libraries in the program of that build directory.
 archives_of() {
-    ninja -C "$1" -t commands sidelight | tail -1 | grep -oE ' /[^ ]+\.a\b'
+    local word
+    for word in $(ninja -C "$1" -t commands sidelight | tail -1); do
+        case $word in
+        /*.a) echo "$word" ;;
+        -l*) [[ $(cc -print-file-name="lib${word#-l}.so") == /* ]] || cc -print-file-name="lib${word#-l}.a" ;;
+        esac
+    done
 }
 
 packages_of() {
