@@ -135,8 +135,8 @@ def test_every_variant_is_admitted(add, mode, release):
     assert settings["SIDELIGHT_KEEP_ALIVE"] == "true"
     assert "SIDELIGHT_EXIT_WITH_JVM" not in settings, "it would be restarted with a back-off, and unready the pod"
     assert settings["SIDELIGHT_HTTP_CONTROL"] == ("off" if native else "token")
-    assert settings["SIDELIGHT_HTTP_READ"] == "loopback"
-    assert "emptyDir" in mounts[settings["SIDELIGHT_SPOOL_DIR"]]
+    assert settings.get("SIDELIGHT_HTTP_READ") == ("loopback" if native else None)
+    assert "emptyDir" in mounts[settings["SIDELIGHT_HISTORY_DIR"].removesuffix("/history")]
     assert ("/opt/sidelight-agent" in mounts) == bool(writer)
     if plain:
         assert settings["SIDELIGHT_MATCH"] == RELEASES["plain"]["settings"]["match"]
@@ -235,6 +235,21 @@ def test_the_policy_guesses_no_variable_and_asks_for_one(ways):
 def test_profiles_can_be_exposed():
     sidecar = sidecar_of(patched(workload(template()), {"exposeProfiles": True})["spec"]["template"])
     assert environment(sidecar)["SIDELIGHT_HTTP_READ"] == "any"
+
+
+@pytest.mark.parametrize(
+    ("values", "has_spool"),
+    [
+        ({}, False),
+        ({"settings": {"otlp": {"profiles": {"endpoint": "http://a"}}}}, True),
+        ({"settings": {"pyroscope.url": "http://a"}}, True),
+        ({"env": [{"name": "OTEL_EXPORTER_OTLP_ENDPOINT", "value": "http://a"}]}, True),
+    ],
+)
+def test_a_pod_that_may_push_has_a_spool(values, has_spool):
+    sidecar = sidecar_of(patch_for(workload(template()), values)["spec"]["template"])
+    mounted = [mount["mountPath"] for mount in sidecar["volumeMounts"]]
+    assert (environment(sidecar).get("SIDELIGHT_SPOOL_DIR") in mounted) == has_spool
 
 
 def test_optional_jvm_options_never_leave_a_reference_for_the_jvm_to_choke_on(ways):
@@ -346,7 +361,7 @@ def test_the_pod_monitor_selects_the_sidecar():
 def test_the_sidecar_understands_every_variable_of_the_chart(lab):
     uses = json.loads((CHART / "values.schema.json").read_text())["properties"]["secrets"]["properties"]
     settings = {"events": ["cpu", "wall"], "history.memory": 8388608, "labels": {"team": "a b"}}
-    settings["otlp"] = {"headers": {"x-tenants": "a, b"}}
+    settings["otlp"] = {"headers": {"x-tenants": "a, b"}, "endpoint": "http://127.0.0.1:1"}
     values = {"native": False, "settings": settings, "secrets": {use: {"name": "a", "key": "b"} for use in uses}}
     sidecar = sidecar_of(patch_for(workload(template(restartPolicy="Never"), "Job"), values)["spec"]["template"])
     variables = environment(sidecar)

@@ -10,7 +10,7 @@ from harness import places
 from harness.processes import clean_environment
 
 COMMANDS = {"report", "requests", "memory", "diagnose", "pauses", "trace", "heap", "serve", "run", "agent"}
-ACTIONS = {"collect", "start", "resume", "stop", "status", "list", "check"}
+ACTIONS = {"collect", "start", "resume", "stop", "dump", "status", "list", "check"}
 
 # Calls the function that is registered for the command, as bash does at a tab.
 COMPLETE = """

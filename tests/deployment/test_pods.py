@@ -10,11 +10,13 @@ import pytest
 
 from harness import otlp, places
 from harness.backends import Certificates, HttpBackend
+from harness.browser import chromium
 from harness.incidents import findings
 from harness.memory import account, regions
 from harness.processes import eventually
 from harness.spans import listed
 from support.cluster import CHART, named, patched, pod_of, render
+from support.page import column, follow_link, matched_share, open_evidence, section, visit, watched_tab
 from support.pods import BASE, IMAGE, Podman, PodSidecar, network_of
 
 PORT = 4318
@@ -229,6 +231,15 @@ def test_after_an_oom_kill_and_a_restart_the_cause_the_course_and_the_leak_can_b
     assert (first["kind"], first["severity"]) == ("near_memory_limit", "critical")
     assert re.search(r"killed for lack of memory.*direct_buffers grew most.*Demo.cachePage", first["message"])
 
+    with chromium() as browser, watched_tab(browser) as page:
+        visit(page, sidecar.url)
+        open_evidence(page, "near_memory_limit", "killed for lack of memory")
+        assert "was killed for lack of memory" in page.locator(".exit.own").inner_text()
+        assert page.locator("[data-track=memory] > .status").inner_text().endswith("of 320 MiB")
+        assert column(section(page, "Regions"), "region")[0] == "direct_buffers"
+        follow_link(page, "Off-heap memory, by stack")
+        assert matched_share(page, "Demo.cachePage") > 90
+
 
 def test_a_cpu_limit_that_holds_the_jvm_back_is_listed_and_found(podman, lab):
     template, config_map = demo_objects(chart_values(), SPIN)
@@ -239,6 +250,8 @@ def test_a_cpu_limit_that_holds_the_jvm_back_is_listed_and_found(podman, lab):
     throttled = [each for each in listed(sidecar, "pauses") if each["kind"] == "throttled"]
     assert 1 < sum(each["duration_seconds"] for each in throttled) <= throttled[-1]["end"] - throttled[0]["start"]
     assert sum(each["count"] for each in throttled) <= sidecar.metric("container_cpu_throttled_periods_total")
+    steps = listed(sidecar, "timeline", to=throttled[-1]["end"])
+    assert sum(step["paused_seconds"].get("throttled", 0) for step in steps) > 1
 
 
 def test_a_job_of_another_user_is_profiled_from_its_start_and_finishes(podman, lab):

@@ -23,7 +23,6 @@ FOUND = [0xEE, 0x66, 0xFF]
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=TIMEOUT * 1000)
     with chromium() as own:
         yield own
 
@@ -31,6 +30,7 @@ def browser():
 @contextlib.contextmanager
 def watched_tab(browser):
     """Fails on an error in a script, an alert, or a request to any host but the first."""
+    expect.set_options(timeout=TIMEOUT * 1000)
     own = browser.new_page(viewport=VIEWPORT)
     own.set_default_timeout(TIMEOUT * 1000)
     problems, urls = [], []

@@ -134,6 +134,13 @@ volumeMounts:
     {{- fail (printf "settings: the chart sets %s to %s; see the values port, exposeProfiles and secrets" $name $value) }}
   {{- end }}
 {{- end }}
+{{- /* The sidecar would warn of these where they have no effect. Any variable may name a backend. */}}
+{{- if not (or .Values.env (keys $given | join " " | regexMatch "_ENDPOINT|_PYROSCOPE_URL")) }}
+  {{- $own = omit $own "SIDELIGHT_SPOOL_DIR" }}
+{{- end }}
+{{- if .Values.secrets.token }}
+  {{- $own = omit $own "SIDELIGHT_HTTP_READ" }}
+{{- end }}
 {{- merge $own $given (dict "SIDELIGHT_HTTP_CONTROL" "token" "SIDELIGHT_HISTORY_DIR" "/var/spool/sidelight/history") | toYaml }}
 {{- end }}
 
