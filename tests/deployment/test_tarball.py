@@ -57,6 +57,8 @@ def test_a_path_that_the_loader_would_split_is_refused(root, lab):
 
 
 def test_it_has_the_licence_of_each_library_and_the_manual(root):
-    assert {"libc6", "libiberty-dev", "zlib1g"} < {path.parent.name for path in (root / HOME).glob("share/doc/*/copyright")}
+    assert {"libc6", "libiberty-dev", "zlib1g"} < {
+        path.parent.name for path in (root / HOME).glob("share/doc/*/copyright")
+    }
     assert list((root / HOME).glob("share/doc/libstdc++*/copyright"))
     assert (root / HOME / "share/man/man1/sidelight.1").exists()
