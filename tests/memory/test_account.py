@@ -131,7 +131,7 @@ def test_a_bad_question_gets_its_reason(lab):
         ({"form": "-1h"}, 400, "from"),
         ({"from_": "-1s", "to": "-2s"}, 400, "from must be before to"),
         ({"target": "nobody"}, 404, "no target"),
-        ({"to": "-1h"}, 404, "no window"),
+        ({"to": "-1h"}, 404, "nothing is recorded"),
     ]:
         reply = sidecar.get("/api/v1/memory", **parameters)
         assert (reply.status, words in reply.text) == (status, True), reply.text

@@ -21,7 +21,7 @@ CALLERS = {
 # What runs only on the way into a callback, or in it. The JVM also makes calls of its own through the stub.
 OWN_CALL = r" JavaCalls::call_helper JavaCalls::call_(virtual|static|special)"
 INSIDE = re.compile(
-    rf"Callbacks\.called|upcall_stub|UpcallLinker::|^call_stub(?!{OWN_CALL})|caller_inner|caller_by_jni"
+    rf"Callbacks\.called|\bupcall_stub|UpcallLinker::|^call_stub(?!{OWN_CALL})|caller_inner|caller_by_jni"
 )
 MUCH_WORK = 5000
 
