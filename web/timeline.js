@@ -198,7 +198,7 @@ function overlayView(page, axis) {
   const exits = namesakes.map((target) => {
     const time = target.exited_at ?? NaN;
     const isOwn = target === page.target();
-    const words = `${isOwn ? "" : `pid ${target.pid} `}${describeExit(target)}`;
+    const words = `${isOwn ? "It " : `pid ${target.pid} `}${describeExit(target)}`;
     const side = shareOf(axis, time) > 0.5 ? "late" : "";
     return (
       time >= axis[0] &&

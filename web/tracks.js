@@ -78,7 +78,8 @@ function ratesOf({ steps }, amounts) {
  */
 function formatHeight(type, height) {
   if (type.unit !== "nanoseconds") return `${formatValue(height, type.unit)}${type.snapshot ? "" : "/s"}`;
-  return `${Number((height / 1e9).toPrecision(height < 1e9 ? 2 : 3))} ${type.name === "cpu" ? "cores" : "threads"}`;
+  const count = Number((height / 1e9).toPrecision(height < 1e9 ? 2 : 3));
+  return `${count} ${type.name === "cpu" ? "core" : "thread"}${count === 1 ? "" : "s"}`;
 }
 
 /**
