@@ -177,7 +177,7 @@ function pathsView(page) {
 function classesView(page, target) {
   /** @type {Answer<Classes>} */
   const answer = ["profiling", "exited"].includes(target.state)
-    ? page.sidecar.ask("api/v1/classes", { target: target.id, limit: "5000" }, { round: page.looks.length })
+    ? page.sidecar.ask("api/v1/classes", { target: target.id, limit: "5000" }, { round: page.lookCount })
     : { problem: whyNotNow(target) };
   return page.aboutTarget(answer, (heap) => {
     const before = page.looks.findLast(
@@ -185,7 +185,8 @@ function classesView(page, target) {
     );
     const samples = heap.classes.reduce((sum, row) => sum + row.allocated_samples, 0);
     const lookAgain = () => {
-      page.looks = [...page.looks.map((look) => ({ ...look, classes: [] })), heap];
+      page.looks = [...page.looks.filter((look) => look.target !== heap.target), heap];
+      page.lookCount++;
       page.render();
     };
     return [

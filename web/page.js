@@ -44,8 +44,9 @@ class Page {
     this.messages = new Map();
     /** @type {Set<string>} */
     this.acting = new Set();
-    /** @type {Classes[]} the earlier looks at the heap */
+    /** @type {Classes[]} the last look at the heap of each JVM */
     this.looks = [];
+    this.lookCount = 0;
     /** @type {Map<string, Walk>} by JVM and class. They outlast a step, since another one would pause the JVM again */
     this.walks = new Map();
     /** @type {Proposal | undefined} */
