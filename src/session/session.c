@@ -97,6 +97,7 @@ static void want_events(Session *session)
     decoder->wanted = events;
     decoder->kernel_frames |= plan->perf_clock || (events & events_where(event_is_perf));
     decoder->cpu_interval = progress->periods[EVENT_CPU];
+    progress->on &= events;
     progress->answered &= events;
     progress->wait_stride = strides.waits;
     progress->wall_stride = strides.wall;
@@ -239,6 +240,7 @@ static void set_paused(Session *session, bool paused)
         count_requests(session, session->drained_until); /* those of the pause belong to no window */
         schedule_open_window(&session->schedule, session->drained_until);
     }
+    want_events(session);
     publish(session); /* whoever hears of the pause reads final counters */
     target_set_state(session->target, paused ? TARGET_PAUSED : TARGET_PROFILING, REFUSAL_NONE, NULL);
 }

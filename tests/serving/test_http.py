@@ -111,6 +111,7 @@ def test_pause_resume_and_detach(lab):
     jvm = lab.jvm()
     own = lab.attach(jvm)
     assert own.control(jvm.pid, "pause")["state"] == "paused"
+    assert {value for name, _, value in own.series() if name == "sidelight_event_active"} == {0}
     eventually(lambda: jvm.timers() == 0, "the timers to stop")
     jvm.ask("alloc 1")
     assert own.get("/debug/pprof/profile", seconds=1).status == 409
