@@ -119,7 +119,7 @@ static bool check_ready_for_signal(AttachRequest *request, GError **error)
     g_autoptr(GError) unsafe = NULL;
     if (check_takes_signal(request, dispatches || nameless, &unsafe) && started)
         return true;
-    if (old && unsafe)
+    if (old && unsafe && (started || !perf_data)) /* one that is starting slowly may get its handler yet */
         return fail_with_code(error, REFUSAL_ERROR, unsafe->code, "%s", unsafe->message);
     return fail_with_code(error, REFUSAL_ERROR, REFUSAL_NOT_READY, "it is still starting");
 }
