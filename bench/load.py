@@ -20,11 +20,12 @@ from rivals import RIVALS
 from services import Service, Work
 
 ONE_CORE = "-XX:ActiveProcessorCount=1"
-SETTLING_SECONDS = 1
+SETTLING_SECONDS = 6  # for about so long after a resume, the looks at the locks are at their fastest
+TURN_SECONDS = 2 * WINDOW_SECONDS
 SWAP_SECONDS = 0.1
 WARM_UP_LIMIT_SECONDS = 300
 LARGEST_RATIOS = {"JFR": 0.6, "async-profiler": 0.25}
-ROUNDS_FOR_A_SMALL_COST = 4  # times as many
+ROUNDS_FOR_A_SMALL_COST = 2  # times as many
 WARM_COMPILERS = 0.01  # of a core
 
 
@@ -39,11 +40,11 @@ class Twin:
     service: Service
     profiler: Profiler
 
-    def move_to(self, core: int) -> None:
-        for pid in filter(None, [*self.profiler.processes(), self.service.client]):
-            for thread in threads_of(pid):
-                with contextlib.suppress(ProcessLookupError):
-                    os.sched_setaffinity(thread, {core})
+    def threads(self) -> tuple[list[int], list[int]]:
+        """Those of its sidecar, and those that do the work."""
+        jvm, *sidecars = self.profiler.processes()
+        working = threads_of(jvm) + (threads_of(self.service.client) if self.service.client else [])
+        return [thread for pid in sidecars for thread in threads_of(pid)], working
 
     def work(self, seconds: int) -> tuple[Work, list[float]]:
         """With the CPU time that it took in the JVM, and in a sidecar if there is one."""
@@ -70,6 +71,16 @@ class Comparison:
     sidecar: float  # likewise in cores
 
 
+def place(twins: dict[int, Twin]) -> None:
+    """The twin that moves first waits until the other has left its core. A sidecar must not make that longer."""
+    threads = {core: twins[core].threads() for core in sorted(twins)}
+    for group in range(2):
+        for core, groups in threads.items():
+            for thread in groups[group]:
+                with contextlib.suppress(ProcessLookupError):
+                    os.sched_setaffinity(thread, {core})
+
+
 def compare(one: Twin, other: Twin, seconds: int) -> Comparison:
     """They keep swapping cores, since one core may be slower than the other."""
     cores = sorted(os.sched_getaffinity(0))[:2]
@@ -77,8 +88,7 @@ def compare(one: Twin, other: Twin, seconds: int) -> Comparison:
         runs = [pool.submit(each.work, seconds) for each in (one, other)]
         while not all(run.done() for run in runs):
             cores.reverse()
-            for twin, core in sorted(zip((one, other), cores, strict=True), key=lambda pair: pair[1]):
-                twin.move_to(core)
+            place(dict(zip(cores, (one, other), strict=True)))
             time.sleep(SWAP_SECONDS)
     (work, cpu), (others_work, others_cpu) = (run.result() for run in runs)
     cost = sum(cpu) / work.operations / (sum(others_cpu) / others_work.operations)
@@ -108,7 +118,7 @@ def profile_each(twins: list[Twin]) -> Comparison:
     for profiled, other in (twins, twins[::-1]):
         profiled.profiler.resume()
         compare(profiled, other, SETTLING_SECONDS)
-        turns.append(astuple(compare(profiled, other, WINDOW_SECONDS)))
+        turns.append(astuple(compare(profiled, other, TURN_SECONDS)))
         profiled.profiler.pause()
     return Comparison(*(math.sqrt(first * second) for first, second in zip(*turns, strict=True)))
 

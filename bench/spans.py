@@ -6,8 +6,8 @@ from collections import defaultdict
 from figures import judge, judge_rounds, new_lab, show
 from harness import spans
 from harness.processes import Jvm
-from load import ONE_CORE, SETTLING_SECONDS, Twin, compare, warm_up
-from profilers import WINDOW_SECONDS, SidelightAtDefaults
+from load import ONE_CORE, SETTLING_SECONDS, TURN_SECONDS, Twin, compare, warm_up
+from profilers import SidelightAtDefaults
 from services import Service
 
 ROUNDS = 10
@@ -70,7 +70,7 @@ def throughput(kind: type[Service], rounds: int) -> None:
                     profiler.resume()
                 pair = twins[following], twins[1 - following]
                 compare(*pair, SETTLING_SECONDS)
-                ratios.append(compare(*pair, 2 * WINDOW_SECONDS).throughput)
+                ratios.append(compare(*pair, TURN_SECONDS).throughput)
             lost.append(100 * (1 - statistics.geometric_mean(ratios)))
     show(f"Throughput lost by following requests, {kind.name}, %", {"Sidelight": lost}, with_means=True)
     judge_rounds(f"the further throughput lost by {kind.name}, in %,", lost, 0.5)
