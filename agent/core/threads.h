@@ -29,7 +29,7 @@ typedef struct {
 } VmThread;
 
 typedef struct {
-    uint64_t cpu_time;
+    uint64_t time, cpu_time;
     uint32_t switches, faults;
 } ThreadUsage;
 

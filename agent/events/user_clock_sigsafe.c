@@ -18,6 +18,8 @@
 /* Neither signal would see the time of page faults. */
 #define LEAST_BETWEEN_FAULTS (MILLISECOND / 2)
 
+enum { LEAST_AWAY_FRACTION = 4 };
+
 static _Atomic uint64_t owners[USER_CLOCK_LIMIT];
 HANDLER_DATA UserClocks user_clocks = { .owners = owners };
 
@@ -34,11 +36,13 @@ void user_clock_review_sigsafe(ThreadSlot *slot, uint64_t weight)
         (clock->unreviewed += weight) < (clock->reviewed.cpu_time ? REVIEW_PERIOD : FIRST_REVIEW) ||
         syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
         return;
-    ThreadUsage now = { nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime),
+    ThreadUsage now = { now_sigsafe(), nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime),
                         (uint32_t)(usage.ru_nvcsw + usage.ru_nivcsw), (uint32_t)(usage.ru_minflt + usage.ru_majflt) };
     uint64_t used = now.cpu_time - clock->reviewed.cpu_time, switches = now.switches - clock->reviewed.switches;
     uint64_t faults = now.faults - clock->reviewed.faults, leeway = clock->mapping ? 2 : 1;
-    bool wanted = used * leeway > switches * SHORTEST_RUN &&
+    /* One that is only interrupted for moments meets nearly every tick, so none of its work can hide. */
+    bool takes_turns = now.time - clock->reviewed.time > used + used / LEAST_AWAY_FRACTION / leeway;
+    bool wanted = takes_turns && used * leeway > switches * SHORTEST_RUN &&
                   used < switches * (user_clocks.longest_run + leeway * MILLISECOND) &&
                   used * leeway > faults * LEAST_BETWEEN_FAULTS;
     if (clock->mapping)
