@@ -15,7 +15,7 @@ enum {
     INBOX_WAKE = 1024,
     SPARED_ERAS = 16,
 };
-#define SWEEP_SPACING (500 * MILLISECOND)
+#define SWEEP_SPACING (450 * MILLISECOND) /* less than an idle worker sleeps */
 
 /* Every collection begins with a pause, and an era is the time between two pauses. Once an object has gone, a
  * collection has seen all of its era. The pauses alone cannot tell that, for not each one ends in a collection. So
@@ -44,7 +44,6 @@ static struct {
 } sentinel;
 static uint64_t last_taken_id, collected_id, swept_at, random_state;
 static bool report_owed;
-static _Atomic bool worker_dozes;
 
 bool live_is_own_allocation(JNIEnv *jni)
 {
@@ -70,7 +69,7 @@ static uint64_t watch(JNIEnv *jni, jobject watched, LiveObject object, uint32_t 
     if (worker && inbox_count < INBOX_LIMIT) {
         id = object.id = ++last_id;
         inbox[inbox_count++] = (Tracked){ reference, object, level, era };
-        wake = inbox_count == INBOX_WAKE || atomic_exchange(&worker_dozes, false);
+        wake = inbox_count == INBOX_WAKE;
     }
     pthread_mutex_unlock(&inbox_mutex);
     if (wake)
@@ -211,8 +210,6 @@ bool live_maintain(JNIEnv *jni)
 {
     if (!worker)
         return false;
-    bool busy = inbox_count > 0;
-    worker_dozes = !busy;
     uint64_t now = now_sigsafe(), limit = smaller(TABLE_LIMIT, frame_buffer.capacity / 4 / sizeof(LiveObject));
     /* Read before the inbox is taken: a collection that this sweep misses must bring about the next. */
     uint32_t present_era = era;
@@ -233,7 +230,7 @@ bool live_maintain(JNIEnv *jni)
     }
     report_owed = report_owed && !report();
     pthread_mutex_unlock(&table_mutex);
-    return busy || report_owed;
+    return report_owed;
 }
 
 void live_switch(JNIEnv *jni, bool on)
