@@ -13,19 +13,14 @@ struct JfrStacks {
     GPtrArray *frames;
 };
 
-static void release_stack(void *stack)
-{
-    stack_release(GPOINTER_TO_UINT(stack));
-}
-
 JfrStacks *jfr_stacks_create(JfrChunk *chunk)
 {
     JfrStacks stacks = { chunk,
                          g_hash_table_new(NULL, NULL),
                          g_hash_table_new_full(NULL, NULL, NULL, frame_release_element),
                          g_hash_table_new_full(NULL, NULL, NULL, frame_release_element),
-                         g_hash_table_new_full(NULL, NULL, NULL, release_stack),
-                         g_hash_table_new_full(NULL, NULL, NULL, release_stack),
+                         g_hash_table_new_full(NULL, NULL, NULL, stack_release_element),
+                         g_hash_table_new_full(NULL, NULL, NULL, stack_release_element),
                          g_ptr_array_new_with_free_func(frame_release_element) };
     return g_memdup2(&stacks, sizeof stacks);
 }

@@ -2,6 +2,7 @@
 
 #include "attach/launch.h"
 #include "base/descriptor.h"
+#include "base/text.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -75,11 +76,6 @@ static bool is_directory(const JvmFiles *files, const char *parent, const char *
     return fd >= 0;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 GStrv jvm_files_list(JvmFiles *files, const char *directory)
 {
     GPtrArray *names = g_ptr_array_new();
@@ -93,7 +89,7 @@ GStrv jvm_files_list(JvmFiles *files, const char *directory)
                     names, g_strconcat(entry->d_name, is_directory(files, directory, entry->d_name) ? "/" : "", NULL));
         closedir(listing);
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare_elements);
     g_ptr_array_add(names, NULL);
     return (GStrv)g_ptr_array_free(names, FALSE);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -185,6 +186,24 @@ int text_index(const char *word, const char *const *candidates)
         if (g_ascii_strcasecmp(word, candidates[i]) == 0)
             return i;
     return -1;
+}
+
+int text_compare_elements(const void *left, const void *right)
+{
+    return g_strcmp0(*(const char *const *)left, *(const char *const *)right);
+}
+
+char *text_file_name(const char *path)
+{
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    size_t length = strlen(name) - (g_str_has_suffix(name, " (deleted)") ? strlen(" (deleted)") : 0);
+    return text_from_java(name, MIN(length, NAME_MAX));
+}
+
+char *text_from_unix_seconds(int64_t nanoseconds)
+{
+    int64_t milliseconds = nanoseconds / 1000000;
+    return g_strdup_printf("%" G_GINT64_FORMAT ".%03d", milliseconds / 1000, (int)(milliseconds % 1000));
 }
 
 char *text_join(const char *const *words)

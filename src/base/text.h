@@ -24,12 +24,17 @@ bool text_matches_any(char *const *patterns, const char *text); /* they end with
 bool text_passes_filter(char *const *patterns, const char *text);
 /* RFC 3339 in UTC, to the millisecond. */
 char *text_from_unix_time(int64_t nanoseconds);
+/* Unix seconds, to the millisecond: any more could take a range into the next window. */
+char *text_from_unix_seconds(int64_t nanoseconds);
 /* The candidate that is fewest edits away. candidates ends with NULL. */
 const char *text_nearest(const char *word, const char *const *candidates);
 /* The same if the word may be a slip for it, or its beginning; and else NULL. */
 const char *text_meant(const char *word, const char *const *candidates);
 /* The position of a word among candidates in any letter case, or -1. */
 int text_index(const char *word, const char *const *candidates);
+int text_compare_elements(const void *left, const void *right); /* for sorting an array of texts */
+/* Of a path that /proc shows. */
+char *text_file_name(const char *path);
 char *text_join(const char *const *words);
 /* The same in every process and release. */
 uint64_t text_hash(uint64_t seed, const void *bytes, size_t length);

@@ -1,8 +1,7 @@
 #include "findings/findings.h"
 
+#include "base/text.h"
 #include "model/profile_type.h"
-
-#include <inttypes.h>
 
 #define ACTIVE_RANGE MINUTE
 
@@ -76,11 +75,10 @@ void findings_measure(const GPtrArray *windows, const Resource *resource, int64_
     }
 }
 
-/* To the millisecond: any more could take in the whole of the next window. */
 static void append_time(GString *out, const char *before, int64_t time)
 {
-    int64_t milliseconds = clock_to_unix(time) / MILLISECOND;
-    g_string_append_printf(out, "%s%" PRId64 ".%03d", before, milliseconds / 1000, (int)(milliseconds % 1000));
+    g_autofree char *text = text_from_unix_seconds(clock_to_unix(time));
+    g_string_append(g_string_append(out, before), text);
 }
 
 char *finding_url(const Finding *finding)

@@ -6,8 +6,6 @@
 #include "model/coverage.h"
 #include "query/problem.h"
 
-#include <inttypes.h>
-
 #include <string.h>
 
 Reply reply_with(const char *content_type, GBytes *body)
@@ -49,9 +47,7 @@ void reply_header(Reply *reply, const char *name, const char *value)
 
 void reply_time_header(Reply *reply, const char *name, int64_t time)
 {
-    int64_t unix_time = clock_to_unix(time);
-    g_autofree char *text =
-        g_strdup_printf("%" PRId64 ".%03" PRId64, unix_time / SECOND, unix_time % SECOND / MILLISECOND);
+    g_autofree char *text = text_from_unix_seconds(clock_to_unix(time));
     reply_header(reply, name, text);
 }
 

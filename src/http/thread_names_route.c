@@ -46,11 +46,6 @@ static void add_names(NameList *list, const SampleSet *set)
     }
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return g_strcmp0(*(const char *const *)left, *(const char *const *)right);
-}
-
 static Reply list_names(Body *body, void *context)
 {
     const Question *question = context;
@@ -70,7 +65,7 @@ static Reply list_names(Body *body, void *context)
         else if (window->snapshots[event] && g_hash_table_add(seen, window->resource->id))
             add_names(&list, window->snapshots[event]);
     }
-    g_ptr_array_sort(sorted, compare_names);
+    g_ptr_array_sort(sorted, text_compare_elements);
     json_t *listed = json_array();
     for (guint i = 0; i < MIN(sorted->len, LISTED_NAMES); i++)
         json_array_append_new(listed, json_string(sorted->pdata[i]));

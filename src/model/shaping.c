@@ -30,18 +30,13 @@ static void known_frame_destroy(void *known_frame)
     g_free(known_frame);
 }
 
-static void release_stack(void *stack)
-{
-    stack_release(GPOINTER_TO_UINT(stack));
-}
-
 Shaper *shaper_create(const Shaping *shaping, Allowance *allowance)
 {
     Shaper shaper = { *shaping,
                       shaping->include || shaping->exclude || shaping->grouping || shaping->mode ||
                           shaping->simple_names || shaping->signatures || shaping->annotate || shaping->no_native,
                       g_hash_table_new_full(NULL, NULL, NULL, known_frame_destroy),
-                      g_hash_table_new_full(NULL, NULL, NULL, release_stack),
+                      g_hash_table_new_full(NULL, NULL, NULL, stack_release_element),
                       g_ptr_array_new(),
                       allowance };
     return g_memdup2(&shaper, sizeof shaper);

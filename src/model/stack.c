@@ -154,6 +154,11 @@ void stack_release(StackId stack)
     }
 }
 
+void stack_release_element(void *stack)
+{
+    stack_release(GPOINTER_TO_UINT(stack));
+}
+
 void stack_replace(StackId *held, StackId stack)
 {
     if (*held == stack)

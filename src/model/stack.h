@@ -16,6 +16,7 @@ StackId stack_extend(StackId caller, Frame *leaf);
 StackId stack_of_mark(Mark mark);
 StackId stack_hold(StackId stack);
 void stack_release(StackId stack);
+void stack_release_element(void *stack); /* for a table that keeps ids as pointers */
 /* Releases *held, and leaves a hold on stack there. */
 void stack_replace(StackId *held, StackId stack);
 

@@ -47,8 +47,7 @@ static char *executable_name(int proc)
         g_autoptr(GString) name = descriptor_read_file(proc, "comm", 64);
         return name ? text_from_java(name->str, strcspn(name->str, "\n")) : NULL;
     }
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    return text_from_java(name, strlen(name) - (g_str_has_suffix(name, " (deleted)") ? strlen(" (deleted)") : 0));
+    return text_file_name(path);
 }
 
 static void add_pod(GArray *attributes)

@@ -128,14 +128,9 @@ SampleSet *live_heap_read_report(LiveHeap *heap, const Record *record)
     return tally_take(&survivors);
 }
 
-static void release_stack(void *stack)
-{
-    stack_release(GPOINTER_TO_UINT(stack));
-}
-
 GHashTable *live_heap_origins(const LiveHeap *heap)
 {
-    GHashTable *stacks = g_hash_table_new_full(NULL, NULL, NULL, release_stack);
+    GHashTable *stacks = g_hash_table_new_full(NULL, NULL, NULL, stack_release_element);
     GHashTableIter each;
     g_hash_table_iter_init(&each, heap->origins);
     for (void *id, *origin; g_hash_table_iter_next(&each, &id, &origin);)

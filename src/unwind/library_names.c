@@ -36,10 +36,8 @@ static char *without_release(const char *soname)
 
 static char *last_component(const char *path)
 {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    name += g_str_has_prefix(name, "memfd:") ? strlen("memfd:") : 0;
-    size_t length = strlen(name) - (g_str_has_suffix(name, " (deleted)") ? strlen(" (deleted)") : 0);
-    return text_from_java(name, MIN(length, NAME_MAX));
+    g_autofree char *name = text_file_name(path);
+    return g_strdup(name + (g_str_has_prefix(name, "memfd:") ? strlen("memfd:") : 0));
 }
 
 char *library_name(const char *path, const char *soname, const char *content)
