@@ -1,5 +1,6 @@
 #include "agent/jvm_life.h"
 
+#include "agent/core/counters.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/java_threads.h"
 #include "agent/core/jvmti_switch.h"
@@ -90,9 +91,8 @@ static void JNICALL on_collection_start(jvmtiEnv *jvmti)
 
 void jvm_announce_unloading(void)
 {
-    uint64_t count;
-    if (agent.layout.unloaded_classes && kernel_copy_sigsafe(&count, agent.layout.unloaded_classes, sizeof count) &&
-        atomic_exchange(&unloaded_classes, count) != count)
+    uint64_t count = counter_read(agent.layout.unloaded_classes);
+    if (atomic_exchange(&unloaded_classes, count) != count)
         frame_buffer_wake_reader_sigsafe();
 }
 

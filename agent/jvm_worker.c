@@ -8,6 +8,7 @@
 #include "agent/core/set_name.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
+#include "agent/events/gc_calls.h"
 #include "agent/events/lock.h"
 #include "agent/jvm_life.h"
 #include "agent/locks/holders.h"
@@ -63,6 +64,7 @@ static void take_environment_if_needed(Work *work, uint32_t sources)
     } else if (agent.jvmti && !work->hears_events) {
         jvm_switch_life_events(work->hears_events = true);
         set_name_wrap(work->jni);
+        gc_calls_wrap(work->jni);
         work->adopt_at = 0;
     }
 }

@@ -1,5 +1,6 @@
 #include "agent/ownership.h"
 
+#include "agent/core/counters.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/libjvm.h"
 #include "agent/core/novelty.h"
@@ -128,6 +129,7 @@ static bool start_sampling(const Configure *wanted)
     if (layout->debug_flag && libjvm_contains(layout->debug_flag))
         *(volatile bool *)layout->debug_flag = true;
     threads_refresh();
+    counter_check(&agent.layout.unloaded_classes, sizeof(uint64_t));
     pauses_start();
     agent.open = true;
     phase = SAMPLING;

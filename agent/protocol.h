@@ -9,7 +9,7 @@
 #include <time.h>
 
 /* The agent listens on this abstract name, followed by "<its own pid>.<random id>". */
-#define AGENT_SOCKET_PREFIX "sidelight.agent-5."
+#define AGENT_SOCKET_PREFIX "sidelight.agent-6."
 
 /* Every version has these in the names of its socket, its buffer and its library. That is how it tells the others. */
 #define ANY_AGENT_SOCKET_PREFIX "sidelight.agent"
@@ -251,6 +251,7 @@ typedef struct {
     _Atomic uint32_t takes_census;        /* virtual threads are in use, so a thread dump has a RECORD_CENSUS too */
     _Atomic uint32_t is_exiting;          /* in order */
     _Atomic uint32_t deadlocked_threads;  /* at the last look */
+    _Atomic uint32_t is_contended;        /* threads have just been waiting for locks, to the harm of their work */
     _Atomic uint64_t direct_buffer_bytes; /* as the JDK counts them */
     _Atomic uint64_t hooked_calls[HOOKED_FUNCTIONS]; /* in this ownership */
     SourceStatus sources[SOURCE_LIMIT];
@@ -470,6 +471,7 @@ typedef enum {
 typedef struct {
     RecordHeader header;
     uint64_t start, duration;
+    uint64_t gc_call;     /* the number of the last call of System.gc() */
     uint32_t kind, count; /* counters cannot tell several in one tenth of a second apart */
     uint32_t collector;   /* COLLECTOR_LIMIT if that is not known */
     char cause[CAUSE_LIMIT];

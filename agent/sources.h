@@ -24,6 +24,7 @@ typedef enum {
     SOURCE_TABLE(SOURCE_CONSTANT) /* and those that have no code of their own: */
     SOURCE_UPKEEP,                /* has no samples; it counts the agent's fixed cost */
     SOURCE_UNMOUNTED,             /* counts the drops of unmounted threads, whose samples arrive as SOURCE_WALL */
+    SOURCE_GC_CALL,               /* the stack of a caller of System.gc(), whose object_id is the call's number */
     SOURCE_USER_CLOCK,            /* helps the CPU timers out; its samples arrive as SOURCE_CPU */
     SOURCE_PERF_CLOCK,            /* takes the place of the CPU timers; its samples arrive as SOURCE_CPU */
     SOURCE_FIRST_COUNTER,         /* of COUNTER_LIMIT perf counters */

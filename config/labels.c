@@ -29,6 +29,7 @@ const LabelType label_types[LABEL_LIMIT] = {
     /* Of pauses. */
     [LABEL_CAUSE] = { .key = "cause", .is_internal = true },
     [LABEL_COLLECTOR] = { .key = "collector", .is_internal = true },
+    [LABEL_CALLER] = { .key = "caller", .is_internal = true },
 };
 /* clang-format on */
 

@@ -15,6 +15,7 @@ typedef enum {
     LABEL_WAIT_HOLDER,
     LABEL_CAUSE,
     LABEL_COLLECTOR,
+    LABEL_CALLER,
     LABEL_LIMIT = 12,
     NO_LABEL = LABEL_LIMIT
 } Label;

@@ -1,13 +1,13 @@
 // The times when the JVM stood still.
 
-/** @typedef {{kind: string, start: number, duration_seconds: number, cause: string, collector: string | null, count: number}} Pause */
+/** @typedef {{kind: string, start: number, duration_seconds: number, cause: string, collector: string | null, caller: string | null, count: number}} Pause */
 
 /** @type {Record<string, string>} */
 const PAUSE_KINDS = { gc: "GC pause", safepoint: "safepoint", throttled: "throttling" };
 
 /** @param {Pause} pause */
-function describePause({ kind, cause }) {
-  return `${PAUSE_KINDS[kind] ?? kind}${cause ? `: ${cause}` : ""}`;
+function describePause({ kind, cause, caller }) {
+  return `${PAUSE_KINDS[kind] ?? kind}${cause ? `: ${cause}` : ""}${caller ? `, called in ${caller}` : ""}`;
 }
 
 /**
@@ -22,11 +22,11 @@ function causesTable(state, pauses) {
     first: own[0],
   }));
   /** @param {Pause} pause */
-  const lead = ({ kind, cause }) => {
+  const lead = ({ kind, cause, caller }) => {
     /** @type {(event: string, include: string, label: string) => Tag} */
     const link = (event, include, label) =>
       state.link({ ...eventChanges(state, event), ...NO_FILTERS, include, idle: "1" }, label);
-    if (cause === "System.gc()") return link("wall", "java.lang.Runtime.gc", "Who calls it?");
+    if (cause === "System.gc()") return !caller && link("wall", "java.lang.Runtime.gc", "Who calls it?");
     return kind === "gc"
       ? link("alloc", "", "What allocates?")
       : kind === "throttled" && link("cpu", "", "What uses the CPU?");

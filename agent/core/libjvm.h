@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+typedef void AnyFunction(void);
+
 bool libjvm_open(void);
 bool libjvm_contains(uintptr_t address);
 /* An exported one, or 0. */

@@ -1,11 +1,10 @@
 /* unsafe_methods.h: wraps native methods of Unsafe. A wrapper stays bound, because each binding leaks compiled code;
  * while its source is off, it only passes on. Threads: the worker. */
 #pragma once
+#include "agent/core/libjvm.h"
 #include "agent/protocol.h"
 
 #include <jni.h>
-
-typedef void AnyFunction(void);
 
 /* Set the first three. */
 typedef struct {

@@ -1,33 +1,37 @@
 /* Counts and samples exceptions as they are made, by a wrapper around Throwable's native method for its stack trace. */
-#include "agent/core/binder.h"
 #include "agent/core/capture.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/java_threads.h"
+#include "agent/core/jdk_methods.h"
 #include "agent/core/jvmti_switch.h"
-#include "agent/core/libjvm.h"
-#include "agent/core/other_agents.h"
 #include "agent/core/source_type.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 enum {
     CLASS_COUNT = 1 + EXCEPTION_CLASS_LIMIT,
-    HINT_BITS = 8,
+    HINT_BITS = 6,
+    POSITION_BITS = 8,
+    ERA_SHIFT = 56,
     /* After so many of one class in a second the stride grows, since a storm begins before the governor can act. */
     BURST = 64,
 };
 
 typedef void JNICALL FillFunction(JNIEnv *jni, jobject throwable);
 
-static FillFunction *jvm_fill_in_stack_trace;
+static jobject JNICALL fill_in_stack_trace(JNIEnv *jni, jobject throwable, jint unused);
+static JdkWrapper wrapper = { "java/lang/Throwable", "fillInStackTrace", "(I)Ljava/lang/Throwable;",
+                              "JVM_FillInStackTrace", (AnyFunction *)fill_in_stack_trace };
 static uint64_t seed;
 static pthread_mutex_t naming = PTHREAD_MUTEX_INITIALIZER;
 static jweak classes[CLASS_COUNT];
 static _Atomic uint64_t counts_a_second_ago[CLASS_COUNT];
-static _Atomic uint8_t hints[1 << HINT_BITS]; /* positions, by where the class was in the heap */
+/* A class stays at its address from one pause of the collector to the next, which is an era. A hint has the era, the
+ * address and the position, and saves a call of the JVM. */
+static _Atomic uint64_t hints[1 << HINT_BITS];
+static _Atomic uint8_t era;
 
 static uint32_t find_signature(const char *signature, uint32_t from)
 {
@@ -56,10 +60,10 @@ static uint32_t add_class(JNIEnv *jni, jclass class, const char *signature, uint
     return position;
 }
 
-static uint32_t position_of(JNIEnv *jni, jclass class)
+/* The guess may be any position. */
+static uint32_t search_position(JNIEnv *jni, jclass class, uint32_t guess)
 {
-    _Atomic uint8_t *hint = &hints[spread_bits(reference_of_local(class).address, HINT_BITS)];
-    uint32_t position = *hint, known = (uint32_t)agent_totals.exception_classes;
+    uint32_t position = guess, known = (uint32_t)agent_totals.exception_classes;
     if (position && (*jni)->IsSameObject(jni, class, classes[position]))
         return position;
     char *signature;
@@ -69,8 +73,31 @@ static uint32_t position_of(JNIEnv *jni, jclass class)
     if (!position && known < EXCEPTION_CLASS_LIMIT && strlen(signature) < EXCEPTION_SIGNATURE_LIMIT)
         position = add_class(jni, class, signature, known);
     (*agent.jvmti)->Deallocate(agent.jvmti, (unsigned char *)signature);
-    *hint = (uint8_t)position;
     return position;
+}
+
+/* The era is from before the call that gave the class, since that call waits for the end of a pause. */
+static uint32_t position_of(JNIEnv *jni, jclass class, uint8_t era_before)
+{
+    uint64_t address = reference_of_local(class).address;
+    atomic_thread_fence(memory_order_acquire);
+    bool is_sure = era == era_before;
+    _Atomic uint64_t *hint = &hints[spread_bits(address, HINT_BITS)];
+    uint64_t word = *hint, key = (uint64_t)era_before << ERA_SHIFT ^ address << POSITION_BITS;
+    if (is_sure && word >> POSITION_BITS == key >> POSITION_BITS)
+        return (uint8_t)word;
+    uint32_t position = search_position(jni, class, (uint8_t)word);
+    *hint = (is_sure ? key : 0) | position;
+    return position;
+}
+
+/* The positions stay, as guesses. */
+static void start_era(void)
+{
+    era++;
+    for (uint32_t i = 0; i < 1U << HINT_BITS; i++)
+        if (hints[i] >> POSITION_BITS)
+            hints[i] &= UINT8_MAX;
 }
 
 static uint64_t stride_after(uint64_t in_this_second)
@@ -88,8 +115,9 @@ static bool is_chosen(uint32_t position, uint64_t count, uint64_t stride)
 
 static void note_exception(JNIEnv *jni, jobject throwable)
 {
+    uint8_t era_before = era;
     jclass class = (*jni)->GetObjectClass(jni, throwable);
-    uint32_t position = position_of(jni, class);
+    uint32_t position = position_of(jni, class, era_before);
     uint64_t before = counts_a_second_ago[position], count = ++agent_totals.exceptions[position].count;
     /* The first of each second is always taken, so that a storm of one class does not hide the others. */
     uint64_t stride = count - before == 1 ? 1 : stride_after(count - before);
@@ -109,32 +137,8 @@ static jobject JNICALL fill_in_stack_trace(JNIEnv *jni, jobject throwable, jint 
     /* The agent's own threads make some while they look for what a JDK has. */
     if (source_wanted(SOURCE_EXCEPTIONS) && jni != agent.worker_jni && jni != agent.requests_jni)
         note_exception(jni, throwable);
-    jvm_fill_in_stack_trace(jni, throwable);
+    ((FillFunction *)wrapper.original)(jni, throwable);
     return throwable;
-}
-
-/* Only before JDK 26 is a method's id the address of a pointer to it. */
-static bool is_wrapped_by_another(jmethodID id)
-{
-    uintptr_t function = kernel_word_sigsafe(kernel_word_sigsafe((uintptr_t)id) + agent.layout.native_function);
-    Dl_info library;
-    return function && dladdr((void *)function, &library) && !libjvm_contains(function) &&
-           !strstr(library.dli_fname, "/libjava.so") && !other_agents_contain(function);
-}
-
-static uint32_t wrap(JNIEnv *jni)
-{
-    static char name[] = "fillInStackTrace", signature[] = "(I)Ljava/lang/Throwable;";
-    jvm_fill_in_stack_trace = (FillFunction *)libjvm_function("JVM_FillInStackTrace");
-    jclass class = (*jni)->FindClass(jni, "java/lang/Throwable");
-    jmethodID id = class ? (*jni)->GetMethodID(jni, class, name, signature) : NULL;
-    (*jni)->ExceptionClear(jni);
-    if (!jvm_fill_in_stack_trace || !id)
-        return SOURCE_STATE_UNSUPPORTED;
-    if (is_wrapped_by_another(id))
-        return SOURCE_STATE_TAKEN;
-    JNINativeMethod method = { name, signature, (void *)(uintptr_t)fill_in_stack_trace };
-    return binder_bind(jni, class, &method, 1) ? SOURCE_STATE_ON : SOURCE_STATE_UNSUPPORTED;
 }
 
 static uint32_t state;
@@ -150,7 +154,8 @@ static uint32_t switch_to(JNIEnv *jni, bool on)
 {
     seed = seed ? seed : now_sigsafe();
     if (on && state == SOURCE_STATE_OFF)
-        state = wrap(jni);
+        state = jdk_method_wrap(jni, &wrapper);
+    start_era(); /* no pause is announced between ownerships, nor by some JVMs before a heap dump */
     uint64_t made = 0;
     for (uint32_t position = 0; position <= agent_totals.exception_classes; position++) {
         uint64_t count = agent_totals.exceptions[position].count;
@@ -160,4 +165,6 @@ static uint32_t switch_to(JNIEnv *jni, bool on)
     return on ? state : SOURCE_STATE_OFF;
 }
 
-const SourceType exceptions_source = { .needs_environment = true, .prepare = prepare, .switch_to = switch_to };
+const SourceType exceptions_source = {
+    .needs_environment = true, .prepare = prepare, .switch_to = switch_to, .collection_started = start_era
+};

@@ -1,8 +1,10 @@
 #include "agent/events/pauses.h"
 
+#include "agent/core/counters.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
+#include "agent/events/gc_calls.h"
 
 #include <string.h>
 
@@ -24,30 +26,39 @@ static Sums collectors[COLLECTOR_LIMIT], safepoints;
 static uint64_t polled_at;
 static _Atomic uint64_t began, announced_count, announced_time; /* the last two until a poll has met them */
 
-static uint64_t read_counter(uint64_t address)
-{
-    return address ? kernel_word_sigsafe(address) : 0;
-}
-
 static Sums read_collector(uint32_t collector)
 {
     const PauseCounters *counters = &agent.layout.pauses;
-    uint64_t count = read_counter(counters->collections[collector]);
+    uint64_t count = counter_read(counters->collections[collector]);
     return count == collectors[collector].count ? collectors[collector]
-                                                : (Sums){ count, read_counter(counters->collection_time[collector]) };
+                                                : (Sums){ count, counter_read(counters->collection_time[collector]) };
 }
 
 static Sums read_safepoints(uint64_t time)
 {
     const PauseCounters *counters = &agent.layout.pauses;
-    return (Sums){ read_counter(counters->safepoints), time, read_counter(counters->stopping_time) };
+    return (Sums){ counter_read(counters->safepoints), time, counter_read(counters->stopping_time) };
+}
+
+static void check_counters(PauseCounters *counters)
+{
+    for (uint32_t collector = 0; collector < COLLECTOR_LIMIT; collector++) {
+        counter_check(&counters->collections[collector], sizeof(uint64_t));
+        counter_check(&counters->collection_time[collector], sizeof(uint64_t));
+    }
+    counter_check(&counters->cause, CAUSE_LIMIT);
+    counter_check(&counters->last_cause, CAUSE_LIMIT);
+    counter_check(&counters->safepoints, sizeof(uint64_t));
+    counter_check(&counters->safepoint_time, sizeof(uint64_t));
+    counter_check(&counters->stopping_time, sizeof(uint64_t));
 }
 
 void pauses_start(void)
 {
+    check_counters(&agent.layout.pauses);
     for (uint32_t collector = 0; collector < COLLECTOR_LIMIT; collector++)
         collectors[collector] = read_collector(collector);
-    safepoints = read_safepoints(read_counter(agent.layout.pauses.safepoint_time));
+    safepoints = read_safepoints(counter_read(agent.layout.pauses.safepoint_time));
     polled_at = now_sigsafe();
     began = announced_count = announced_time = 0;
 }
@@ -66,12 +77,12 @@ static void read_cause(PauseRecord *pause)
 {
     const PauseCounters *counters = &agent.layout.pauses;
     if (counters->cause)
-        kernel_copy_sigsafe(pause->cause, counters->cause, CAUSE_LIMIT - 1);
+        memcpy(pause->cause, (const void *)counters->cause, CAUSE_LIMIT - 1);
     if (strcmp(pause->cause, IDLE_CAUSE) != 0)
         return;
     memset(pause->cause, 0, CAUSE_LIMIT);
     if (pause->collector < COLLECTORS_WITH_CAUSES && counters->last_cause)
-        kernel_copy_sigsafe(pause->cause, counters->last_cause, CAUSE_LIMIT - 1);
+        memcpy(pause->cause, (const void *)counters->last_cause, CAUSE_LIMIT - 1);
 }
 
 /* Returns how many collections the JVM has counted since the last call. One pause can hold a young and a full one. */
@@ -112,7 +123,7 @@ void pauses_end_collection(void)
     uint64_t now = now_sigsafe(), start = atomic_exchange(&began, 0);
     if (!start)
         return;
-    PauseRecord pause = { { 0 }, start, now - start, PAUSE_COLLECTION, 1, COLLECTOR_LIMIT };
+    PauseRecord pause = { { 0 }, start, now - start, gc_calls_latest(), PAUSE_COLLECTION, 1, COLLECTOR_LIMIT };
     describe_collections(&pause);
     report(&pause);
     announced_count++;
@@ -130,7 +141,7 @@ static uint64_t without(_Atomic uint64_t *announced, uint64_t amount)
 
 void pauses_poll(uint64_t now)
 {
-    uint64_t time = read_counter(agent.layout.pauses.safepoint_time), gap = now - polled_at;
+    uint64_t time = counter_read(agent.layout.pauses.safepoint_time), gap = now - polled_at;
     polled_at = now;
     if (time <= safepoints.time)
         return;
@@ -139,9 +150,10 @@ void pauses_poll(uint64_t now)
     uint64_t all = safepoints.count - before.count, duration = without(&announced_time, time - before.time);
     uint64_t count = larger(without(&announced_count, all), 1);
     bool was_stopping = safepoints.stopping_time - before.stopping_time > duration / 2;
-    PauseRecord pause = { { 0 },           now - gap / 2 - duration,
-                          duration,        was_stopping ? PAUSE_STOPPING : PAUSE_OPERATION,
-                          (uint32_t)count, COLLECTOR_LIMIT };
+    PauseRecord pause = {
+        { 0 },           now - gap / 2 - duration, duration, 0, was_stopping ? PAUSE_STOPPING : PAUSE_OPERATION,
+        (uint32_t)count, COLLECTOR_LIMIT
+    };
     uint64_t unannounced = agent.jvmti ? 0 : describe_collections(&pause);
     if (unannounced) {
         pause.kind = PAUSE_COLLECTION;

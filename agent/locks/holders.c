@@ -13,6 +13,9 @@
 /* Threads count as waiting while so many have done so on average, over about that time. */
 #define FEWEST_WAITERS 0.05
 #define SMOOTHING (30 * SECOND)
+/* Half of what makes a finding, so that the evidence is there by then. */
+#define CONTENDING_WAITERS 0.5
+#define CONTENTION_SMOOTHING (4 * SECOND)
 /* Virtual threads that are visited in a second. */
 #define VISITED_THREADS 1000.0
 
@@ -22,7 +25,7 @@ static LockGraph graph;
 static uint64_t period_start, period_end, look_at, next_number, random_state;
 static uint32_t dump_done;
 static bool last_had_locks;
-static double mean_waiters;
+static double mean_waiters, recent_waiters;
 
 static bool report_graph(uint32_t thread_dump)
 {
@@ -129,6 +132,11 @@ static void plan_period(uint64_t start)
     look_at = start + random_next_sigsafe(&random_state) % length;
 }
 
+static void smooth(double *mean, double value, uint64_t period, uint64_t smoothing)
+{
+    *mean += (value - *mean) * (double)smaller(period, smoothing) / (double)smoothing;
+}
+
 uint64_t holders_run(JNIEnv *jni, uint64_t now)
 {
     if (dump_done != agent.thread_dump) {
@@ -142,7 +150,10 @@ uint64_t holders_run(JNIEnv *jni, uint64_t now)
         return look_at;
     uint64_t end = larger(period_end, now), period = end - period_start;
     double seen = look(jni, period, 0), timed = (double)lock_take_waited_time() / (double)period;
-    mean_waiters += ((seen > timed ? seen : timed) - mean_waiters) * (double)smaller(period, SMOOTHING) / SMOOTHING;
+    double waiters = seen > timed ? seen : timed;
+    smooth(&mean_waiters, waiters, period, SMOOTHING);
+    smooth(&recent_waiters, waiters, period, CONTENTION_SMOOTHING);
+    frame_buffer.control->is_contended = recent_waiters >= CONTENDING_WAITERS;
     plan_period(end);
     return look_at;
 }
@@ -164,6 +175,8 @@ static uint32_t switch_to(JNIEnv *jni, bool on)
         plan_period(random_state = now_sigsafe());
     } else if (!on) {
         period_end = 0;
+        recent_waiters = 0;
+        frame_buffer.control->is_contended = false;
         frame_buffer.control->deadlocked_threads = 0;
         running_holders_forget();
         deadlocks_forget(jni);

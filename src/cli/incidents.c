@@ -65,6 +65,8 @@ static void print_pauses(GString *out, const Answer *answer)
         append_line(out, "  ", json_text(pause, "cause"));
         if (*json_text(pause, "collector"))
             append_line(out, "; ", json_text(pause, "collector"));
+        if (*json_text(pause, "caller"))
+            append_line(out, "; called in ", json_text(pause, "caller"));
         g_string_append_c(out, '\n');
     }
 }

@@ -13,8 +13,6 @@
 #define THROTTLED_SHARE 0.1
 #define EXCEPTIONS_A_SECOND 500.0
 
-#define ASKED_CAUSE "System.gc()"
-
 /* The seconds of that kind in each window. The caller frees them. */
 static double *seconds_paused(const Examination *examination, JvmEventKind kind)
 {
@@ -29,7 +27,7 @@ static double *seconds_paused(const Examination *examination, JvmEventKind kind)
 
 static bool was_asked_for(const JvmEvent *pause)
 {
-    return strcmp(label_set_get(pause->labels, LABEL_CAUSE), ASKED_CAUSE) == 0;
+    return strcmp(label_set_get(pause->labels, LABEL_CAUSE), ASKED_GC_CAUSE) == 0;
 }
 
 static double times_too_long(const JvmEvent *pause)
@@ -37,15 +35,6 @@ static double times_too_long(const JvmEvent *pause)
     bool stops_threads = pause->kind == JVM_EVENT_GC || pause->kind == JVM_EVENT_SAFEPOINT;
     double mean = (double)pause->duration / (double)(pause->repeats + 1);
     return stops_threads ? mean / (double)(was_asked_for(pause) ? LONG_ASKED_PAUSE : LONG_PAUSE) : 0;
-}
-
-static const char *key_of_gc_caller(const Sample *sample)
-{
-    StackId stack = sample->stack;
-    while (stack != NO_STACK && !frame_is_java(stack_leaf(stack)))
-        stack = stack_caller(stack);
-    return stack != NO_STACK && strcmp(stack_leaf(stack)->name, "java.lang.Runtime.gc") == 0 ? key_of_code(sample)
-                                                                                             : NULL;
 }
 
 typedef struct {
@@ -97,9 +86,9 @@ static void report_long_pauses(const Examination *examination, const LongPauses 
         g_string_append_printf(out, ", the worst of %" G_GINT64_FORMAT " long pauses", pauses->count);
     const char *advice = "Start the JVM with -Xlog:safepoint to see which operation or thread it was.", *code = NULL;
     if (was_asked_for(worst)) {
-        code =
-            append_leader(out, "; it is called in ",
-                          stretch_leader(examination, &pauses->stretch, EVENT_BIT(EVENT_WALL), NULL, key_of_gc_caller));
+        code = *label_set_get(worst->labels, LABEL_CALLER) ? label_set_get(worst->labels, LABEL_CALLER) : NULL;
+        if (code)
+            g_string_append_printf(out, "; it is called in %s", code);
         advice = "Remove that call, or start the JVM with -XX:+ExplicitGCInvokesConcurrent.";
     } else if (worst->kind == JVM_EVENT_GC) {
         code = append_leader(out, "; most is allocated in ", find_allocator(examination, &pauses->stretch));
@@ -175,9 +164,10 @@ void check_exceptions(const Examination *examination)
         const Stretch *stretch = &g_array_index(stretches, Stretch, i);
         Leader maker = stretch_leader(examination, stretch, EVENT_BIT(EVENT_EXCEPTIONS), key_of_class, key_of_code);
         GString *out = sentence_for(stretch);
-        g_string_append_printf(out, "%s was made about %.0f times a second, %.0f%% of them", stretch->key,
-                               10 * round(stretch->rate / 10), 100 * maker.share);
-        const char *code = append_leader(out, " in ", maker);
+        g_string_append_printf(out, "%s was made about %.0f times a second, ", stretch->key,
+                               10 * round(stretch->rate / 10));
+        append_share(out, &maker);
+        const char *code = append_leader(out, " of them in ", maker);
         append_endpoint(out, examination, stretch, EVENT_BIT(EVENT_EXCEPTIONS), key_of_class);
         examination_report(
             examination,

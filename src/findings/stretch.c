@@ -1,6 +1,7 @@
 #include "findings/stretch.h"
 
 #include "base/clock.h"
+#include "model/estimate.h"
 #include "model/own_code.h"
 
 #define LEAST_EXCESS_SECONDS 10.0
@@ -95,6 +96,7 @@ static void add_to_group(GArray *leaders, GHashTable *positions, const char *nam
     Leader *group = &g_array_index(leaders, Leader, position - 1);
     group->sample = sample->weight > group->sample->weight ? sample : group->sample;
     group->share += (double)sample->weight;
+    group->variance += sample->variance;
 }
 
 GArray *stretch_leaders(const Examination *examination, const Stretch *stretch, EventSet events, KeyOf *key_of,
@@ -102,7 +104,7 @@ GArray *stretch_leaders(const Examination *examination, const Stretch *stretch, 
 {
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     GArray *leaders = g_array_new(FALSE, FALSE, sizeof(Leader));
-    double all = 0;
+    double all = 0, all_variance = 0;
     for (guint w = stretch->first; w <= stretch->last; w++) {
         const SampleSet *set = examined_window(examination, w)->samples;
         for (size_t i = 0; set && i < set->length; i++) {
@@ -111,12 +113,16 @@ GArray *stretch_leaders(const Examination *examination, const Stretch *stretch, 
                 continue;
             const char *name = group_of(sample);
             all += (double)sample->weight;
+            all_variance += sample->variance;
             if (name)
                 add_to_group(leaders, positions, name, sample);
         }
     }
-    for (guint i = 0; i < leaders->len; i++)
-        g_array_index(leaders, Leader, i).share /= MAX(all, 1);
+    for (guint i = 0; i < leaders->len; i++) {
+        Leader *leader = &g_array_index(leaders, Leader, i);
+        leader->share /= MAX(all, 1);
+        leader->margin = estimate_share_error(leader->share, leader->variance, all_variance) / MAX(all, 1);
+    }
     g_array_sort(leaders, compare_shares);
     return leaders;
 }

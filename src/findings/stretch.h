@@ -21,7 +21,8 @@ GArray *stretches_by_key(const Examination *examination, Event event, KeyOf *key
 
 typedef struct {
     const Sample *sample; /* its heaviest; NULL if there is none */
-    double share;
+    double share, margin;
+    double variance; /* of its weight */
 } Leader;
 
 /* The groups of the stretch's samples that have its key, or with no key_of of all. An array of Leader, heaviest first.

@@ -136,7 +136,8 @@ static const char *append_holders(GString *out, const Examination *examination, 
         const Leader *holder = &g_array_index(holders, Leader, i);
         if (i > 0 && holder->share < NOTABLE_SHARE)
             break;
-        g_string_append_printf(out, "; for %.0f%% %sin ", 100 * holder->share, i ? "" : "of that time its holder was ");
+        append_share(g_string_append(out, "; for "), holder);
+        g_string_append(out, i ? " in " : " of that time its holder was in ");
         const char *code = append_code(out, holder->sample->stack);
         first = first ? first : code;
     }

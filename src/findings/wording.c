@@ -13,6 +13,14 @@ void append_amount(GString *out, const char *unit, double amount)
     g_string_append(out, text);
 }
 
+void append_share(GString *out, const Leader *leader)
+{
+    g_string_append_printf(out, "%.0f", 100 * leader->share);
+    if (100 * leader->margin > 0.5)
+        g_string_append_printf(out, " ± %.0f", 100 * leader->margin);
+    g_string_append_c(out, '%');
+}
+
 const char *append_code(GString *out, StackId stack)
 {
     StackId code = stack_to_code(stack);

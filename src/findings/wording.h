@@ -3,6 +3,7 @@
 #include "findings/stretch.h"
 
 void append_amount(GString *out, const char *unit, double amount);
+void append_share(GString *out, const Leader *leader); /* with its margin, unless that rounds to nothing */
 /* Where in the application a stack is: its innermost own frame, and up to two own callers. Returns that frame's name.
  */
 const char *append_code(GString *out, StackId stack);

@@ -6,12 +6,13 @@
 
 static json_t *describe_pause(const JvmEvent *pause, const Resource *resource)
 {
-    const char *collector = label_set_get(pause->labels, LABEL_COLLECTOR);
-    return json_pack("{ss so sf ss ss? sI so ss}", "kind", jvm_event_keys[pause->kind], "start",
+    const char *collector = label_set_get(pause->labels, LABEL_COLLECTOR),
+               *caller = label_set_get(pause->labels, LABEL_CALLER);
+    return json_pack("{ss so sf ss ss? ss? sI so ss}", "kind", jvm_event_keys[pause->kind], "start",
                      json_unix_seconds(pause->start), "duration_seconds", in_seconds(pause->duration), "cause",
-                     label_set_get(pause->labels, LABEL_CAUSE), "collector", *collector ? collector : NULL, "count",
-                     (json_int_t)pause->repeats + 1, "end", json_unix_seconds(jvm_event_end(pause)), "target",
-                     resource->id);
+                     label_set_get(pause->labels, LABEL_CAUSE), "collector", *collector ? collector : NULL, "caller",
+                     *caller ? caller : NULL, "count", (json_int_t)pause->repeats + 1, "end",
+                     json_unix_seconds(jvm_event_end(pause)), "target", resource->id);
 }
 
 typedef struct {

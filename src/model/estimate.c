@@ -24,6 +24,12 @@ int64_t estimate_error(const Estimate *estimate)
     return llround(fmin(DEVIATIONS_IN_AN_ERROR * sqrt((double)estimate->variance), 0x1p62));
 }
 
+double estimate_share_error(double share, double part_variance, double whole_variance)
+{
+    double rest_variance = fmax(whole_variance - part_variance, 0);
+    return DEVIATIONS_IN_AN_ERROR * sqrt(part_variance * (1 - share) * (1 - share) + rest_variance * share * share);
+}
+
 static double deviance(double value, double unit, double expected)
 {
     return value > 0 ? 2 * value / unit * log(value / expected) : 0;

@@ -15,6 +15,8 @@ typedef struct {
 void estimate_add(Estimate *sum, const Estimate *more);
 /* The truth is within this much of the value 19 times out of 20. */
 int64_t estimate_error(const Estimate *estimate);
+/* The same for the share that a part has of a whole, times that whole. */
+double estimate_share_error(double share, double part_variance, double whole_variance);
 /* The change in standard deviations. base_coarseness is what a sample weighs in the base, over what it weighs now. */
 double estimate_significance(const Estimate *estimate, double base_coarseness);
 bool estimate_is_significant(const Estimate *estimate, double base_coarseness);

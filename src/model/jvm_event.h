@@ -15,6 +15,8 @@ typedef enum { EXIT_UNKNOWN, EXIT_IN_ORDER, EXIT_BY_SIGNAL, EXIT_OOM_KILLED, EXI
 
 extern const char *const exit_cause_names[EXIT_CAUSES + 1]; /* history on disk has them too; ends with NULL */
 
+#define ASKED_GC_CAUSE "System.gc()"
+
 typedef struct {
     JvmEventKind kind;
     LabelSet labels;

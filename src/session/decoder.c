@@ -5,7 +5,6 @@
 #include "model/waits.h"
 #include "session/event_plan.h"
 #include "session/live_heap.h"
-#include "session/pauses.h"
 
 enum { CENSUS_ROW_LIMIT = 16384 };
 
@@ -44,6 +43,7 @@ void decoder_finish(Decoder *decoder)
     tally_clear(&decoder->census.present);
     sample_set_release(decoder->census.last);
     lock_waits_clear(&decoder->lock_waits);
+    stack_release(decoder->gc_call.stack);
     label_reader_clear(&decoder->labels);
 }
 
@@ -275,11 +275,17 @@ static Event decode_sample(Decoder *decoder, const Record *record, int64_t time)
 {
     ParsedSample parsed;
     const SampleRecord *fixed = &parsed.fixed;
-    Event event = parsed_sample_read(&parsed, record, decoder->layout) ? event_of_source(fixed->source) : NO_EVENT;
+    if (!parsed_sample_read(&parsed, record, decoder->layout))
+        return NO_EVENT;
+    parsed.capture.time = time;
+    if (fixed->source == SOURCE_GC_CALL) {
+        stack_release(decoder->gc_call.stack);
+        decoder->gc_call = (GcCall){ fixed->object_id, sample_stacks_walk(&decoder->stacks, &parsed).stack };
+    }
+    Event event = event_of_source(fixed->source);
     if (event == NO_EVENT || event_is_snapshot(event))
         return NO_EVENT;
     bool tracked = event == EVENT_ALLOC && events_hold(decoder->wanted, EVENT_LIVE);
-    parsed.capture.time = time;
     parsed.capture.kernel_frame_count *= decoder->kernel_frames;
     bool in_java = event == EVENT_CPU && parsed.capture.in_java;
     if (!events_hold(decoder->wanted, event) && event != EVENT_WALL && !tracked && !in_java)
@@ -399,7 +405,7 @@ Event decode_record(Decoder *decoder, const Record *record, int64_t time)
         lock_waits_read(&decoder->lock_waits, &decoder->stacks, record, time);
         return EVENT_HOLDERS;
     case RECORD_PAUSE:
-        pauses_read_record(decoder->stacks.vm, record, time, decoder->recording);
+        pauses_read_record(decoder->stacks.vm, record, time, decoder->gc_call, decoder->recording);
         return NO_EVENT;
     case RECORD_CALL:
         decode_call(decoder, record, time);

@@ -9,6 +9,7 @@
 #include "session/live_heap.h"
 #include "session/lock_waits.h"
 #include "session/open_spans.h"
+#include "session/pauses.h"
 #include "session/ring.h"
 #include "session/sample_stacks.h"
 #include "session/wall_clock.h"
@@ -52,6 +53,7 @@ typedef struct {
     int64_t live_since, swept_at;
     Census census;
     LockWaits lock_waits;
+    GcCall gc_call;
     LabelReader labels;
     Drops dropped[SOURCE_LIMIT]; /* those that have been booked */
 } Decoder;

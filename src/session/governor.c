@@ -12,6 +12,8 @@
 /* What wall time keeps whatever else is needed, and so do the flexible knobs together. */
 #define LEAST_SHARE 0.08
 #define USUAL_FLEXIBLE_SHARE 0.12 /* at least, while nothing else has given way */
+/* Of the room above the usual share. While threads wait for locks, it is not CPU time that they lack. */
+#define CONTENDED_HOLDERS_SHARE 0.25
 /* Sampling keeps a part of the budget even if the fixed costs take it all, since stopping it would save little. */
 #define LARGEST_FIXED_SHARE 0.4
 #define FEWEST_SAMPLES 20.0 /* a second, of allocations, waits and exceptions; a quarter once CPU time gives way */
@@ -210,7 +212,8 @@ void governor_settle(Governor *governor, const MeasuredCost *cost)
     double pool = USUAL_SHARE - fixed - cost_of(governor, KNOB_CPU) - cost_of(governor, KNOB_WALL);
     bool is_strained = in_danger || governor->levels[KNOB_CPU] > 0 || governor->levels[KNOB_WALL] > 0;
     double share = fair_share(governor, fmax(pool, is_strained ? LEAST_SHARE : USUAL_FLEXIBLE_SHARE));
+    double spare = cost->is_contended ? fmin(pool + REFINED_SHARE - USUAL_SHARE, CONTENDED_HOLDERS_SHARE) : 0;
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
         if (is_flexible(knob) && !(cost->held >> knob & 1))
-            turn_flexible(governor, knob, share);
+            turn_flexible(governor, knob, knob == KNOB_HOLDERS ? fmax(share, spare) : share);
 }

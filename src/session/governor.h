@@ -13,6 +13,7 @@ typedef enum {
     KNOB_ALLOC = EVENT_ALLOC,
     KNOB_LOCK = EVENT_MONITOR,
     KNOB_SPANS = EVENT_SPANS,
+    KNOB_HOLDERS = EVENT_HOLDERS,
     KNOB_EXCEPTIONS = EVENT_EXCEPTIONS,
     KNOB_WAIT_STRIDE = EVENT_LIMIT, /* the share of the time in which waits are timed at all */
     KNOB_LIMIT,
@@ -30,7 +31,8 @@ typedef struct {
     int64_t elapsed, allowed;
     int64_t spent[KNOB_LIMIT + 1]; /* the last is what no knob changes */
     double samples[KNOB_LIMIT + 1];
-    uint32_t held; /* a bit for each knob whose rate somebody has asked for; its cost is theirs */
+    uint32_t held;     /* a bit for each knob whose rate somebody has asked for; its cost is theirs */
+    bool is_contended; /* as in the frame buffer's control page */
 } MeasuredCost;
 
 /* Starts as all zeros. Costs are shares of the budget, and amounts are seconds' worth of it. */

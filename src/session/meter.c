@@ -62,6 +62,7 @@ void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *tota
         if (event != NO_EVENT)
             count_samples(meter, event, discarded, (double)discarded / DISCARDED_FOR_A_SAMPLE);
     }
+    meter->cost.is_contended = control->is_contended;
     for (size_t i = 0; i < G_N_ELEMENTS(passages); i++)
         charge(meter, passages[i].knob,
                take(&control->sources[passages[i].source].passages, UINT32_MAX) * passages[i].nanoseconds);

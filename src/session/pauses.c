@@ -3,13 +3,16 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/text.h"
+#include "model/own_code.h"
 
 #define CHECKING_PERIOD (900 * MILLISECOND)
 #define QUOTA_CHECKING_PERIOD (10 * SECOND)
 
-static void add_pause(Recording *recording, JvmEvent event, const char *cause, const char *collector)
+static void add_pause(Recording *recording, JvmEvent event, const char *cause, const char *collector,
+                      const char *caller)
 {
-    event.labels = label_set_of((const char *[LABEL_LIMIT]){ [LABEL_CAUSE] = cause, [LABEL_COLLECTOR] = collector });
+    event.labels = label_set_of(
+        (const char *[LABEL_LIMIT]){ [LABEL_CAUSE] = cause, [LABEL_COLLECTOR] = collector, [LABEL_CALLER] = caller });
     recording_add_jvm_event(recording, &event);
     stack_release(event.labels);
 }
@@ -21,7 +24,7 @@ static char *name_collector(const Hotspot *vm, uint32_t collector)
     return name ? text_from_java(name, strlen(name)) : NULL;
 }
 
-void pauses_read_record(const Hotspot *vm, const Record *record, int64_t time, Recording *recording)
+void pauses_read_record(const Hotspot *vm, const Record *record, int64_t time, GcCall call, Recording *recording)
 {
     PauseRecord fixed;
     record_copy_fixed(record, &fixed, sizeof fixed);
@@ -30,13 +33,18 @@ void pauses_read_record(const Hotspot *vm, const Record *record, int64_t time, R
     JvmEvent event = { JVM_EVENT_SAFEPOINT, NO_LABELS, time - age, (int64_t)MIN(fixed.duration, (uint64_t)age),
                        MAX(fixed.count, 1) - 1 };
     if (fixed.kind != PAUSE_COLLECTION) {
-        add_pause(recording, event, fixed.kind == PAUSE_STOPPING ? "time to safepoint" : "VM operation", NULL);
+        add_pause(recording, event, fixed.kind == PAUSE_STOPPING ? "time to safepoint" : "VM operation", NULL, NULL);
         return;
     }
     g_autofree char *cause = text_from_java(fixed.cause, strnlen(fixed.cause, sizeof fixed.cause));
     g_autofree char *collector = name_collector(vm, fixed.collector);
     event.kind = JVM_EVENT_GC;
-    add_pause(recording, event, *cause ? cause : vm->pause_counters.cause ? "concurrent cycle" : "unknown", collector);
+    bool has_caller = strcmp(cause, ASKED_GC_CAUSE) == 0 && call.stack != NO_STACK && call.number == fixed.gc_call;
+    add_pause(recording, event,
+              *cause                     ? cause
+              : vm->pause_counters.cause ? "concurrent cycle"
+                                         : "unknown",
+              collector, has_caller ? stack_leaf(stack_to_code(call.stack))->name : NULL);
 }
 
 void throttle_watch_start(ThrottleWatch *watch, int proc, int root)
@@ -60,7 +68,7 @@ static void add_throttling(const ThrottleWatch *watch, Throttling now, int64_t t
     add_pause(recording,
               (JvmEvent){ JVM_EVENT_THROTTLED, NO_LABELS, watch->checked_at, duration,
                           (int64_t)MIN(periods, UINT32_MAX) - 1, time - watch->checked_at - duration },
-              "CPU limit", NULL);
+              "CPU limit", NULL, NULL);
 }
 
 void throttle_watch_check(ThrottleWatch *watch, Recording *recording)

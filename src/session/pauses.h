@@ -8,7 +8,13 @@
 #include "session/ring.h"
 #include "store/recording.h"
 
-void pauses_read_record(const Hotspot *vm, const Record *record, int64_t time, Recording *recording);
+/* The last call of System.gc() that the agent has sampled. */
+typedef struct {
+    uint64_t number;
+    StackId stack; /* held by whoever has this */
+} GcCall;
+
+void pauses_read_record(const Hotspot *vm, const Record *record, int64_t time, GcCall call, Recording *recording);
 
 typedef struct {
     int cgroup;

@@ -128,9 +128,9 @@ def test_the_page_shows_who_waits_for_the_pool(page):
 def test_the_page_shows_each_pause_with_its_cause_and_its_caller(page):
     expect(finding(page, "gc_pauses")).to_contain_text("service.Incidents.refreshCatalogue")
     open_evidence(page, "gc_pauses")
-    assert "GC pause: System.gc()" in column(section(page, "Each pause"), "cause")
-    follow_link(page, "Who calls it?")
-    assert matched_share(page, "Incidents.refreshCatalogue") == 100
+    for title in ("By cause", "Each pause"):
+        causes = column(section(page, title), "cause")
+        assert "GC pause: System.gc(), called in service.Incidents.refreshCatalogue" in causes
 
 
 def test_the_costlier_method_leads_the_pages_comparison(page, scene):

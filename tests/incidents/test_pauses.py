@@ -33,7 +33,8 @@ def test_every_collection_is_listed_with_its_length_and_cause(lab, jdk, collecto
     errors = sorted(pause_errors(pauses, logged))
     # The JVM's clock and ours are read a moment apart, and its thread may lose its core in between.
     assert errors[(len(errors) - 1) // 2] < 0.001, errors
-    assert "System.gc()" in {each["cause"] for each in pauses}
+    assert {each["caller"] for each in pauses if each["cause"] == "System.gc()"} == {"Troubles.collect"}
+    assert not any(each["caller"] for each in pauses if each["cause"] != "System.gc()")
     buckets = [
         (labels["le"], value)
         for name, labels, value in sidecar.series()
@@ -70,7 +71,7 @@ def test_a_long_safepoint_is_listed_and_pauses_are_in_every_output(lab):
     assert min(each["duration_seconds"] for each in eventually(safepoints, "a long safepoint")) >= 0.01
     jvm.ask("collect")
     command = [places.SIDELIGHT, "pauses", sidecar.url]
-    assert re.search(r"Z +\S+s +1  gc +System.gc\(\)", subprocess.check_output(command, text=True))
+    assert re.search(r"Z +\S+s +1  gc +System.gc\(\).*; called in Troubles.collect\n", subprocess.check_output(command, text=True))
     asked = [
         each for each in json.loads(subprocess.check_output([*command, "-o", "json"])) if each["cause"] == "System.gc()"
     ]

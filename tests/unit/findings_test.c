@@ -70,6 +70,21 @@ static void wait_for_two_windows(Window *window, int64_t position, int64_t tenth
                                  tenths_of_threads * WINDOW / 10, 0);
 }
 
+/* Each has 50 samples of 1 s, which is a margin of 1.96 * sqrt(0.25 / 100). */
+static void wait_for_two_holders(Window *window, int64_t position, int64_t samples)
+{
+    if (position == 10 || position == 11)
+        window->samples = set_of(EVENT_HOLDERS, position == 10 ? "*Cart a.Job.sync" : "*Cart a.Job.copy",
+                                 (samples + (position == 10)) * SECOND, (float)samples * SECOND * SECOND);
+}
+
+static void test_a_share_has_its_margin(void)
+{
+    expect(wait_for_two_holders, 50, FINDING_LOCK_CONTENTION,
+           "For 20s, 5.0 threads on average waited for a Cart; for 50 ± 10% of that time its holder was in a.Job.sync "
+           "(A.java:7); for 50 ± 10% in a.Job.copy (A.java:7).");
+}
+
 static void test_calm_does_not_hide_an_incident_and_a_blip_is_none(void)
 {
     expect_none(wait_for_two_windows, 14);
@@ -206,5 +221,6 @@ int main(int count, char **arguments)
     g_test_add_func("/findings/pauses", test_pauses_count_by_length_and_by_share);
     g_test_add_func("/findings/limit", test_the_memory_limit);
     g_test_add_func("/findings/idle", test_idle_is_waiting_for_work);
+    g_test_add_func("/findings/margin", test_a_share_has_its_margin);
     return g_test_run();
 }

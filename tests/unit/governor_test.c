@@ -12,6 +12,7 @@ typedef struct {
     double cores[KNOB_LIMIT + 1]; /* at the set rates */
     uint32_t held;
     double noise; /* by which each second's cost differs at most */
+    bool is_contended;
 } Load;
 
 /* Returns the mean cost, in cores. */
@@ -19,7 +20,10 @@ static double run(Governor *governor, const Load *load, int seconds)
 {
     double spent = 0;
     for (int i = 0; i < seconds; i++) {
-        MeasuredCost cost = { .elapsed = SECOND, .allowed = (int64_t)(BUDGET * SECOND), .held = load->held };
+        MeasuredCost cost = { .elapsed = SECOND,
+                              .allowed = (int64_t)(BUDGET * SECOND),
+                              .held = load->held,
+                              .is_contended = load->is_contended };
         for (Knob knob = 0; knob <= KNOB_LIMIT; knob++) {
             double level = knob == NO_KNOB ? 0 : governor->levels[knob];
             level += knob == KNOB_LOCK ? governor->levels[KNOB_WAIT_STRIDE] : 0;
@@ -143,6 +147,20 @@ static void test_allocations_keep_a_least_number(void)
     g_assert_cmpfloat_with_epsilon(10000 / exp2(governor.levels[KNOB_ALLOC]), 20, 5);
 }
 
+static void test_holders_get_the_spare_room_while_threads_contend(void)
+{
+    Load load = { { [KNOB_CPU] = 0.003, [KNOB_WALL] = 0.002, [KNOB_ALLOC] = 0.05, [KNOB_HOLDERS] = 0.002 } };
+    Governor governor = { 0 };
+    run(&governor, &load, 120);
+    g_assert_cmpfloat(governor.levels[KNOB_HOLDERS], >=, 2);
+    load.is_contended = true;
+    run(&governor, &load, 1);
+    g_assert_cmpfloat(governor.levels[KNOB_HOLDERS], ==, 0);
+    g_assert_cmpfloat(run(&governor, &load, 300), <=, BUDGET);
+    g_assert_cmpfloat(governor.levels[KNOB_HOLDERS], ==, 0);
+    g_assert_cmpfloat(governor.levels[KNOB_CPU], ==, 0);
+}
+
 static void test_a_load_that_comes_and_goes_does_not_keep_setting_many_timers(void)
 {
     const int seconds = 3000;
@@ -171,6 +189,7 @@ int main(int count, char **arguments)
     g_test_add_func("/governor/minute", test_the_minute_of_an_overload_holds_the_budget);
     g_test_add_func("/governor/fixed-cost", test_a_fixed_cost_above_the_budget_does_not_end_sampling);
     g_test_add_func("/governor/least-number", test_allocations_keep_a_least_number);
+    g_test_add_func("/governor/contention", test_holders_get_the_spare_room_while_threads_contend);
     g_test_add_func("/governor/many-timers", test_a_load_that_comes_and_goes_does_not_keep_setting_many_timers);
     return g_test_run();
 }
