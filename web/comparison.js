@@ -63,15 +63,13 @@ function comparisonTools(page) {
   if (!hasBase(state) && !awaitsBase(state)) return false;
   const others = byInterest(page.targets).filter((target) => target !== page.target() && target.state !== "refused");
   const versions = new Set(others.map((target) => target.service_version));
-  /** @param {Record<string, string>} base */
-  const encode = (base) => `${new URLSearchParams(Object.entries(base).filter(([, value]) => value))}`;
   /** @type {[string, string][]} */
   const options = [["", "this JVM at another time"]];
   for (const version of versions) {
     if (version && version !== page.target()?.service_version)
-      options.push([encode({ base_version: version }), `release ${version}`]);
+      options.push([queryOf({ base_version: version }), `release ${version}`]);
   }
-  for (const target of others) options.push([encode({ base_target: target.id }), targetName(target)]);
+  for (const target of others) options.push([queryOf({ base_target: target.id }), targetName(target)]);
   return tag(
     "div",
     { class: "tools" },
@@ -79,7 +77,7 @@ function comparisonTools(page) {
       "label",
       {},
       "with",
-      dropDown("Compare with", options, encode(state.pick("base_target", "base_version")), (choice) =>
+      dropDown("Compare with", options, queryOf(state.pick("base_target", "base_version")), (choice) =>
         chooseBase(page, choice),
       ),
     ),

@@ -30,9 +30,7 @@ function regionsView(page, last) {
   }));
   /** @param {string} region */
   const holder = (region) => {
-    const event = REGION_EVENTS[region]?.find(
-      (name) => !["off", "unavailable"].includes(page.target()?.events[name]?.state ?? "off"),
-    );
+    const event = REGION_EVENTS[region]?.find((name) => isEventOn(page, name));
     const type = page.types.find(({ name }) => name === event);
     return (
       type && state.link({ ...eventChanges(state, type.name), ...NO_FILTERS, include: "" }, `${type.title}, by stack`)

@@ -43,7 +43,7 @@ function profileQuery(state) {
  * @param {Record<string, string>} query
  */
 function downloadsView(state, path, query) {
-  const opening = `${new URLSearchParams(Object.entries(state.pick(...VIEWER_KEYS)).filter(([, value]) => value))}`;
+  const opening = queryOf(state.pick(...VIEWER_KEYS));
   /** @type {Record<string, Record<string, string>>} */
   const looks = { html: { opening }, svg: { reverse: state.get("reverse") } };
   const formats = Object.entries(DOWNLOADS).filter(([format]) => format !== "jfr" || !query.base_from);

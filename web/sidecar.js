@@ -29,8 +29,12 @@ const PATIENCE_SECONDS = 120;
  * @param {Record<string, string>} [parameters] empty ones are left out
  */
 function sidecarUrl(path, parameters = {}) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value !== ""));
-  return `${location.origin}${location.pathname.replace(/\/?$/, "/")}${path}?${query}`;
+  return `${location.origin}${location.pathname.replace(/\/?$/, "/")}${path}?${queryOf(parameters)}`;
+}
+
+/** @param {Record<string, string>} parameters of which the empty ones are left out */
+function queryOf(parameters) {
+  return `${new URLSearchParams(Object.entries(parameters).filter(([, value]) => value !== ""))}`;
 }
 
 /**

@@ -106,10 +106,7 @@ function eventChanges(state, event) {
  * @returns {Track[]}
  */
 function eventTracks(page, course, isWanted = () => true) {
-  const events = page.target()?.events ?? {};
-  const types = page.types.filter(
-    (type) => isWanted(type) && !["off", "unavailable"].includes(events[type.name]?.state ?? "off"),
-  );
+  const types = page.types.filter((type) => isWanted(type) && isEventOn(page, type.name));
   return types.map((type) => {
     /** @param {Step} step */
     const heightOf = ({ totals: { [type.name]: total }, start, end }) =>
@@ -183,4 +180,13 @@ function memoryTrack(course, isTall) {
     limit: series.at(-1)?.limit_bytes ?? undefined,
     isTall,
   };
+}
+
+/**
+ * In the JVM that is shown.
+ * @param {Page} page
+ * @param {string} name
+ */
+function isEventOn(page, name) {
+  return !["off", "unavailable"].includes(page.target()?.events[name]?.state ?? "off");
 }

@@ -159,6 +159,26 @@ def test_a_pause_leaves_no_stale_word_and_no_false_change(lab, tab):
     expect(classes.locator("tbody tr").first).to_contain_text(re.compile(r"\+[\d.]+ MiB.*byte\[\]"))
 
 
+def test_each_jvm_keeps_its_own_last_look(lab, tab):
+    leaking, other = lab.jvm(), lab.jvm()
+    sidecar = lab.attach(leaking, "--pid", other.pid)
+    sidecar.target(other.pid)
+    leaking.ask("leak 64")
+    eventually(
+        lambda: sidecar.profile("heap", target=leaking.pid).total("Truth.leakKept", value="inuse_space") > 32 << 20,
+        "the leak",
+    )
+    visit(tab, f"{sidecar.url}/#tab=memory")
+    for jvm in (leaking, other):
+        choose(tab, jvm)
+        press(tab, "Look again")
+        expect(tab.get_by_text("The change is since the last look")).to_be_visible()
+    choose(tab, leaking)
+    rows = section(tab, "The heap by class").locator("tbody tr", has_text="byte[]")
+    expect(button(tab, "live change")).to_be_visible()
+    expect(rows.first).not_to_contain_text(re.compile(r"\+[\d.]+ MiB"))
+
+
 def test_a_refused_jvm_claims_no_samples_and_tells_of_a_retry(lab, tab):
     jvm = lab.jvm("-XX:+DisableAttachMechanism")
     sidecar = lab.sidecar("--pid", jvm.pid, "--spans-enabled")
