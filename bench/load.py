@@ -112,15 +112,19 @@ def warm_up(twins: list[Twin], limit: int = WARM_UP_LIMIT_SECONDS) -> None:
         twin.profiler.pause()
 
 
-def profile_each(twins: list[Twin]) -> Comparison:
+def mean_of_turns(one: Comparison, other: Comparison) -> Comparison:
     """In the geometric mean of both turns, what differs between the twins cancels."""
+    return Comparison(*(math.sqrt(first * second) for first, second in zip(astuple(one), astuple(other), strict=True)))
+
+
+def profile_each(twins: list[Twin]) -> Comparison:
     turns = []
     for profiled, other in (twins, twins[::-1]):
         profiled.profiler.resume()
         compare(profiled, other, SETTLING_SECONDS)
-        turns.append(astuple(compare(profiled, other, TURN_SECONDS)))
+        turns.append(compare(profiled, other, TURN_SECONDS))
         profiled.profiler.pause()
-    return Comparison(*(math.sqrt(first * second) for first, second in zip(*turns, strict=True)))
+    return mean_of_turns(*turns)
 
 
 def measure(kind: type[Service], profilers: Sequence[type[Profiler]], rounds: int) -> dict[str, list[Comparison]]:

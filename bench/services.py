@@ -75,7 +75,8 @@ class Spring(Service):
 
 
 class TracedShop(Service):
-    """Under the OpenTelemetry agent, with all its endpoints as busy as 64 clients can keep them."""
+    """Under the OpenTelemetry agent, with all its endpoints as busy as 64 clients can keep them. They take
+    turns, since a mix that is left to chance varies by more than a profiler costs."""
 
     name = "the traced shop"
 
@@ -85,7 +86,7 @@ class TracedShop(Service):
 
     def work(self, seconds: int) -> Work:
         began = time.monotonic()
-        requests = self.service.serve(seconds, rate=10**6, slow_percent=0)
+        requests = self.service.serve(seconds, rate=10**6, slow_percent=0, order="turns")
         return Work(requests, requests / (time.monotonic() - began))
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from figures import judge, judge_rounds, new_lab, show
 from harness import spans
 from harness.processes import Jvm
-from load import ONE_CORE, SETTLING_SECONDS, TURN_SECONDS, Twin, compare, warm_up
+from load import ONE_CORE, SETTLING_SECONDS, TURN_SECONDS, Twin, compare, mean_of_turns, show_each, warm_up
 from profilers import SidelightAtDefaults
 from services import Service
 
@@ -54,14 +54,14 @@ class Following(SidelightAtDefaults):
 
 def throughput(kind: type[Service], rounds: int) -> None:
     """Hooks stay while a sidecar is paused. So in each pair of twins one follows, and then the other."""
-    lost = []
+    results = []
     with new_lab() as lab:
         services = [kind(lab, ONE_CORE) for _ in range(2)]
         profilers = [Following(lab, service.jvm) for service in services]
         twins = [Twin(*pair) for pair in zip(services, profilers, strict=True)]
         warm_up(twins, FIRST_WARM_UP_SECONDS)
         for _ in range(rounds):
-            ratios = []
+            turns = []
             for following in range(2):
                 for number, profiler in enumerate(profilers):
                     profiler.replace_sidecar(number == following)
@@ -70,7 +70,10 @@ def throughput(kind: type[Service], rounds: int) -> None:
                     profiler.resume()
                 pair = twins[following], twins[1 - following]
                 compare(*pair, SETTLING_SECONDS)
-                ratios.append(compare(*pair, TURN_SECONDS).throughput)
-            lost.append(100 * (1 - statistics.geometric_mean(ratios)))
-    show(f"Throughput lost by following requests, {kind.name}, %", {"Sidelight": lost}, with_means=True)
-    judge_rounds(f"the further throughput lost by {kind.name}, in %,", lost, 0.5)
+                turns.append(compare(*pair, TURN_SECONDS))
+            results.append(mean_of_turns(*turns))
+    rounds_of = {kind.name: results}
+    show_each("CPU use of the JVM and its sidecar, cores", rounds_of, lambda it: it.cores)
+    show_each("CPU added to a request by following it, %", rounds_of, lambda it: 100 * (it.cost - 1))
+    lost = show_each("Throughput lost by following requests, %", rounds_of, lambda it: 100 * (1 - it.throughput))
+    judge_rounds(f"the further throughput lost by {kind.name}, in %,", lost[kind.name], 0.5)

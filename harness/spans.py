@@ -83,9 +83,9 @@ class Service:
         assert self.jvm.alive, self.jvm.log
         self.truth()
 
-    def serve(self, seconds, rate=RATE, slow_percent=10):
+    def serve(self, seconds, rate=RATE, slow_percent=10, order="random"):
         """Returns the number of requests."""
-        self.load.tell(f"{self.port} {seconds} {rate} {slow_percent}")
+        self.load.tell(f"{self.port} {seconds} {rate} {slow_percent} {order}")
         return self.load.answer(seconds + 3 * TIMEOUT)["requests"]
 
     def plant(self, incident):

@@ -21,8 +21,9 @@ import java.util.concurrent.locks.LockSupport;
 import lanes.Lanes;
 
 /**
- * The service's clients and its downstream. Reads lines of "PORT SECONDS RATE SLOW", sends that many requests a second
- * at random times, and answers with a line of JSON. The downstream is slow for SLOW percent of the quotes.
+ * The service's clients and its downstream. Reads lines of "PORT SECONDS RATE SLOW ORDER", sends that many requests a
+ * second at random times, and answers with a line of JSON. The downstream is slow for SLOW percent of the quotes. The
+ * ORDER of the routes is "random" or "turns".
  */
 public final class Load {
     private static final String[] ROUTES = {"products", "search", "cart", "orders", "quotes"};
@@ -40,7 +41,7 @@ public final class Load {
         for (String line; (line = in.readLine()) != null; ) {
             String[] words = line.split(" ");
             int sent = send(words[0], Integer.parseInt(words[1]), Integer.parseInt(words[2]),
-                    Integer.parseInt(words[3]));
+                    Integer.parseInt(words[3]), words[4].equals("turns"));
             System.out.println("{\"requests\":" + sent + "}");
         }
         System.exit(0);
@@ -63,7 +64,7 @@ public final class Load {
         for (long left; (left = time - System.nanoTime()) > 0; ) LockSupport.parkNanos(left);
     }
 
-    private static int send(String port, int seconds, int rate, int slowPercent) throws Exception {
+    private static int send(String port, int seconds, int rate, int slowPercent, boolean inTurns) throws Exception {
         Semaphore room = new Semaphore(CONNECTIONS);
         List<Future<?>> answers = new ArrayList<>();
         long next = System.nanoTime();
@@ -73,7 +74,7 @@ public final class Load {
             next = Math.max(next, System.nanoTime() - 10_000_000) - (long) (Math.log(RANDOM.nextDouble()) * 1e9 / rate);
             int id = RANDOM.nextInt(1_000_000);
             int delay = RANDOM.nextInt(100) < slowPercent ? 200 + RANDOM.nextInt(400) : 0;
-            String route = ROUTES[RANDOM.nextInt(ROUTES.length)];
+            String route = ROUTES[inTurns ? answers.size() % ROUTES.length : RANDOM.nextInt(ROUTES.length)];
             String trace = String.format("%016x%015x%x", RANDOM.nextLong(), RANDOM.nextLong() >>> 4, id % Lanes.COUNT);
             answers.add(THREADS.submit(() -> {
                 try {
