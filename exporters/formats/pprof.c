@@ -64,10 +64,11 @@ static uint64_t mapping_id(PprofWriter *writer, const char *file, const char *bu
 static uint64_t function_id(PprofWriter *writer, const Frame *frame)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT;
-    function.name = string_index(writer, frame->name);
-    g_autofree char *path = frame_source_path(frame);
-    function.file = string_index(writer, path);
-    if (assign_id(writer->function_ids, (uint64_t)function.name << 32 | (uint64_t)function.file, &function.id)) {
+    /* Equal texts of frames have equal addresses. */
+    if (assign_id(writer->function_ids, hash_mix((uintptr_t)frame->name, (uintptr_t)frame->file), &function.id)) {
+        g_autofree char *path = frame_source_path(frame);
+        function.name = string_index(writer, frame->name);
+        function.file = string_index(writer, path);
         Pprof__Profile piece = PPROF__PROFILE__INIT;
         piece.n_functions = 1;
         piece.functions = &(Pprof__Function *){ &function };
