@@ -8,6 +8,7 @@
 typedef struct {
     const Process *process;
     const Launch *launch;
+    bool launch_is_final; /* it is a JVM's, and not that of a script which has become one since */
     ProcessStatus status;
     int root, tmp;           /* the JVM's */
     int cancel_fd;           /* becomes readable when the caller wants no more waiting */

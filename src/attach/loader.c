@@ -102,7 +102,7 @@ static bool refuse_identity(const ProcessStatus *status, GError **error)
 static bool check_runtime(const AttachRequest *request, GError **error)
 {
     Runtime runtime = process_runtime(request->process);
-    if (runtime == RUNTIME_NONE)
+    if (runtime == RUNTIME_NONE || !request->launch_is_final)
         return fail_with_code(
             error, REFUSAL_ERROR, REFUSAL_NOT_A_JVM,
             "it has not loaded libjvm.so; give the pid of the JVM itself, not of a script that starts it");

@@ -29,10 +29,12 @@ typedef struct {
     bool has_agent;
 } Lifecycle;
 
-/* A script that was given by pid may since have become the JVM. */
-static void read_launch(Lifecycle *lifecycle)
+/* A script that was given by pid may become the JVM at any moment. So its launch is final only if it is read after the
+ * JVM has been seen. */
+static void read_launch(Lifecycle *lifecycle, bool has_seen_jvm)
 {
     Target *target = lifecycle->target;
+    lifecycle->request.launch_is_final = has_seen_jvm;
     Launch *launch = launch_read(&target->process);
     launch_destroy(lifecycle->launch);
     lifecycle->request.launch = lifecycle->launch = launch;
@@ -125,6 +127,9 @@ static Connection *load_and_connect(Lifecycle *lifecycle, GError **error)
 
 static bool attach_and_sample(Lifecycle *lifecycle, GError **error)
 {
+    const Process *process = &lifecycle->target->process;
+    if (!lifecycle->request.launch_is_final)
+        read_launch(lifecycle, process_runtime(process) != RUNTIME_NONE);
     if (lifecycle->launch->only_archives)
         return fail_with_code(error, REFUSAL_ERROR, REFUSAL_WRITES_ARCHIVE,
                               "it only writes a CDS archive or an AOT cache, which a visitor could spoil");
@@ -132,7 +137,6 @@ static bool attach_and_sample(Lifecycle *lifecycle, GError **error)
         return fail_with_code(error, REFUSAL_ERROR, REFUSAL_CRASH_BRAKE,
                               "this program crashed twice in a row soon after attach, so it is left alone; "
                               "read its hs_err files, then resume it, as the web page's Retry does");
-    const Process *process = &lifecycle->target->process;
     if (!room_for_descriptors(process, error))
         return false;
     g_autoptr(Connection) connection = connect_agent(lifecycle, error);
@@ -142,6 +146,8 @@ static bool attach_and_sample(Lifecycle *lifecycle, GError **error)
         connection = load_and_connect(lifecycle, error);
     if (!connection)
         return false;
+    if (!lifecycle->request.launch_is_final)
+        read_launch(lifecycle, true);
     lifecycle->has_agent = true;
     note_touch(lifecycle);
     return session_run(lifecycle->context, lifecycle->target, lifecycle->launch, connection, error);
@@ -206,8 +212,6 @@ static void make_attempt(Lifecycle *lifecycle)
     target_set_state(target, reason == REFUSAL_NOT_READY || becoming_jvm ? TARGET_ATTACHING : TARGET_REFUSED, reason,
                      error->message);
     pause_for(lifecycle, retry_delay(lifecycle, becoming_jvm ? REFUSAL_NOT_READY : reason, age));
-    if (reason == REFUSAL_NOT_A_JVM && !lifecycle->has_agent && !is_leaving(lifecycle))
-        read_launch(lifecycle);
 }
 
 static void note_exit(Lifecycle *lifecycle)
@@ -236,6 +240,7 @@ void lifecycle_run(const SessionContext *context, Target *target)
                                          .cancel_fd = command_queue_stop_fd(target->commands),
                                          .trigger_directory = -1 } };
     lifecycle.has_agent = *target->process.hidden_agent;
+    lifecycle.request.launch_is_final = lifecycle.has_agent || process_runtime(&target->process) != RUNTIME_NONE;
     lifecycle.request.launch = lifecycle.launch = launch_read(&target->process);
     while (target_take_commands(target) != DESIRED_STOPPED && process_is_alive(&target->process)) {
         if (target->status.desired == DESIRED_PROFILING) {

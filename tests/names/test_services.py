@@ -114,6 +114,17 @@ def test_tomcat(lab, wars, expected):
     assert name_of(lab, tomcat) == expected
 
 
+def test_a_script_that_becomes_the_jvm_between_two_attempts(lab):
+    jvm = lab.jvm(prefix=["sh", "-c", 'read go; exec "$@"', "-"], ready=False)
+    sidecar = lab.sidecar("--pid", jvm.pid)
+    sidecar.target(jvm.pid, "refused")
+    sidecar.control(jvm.pid, "pause")
+    jvm.tell("go")
+    jvm.answer()
+    sidecar.control(jvm.pid, "resume")
+    assert sidecar.target(jvm.pid)["service_name"] == "Truth"
+
+
 def test_jetty(lab):
     write_jar(lab.directory / "webapps/shop.war", {"index.html": ""})
     (lab.directory / "resources").mkdir()
