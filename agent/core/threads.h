@@ -29,7 +29,7 @@ typedef struct {
 } VmThread;
 
 typedef struct {
-    uint64_t time, cpu_time;
+    uint64_t cpu_time;
     uint32_t switches, faults;
 } ThreadUsage;
 
@@ -39,6 +39,7 @@ typedef struct {
     uint64_t unreviewed;
     uint64_t sampled_until;
     ThreadUsage reviewed;
+    uint32_t reviewed_at; /* milliseconds of real time, which wrap */
     uint16_t place;
     _Atomic bool wanted;
 } UserClock;

@@ -36,12 +36,13 @@ void user_clock_review_sigsafe(ThreadSlot *slot, uint64_t weight)
         (clock->unreviewed += weight) < (clock->reviewed.cpu_time ? REVIEW_PERIOD : FIRST_REVIEW) ||
         syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
         return;
-    ThreadUsage now = { now_sigsafe(), nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime),
+    ThreadUsage now = { nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime),
                         (uint32_t)(usage.ru_nvcsw + usage.ru_nivcsw), (uint32_t)(usage.ru_minflt + usage.ru_majflt) };
     uint64_t used = now.cpu_time - clock->reviewed.cpu_time, switches = now.switches - clock->reviewed.switches;
     uint64_t faults = now.faults - clock->reviewed.faults, leeway = clock->mapping ? 2 : 1;
     /* One that is only interrupted for moments meets nearly every tick, so none of its work can hide. */
-    bool takes_turns = now.time - clock->reviewed.time > used + used / LEAST_AWAY_FRACTION / leeway;
+    uint32_t milliseconds = (uint32_t)(now_sigsafe() / MILLISECOND);
+    bool takes_turns = (milliseconds - clock->reviewed_at) * MILLISECOND > used + used / LEAST_AWAY_FRACTION / leeway;
     bool wanted = takes_turns && used * leeway > switches * SHORTEST_RUN &&
                   used < switches * (user_clocks.longest_run + leeway * MILLISECOND) &&
                   used * leeway > faults * LEAST_BETWEEN_FAULTS;
@@ -52,6 +53,7 @@ void user_clock_review_sigsafe(ThreadSlot *slot, uint64_t weight)
         user_clocks.change_wanted = true;
     }
     clock->reviewed = now;
+    clock->reviewed_at = milliseconds;
     clock->unreviewed = 0;
 }
 
