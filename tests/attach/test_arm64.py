@@ -7,7 +7,7 @@ from harness.pprof import names
 from support import arm64
 
 # These take a minute each under qemu, and have nothing of the architecture in them.
-SIMULATIONS = {"governor_test", "history_test"}
+SIMULATIONS = {"governor_test", "history_test", "disk_history_test"}
 UNITS = sorted({path.stem for path in (places.ROOT / "tests/unit").glob("*_test.c")} - SIMULATIONS)
 WALL_INTERVAL, ALLOC_INTERVAL = 10e6, accuracy.alloc_interval(17)
 EDGES = ["-XX:-Inline", "-XX:CompileCommand=exclude,Edges::interpreted*"]

@@ -71,7 +71,9 @@ def test_a_long_safepoint_is_listed_and_pauses_are_in_every_output(lab):
     assert min(each["duration_seconds"] for each in eventually(safepoints, "a long safepoint")) >= 0.01
     jvm.ask("collect")
     command = [places.SIDELIGHT, "pauses", sidecar.url]
-    assert re.search(r"Z +\S+s +1  gc +System.gc\(\).*; called in Troubles.collect\n", subprocess.check_output(command, text=True))
+    assert re.search(
+        r"Z +\S+s +1  gc +System.gc\(\).*; called in Troubles.collect\n", subprocess.check_output(command, text=True)
+    )
     asked = [
         each for each in json.loads(subprocess.check_output([*command, "-o", "json"])) if each["cause"] == "System.gc()"
     ]
