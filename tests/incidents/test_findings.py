@@ -59,7 +59,10 @@ def scene(shared_lab):
         """The last two take a window's time, after which a finding is final."""
         for incident in missing:
             plant(service, incident)
+        # In so short a time, a young service's governor would leave the costlier method about four samples.
+        sidecar.ok("/api/v1/collections/fine/start", method="POST", events="cpu", **{"cpu.interval": "4ms"})
         periods = [plant(service, Incident(name, "", (), 5)) for name in ("nothing", "regex")]
+        sidecar.ok("/api/v1/collections/fine/stop", method="POST")
         missing[:] = [each for each in PLANTED if not names_it(findings(sidecar, from_="-1h"), each)]
         return not missing and periods
 
