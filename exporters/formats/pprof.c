@@ -11,20 +11,13 @@
 
 #include <math.h>
 
-enum { JVM_MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 6, ID_BYTES = 40, RECENT_FRAMES = 2048 };
-
-/* Most frames come again and again, and this finds their locations with no look at them. */
-typedef struct {
-    const Frame *frame;
-    uint64_t id;
-} RecentFrame;
+enum { JVM_MAPPING_ID = 1, PAIR_COUNT = LABEL_LIMIT + 6, ID_BYTES = 40 };
 
 typedef struct {
     GByteArray *out;
     PackedTable strings;
     GHashTable *mapping_ids, *function_ids, *location_ids;
     Body *body; /* NULL for a backend, which has no use for the evidence */
-    RecentFrame *recent;
 } PprofWriter;
 
 static int64_t string_index(PprofWriter *writer, const char *text)
@@ -97,22 +90,11 @@ static uint64_t location_id(PprofWriter *writer, const Frame *frame)
     return location.id;
 }
 
-static uint64_t recent_location_id(PprofWriter *writer, const Frame *frame)
-{
-    RecentFrame *recent = &writer->recent[hash_mix((uintptr_t)frame, 0) % RECENT_FRAMES];
-    if (recent->frame != frame)
-        *recent = (RecentFrame){ frame, location_id(writer, frame) };
-    return recent->id;
-}
-
 static void write_sample(PprofWriter *writer, const Profile *profile, Row row, GArray *locations)
 {
-    guint depth = 0;
-    for (StackId stack = row.stack; stack != NO_STACK; stack = stack_caller(stack)) {
-        if (depth == locations->len)
-            g_array_set_size(locations, 2 * depth + 1);
-        g_array_index(locations, uint64_t, depth++) = recent_location_id(writer, stack_leaf(stack));
-    }
+    g_array_set_size(locations, 0);
+    for (StackId stack = row.stack; stack != NO_STACK; stack = stack_caller(stack))
+        g_array_append_vals(locations, &(uint64_t){ location_id(writer, stack_leaf(stack)) }, 1);
     char pid[16] = "";
     if (profile->labels_resources)
         g_snprintf(pid, sizeof pid, "%d", row.resource->pid);
@@ -142,7 +124,7 @@ static void write_sample(PprofWriter *writer, const Profile *profile, Row row, G
         labels[i].text = string_index(writer, values[i]);
     }
     sample.labels = label_list;
-    sample.n_location_ids = depth;
+    sample.n_location_ids = locations->len;
     sample.location_ids = (uint64_t *)(void *)locations->data;
     sample.n_values = (size_t)profile->type->column_count;
     for (size_t i = 0; i < sample.n_values; i++)
@@ -206,8 +188,7 @@ static GByteArray *write_rows(const Profile *profile, guint first_row, guint row
     g_autoptr(GHashTable) function_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) location_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autofree RecentFrame *recent = g_new0(RecentFrame, RECENT_FRAMES);
-    PprofWriter writer = { out, packed_table_create(out), mapping_ids, function_ids, location_ids, body, recent };
+    PprofWriter writer = { out, packed_table_create(out), mapping_ids, function_ids, location_ids, body };
     string_index(&writer, "");
     write_header(&writer, profile);
     mapping_id(&writer, "jvm", "");
