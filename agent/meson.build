@@ -19,7 +19,7 @@ agent = shared_module(
     'agent.c', 'jvm_life.c', 'jvm_worker.c', 'listener.c', 'load_options.c', 'ownership.c', 'source_table.c',
     'core/binder.c', 'core/frame_buffer.c', 'core/java_names.c', 'core/java_threads.c', 'core/libjvm.c',
     'core/other_agents.c', 'core/own_thread.c', 'core/renames.c', 'core/set_name.c', 'core/signals.c',
-    'core/threads.c', 'core/java_lookup.c', 'core/unsafe_methods.c', 'core/jdk_methods.c',
+    'core/threads.c', 'core/java_lookup.c', 'core/unsafe_methods.c', 'core/jdk_methods.c', 'core/class_key.c',
     'events/alloc.c', 'events/cpu.c', 'events/live.c', 'events/lock.c', 'events/park.c', 'events/perf.c',
     'events/sample_distance.c', 'events/user_clock.c', 'events/wall.c', 'events/whereabouts.c',
     'events/heap_wrapper.c', 'events/exceptions.c', 'events/pauses.c', 'events/running_holders.c',

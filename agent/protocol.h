@@ -9,7 +9,7 @@
 #include <time.h>
 
 /* The agent listens on this abstract name, followed by "<its own pid>.<random id>". */
-#define AGENT_SOCKET_PREFIX "sidelight.agent-6."
+#define AGENT_SOCKET_PREFIX "sidelight.agent-7."
 
 /* Every version has these in the names of its socket, its buffer and its library. That is how it tells the others. */
 #define ANY_AGENT_SOCKET_PREFIX "sidelight.agent"
@@ -115,11 +115,12 @@ typedef struct {
     uint32_t is_narrow, narrow_shift; /* in fields; a handle's content is never narrow */
     /* A wide one is shifted right: past the lowest of these bits, or else by so many. */
     uint32_t marks, shift;
-    uint64_t stale_bits;   /* address of those that a reference has if its object may have moved, or 0 */
-    uint64_t collecting;   /* address of a boolean */
-    uint64_t collections;  /* address of their count, in 32 bits */
-    uint32_t chunk_frames; /* where a stack chunk's frames begin; 0 if there are no virtual threads */
-    uint32_t array_length; /* where an array keeps that */
+    uint64_t stale_bits;             /* address of those that a reference has if its object may have moved, or 0 */
+    uint64_t collecting;             /* address of a boolean */
+    uint64_t collections;            /* address of their count, in 32 bits */
+    uint32_t chunk_frames;           /* where a stack chunk's frames begin; 0 if there are no virtual threads */
+    uint32_t array_length;           /* where an array keeps that */
+    uint64_t class_word, class_bits; /* where in its header an object names its class */
 } HeapLayout;
 
 /* What a wrapper around the collector's allocation needs. */

@@ -1,5 +1,6 @@
 /* Counts and samples exceptions as they are made, by a wrapper around Throwable's native method for its stack trace. */
 #include "agent/core/capture.h"
+#include "agent/core/class_key.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/java_threads.h"
 #include "agent/core/jdk_methods.h"
@@ -28,8 +29,8 @@ static uint64_t seed;
 static pthread_mutex_t naming = PTHREAD_MUTEX_INITIALIZER;
 static jweak classes[CLASS_COUNT];
 static _Atomic uint64_t counts_a_second_ago[CLASS_COUNT];
-/* A class stays at its address from one pause of the collector to the next, which is an era. A hint has the era, the
- * address and the position, and saves a call of the JVM. */
+/* A class keeps its key from one pause of the collector to the next, which is an era. A hint has the era, the key and
+ * the position, and saves calls of the JVM. */
 static _Atomic uint64_t hints[1 << HINT_BITS];
 static _Atomic uint8_t era;
 
@@ -76,17 +77,18 @@ static uint32_t search_position(JNIEnv *jni, jclass class, uint32_t guess)
     return position;
 }
 
-/* The era is from before the call that gave the class, since that call waits for the end of a pause. */
-static uint32_t position_of(JNIEnv *jni, jclass class, uint8_t era_before)
+static uint32_t position_of(JNIEnv *jni, jobject throwable)
 {
-    uint64_t address = reference_of_local(class).address;
+    /* Asking for the key may wait for the end of a pause. */
+    uint8_t era_before = era;
+    uint64_t class_key = class_key_of(jni, throwable);
     atomic_thread_fence(memory_order_acquire);
     bool is_sure = era == era_before;
-    _Atomic uint64_t *hint = &hints[spread_bits(address, HINT_BITS)];
-    uint64_t word = *hint, key = (uint64_t)era_before << ERA_SHIFT ^ address << POSITION_BITS;
+    _Atomic uint64_t *hint = &hints[spread_bits(class_key, HINT_BITS)];
+    uint64_t word = *hint, key = (uint64_t)era_before << ERA_SHIFT ^ class_key << POSITION_BITS;
     if (is_sure && word >> POSITION_BITS == key >> POSITION_BITS)
         return (uint8_t)word;
-    uint32_t position = search_position(jni, class, (uint8_t)word);
+    uint32_t position = search_position(jni, (*jni)->GetObjectClass(jni, throwable), (uint8_t)word);
     *hint = (is_sure ? key : 0) | position;
     return position;
 }
@@ -110,14 +112,12 @@ static uint64_t stride_after(uint64_t in_this_second)
 static bool is_chosen(uint32_t position, uint64_t count, uint64_t stride)
 {
     uint64_t random = seed + count / stride + (stride << 32) + ((uint64_t)position << 24);
-    return random_next_sigsafe(&random) % stride == count % stride;
+    return (random_next_sigsafe(&random) >> 32) * stride >> 32 == count % stride;
 }
 
 static void note_exception(JNIEnv *jni, jobject throwable)
 {
-    uint8_t era_before = era;
-    jclass class = (*jni)->GetObjectClass(jni, throwable);
-    uint32_t position = position_of(jni, class, era_before);
+    uint32_t position = position_of(jni, throwable);
     uint64_t before = counts_a_second_ago[position], count = ++agent_totals.exceptions[position].count;
     /* The first of each second is always taken, so that a storm of one class does not hide the others. */
     uint64_t stride = count - before == 1 ? 1 : stride_after(count - before);
@@ -126,7 +126,8 @@ static void note_exception(JNIEnv *jni, jobject throwable)
     uint64_t entered = now_sigsafe();
     const ThreadSlot *slot = java_threads_self(jni);
     if (slot)
-        jvmti_capture_with_class(slot, (SampleFacts){ SOURCE_EXCEPTIONS, .count = stride, .weight = stride }, class);
+        jvmti_capture_with_class(slot, (SampleFacts){ SOURCE_EXCEPTIONS, .count = stride, .weight = stride },
+                                 (*jni)->GetObjectClass(jni, throwable));
     frame_buffer_count_time_sigsafe(SOURCE_EXCEPTIONS, entered);
     state_leave_sigsafe();
 }
@@ -146,7 +147,7 @@ static uint32_t state;
 /* An agent of another version may have had the JVM since the last ownership. */
 static void prepare(JNIEnv *jni)
 {
-    (void)jni;
+    class_key_prepare(jni);
     state = SOURCE_STATE_OFF;
 }
 

@@ -53,6 +53,7 @@ HeapLayout objects_heap_layout(Hotspot *vm)
     const Layout *layout = &vm->layout;
     uint64_t collector = memory_word(vm->memory, layout->collector),
              chunk = present(layout->thread_running_handle) ? methods_find_vm_class(vm->methods, CHUNK_CLASS) : 0;
+    bool is_compact = has_flag(vm, "UseCompactObjectHeaders"), is_narrow = has_narrow_classes(vm);
     HeapLayout heap = {
         .narrow_base = memory_word(vm->memory, layout->reference_base),
         .is_narrow = has_flag(vm, "UseCompressedOops"),
@@ -60,8 +61,11 @@ HeapLayout objects_heap_layout(Hotspot *vm)
         .collecting = collector + layout->collector_is_active,
         .collections = collector + layout->collector_collections,
         .chunk_frames = chunk ? instance_bytes(memory_int(vm->memory, chunk + layout->class_shape)) : 0,
-        .array_length =
-            has_flag(vm, "UseCompactObjectHeaders") ? MARK_BYTES : array_length_offset(has_narrow_classes(vm)),
+        .array_length = is_compact ? MARK_BYTES : array_length_offset(is_narrow),
+        .class_word = is_compact ? 0 : MARK_BYTES,
+        .class_bits = is_compact  ? UINT64_MAX << COMPACT_CLASS_SHIFT
+                      : is_narrow ? UINT32_MAX
+                                  : UINT64_MAX,
     };
     if (!has_flag(vm, "UseZGC"))
         return heap;
