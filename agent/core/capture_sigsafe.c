@@ -142,8 +142,8 @@ static size_t copy_name(const ThreadSlot *slot, char name[THREAD_NAME_LIMIT])
     }
     if (slot->vm.is_named)
         memcpy(name, slot->vm.name, KERNEL_NAME_BYTES);
-    else
-        syscall(SYS_prctl, PR_GET_NAME, name);
+    else if (syscall(SYS_prctl, PR_GET_NAME, name) != 0)
+        return 0;
     return text_bytes(name, KERNEL_NAME_BYTES);
 }
 
@@ -178,24 +178,35 @@ static const VirtualThread *find_virtual_thread(const ThreadSlot *slot, const Sa
                : facts->unmounted;
 }
 
-/* The thread's id and name. The name comes last, where renames.c can replace it. */
-typedef struct {
-    char name[THREAD_NAME_LIMIT];
-    SampleLabel list[2];
-    size_t count, bytes;
+/* The thread's labels as a record has them. The name comes last, where renames.c can replace it. */
+typedef struct __attribute__((packed)) {
+    LabelHeader id_header;
+    char id_key[sizeof VIRTUAL_ID_KEY - 1];
+    uint64_t id;
+    LabelHeader name_header;
+    char name_key[sizeof THREAD_NAME_KEY - 1], name[THREAD_NAME_LIMIT];
 } ThreadLabels;
 
-static void label_thread(ThreadLabels *labels, const ThreadSlot *slot, const VirtualThread *virtual, bool any_name)
+/* Returns their size, and where they begin: only a virtual thread has the id. */
+static size_t label_thread(ThreadLabels *labels, const ThreadSlot *slot, const VirtualThread *virtual, bool any_name,
+                           const void **start)
 {
     static HANDLER_DATA char name_key[] = THREAD_NAME_KEY;
-    SampleLabel name = { name_key, LABEL_VALUE_TEXT, virtual ? virtual->name : labels->name };
-    name.bytes = virtual ? text_bytes(virtual->name, THREAD_NAME_LIMIT) : copy_name(slot, labels->name);
-    name.bytes = any_name && !virtual ? THREAD_NAME_LIMIT : name.bytes;
-    if (virtual)
-        labels->list[labels->count++] =
-            (SampleLabel){ VIRTUAL_ID_KEY, LABEL_VALUE_NUMBER, &virtual->id, sizeof virtual->id };
-    labels->list[labels->count++] = name;
-    labels->bytes = put_labels(NULL, labels->list, labels->count, LABEL_AREA_LIMIT);
+    size_t name_bytes, skipped = virtual ? 0 : offsetof(ThreadLabels, name_header);
+    if (virtual) {
+        labels->id_header = (LabelHeader){ LABEL_VALUE_NUMBER, sizeof labels->id_key, sizeof labels->id };
+        __builtin_memcpy(labels->id_key, VIRTUAL_ID_KEY, sizeof labels->id_key);
+        labels->id = virtual->id;
+        __builtin_memcpy(labels->name, virtual->name, sizeof labels->name);
+        name_bytes = text_bytes(labels->name, sizeof labels->name);
+    } else {
+        name_bytes = copy_name(slot, labels->name);
+        name_bytes = any_name ? sizeof labels->name : name_bytes;
+    }
+    labels->name_header = (LabelHeader){ LABEL_VALUE_TEXT, sizeof labels->name_key, (uint16_t)name_bytes };
+    __builtin_memcpy(labels->name_key, name_key, sizeof labels->name_key);
+    *start = (const char *)labels + skipped;
+    return offsetof(ThreadLabels, name) - skipped + name_bytes;
 }
 
 static size_t find_span(const ThreadSlot *slot, const VirtualThread *virtual, Source source, NamedSpan *span)
@@ -230,10 +241,12 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
 {
     VirtualThread mounted;
     const VirtualThread *virtual = find_virtual_thread(slot, facts, place, &mounted);
-    ThreadLabels own = { "" };
-    label_thread(&own, slot, virtual, plan->room_for_any_name);
-    size_t other_label_bytes = put_labels(NULL, facts->labels, facts->label_count, LABEL_AREA_LIMIT - own.bytes);
-    size_t label_bytes = other_label_bytes + own.bytes;
+    ThreadLabels room;
+    const void *own;
+    size_t own_bytes = label_thread(&room, slot, virtual, plan->room_for_any_name, &own);
+    size_t other_label_bytes =
+        facts->label_count ? put_labels(NULL, facts->labels, facts->label_count, LABEL_AREA_LIMIT - own_bytes) : 0;
+    size_t label_bytes = other_label_bytes + own_bytes;
     size_t class_bytes = text_bytes(facts->class_signature, CLASS_NAME_LIMIT);
     size_t kernel_bytes = facts->kernel_frame_count * sizeof(uint64_t);
     size_t stack_bytes = plan->segments[0].bytes + plan->segments[1].bytes + (virtual ? virtual->frozen_bytes : 0);
@@ -268,8 +281,9 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
         novelty_note_sigsafe(virtual->frozen_bytes, 0);
     to = append_chunks(to, record, virtual);
     to = append(append(to, facts->class_signature, class_bytes), &span, span_bytes);
-    to += put_labels(to, facts->labels, facts->label_count, other_label_bytes);
-    put_labels(to, own.list, own.count, own.bytes);
+    if (other_label_bytes)
+        to += put_labels(to, facts->labels, facts->label_count, other_label_bytes);
+    append(to, own, own_bytes);
     return record;
 }
 
