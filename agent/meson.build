@@ -5,17 +5,33 @@ endif
 
 jdk_includes = ['-isystem', jdk_home / 'include', '-isystem', jdk_home / 'include/linux']
 
+# Large-file names such as fcntl64 add nothing on these architectures, and some are newer than glibc 2.17.
+agent_flags = jdk_includes + ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-sanitize=all']
+agent_flags += ['-g0', '-fno-plt']
+agent_flags += compiler.get_supported_arguments(host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : [])
+agent_options = ['optimization=2', 'b_sanitize=none']
+
+# They are compiled as one file, so that a handler can take in what it calls; see WHOLE_HANDLER. The build that has
+# the fuzzers is the linter's, which needs a command for each file.
+handlers = static_library(
+  'handlers',
+  files(
+    'core/capture_sigsafe.c', 'core/frame_buffer_sigsafe.c', 'core/heap_reading_sigsafe.c', 'core/monitors_sigsafe.c',
+    'core/novelty_sigsafe.c', 'core/renames_sigsafe.c', 'core/span_table_sigsafe.c', 'core/system_sigsafe.c',
+    'core/thread_reading_sigsafe.c', 'core/virtual_thread_sigsafe.c',
+    'events/cpu_account_sigsafe.c', 'events/cpu_sigsafe.c', 'events/perf_sigsafe.c', 'events/running_holders_sigsafe.c',
+    'events/user_clock_sigsafe.c',
+  ),
+  include_directories: include_directories('..'),
+  c_args: agent_flags,
+  gnu_symbol_visibility: 'hidden',
+  override_options: agent_options + ['unity=' + (get_option('fuzzers') ? 'off' : 'on'), 'unity_size=100'],
+)
+
 # With no library named and no symbol versions, one binary loads under old glibc and under musl.
 agent = shared_module(
   'sidelight',
   files(
-    # A signal finds the caches cold, and pays for each page. These come first so that they share theirs.
-    'events/cpu_sigsafe.c', 'events/cpu_account_sigsafe.c', 'core/system_sigsafe.c', 'core/frame_buffer_sigsafe.c',
-    'core/capture_sigsafe.c', 'core/thread_reading_sigsafe.c', 'core/novelty_sigsafe.c', 'core/renames_sigsafe.c',
-    'events/user_clock_sigsafe.c', 'events/perf_sigsafe.c', 'core/span_table_sigsafe.c',
-    'core/virtual_thread_sigsafe.c', 'core/heap_reading_sigsafe.c', 'core/monitors_sigsafe.c',
-    'events/running_holders_sigsafe.c',
-
     'agent.c', 'jvm_life.c', 'jvm_worker.c', 'listener.c', 'load_options.c', 'ownership.c', 'source_table.c',
     'core/binder.c', 'core/frame_buffer.c', 'core/java_names.c', 'core/java_threads.c', 'core/libjvm.c',
     'core/other_agents.c', 'core/own_thread.c', 'core/renames.c', 'core/set_name.c', 'core/signals.c',
@@ -36,11 +52,9 @@ agent = shared_module(
     'virtual/unmounted.c',
   ),
   include_directories: include_directories('..'),
-  # Large-file names such as fcntl64 add nothing on these architectures, and some are newer than glibc 2.17.
-  c_args: jdk_includes + ['-fno-stack-protector', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-sanitize=all', '-g0']
-          + compiler.get_supported_arguments(host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : [])
-          + ['-fno-plt'],
+  c_args: agent_flags,
+  link_whole: handlers,
   link_args: ['-nostdlib', '-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-z,noexecstack'],
   gnu_symbol_visibility: 'hidden',
-  override_options: ['optimization=2', 'b_sanitize=none'],
+  override_options: agent_options,
 )

@@ -40,7 +40,7 @@ static bool on_known_stack(const ThreadSlot *slot, uintptr_t address)
 
 /* Compilers and collectors get no JVMTI event. Without their stack's bounds, each copy would go through the kernel,
  * which takes several times as long. */
-static void find_vm_stack(ThreadSlot *slot)
+static OUT_OF_LINE void find_vm_stack(ThreadSlot *slot)
 {
     uintptr_t thread = state_own_vm_thread_sigsafe();
     uintptr_t base = 0, size = 0;
@@ -57,7 +57,7 @@ static void find_vm_stack(ThreadSlot *slot)
 }
 
 /* Such a thread names itself once, at its start. */
-static void find_vm_name(VmThread *vm)
+static OUT_OF_LINE void find_vm_name(VmThread *vm)
 {
     char name[KERNEL_NAME_BYTES] = "";
     syscall(SYS_prctl, PR_GET_NAME, name);
@@ -123,13 +123,17 @@ static size_t text_bytes(const char *text, size_t limit)
     return bytes;
 }
 
-static uint8_t *append_segment(uint8_t *to, StackSegment segment, bool within_known_stack)
+static OUT_OF_LINE uint8_t *append_through_kernel(uint8_t *to, StackSegment segment)
 {
-    if (within_known_stack || segment.bytes == 0)
-        return append(to, (const void *)segment.address, segment.bytes);
     size_t copied = kernel_copy_sigsafe(to, segment.address, segment.bytes);
     memset(to + copied, 0, segment.bytes - copied);
     return to + segment.bytes;
+}
+
+static uint8_t *append_segment(uint8_t *to, StackSegment segment, bool within_known_stack)
+{
+    return within_known_stack || segment.bytes == 0 ? append(to, (const void *)segment.address, segment.bytes)
+                                                    : append_through_kernel(to, segment);
 }
 
 static size_t copy_name(const ThreadSlot *slot, char name[THREAD_NAME_LIMIT])
@@ -148,7 +152,7 @@ static size_t copy_name(const ThreadSlot *slot, char name[THREAD_NAME_LIMIT])
 }
 
 /* Returns their size, and writes them unless to is NULL. */
-static size_t put_labels(uint8_t *to, const SampleLabel *labels, size_t count, size_t room)
+static OUT_OF_LINE size_t put_labels(uint8_t *to, const SampleLabel *labels, size_t count, size_t room)
 {
     size_t used = 0;
     for (const SampleLabel *label = labels; count > 0; count--, label++) {
@@ -278,7 +282,7 @@ static SampleRecord *write_record(const ThreadSlot *slot, const SampleFacts *fac
         to = append_segment(to, plan->segments[i], plan->within_known_stack);
     }
     if (virtual && !slot)
-        novelty_note_sigsafe(virtual->frozen_bytes, 0);
+        novelty_note_sigsafe(novelty_shape_sigsafe(virtual->frozen_bytes, 0));
     to = append_chunks(to, record, virtual);
     to = append(append(to, facts->class_signature, class_bytes), &span, span_bytes);
     if (other_label_bytes)
@@ -292,13 +296,19 @@ static JavaPlace own_place(const ThreadSlot *slot)
     return slot && slot->java_thread ? thread_place_sigsafe(slot) : (JavaPlace){ 0 };
 }
 
+static uint32_t shape_of(const ThreadSlot *slot, FrameAnchor anchor, const CopyPlan *plan, uint64_t pc)
+{
+    if (anchor.sp)
+        return novelty_shape_sigsafe(slot->stack_high - anchor.sp, anchor.pc);
+    return slot->java_thread ? novelty_shape_sigsafe(plan->segments[0].bytes, pc / JAVA_PLACE_BYTES)
+                             : novelty_shape_sigsafe(0, pc / NATIVE_PLACE_BYTES);
+}
+
 void capture_prefetch_sigsafe(const ThreadSlot *slot)
 {
     for (size_t at = 0; at < sizeof *slot; at += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)slot + at);
     frame_buffer_prefetch_sigsafe();
-    novelty_prefetch_sigsafe();
-    __builtin_prefetch((const void *)(uintptr_t)capture_interrupted_sigsafe);
     if (!agent.hears_thread_ends)
         __builtin_prefetch((const void *)(uintptr_t)pthread_getspecific);
 }
@@ -314,6 +324,7 @@ void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, con
     JavaPlace place = own_place(slot);
     CopyPlan plan = plan_interrupted(slot, interrupted_register(context, STACK_POINTER), place.anchor.sp);
     plan.room_for_any_name = slot->java_thread && renames.wary_until;
+    uint32_t shape = shape_of(slot, place.anchor, &plan, interrupted_register(context, PROGRAM_COUNTER));
     SampleRecord *record = write_record(slot, facts, place, &plan);
     if (!record) {
         frame_buffer_count_drop_sigsafe(facts->source, facts->count, facts->weight);
@@ -323,13 +334,7 @@ void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, con
 #pragma GCC unroll 40 /* so that no table is read, from a page of its own */
     for (int i = 0; i < REGISTER_LIMIT; i++)
         record->registers[i] = interrupted_register(context, i);
-    uint64_t pc = record->registers[PROGRAM_COUNTER];
-    if (place.anchor.sp)
-        novelty_note_sigsafe(slot->stack_high - place.anchor.sp, place.anchor.pc);
-    else if (slot->java_thread)
-        novelty_note_sigsafe(plan.segments[0].bytes, pc / JAVA_PLACE_BYTES);
-    else
-        novelty_note_sigsafe(0, pc / NATIVE_PLACE_BYTES);
+    novelty_note_sigsafe(shape);
     renames_commit_sigsafe(slot, record, plan.room_for_any_name && !(record->flags & SAMPLE_VIRTUAL));
 }
 
@@ -338,7 +343,7 @@ SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleF
     CopyPlan plan = { .within_known_stack = slot && thread_is_sure_to_live_sigsafe(slot) };
     if (on_known_stack(slot, place.anchor.sp))
         plan_last_segment(&plan, 0, place.anchor.sp - ANCHOR_MARGIN_BYTES, slot->stack_high, agent.max_stack_bytes);
-    novelty_note_sigsafe(plan.segments[0].bytes, place.anchor.pc);
+    novelty_note_sigsafe(novelty_shape_sigsafe(plan.segments[0].bytes, place.anchor.pc));
     return write_record(slot, facts, place, &plan);
 }
 
@@ -353,7 +358,7 @@ SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const Sampl
     /* A return address is never in the red zone, so the copy starts at sp. */
     CopyPlan plan = plan_interrupted(slot, sp + RED_ZONE_BYTES, place.anchor.sp);
     plan.within_known_stack &= thread_is_sure_to_live_sigsafe(slot);
-    novelty_note_sigsafe(plan.segments[0].bytes, place.anchor.pc);
+    novelty_note_sigsafe(novelty_shape_sigsafe(plan.segments[0].bytes, place.anchor.pc));
     SampleRecord *record = write_record(slot, facts, place, &plan);
     if (record) {
         record->flags |= SAMPLE_HAS_REGISTERS | SAMPLE_ONLY_SP_AND_PC;

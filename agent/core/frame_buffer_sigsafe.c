@@ -8,7 +8,7 @@
 enum { RESERVE_ATTEMPTS = 1000 };
 enum { USUAL_STACK_BYTES = 8192 };
 
-void frame_buffer_wake_reader_sigsafe(void)
+OUT_OF_LINE void frame_buffer_wake_reader_sigsafe(void)
 {
     uint64_t one = 1;
     if (!atomic_exchange(&frame_buffer.control->reader_woken, 1))
@@ -82,7 +82,7 @@ void frame_buffer_finish_sigsafe(void *record, CellState committed_or_skipped)
     atomic_store_explicit(cell, (*cell & ~CELL_STATE_MASK) | committed_or_skipped, memory_order_release);
 }
 
-void frame_buffer_count_drop_sigsafe(Source source, uint64_t count, uint64_t weight)
+OUT_OF_LINE void frame_buffer_count_drop_sigsafe(Source source, uint64_t count, uint64_t weight)
 {
     SourceStatus *status = &frame_buffer.control->sources[source];
     status->dropped_records++;

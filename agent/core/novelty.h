@@ -6,8 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-void novelty_prefetch_sigsafe(void);
-void novelty_note_sigsafe(uint64_t stack_bytes, uint64_t place);
+/* It also asks for the cold memory that noting the shape will need. */
+uint32_t novelty_shape_sigsafe(uint64_t stack_bytes, uint64_t place);
+void novelty_note_sigsafe(uint32_t shape);
 /* Whether there was any since the last call. */
 bool novelty_take(void);
 void novelty_forget(void);

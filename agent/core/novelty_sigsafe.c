@@ -10,15 +10,15 @@ static _Atomic uint64_t seen[SHAPES / WORD_BITS];
 static _Atomic uint32_t seen_count;
 static _Atomic bool noticed;
 
-void novelty_prefetch_sigsafe(void)
+uint32_t novelty_shape_sigsafe(uint64_t stack_bytes, uint64_t place)
 {
-    for (size_t at = 0; at < sizeof seen; at += SMALLEST_PAGE / 2)
-        __builtin_prefetch((const char *)seen + at);
+    uint32_t shape = random_next_sigsafe(&(uint64_t){ stack_bytes << 44 ^ place }) % SHAPES;
+    __builtin_prefetch(&seen[shape / WORD_BITS]);
+    return shape;
 }
 
-void novelty_note_sigsafe(uint64_t stack_bytes, uint64_t place)
+void novelty_note_sigsafe(uint32_t shape)
 {
-    uint64_t shape = random_next_sigsafe(&(uint64_t){ stack_bytes << 44 ^ place }) % SHAPES;
     uint64_t bit = (uint64_t)1 << shape % WORD_BITS;
     if (seen[shape / WORD_BITS] & bit)
         return;

@@ -21,7 +21,7 @@ size_t span_table_copy_sigsafe(SpanTable *table, SpanHandle handle, NamedSpan *s
     return sizeof span->facts + (version % 2 == 0 && root->name_version == version ? name_bytes : 0);
 }
 
-size_t span_table_sample_sigsafe(uint32_t thread_id, bool watches, NamedSpan *span)
+OUT_OF_LINE size_t span_table_sample_sigsafe(uint32_t thread_id, bool watches, NamedSpan *span)
 {
     SpanTable *table = span_table;
     uint64_t word = 0;

@@ -8,6 +8,10 @@
 
 /* Keeps what a handler reads on one page, away from the large arrays of zeros. */
 #define HANDLER_DATA __attribute__((section(".data")))
+/* A signal finds the caches cold, and pays for each page and each jump. So a handler that runs often is one straight
+ * piece of code, which leaves out what the usual sample does not need. */
+#define WHOLE_HANDLER __attribute__((flatten, aligned(SMALLEST_PAGE)))
+#define OUT_OF_LINE __attribute__((cold, noinline))
 
 enum { SMALLEST_PAGE = 4096, CACHE_LINE_BYTES = 64 };
 

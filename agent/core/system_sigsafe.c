@@ -35,14 +35,14 @@ uint64_t random_round_sigsafe(uint64_t *state, double value)
     return (uint64_t)(value + (double)(random_next_sigsafe(state) >> 40) * 0x1p-24);
 }
 
-size_t kernel_copy_sigsafe(void *to, uintptr_t from, size_t bytes)
+OUT_OF_LINE size_t kernel_copy_sigsafe(void *to, uintptr_t from, size_t bytes)
 {
     /* Not pread(), which is a cancellation point. */
     long copied = syscall(SYS_pread64, agent.memory_fd, to, bytes, from);
     return copied > 0 ? (size_t)copied : 0;
 }
 
-uint64_t kernel_word_sigsafe(uintptr_t address)
+OUT_OF_LINE uint64_t kernel_word_sigsafe(uintptr_t address)
 {
     uint64_t word = 0;
     kernel_copy_sigsafe(&word, address, sizeof word);

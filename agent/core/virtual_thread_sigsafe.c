@@ -84,7 +84,7 @@ void virtual_thread_find_chunks_sigsafe(VirtualThread *thread, Reference continu
     }
 }
 
-bool virtual_thread_copy_chunks_sigsafe(const VirtualThread *thread, uint8_t *to)
+OUT_OF_LINE bool virtual_thread_copy_chunks_sigsafe(const VirtualThread *thread, uint8_t *to)
 {
     bool is_whole = true;
     for (uint32_t i = 0; i < thread->chunk_count; i++) {
@@ -131,7 +131,7 @@ static void identify(VirtualThread *thread, Reference running, Reference continu
         virtual_thread_read_name_sigsafe(heap_field_sigsafe(&object, fields->name), thread->name);
 }
 
-bool virtual_thread_find_sigsafe(const ThreadSlot *slot, VirtualThread *thread)
+OUT_OF_LINE bool virtual_thread_find_sigsafe(const ThreadSlot *slot, VirtualThread *thread)
 {
     const JvmLayout *layout = &agent.layout;
     uint64_t id = layout->running_id ? thread_word_sigsafe(slot, slot->java_thread + layout->running_id) : 0;

@@ -8,7 +8,7 @@
 
 #include <errno.h>
 
-void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
+WHOLE_HANDLER void cpu_handle_timer_sigsafe(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
     uint64_t value = (uintptr_t)info->si_value.sival_ptr;

@@ -1,4 +1,5 @@
 #include "agent/core/monitors.h"
+#include "agent/core/system.h"
 #include "agent/events/running_holders.h"
 
 RunningHolder running_holders[RUNNING_HOLDER_LIMIT];
@@ -26,7 +27,7 @@ static bool holds(const ThreadSlot *slot, const HeldLock *lock)
     return virtual_fields.are_proven && virtual_thread_find_sigsafe(slot, &mounted) && mounted.id == owner;
 }
 
-void running_holders_sample_sigsafe(ThreadSlot *slot, const ucontext_t *context)
+OUT_OF_LINE void running_holders_sample_sigsafe(ThreadSlot *slot, const ucontext_t *context)
 {
     for (RunningHolder *each = running_holders; each < running_holders + RUNNING_HOLDER_LIMIT; each++) {
         uint64_t weight = each->weight;

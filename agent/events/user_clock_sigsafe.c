@@ -28,13 +28,10 @@ static uint64_t nanoseconds_of(struct timeval time)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
-void user_clock_review_sigsafe(ThreadSlot *slot, uint64_t weight)
+static OUT_OF_LINE void review_usage(UserClock *clock)
 {
-    UserClock *clock = &slot->user_clock;
     struct rusage usage;
-    if (!user_clocks.usable ||
-        (clock->unreviewed += weight) < (clock->reviewed.cpu_time ? REVIEW_PERIOD : FIRST_REVIEW) ||
-        syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
+    if (syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
         return;
     ThreadUsage now = { nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime),
                         (uint32_t)(usage.ru_nvcsw + usage.ru_nivcsw), (uint32_t)(usage.ru_minflt + usage.ru_majflt) };
@@ -55,6 +52,14 @@ void user_clock_review_sigsafe(ThreadSlot *slot, uint64_t weight)
     clock->reviewed = now;
     clock->reviewed_at = milliseconds;
     clock->unreviewed = 0;
+}
+
+void user_clock_review_sigsafe(ThreadSlot *slot, uint64_t weight)
+{
+    UserClock *clock = &slot->user_clock;
+    if (user_clocks.usable &&
+        (clock->unreviewed += weight) >= (clock->reviewed.cpu_time ? REVIEW_PERIOD : FIRST_REVIEW))
+        review_usage(clock);
 }
 
 bool user_clock_admit_timer_sigsafe(ThreadSlot *slot, uint64_t weight, const ucontext_t *context)
@@ -80,7 +85,7 @@ static ThreadSlot *own_slot(void)
 }
 
 /* Perf's clock also runs while the hypervisor has taken the CPU away, so the thread's own clock gives the weight. */
-static uint64_t weigh(UserClock *clock, uint64_t interval)
+static uint64_t weigh_clock_sample(UserClock *clock, uint64_t interval)
 {
     uint64_t cpu_time;
     if (!clock->mapping || !interval || !clock_read_sigsafe(CLOCK_THREAD_CPUTIME_ID, &cpu_time))
@@ -91,7 +96,7 @@ static uint64_t weigh(UserClock *clock, uint64_t interval)
     return weight;
 }
 
-void user_clock_handle_sigsafe(int signal, siginfo_t *info, void *context)
+WHOLE_HANDLER void user_clock_handle_sigsafe(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
     if (info->si_code != POLL_IN || !state_enter_sigsafe())
@@ -99,7 +104,7 @@ void user_clock_handle_sigsafe(int signal, siginfo_t *info, void *context)
     int saved_errno = errno;
     frame_buffer_prefetch_sigsafe();
     ThreadSlot *slot = own_slot();
-    uint64_t weight = slot ? weigh(&slot->user_clock, cpu_account.timer_interval) : 0;
+    uint64_t weight = slot ? weigh_clock_sample(&slot->user_clock, cpu_account.timer_interval) : 0;
     uint64_t entered = now_sigsafe();
     cpu_account_sample_sigsafe(slot, weight, context);
     frame_buffer_count_time_sigsafe(SOURCE_CPU, entered);

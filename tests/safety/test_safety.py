@@ -41,10 +41,11 @@ def jcmd(jvm, *words, jdk=17):
 
 
 def test_handlers_call_only_what_is_safe_and_the_agent_needs_no_library():
-    objects = list((places.BUILD / "agent").rglob("*_sigsafe.c.o"))
-    symbols = [line.split()[-2:] for line in output_of("nm", *objects).splitlines() if " " in line]
+    listing = output_of("nm", places.BUILD / "agent/libhandlers.a")
+    symbols = [line.split()[-2:] for line in listing.splitlines() if " " in line]
     called = {name for kind, name in symbols if kind == "U"} - {name for kind, name in symbols if kind != "U"}
-    assert len(objects) >= 5
+    assert ["T", "cpu_handle_timer_sigsafe"] in symbols
+    assert "_sigsafe.c" not in (places.ROOT / "agent/meson.build").read_text().partition("shared_module")[2]
     assert called - {"agent", "frame_buffer", "threads", "_GLOBAL_OFFSET_TABLE_"} <= SIGNAL_SAFE
     headers = output_of("readelf", "--dynamic", "--program-headers", places.BUILD / "agent/libsidelight.so")
     assert not re.search(r"NEEDED|VERNEED|INIT|TLS", headers)
