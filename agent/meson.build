@@ -23,7 +23,7 @@ handlers = static_library(
     'events/user_clock_sigsafe.c',
   ),
   include_directories: include_directories('..'),
-  c_args: agent_flags,
+  c_args: agent_flags + ['-fno-tree-vectorize'], # or small constants are read from a page of their own
   gnu_symbol_visibility: 'hidden',
   override_options: agent_options + ['unity=' + (get_option('fuzzers') ? 'off' : 'on'), 'unity_size=100'],
 )
