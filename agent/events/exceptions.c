@@ -29,6 +29,7 @@ static uint64_t seed;
 static pthread_mutex_t naming = PTHREAD_MUTEX_INITIALIZER;
 static jweak classes[CLASS_COUNT];
 static _Atomic uint64_t counts_a_second_ago[CLASS_COUNT];
+static _Atomic uint64_t passed_over_until[CLASS_COUNT]; /* the count at which the next is chosen, or the stride grows */
 /* A class keeps its key from one pause of the collector to the next, which is an era. A hint has the era, the key and
  * the position, and saves calls of the JVM. */
 static _Atomic uint64_t hints[1 << HINT_BITS];
@@ -102,26 +103,35 @@ static void start_era(void)
             hints[i] &= UINT8_MAX;
 }
 
-static uint64_t stride_after(uint64_t in_this_second)
+/* A random one in each run of so many, which leaves a class's total far less to chance than a toss for each would. */
+static uint64_t chosen_in_run(uint32_t position, uint64_t run, uint64_t stride)
 {
-    uint64_t power_of_two = UINT64_C(1) << (63 - __builtin_clzll(in_this_second / BURST | 1));
-    return larger(agent.intervals[SOURCE_EXCEPTIONS], power_of_two);
+    uint64_t random = seed + run + (stride << 32) + ((uint64_t)position << 24);
+    return run * stride + random_next_sigsafe(&random) % stride;
 }
 
-/* A random one in each run of so many, which leaves a class's total far less to chance than a toss for each would. */
-static bool is_chosen(uint32_t position, uint64_t count, uint64_t stride)
+/* Returns how many exceptions this one is to stand for, or 0. */
+static uint64_t weigh(uint32_t position, uint64_t count)
 {
-    uint64_t random = seed + count / stride + (stride << 32) + ((uint64_t)position << 24);
-    return (random_next_sigsafe(&random) >> 32) * stride >> 32 == count % stride;
+    uint64_t before = counts_a_second_ago[position];
+    /* The first of each second is always taken, so that a storm of one class does not hide the others. */
+    if (count - before == 1)
+        return 1;
+    uint64_t least = UINT64_C(1) << (63 - __builtin_clzll((count - before) / BURST | 1));
+    uint64_t stride = larger(agent.intervals[SOURCE_EXCEPTIONS], least);
+    uint64_t chosen = chosen_in_run(position, count / stride, stride);
+    uint64_t next = chosen > count ? chosen : chosen_in_run(position, count / stride + 1, stride);
+    passed_over_until[position] = smaller(next, before + 2 * least * BURST);
+    return chosen == count ? stride : 0;
 }
 
 static void note_exception(JNIEnv *jni, jobject throwable)
 {
     uint32_t position = position_of(jni, throwable);
-    uint64_t before = counts_a_second_ago[position], count = ++agent_totals.exceptions[position].count;
-    /* The first of each second is always taken, so that a storm of one class does not hide the others. */
-    uint64_t stride = count - before == 1 ? 1 : stride_after(count - before);
-    if (!is_chosen(position, count, stride) || !state_knows_threads() || !state_enter_sigsafe())
+    /* In this order, or a later exception could have this one passed over. */
+    uint64_t until = passed_over_until[position], count = ++agent_totals.exceptions[position].count;
+    uint64_t stride = count < until ? 0 : weigh(position, count);
+    if (!stride || !state_knows_threads() || !state_enter_sigsafe())
         return;
     uint64_t entered = now_sigsafe();
     const ThreadSlot *slot = java_threads_self(jni);
@@ -161,6 +171,7 @@ static uint32_t switch_to(JNIEnv *jni, bool on)
     for (uint32_t position = 0; position <= agent_totals.exception_classes; position++) {
         uint64_t count = agent_totals.exceptions[position].count;
         made += count - atomic_exchange(&counts_a_second_ago[position], count);
+        passed_over_until[position] = 0;
     }
     frame_buffer.control->sources[SOURCE_EXCEPTIONS].passages += made;
     return on ? state : SOURCE_STATE_OFF;
