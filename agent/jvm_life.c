@@ -73,7 +73,8 @@ void jvm_await_exit(void)
         own_pid = getpid();
 }
 
-/* A collection may free the classes and the code that waiting samples point at, so new shapes are read first. */
+/* A collection may free the classes and the code that waiting samples point at, so new shapes are read first. Not
+ * if they come all the time: with no idle core, reading them makes the pause longer. */
 static void JNICALL on_collection_start(jvmtiEnv *jvmti)
 {
     (void)jvmti;
@@ -81,7 +82,8 @@ static void JNICALL on_collection_start(jvmtiEnv *jvmti)
     if (!state_enter_sigsafe())
         return;
     uint64_t spacing = agent.collection_spacing, now = now_sigsafe();
-    if (now - announced_at >= (spacing ? spacing : USUAL_COLLECTION_SPACING) && (novelty_take() || spacing)) {
+    if (now - announced_at >= (spacing ? spacing : USUAL_COLLECTION_SPACING) &&
+        (spacing || (!novelty_is_constant(now) && novelty_take(now)))) {
         announced_at = now;
         frame_buffer_wake_reader_sigsafe();
     }

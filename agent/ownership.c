@@ -178,7 +178,7 @@ static uint64_t run_sampling(uint64_t now)
         cpu_maintain();
         jvm_announce_unloading();
         pauses_poll(now);
-        if (novelty_take())
+        if (novelty_take(now))
             frame_buffer_wake_reader_sigsafe();
         frame_buffer_count_own_thread(SOURCE_UPKEEP, &counted_cpu);
         maintain_at = now + MAINTENANCE_PERIOD;

@@ -338,13 +338,22 @@ void capture_interrupted_sigsafe(ThreadSlot *slot, const SampleFacts *facts, con
     renames_commit_sigsafe(slot, record, plan.room_for_any_name && !(record->flags & SAMPLE_VIRTUAL));
 }
 
+static SampleRecord *write_place_record(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
+                                        const CopyPlan *plan)
+{
+    uint32_t shape = novelty_shape_sigsafe(plan->segments[0].bytes, place.anchor.pc);
+    SampleRecord *record = write_record(slot, facts, place, plan);
+    if (record)
+        novelty_note_sigsafe(shape);
+    return record;
+}
+
 SampleRecord *capture_place_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place)
 {
     CopyPlan plan = { .within_known_stack = slot && thread_is_sure_to_live_sigsafe(slot) };
     if (on_known_stack(slot, place.anchor.sp))
         plan_last_segment(&plan, 0, place.anchor.sp - ANCHOR_MARGIN_BYTES, slot->stack_high, agent.max_stack_bytes);
-    novelty_note_sigsafe(novelty_shape_sigsafe(plan.segments[0].bytes, place.anchor.pc));
-    return write_record(slot, facts, place, &plan);
+    return write_place_record(slot, facts, place, &plan);
 }
 
 SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const SampleFacts *facts, JavaPlace place,
@@ -358,8 +367,7 @@ SampleRecord *capture_waiting_record_sigsafe(const ThreadSlot *slot, const Sampl
     /* A return address is never in the red zone, so the copy starts at sp. */
     CopyPlan plan = plan_interrupted(slot, sp + RED_ZONE_BYTES, place.anchor.sp);
     plan.within_known_stack &= thread_is_sure_to_live_sigsafe(slot);
-    novelty_note_sigsafe(novelty_shape_sigsafe(plan.segments[0].bytes, place.anchor.pc));
-    SampleRecord *record = write_record(slot, facts, place, &plan);
+    SampleRecord *record = write_place_record(slot, facts, place, &plan);
     if (record) {
         record->flags |= SAMPLE_HAS_REGISTERS | SAMPLE_ONLY_SP_AND_PC;
         record->registers[STACK_POINTER] = sp;
