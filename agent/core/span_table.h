@@ -23,7 +23,7 @@ typedef struct {
     uint64_t start, trace[2], span;
     uint32_t span_key, identity, nested_calls;
     _Atomic bool sampled;
-    bool started, past_endpoint_limit;
+    bool started, past_endpoint_limit, is_filed_alone;
     uint8_t name_bytes;
     _Alignas(64) char name[SPAN_NAME_LIMIT];
 } RootSpan;
@@ -43,6 +43,7 @@ typedef struct {
     RootSpan roots[ROOT_SPAN_LIMIT];
     Visit visits[VISIT_BUCKETS][VISIT_WAYS];
     _Atomic uint64_t keys[SPAN_KEY_BUCKETS][SPAN_KEY_WAYS]; /* a key, and below it a handle */
+    _Atomic uint32_t roots_filed_alone;                     /* see spans/span_keys.h */
     Endpoints endpoints;
 } SpanTable;
 

@@ -54,6 +54,11 @@ SpanHandle root_spans_open(SpanTable *table, const SpanIds *ids)
     if (!handle)
         return 0;
     RootSpan *root = &table->roots[handle % ROOT_SPAN_LIMIT];
+    /* The next request will need this, and its turn comes too seldom for the caches. */
+    __builtin_prefetch(root + 1, 1);
+    __builtin_prefetch(root[1].name, 1);
+    if (root->is_filed_alone)
+        table->roots_filed_alone--;
     root->start = now_sigsafe();
     root->trace[0] = ids->trace[0];
     root->trace[1] = ids->trace[1];
@@ -61,7 +66,7 @@ SpanHandle root_spans_open(SpanTable *table, const SpanIds *ids)
     root->span_key = ids->span_key;
     root->identity = ids->identity;
     root->nested_calls = root->name_bytes = 0;
-    root->started = root->past_endpoint_limit = false;
+    root->started = root->past_endpoint_limit = root->is_filed_alone = false;
     atomic_store_explicit(&root->sampled, false, memory_order_relaxed);
     atomic_store_explicit(&root->end, 0, memory_order_relaxed);
     atomic_store_explicit(&root->handle, handle, memory_order_release);

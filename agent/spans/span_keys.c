@@ -31,9 +31,15 @@ static SpanHandle find(SpanTable *table, uint32_t key)
     return 0;
 }
 
+/* Each look at a new key misses the caches, and usually there is nothing to find. */
+static SpanHandle find_alone(SpanTable *table, uint32_t span_key)
+{
+    return table->roots_filed_alone ? find(table, of_span(span_key)) : 0;
+}
+
 SpanHandle span_keys_find(SpanTable *table, SpanKeys keys)
 {
-    SpanHandle own = find(table, of_span(keys.span));
+    SpanHandle own = find_alone(table, keys.span);
     return own ? own : find(table, of_trace(keys.trace));
 }
 
@@ -85,13 +91,17 @@ static bool add(SpanTable *table, uint32_t key, SpanHandle handle, bool is_root)
 void span_keys_add_root(SpanTable *table, SpanKeys keys, SpanHandle handle)
 {
     /* The children of an earlier root of that trace may outlive it. */
-    if (span_keys_find(table, keys) || !add(table, of_trace(keys.trace), handle, true))
-        add(table, of_span(keys.span), handle, true);
+    if (!span_keys_find(table, keys) && add(table, of_trace(keys.trace), handle, true))
+        return;
+    /* Counted first, so that the count is never too low. */
+    table->roots_filed_alone++;
+    table->roots[handle % ROOT_SPAN_LIMIT].is_filed_alone = true;
+    add(table, of_span(keys.span), handle, true);
 }
 
 void span_keys_add_child(SpanTable *table, uint32_t parent_key, uint32_t span_key)
 {
-    SpanHandle handle = find(table, of_span(parent_key));
+    SpanHandle handle = find_alone(table, parent_key);
     if (handle)
         add(table, of_span(span_key), handle, false);
 }
