@@ -21,6 +21,8 @@ ring_writer = files('../agent/core/frame_buffer.c', '../agent/core/frame_buffer_
 executable('live_test', 'unit/live_test.c', '../agent/events/live.c', dependencies: sidelight, c_args: jdk_includes)
 executable('blocks_test', 'unit/blocks_test.c', '../agent/native/blocks.c', ring_writer, dependencies: sidelight,
            c_args: jdk_includes)
+executable('novelty_test', 'unit/novelty_test.c', '../agent/core/novelty_sigsafe.c', ring_writer,
+           dependencies: sidelight, c_args: jdk_includes)
 executable('ring_test', 'unit/ring_test.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 executable('writers', '../bench/writers.c', ring_writer, dependencies: sidelight, c_args: jdk_includes)
 

@@ -12,7 +12,7 @@ static const struct {
 } passages[] = {
     { SOURCE_MONITOR, KNOB_WAIT_STRIDE, 600 },
     { SOURCE_PARK, KNOB_WAIT_STRIDE, 100 },
-    { SOURCE_EXCEPTIONS, NO_KNOB, 50 },
+    { SOURCE_EXCEPTIONS, NO_KNOB, 20 },
     { SOURCE_USER_CLOCK, NO_KNOB, 2300 },
 };
 

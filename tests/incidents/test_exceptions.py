@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 
+import pytest
+
 from harness.accuracy import Total, hold_to_target
 from harness.incidents import findings
 from harness.pprof import names
@@ -35,6 +37,29 @@ def test_counts_are_exact_and_places_true(lab, jdk):
     }
     assert profile.under("java.lang.UnsupportedOperationException", "Troubles.parseRarely")
     assert "JNI" not in jvm.noise + jvm.log
+
+
+@pytest.mark.parametrize(
+    ("jdk", "flags"),
+    [
+        (8, ""),
+        (17, "-XX:-UseCompressedClassPointers"),
+        (21, "-XX:+UseZGC -XX:+ZGenerational"),
+        (25, "-XX:+UseShenandoahGC -XX:+UseCompactObjectHeaders"),
+        (27, ""),
+    ],
+)
+def test_classes_are_told_apart_with_each_kind_of_header(lab, jdk, flags):
+    """The check of JNI in the other test keeps the agent from reading headers."""
+    jvm = lab.jvm("-Xmx64m", *flags.split(), jdk=jdk)
+    sidecar = lab.attach(jvm, "--events", "exceptions")
+    made = Counter()
+    for _ in range(2):
+        made.update(jvm.ask("exceptions 1"))
+    sidecar.catch_up()
+    assert sidecar.metric("jvm_exceptions_total", exception_type=COUPON) == made["parseOften"] + made["parseSeldom"]
+    assert sidecar.metric("jvm_exceptions_total", exception_type="java.lang.UnsupportedOperationException") == 2
+    assert sidecar.past("exceptions").total(COUPON) == pytest.approx(made["parseOften"] + made["parseSeldom"], rel=0.1)
 
 
 def test_a_storm_is_sampled_less_and_is_a_finding(lab):

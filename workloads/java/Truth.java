@@ -36,11 +36,15 @@ public final class Truth {
         for (String line; (line = in.readLine()) != null; ) {
             String[] words = line.trim().split(" +");
             run(words[0], words.length > 1 ? Integer.parseInt(words[1]) : 0);
-            StringBuilder json = new StringBuilder("{\"done\":1");
-            answer.forEach((key, value) -> json.append(",\"").append(key).append("\":").append(value));
-            answer.clear();
-            System.out.println(json.append('}'));
+            System.out.println(takeAnswer());
         }
+    }
+
+    private static synchronized String takeAnswer() {
+        StringBuilder json = new StringBuilder("{\"done\":1");
+        answer.forEach((key, value) -> json.append(",\"").append(key).append("\":").append(value));
+        answer.clear();
+        return json.append('}').toString();
     }
 
     private static void run(String command, int n) throws Exception {
