@@ -161,6 +161,7 @@ def at_defaults(kind: type[Service], rounds: int) -> None:
     name, who = kind.name, SidelightAtDefaults.name
     results = measure(kind, [SidelightAtDefaults], rounds * ROUNDS_FOR_A_SMALL_COST)
     show_each(f"CPU of the sidecar, {name}, ms/s", results, lambda it: 1000 * it.sidecar)
+    show_each(f"CPU added to the same work, {name}, %", results, lambda it: 100 * (it.cost - 1))
     lost = show_each(f"Throughput lost, {name}, %", results, lambda it: 100 * (1 - it.throughput))
     judge_rounds(f"throughput lost by {name}, in %,", lost[who], 1)
     if results[who][0].p99:
