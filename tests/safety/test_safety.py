@@ -21,6 +21,7 @@ SIGNAL_SAFE = {
     "pthread_getspecific",
     "__errno_location",
     "clock_gettime",
+    "memcmp",
     "memcpy",
     "memset",
     "pread",
