@@ -247,6 +247,7 @@ typedef struct {
     _Atomic uint32_t applied_generation;  /* the agent wakes the reader when it changes */
     _Atomic uint32_t untimed_threads;     /* threads for which the kernel refused a timer */
     _Atomic uint32_t user_clocks;         /* threads that have one */
+    _Atomic uint32_t affordable_run;      /* from the reader: runs this long can pay for a user clock; 0 if unknown */
     _Atomic uint64_t endpoints;           /* the address of the Endpoints, while spans are followed */
     _Atomic uint64_t longest_lost_span;   /* of the slow ones whose end found no room; the reader resets it */
     _Atomic uint32_t takes_census;        /* virtual threads are in use, so a thread dump has a RECORD_CENSUS too */

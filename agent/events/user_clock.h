@@ -1,7 +1,7 @@
 /* user_clock.h: perf's clock for the threads whose timers would mislead.
  * A timer fires only on the kernel's tick. A thread that runs for a few milliseconds at a time can fall into step with
  * that, and then some of its work is never seen. Perf's clock fires at any moment, but makes each context switch of its
- * thread dearer. So a thread has it only while its runs are of that length.
+ * thread dearer. So a thread has it only while its runs are of that length, or shorter if the budget allows.
  * It fires only in user code, so its signal can end no wait. The thread's timer goes on sampling its system calls.
  * Threads: the listener gives and takes the clocks. A thread's own handlers decide whether it wants one.
  * Memory: a page for each of USER_CLOCK_LIMIT threads. */

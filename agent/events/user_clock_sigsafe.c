@@ -14,7 +14,9 @@
 /* All of these are CPU time. A thread that has a clock keeps it within wider limits. */
 #define FIRST_REVIEW (30 * MILLISECOND)
 #define REVIEW_PERIOD (100 * MILLISECOND)
-#define SHORTEST_RUN (3 * MILLISECOND / 2)
+#define ALWAYS_AFFORDABLE_RUN (3 * MILLISECOND / 2)
+/* Much of a shorter run is in the kernel, which the clock does not see. */
+#define SHORTEST_RUN (MILLISECOND / 5)
 /* Neither signal would see the time of page faults. */
 #define LEAST_BETWEEN_FAULTS (MILLISECOND / 2)
 
@@ -26,6 +28,12 @@ HANDLER_DATA UserClocks user_clocks = { .owners = owners };
 static uint64_t nanoseconds_of(struct timeval time)
 {
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+static uint64_t shortest_run(void)
+{
+    uint64_t run = frame_buffer.control->affordable_run;
+    return !run || run > ALWAYS_AFFORDABLE_RUN ? ALWAYS_AFFORDABLE_RUN : run < SHORTEST_RUN ? SHORTEST_RUN : run;
 }
 
 static OUT_OF_LINE void review_usage(UserClock *clock)
@@ -40,7 +48,7 @@ static OUT_OF_LINE void review_usage(UserClock *clock)
     /* One that is only interrupted for moments meets nearly every tick, so none of its work can hide. */
     uint32_t milliseconds = (uint32_t)(now_sigsafe() / MILLISECOND);
     bool takes_turns = (milliseconds - clock->reviewed_at) * MILLISECOND > used + used / LEAST_AWAY_FRACTION / leeway;
-    bool wanted = takes_turns && used * leeway > switches * SHORTEST_RUN &&
+    bool wanted = takes_turns && used * leeway > switches * shortest_run() &&
                   used < switches * (user_clocks.longest_run + leeway * MILLISECOND) &&
                   used * leeway > faults * LEAST_BETWEEN_FAULTS;
     if (clock->mapping)

@@ -4,6 +4,11 @@
 #include "model/tally.h"
 #include "session/event_plan.h"
 
+enum { CLOCKED_SWITCH_NANOSECONDS = 2300 };
+/* User clocks' share of the budget. That is for one core at least, so a JVM that uses less has some to spare. */
+#define CLOCKS_SHARE 0.15
+#define CLOCKS_SHARE_OF_SPARE 0.3
+
 /* What the kernel and the JVM spend on each, which the agent cannot time. `./run bench prices` measures them. */
 static const struct {
     Source source;
@@ -13,7 +18,7 @@ static const struct {
     { SOURCE_MONITOR, KNOB_WAIT_STRIDE, 600 },
     { SOURCE_PARK, KNOB_WAIT_STRIDE, 100 },
     { SOURCE_EXCEPTIONS, NO_KNOB, 20 },
-    { SOURCE_USER_CLOCK, NO_KNOB, 2300 },
+    { SOURCE_USER_CLOCK, NO_KNOB, CLOCKED_SWITCH_NANOSECONDS },
 };
 
 /* Most parks are waits for work, and finding that out costs little. They must not crowd out the waits for locks. */
@@ -63,6 +68,7 @@ void meter_read_agent(Meter *meter, FrameBufferControl *control, AgentCost *tota
             count_samples(meter, event, discarded, (double)discarded / DISCARDED_FOR_A_SAMPLE);
     }
     meter->cost.is_contended = control->is_contended;
+    control->affordable_run = meter->affordable_run;
     for (size_t i = 0; i < G_N_ELEMENTS(passages); i++)
         charge(meter, passages[i].knob,
                take(&control->sources[passages[i].source].passages, UINT32_MAX) * passages[i].nanoseconds);
@@ -74,6 +80,14 @@ int64_t meter_spent_so_far(const Meter *meter)
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
         spent = add_saturating(spent, add_saturating(meter->cost.spent[knob], meter->reading[knob]));
     return spent;
+}
+
+/* The clocks keep to their share even if all of the JVM's work is in runs of this length. */
+static uint32_t affordable_run(double cores, int64_t share)
+{
+    double busy = MIN(cores, 1), budget = (double)share / WHOLE_SHARE;
+    double allowed = budget * (CLOCKS_SHARE * busy + CLOCKS_SHARE_OF_SPARE * (1 - busy));
+    return (uint32_t)CLAMP(CLOCKED_SWITCH_NANOSECONDS * busy / allowed, 0, (double)SECOND);
 }
 
 MeasuredCost meter_take_cost(Meter *meter, int64_t now, Budget budget)
@@ -89,9 +103,12 @@ MeasuredCost meter_take_cost(Meter *meter, int64_t now, Budget budget)
 
     MeasuredCost cost = meter->cost;
     cost.elapsed = now - meter->since;
-    double cores = budget.needs_usage ? usage_in_cores(&meter->usage, budget.proc) : 1;
+    double cores = usage_in_cores(&meter->usage, budget.proc);
     cost.allowed = (int64_t)(cores * (double)share_of(cost.elapsed, budget.share, WHOLE_SHARE));
-    *meter =
-        (Meter){ .usage = meter->usage, .since = now, .thread_cpu = thread_cpu, .pushing_cpu = budget.pushing_cpu };
+    *meter = (Meter){ .usage = meter->usage,
+                      .since = now,
+                      .thread_cpu = thread_cpu,
+                      .pushing_cpu = budget.pushing_cpu,
+                      .affordable_run = affordable_run(meter->usage.cores, budget.share) };
     return cost;
 }

@@ -16,6 +16,7 @@ typedef struct {
     MeasuredCost cost;
     Usage usage;
     int64_t since, thread_cpu, pushing_cpu;
+    uint32_t affordable_run;         /* as in the frame buffer's control page */
     int64_t reading[KNOB_LIMIT + 1]; /* by the wall clock, which is cheap to read */
 } Meter;
 
@@ -28,7 +29,6 @@ int64_t meter_spent_so_far(const Meter *meter); /* roughly, and on samples alone
 typedef struct {
     int64_t share; /* in WHOLE_SHARE */
     int proc;
-    bool needs_usage; /* or else one core is enough, which saves reading it */
     int64_t pushing_cpu;
     int sharers; /* of the pushing */
 } Budget;

@@ -46,9 +46,7 @@ void rates_govern(Rates *rates, int64_t now, bool paused)
     if (!context->settings->budget || (elapsed < METERING_PERIOD && !floods))
         return;
     bool was_coarse = rates_are_coarse(rates);
-    Budget budget = { context->settings->budget, rates->proc,
-                      was_coarse || rates->governor.debt > 0 || !rates->meter.usage.read_at,
-                      pusher_cpu_time(context->pusher), *context->sessions };
+    Budget budget = { context->settings->budget, rates->proc, pusher_cpu_time(context->pusher), *context->sessions };
     MeasuredCost cost = meter_take_cost(&rates->meter, now, budget);
     cost.held = rates->held;
     rates->allowed_a_second = share_of(cost.allowed, SECOND, cost.elapsed);

@@ -51,9 +51,26 @@ def test_the_clock_ends_no_wait_and_system_calls_are_still_sampled(lab):
     assert 0.1 < profile.total("guest_read_zeros") / profile.total(thread="main") < 0.9
 
 
-def test_threads_that_switch_often_keep_their_timers(lab):
+def test_a_jvm_with_budget_to_spare_gets_the_clock_for_brief_runs(lab):
     jvm = lab.jvm()
-    sidecar = lab.attach(jvm, "--events", "cpu")
+    sidecar = lab.attach(jvm, governed=True)
+    jvm.tell("briefRuns 100")
+    eventually(lambda: clocks(sidecar) >= 8, "a clock for each thread")
+
+
+def test_a_small_budget_does_not_pay_for_the_clock_in_brief_runs(lab):
+    jvm = lab.jvm()
+    jvm.tell("briefRuns 100")
+    sidecar = lab.attach(jvm, "--budget", "0.1%", governed=True)
+    before = jvm.cpu_nanoseconds()
+    eventually(lambda: jvm.cpu_nanoseconds() > before + 1.5e9, "each thread's second review")
+    assert clocks(sidecar) <= 2  # a compiler may have one
+
+
+@pytest.mark.parametrize("governed", [False, True])
+def test_threads_that_switch_often_keep_their_timers(lab, governed):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, "--events", "cpu", governed=governed)
     jvm.tell("storm 100")
     eventually(lambda: sidecar.metric("samples_total", event="cpu") > 200, "samples")
     assert clocks(sidecar) <= 2  # a compiler may have one

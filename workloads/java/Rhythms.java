@@ -17,6 +17,7 @@ final class Rhythms {
             case "handovers": handovers(deadline); break;
             case "yields": yields(deadline); break;
             case "crowded": crowded(deadline); break;
+            case "briefRuns": briefRuns(deadline); break;
             case "crowd": crowd(deadline); break;
             default: return false;
         }
@@ -114,6 +115,16 @@ final class Rhythms {
         long before = Truth.THREADS.getCurrentThreadCpuTime();
         Truth.spin((int) steps);
         return Truth.THREADS.getCurrentThreadCpuTime() - before;
+    }
+
+    /** briefRuns SECONDS: eight threads each run for 0.6 ms at a time, and together use a quarter of a core. */
+    private static void briefRuns(long deadline) throws InterruptedException {
+        Strains.together(8, "brief-", () -> {
+            while (Truth.before(deadline)) {
+                for (long end = System.nanoTime() + 600_000; Truth.before(end); ) Truth.spin(1000);
+                LockSupport.parkNanos(19_000_000);
+            }
+        });
     }
 
     /** crowd SECONDS: 400 threads sleep in two places in turn. Answers in nanoseconds of wall time. */
