@@ -96,7 +96,9 @@ def requests(lab: Lab, jdk: int) -> Iterator[Figure]:
         return
     service = spans.Service(lab, jdk=jdk)
     service.serve(10)
-    *endpoints, slow, right = next(spans.service_rounds(service, spans.follow(lab, service.jvm, governed=True), 120))
+    rounds = spans.service_rounds(service, spans.follow(lab, service.jvm, governed=True), 120)
+    # The rounds add up. In one, the cheapest endpoint gets 300 CPU samples, whose chance error is over half the target.
+    *endpoints, slow, right = [next(rounds) for _ in range(3)][-1]
     for kind in ("requests", "cpu", "alloc", "lock"):
         worst = max((each for each in endpoints if each.what.endswith(kind)), key=lambda each: abs(each.error))
         yield f"worst endpoint: {kind}", f"{worst.error:+.1%}", worst.on_target
