@@ -2,7 +2,7 @@ package shop.cart;
 
 /** Computes for ever, in a class within a class within a package. */
 public final class Prices {
-    private static volatile long sink;
+    static volatile long sink; // were it private, javac's accessor would take most samples from the hot line
 
     private Prices() {
     }
