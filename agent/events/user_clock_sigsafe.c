@@ -33,7 +33,7 @@ static uint64_t nanoseconds_of(struct timeval time)
 static uint64_t shortest_run(void)
 {
     uint64_t run = frame_buffer.control->affordable_run;
-    return !run || run > ALWAYS_AFFORDABLE_RUN ? ALWAYS_AFFORDABLE_RUN : run < SHORTEST_RUN ? SHORTEST_RUN : run;
+    return run ? larger(SHORTEST_RUN, smaller(run, ALWAYS_AFFORDABLE_RUN)) : ALWAYS_AFFORDABLE_RUN;
 }
 
 static OUT_OF_LINE void review_usage(UserClock *clock)
