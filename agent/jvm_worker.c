@@ -50,7 +50,7 @@ typedef struct {
     JNIEnv *jni;
     bool has_virtual_threads, uses_virtual_threads, hears_events;
     uint32_t applied;
-    uint64_t adopt_at, may_adopt_at, adoption_retry, recheck_at, locks_due, counted_cpu;
+    uint64_t adopt_at, may_adopt_at, adoption_retry, recheck_at, locks_due, slice_due, counted_cpu;
 } Work;
 
 /* Without the key, a thread could not tell that it has ended itself. */
@@ -107,6 +107,13 @@ static bool watch_virtual_threads(Work *work, uint64_t now)
     return !is_high;
 }
 
+/* The time so far is upkeep. Billed to the live heap, it would keep the allocation interval from coming back. */
+static void turn_slices(Work *work, uint64_t now)
+{
+    work->slice_due = lock_run_slices(now);
+    frame_buffer_count_own_thread(SOURCE_UPKEEP, &work->counted_cpu);
+}
+
 static void look_at_locks(Work *work)
 {
     work->locks_due = holders_run(work->jni, now_sigsafe());
@@ -131,9 +138,8 @@ static uint64_t work_once(Work *work, uint64_t now)
         jvm_mark_sampled();
         work->recheck_at = now + RECHECK_PERIOD;
     }
-    uint64_t due = smaller(lock_run_slices(now), work->adoption_retry ? work->adopt_at : UINT64_MAX);
-    /* Billed to the live heap, this would keep the governor from restoring the allocation interval. */
-    frame_buffer_count_own_thread(SOURCE_UPKEEP, &work->counted_cpu);
+    uint64_t due = work->adoption_retry ? work->adopt_at : UINT64_MAX;
+    turn_slices(work, now);
     look_at_locks(work);
     if (work->uses_virtual_threads) {
         virtual_fields_mend_mounted(jni);
@@ -146,17 +152,21 @@ static uint64_t work_once(Work *work, uint64_t now)
     return smaller(now + (comes_soon ? WORKER_PERIOD : busy ? SOURCE_PERIOD : IDLE_PERIOD), due);
 }
 
-/* The looks at the locks come at times of their own, and need none of the other work. */
+/* The looks at the locks, and the slices in which waits are timed, come at times of their own and need no more. */
 static void rest(Work *work, uint32_t wakes, uint64_t until)
 {
     while (agent.open && agent.worker_wakes == wakes) {
-        uint64_t now = now_sigsafe(), due = smaller(until, work->locks_due);
+        uint64_t now = now_sigsafe(), own_due = smaller(work->locks_due, work->slice_due),
+                 due = smaller(until, own_due);
         struct timespec pause = to_timespec(due > now ? due - now : 0);
         futex_wait(&agent.worker_wakes, wakes, &pause);
         now = now_sigsafe();
-        if (now >= until || now < work->locks_due || !agent.open)
+        if (now >= until || now < own_due || !agent.open)
             return;
-        look_at_locks(work);
+        if (now >= work->slice_due)
+            turn_slices(work, now);
+        if (now >= work->locks_due)
+            look_at_locks(work);
     }
 }
 

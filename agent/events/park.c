@@ -3,6 +3,7 @@
 
 #include "agent/core/frame_buffer.h"
 #include "agent/core/java_lookup.h"
+#include "agent/core/java_threads.h"
 #include "agent/core/source_type.h"
 #include "agent/core/state.h"
 #include "agent/core/system.h"
@@ -26,9 +27,8 @@ static bool is_lock(JNIEnv *jni, jobject blocker)
 
 static void record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts)
 {
-    jthread thread;
-    if ((*jni)->ExceptionCheck(jni) || (*agent.jvmti)->GetCurrentThread(agent.jvmti, &thread) != JVMTI_ERROR_NONE ||
-        !thread)
+    jthread thread = (*jni)->ExceptionCheck(jni) ? NULL : java_threads_current(jni);
+    if (!thread)
         return;
     jobject blocker = (*jni)->GetObjectField(jni, thread, blocker_field);
     if (blocker && is_lock(jni, blocker))

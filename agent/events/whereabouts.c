@@ -11,7 +11,8 @@
 
 enum { COPY_ATTEMPTS = 3, UNCHECKED_FRACTION = 8, MOST_UNCHECKED_TICKS = 128 };
 
-static bool stayed(const ThreadSlot *slot, ToldPlace *told, const Look *look, JavaPlace place)
+/* Sets cpu_time if it has had to read the thread's clock. */
+static bool stayed(const ThreadSlot *slot, ToldPlace *told, const Look *look, JavaPlace place, uint64_t *cpu_time)
 {
     if (!told->valid || told->in_java || told->state != place.state || !anchors_equal(&told->anchor, &place.anchor))
         return false;
@@ -22,8 +23,7 @@ static bool stayed(const ThreadSlot *slot, ToldPlace *told, const Look *look, Ja
         return true;
     told->unchecked_ticks = 0;
     /* The same anchor can have other callers. Only the clock proves that the thread has not run. */
-    uint64_t cpu_time;
-    return clock_read_sigsafe(thread_cpu_clock(slot->tid), &cpu_time) && cpu_time == told->cpu_time;
+    return clock_read_sigsafe(thread_cpu_clock(slot->tid), cpu_time) && *cpu_time == told->cpu_time;
 }
 
 static TickMark tell_in_java(const ThreadSlot *slot, ToldPlace *told, SampleFacts facts)
@@ -85,13 +85,13 @@ TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *l
             break;
         if (place.anchor.sp == 0)
             return TICK_ABSENT;
-        if (!retells && stayed(slot, told, look, place))
-            return TICK_AS_TOLD;
-
         ToldPlace now = {
             .valid = true, .state = (uint8_t)place.state, .since = look->milliseconds, .anchor = place.anchor
         };
-        clock_read_sigsafe(thread_cpu_clock(slot->tid), &now.cpu_time);
+        if (!retells && stayed(slot, told, look, place, &now.cpu_time))
+            return TICK_AS_TOLD;
+        if (!now.cpu_time)
+            clock_read_sigsafe(thread_cpu_clock(slot->tid), &now.cpu_time);
         /* It may go on to another request meanwhile, and stop at the same anchor. */
         SpanHandle span = current_span(slot);
         SampleRecord *record = capture(slot, &look->facts, place,
