@@ -134,12 +134,14 @@ static bool refuse_as_silent(const AttachRequest *request, GError **error)
 
 static int await_listener(AttachRequest *request, GError **error)
 {
+    int pause = 0; /* most JVMs are there in a millisecond */
     for (int64_t deadline = clock_now() + LISTENER_TIMEOUT;
          clock_now() < deadline && process_is_alive(request->process);) {
         int fd = connect_listener(request, &(bool){ false });
         if (fd >= 0 || !room_for_descriptors(request->process, error))
             return fd;
-        if (!attach_pause(request, POLL_MS)) {
+        pause = MIN(pause + 1, POLL_MS);
+        if (!attach_pause(request, pause)) {
             deadline = MIN(deadline, clock_now() + CANCELLED_TIMEOUT);
             g_usleep(POLL_MS * 1000UL);
         }
