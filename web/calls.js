@@ -41,32 +41,49 @@ class CallTree {
     const count = data.calls.length / stride + 1;
     this.frame = new Int32Array(count).fill(-1);
     this.parent = new Int32Array(count);
-    this.end = new Int32Array(count).map((_, index) => index + 1); // of its descendants, which follow it
-    const own = new Float64Array(FIELDS * count);
+    this.end = new Int32Array(count); // of its descendants, which follow it
+    this.self = new Estimates(count);
+    this.total = new Estimates(count);
+    const { calls, deviations } = data;
+    const { values, bases, variances, noises, baseNoises } = this.self;
     const lastAtDepth = [0];
     for (let index = 1, at = 0, deviation = 0; index < count; index++, at += stride) {
-      this.frame[index] = data.calls[at];
-      this.parent[index] = lastAtDepth[data.calls[at + 1] - 1];
-      lastAtDepth[data.calls[at + 1]] = index;
-      own[FIELDS * index] = data.calls[at + 2];
-      own[FIELDS * index + 1] = this.compares ? data.calls[at + 3] : 0;
-      if (own[FIELDS * index] === 0 && own[FIELDS * index + 1] === 0) continue;
-      for (let field = 2; field < (this.compares ? FIELDS : 3); field++) {
-        own[FIELDS * index + field] = data.deviations[deviation++] ** 2;
-      }
+      this.frame[index] = calls[at];
+      this.parent[index] = lastAtDepth[calls[at + 1] - 1];
+      lastAtDepth[calls[at + 1]] = index;
+      if (calls[at + 2] === 0 && (!this.compares || calls[at + 3] === 0)) continue;
+      values[index] = calls[at + 2];
+      variances[index] = deviations[deviation++] ** 2;
+      if (!this.compares) continue;
+      bases[index] = calls[at + 3];
+      noises[index] = deviations[deviation++] ** 2;
+      baseNoises[index] = deviations[deviation++] ** 2;
     }
-    const sums = own.slice();
-    for (let index = count - 1; index > 0; index--) {
-      const parent = this.parent[index];
-      for (let field = 0; field < FIELDS; field++) sums[FIELDS * parent + field] += sums[FIELDS * index + field];
-      this.end[parent] = Math.max(this.end[parent], this.end[index]);
-    }
-    this.self = new Estimates(own);
-    this.total = new Estimates(sums);
+    this.findEnds();
+    const own = this.self.fieldsInUse(this.compares);
+    this.total.fieldsInUse(this.compares).forEach((sums, field) => this.addUp(own[field], sums));
     /** @type {Map<string, unknown>} */
     this.kept = new Map();
     /** @type {Search | undefined} */
     this.lastSearch = undefined;
+  }
+
+  findEnds() {
+    const { end, parent } = this;
+    for (let index = end.length - 1; index >= 0; index--) {
+      end[index] ||= index + 1;
+      end[parent[index]] ||= end[index];
+    }
+  }
+
+  /**
+   * @param {Float64Array} own
+   * @param {Float64Array} sums
+   */
+  addUp(own, sums) {
+    const { parent } = this;
+    sums.set(own);
+    for (let index = sums.length - 1; index > 0; index--) sums[parent[index]] += sums[index];
   }
 
   /**

@@ -3,7 +3,6 @@
 const LEAST_SIGNIFICANCE = 4;
 const LEAST_CHANGE = 0.05;
 const DEVIATIONS_IN_AN_ERROR = 1.96;
-const FIELDS = 5; // of an Estimate
 
 class Estimate {
   constructor() {
@@ -64,21 +63,30 @@ class Estimate {
   }
 }
 
-/** An Estimate for each call of a tree, in one flat array. */
+/** An Estimate for each call of a tree, with an array for each field. One that is never written takes no memory. */
 class Estimates {
-  /** @param {Float64Array} fields */
-  constructor(fields) {
-    this.fields = fields;
+  /** @param {number} count */
+  constructor(count) {
+    this.values = new Float64Array(count);
+    this.bases = new Float64Array(count);
+    this.variances = new Float64Array(count);
+    this.noises = new Float64Array(count);
+    this.baseNoises = new Float64Array(count);
+  }
+
+  /** @param {boolean} compares */
+  fieldsInUse(compares) {
+    return [this.values, this.variances, ...(compares ? [this.bases, this.noises, this.baseNoises] : [])];
   }
 
   /** @param {number} index */
   value(index) {
-    return this.fields[FIELDS * index];
+    return this.values[index];
   }
 
   /** @param {number} index */
   isEmpty(index) {
-    return this.fields[FIELDS * index] === 0 && this.fields[FIELDS * index + 1] === 0;
+    return this.values[index] === 0 && this.bases[index] === 0;
   }
 
   /**
@@ -86,11 +94,10 @@ class Estimates {
    * @param {Estimate} sum
    */
   addTo(index, sum) {
-    const { fields } = this;
-    sum.value += fields[FIELDS * index];
-    sum.base += fields[FIELDS * index + 1];
-    sum.variance += fields[FIELDS * index + 2];
-    sum.noise += fields[FIELDS * index + 3];
-    sum.baseNoise += fields[FIELDS * index + 4];
+    sum.value += this.values[index];
+    sum.base += this.bases[index];
+    sum.variance += this.variances[index];
+    sum.noise += this.noises[index];
+    sum.baseNoise += this.baseNoises[index];
   }
 }
