@@ -125,8 +125,8 @@ static uint32_t switch_monitors(JNIEnv *jni, bool on)
 uint64_t lock_run_slices(uint64_t now)
 {
     static uint64_t next_round, next_slice, random_state;
-    uint32_t shift =
-        agent.wait_stride > 1 ? (uint32_t)smaller((uint64_t)__builtin_ctz(agent.wait_stride), STRIDE_BITS) : 0;
+    uint32_t stride = source_wanted(SOURCE_MONITOR) || source_wanted(SOURCE_PARK) ? agent.wait_stride : 1;
+    uint32_t shift = stride > 1 ? (uint32_t)smaller((uint64_t)__builtin_ctz(stride), STRIDE_BITS) : 0;
     if (shift == 0) {
         hear_monitors(true);
         stride_shift = 0;

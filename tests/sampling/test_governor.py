@@ -102,6 +102,21 @@ def test_a_storm_of_waits_is_timed_only_at_times_with_true_totals(lab):
     hold_to_target(figures for figures in rounds if sidecar.metric("lock_timing_ratio") < 1)
 
 
+def test_a_pause_ends_the_slices_in_which_waits_are_timed(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, *TIGHT, "--events", "lock", "--lock-interval", "10us")
+    jvm.tell("storm 100")
+    eventually(lambda: sidecar.metric("lock_timing_ratio") < 1, "slices")
+    sidecar.control(jvm.pid, "pause")
+
+    def wakes_a_second():
+        began, before = time.monotonic(), jvm.sleeps("sidelight-jvmti")
+        time.sleep(2)
+        return (jvm.sleeps("sidelight-jvmti") - before) / (time.monotonic() - began)
+
+    eventually(lambda: wakes_a_second() < 4, "a quiet worker")
+
+
 def test_a_collection_gets_the_set_rate(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "alloc", "--alloc-interval", "64KiB")
