@@ -27,6 +27,7 @@ static bool is_lock(JNIEnv *jni, jobject blocker)
 
 static void record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts)
 {
+    /* Not JVMTI's answer: a virtual thread can act as its carrier for a moment, and then the blocker is there. */
     jthread thread = (*jni)->ExceptionCheck(jni) ? NULL : java_threads_current(jni);
     if (!thread)
         return;

@@ -9,6 +9,7 @@ from harness.processes import eventually
 from harness.spans import follow, traced_jvm
 
 FINE = [*accuracy.FINE, "--wall-interval", "10ms"]
+SETS_TIMER = "java.lang.VirtualThread.scheduleUnpark"
 
 
 def event_state(sidecar, event):
@@ -72,7 +73,18 @@ def test_the_waits_of_a_hundred_match_at_the_default_settings(lab, jdk):
     assert {names(each)[0] for each in block.under("Virtuals.awaitPermit")} == {
         "java.util.concurrent.Semaphore$FairSync"
     }
-    assert not block.under("Virtuals.sleepAWhile")
+    # A sleep is no wait for a lock, but setting its timer can be.
+    assert all(SETS_TIMER in names(each) for each in block.under("Virtuals.sleepAWhile"))
+
+
+@pytest.mark.alone
+def test_a_wait_for_the_jdks_timer_queue_is_counted(lab):
+    """JDK 21 takes that lock in the carrier's name, while JVMTI still names the virtual thread."""
+    jvm = lab.jvm(jdk=21)
+    sidecar = lab.attach(jvm, "--lock-interval", "1us")
+    jvm.tell("turns 100")
+    waits = eventually(lambda: sidecar.past("block").under(SETS_TIMER), "a wait", 90)
+    assert {names(each)[0] for each in waits} == {"java.util.concurrent.locks.ReentrantLock$NonfairSync"}
 
 
 @pytest.mark.parametrize(("jdk", "collector", "count"), [(21, "ZGC", 100), (25, "Parallel", 100_000), (27, "G1", 100)])
