@@ -15,6 +15,12 @@ pytestmark = pytest.mark.alone
 TIGHT = ["--budget", "0.3%"]
 
 
+def wakes_a_second(process, thread_name):
+    began, before = time.monotonic(), process.sleeps(thread_name)
+    time.sleep(2)
+    return (process.sleeps(thread_name) - before) / (time.monotonic() - began)
+
+
 def test_a_flood_of_allocations_is_sampled_less_with_true_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "alloc", "--alloc-interval", "64KiB")
@@ -46,13 +52,7 @@ def test_steady_work_seldom_wakes_the_sidecar(lab):
     jvm = lab.jvm("-Xmn8m", "-XX:+UseSerialGC")
     sidecar = lab.attach(jvm, "--events", "cpu")
     jvm.tell("flood 100")
-
-    def wakes_a_second():
-        began, before = time.monotonic(), sidecar.sleeps("collector")
-        time.sleep(2)
-        return (sidecar.sleeps("collector") - before) / (time.monotonic() - began)
-
-    eventually(lambda: wakes_a_second() < 3, "a quiet sidecar")
+    eventually(lambda: wakes_a_second(sidecar, "collector") < 3, "a quiet sidecar")
 
 
 def test_cpu_and_wall_keep_their_rates_in_a_flood(lab):
@@ -108,13 +108,7 @@ def test_a_pause_ends_the_slices_in_which_waits_are_timed(lab):
     jvm.tell("storm 100")
     eventually(lambda: sidecar.metric("lock_timing_ratio") < 1, "slices")
     sidecar.control(jvm.pid, "pause")
-
-    def wakes_a_second():
-        began, before = time.monotonic(), jvm.sleeps("sidelight-jvmti")
-        time.sleep(2)
-        return (jvm.sleeps("sidelight-jvmti") - before) / (time.monotonic() - began)
-
-    eventually(lambda: wakes_a_second() < 4, "a quiet worker")
+    eventually(lambda: wakes_a_second(jvm, "sidelight-jvmti") < 4, "a quiet worker")
 
 
 def test_a_collection_gets_the_set_rate(lab):
