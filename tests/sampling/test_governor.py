@@ -108,7 +108,8 @@ def test_a_pause_ends_the_slices_in_which_waits_are_timed(lab):
     jvm.tell("storm 100")
     eventually(lambda: sidecar.metric("lock_timing_ratio") < 1, "slices")
     sidecar.control(jvm.pid, "pause")
-    eventually(lambda: wakes_a_second(jvm, "sidelight-jvmti") < 4, "a quiet worker")
+    # The kernel knows both of the agent's threads by this name. Their upkeep takes 13 a second, and slices 7 more.
+    eventually(lambda: 0 < wakes_a_second(jvm, "sidelight") < 16, "a quiet agent")
 
 
 def test_a_collection_gets_the_set_rate(lab):
