@@ -322,26 +322,42 @@ static Blob *read_blob(Blobs *blobs, uint64_t address, uint64_t pc)
     return blob;
 }
 
+typedef enum { CODE_ALIVE, CODE_DEAD, CODE_FREED } CodeState;
+
 /* In a large application this is most of what a frame costs, so it is one read of no more than is needed. */
+static CodeState read_state(const Blobs *blobs, const Blob *blob)
+{
+    const Layout *layout = blobs->layout;
+    uint8_t block[HEADER_BYTES];
+    uint64_t header = layout->block_bytes;
+    IntegerField id = layout->nmethod_compile_id, name = { layout->blob_name, sizeof(uint64_t) },
+                 method = { layout->nmethod_method, sizeof(uint64_t) };
+    /* These come after the fields of all blobs. */
+    size_t bytes = MIN(header + MAX(id.offset + id.bytes, method.offset + method.bytes), sizeof block);
+    if (!memory_read_afresh(blobs->memory, blob->range.begin - header, block, bytes))
+        return CODE_FREED;
+    uint64_t identity =
+        hash_mix(field_in_copy(block, bytes, header, name), field_in_copy(block, bytes, header, layout->blob_size));
+    if (field_in_copy(block, bytes, 0, layout->block_used) != 1 ||
+        hash_mix(identity, field_in_copy(block, bytes, header, id)) != blob->identity)
+        return CODE_FREED;
+    /* Where a sweeper frees code, it stays in place for a while after it has lost its method. */
+    return field_in_copy(block, bytes, header, method) ? CODE_ALIVE : CODE_DEAD;
+}
+
 static bool is_unchanged(const Blobs *blobs, const Blob *blob)
 {
     if (blob->checked == blobs->trust)
         return true;
-    const Layout *layout = blobs->layout;
-    if (!blob_is_java(blob))
-        return (code_heaps_blob_is_used(blobs->heaps, blob->range.begin) &&
-                read_identity(blobs, blob) == blob->identity) ||
-               memory_is_gone(blobs->memory);
-    uint8_t block[HEADER_BYTES];
-    uint64_t header = layout->block_bytes;
-    IntegerField id = layout->nmethod_compile_id, name = { layout->blob_name, sizeof(uint64_t) };
-    size_t bytes = MIN(header + id.offset + id.bytes, sizeof block); /* it comes after the fields of all blobs */
-    if (!memory_read_afresh(blobs->memory, blob->range.begin - header, block, bytes))
-        return memory_is_gone(blobs->memory);
-    uint64_t identity =
-        hash_mix(field_in_copy(block, bytes, header, name), field_in_copy(block, bytes, header, layout->blob_size));
-    return field_in_copy(block, bytes, 0, layout->block_used) == 1 &&
-           hash_mix(identity, field_in_copy(block, bytes, header, id)) == blob->identity;
+    bool is_there = blob_is_java(blob) ? read_state(blobs, blob) != CODE_FREED
+                                       : code_heaps_blob_is_used(blobs->heaps, blob->range.begin) &&
+                                             read_identity(blobs, blob) == blob->identity;
+    return is_there || memory_is_gone(blobs->memory);
+}
+
+bool blobs_is_alive(const Blobs *blobs, const Blob *blob)
+{
+    return read_state(blobs, blob) == CODE_ALIVE;
 }
 
 static bool is_contested(const Blobs *blobs, const Blob *blob)

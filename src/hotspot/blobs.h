@@ -58,6 +58,8 @@ size_t blobs_count(const Blobs *blobs);
 Blob *blobs_find(Blobs *blobs, uint64_t pc);
 /* Whether it has just taken the place of other code, which a sample at that address may have meant. */
 bool blobs_may_mean_replaced(const Blobs *blobs, const Blob *blob, uint64_t pc);
+/* Whether that compiled method is in use at this moment, and so are the methods that it names. */
+bool blobs_is_alive(const Blobs *blobs, const Blob *blob);
 /* For reading that blob's instructions and debug information, until the next call. A compiled method's stay cached. */
 Memory *blobs_memory_of(Blobs *blobs, const Blob *blob);
 Site *blobs_known_site(Blobs *blobs, const Blob *blob, uint64_t pc); /* or NULL */

@@ -120,12 +120,12 @@ static bool find_scopes(Hotspot *vm, const Blob *blob, uint64_t pc, ScopeChain *
     return true;
 }
 
-/* Caches are checked once a batch, so after unloading in mid-batch even code that we knew may be gone. */
+/* After unloading, other code may be in the sample's place, and dead code points at the methods of other classes.
+ * Ask once the methods have been read. */
 static bool may_be_other_code(Hotspot *vm, const Blob *blob)
 {
-    bool found_in_time = blob->found_at <= vm->unloading.sample_time;
     return unloading_came_between(&vm->unloading, clock_now()) &&
-           (!found_in_time || vm->unloading.noticed_at > vm->batch_began_at);
+           (blob->found_at > vm->unloading.sample_time || !blobs_is_alive(vm->blobs, blob));
 }
 
 Site *site_at(Hotspot *vm, Blob *blob, uint64_t pc)

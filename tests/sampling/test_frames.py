@@ -115,7 +115,8 @@ def test_stacks_stay_right_through_unloading_and_code_reuse(lab, jdk):
             guests.add(found[3])
             # A stale name would be that of another class, half of which the other caller calls.
             assert {found[1], found[2]} <= {found[3], None}
-            assert found[4] == ("Even" if (ord(found[3][0]) - ord("a")) % 2 == 0 else "Odd")
+            number = ord(found[3][0]) - ord("a") + 26 * (ord(found[3][1]) - ord("a"))
+            assert found[4] == ("Even", "Odd")[number.bit_count() % 2]
     assert len(guests) >= 10
     assert sidecar.metric("jvm_class_unloaded_total") > 0
     # A class that is gone before its sample is read can no longer be named, and is marked so.

@@ -79,7 +79,8 @@ public final class Hazards {
         byte[] bytes = new String(template(), StandardCharsets.ISO_8859_1).replace("XXXX", letters)
                 .getBytes(StandardCharsets.ISO_8859_1);
         LongUnaryOperator guest = (LongUnaryOperator) new Loader().define(bytes).getConstructor().newInstance();
-        if (number % 2 == 0) callEven(guest);
+        // By the count of its bits, so that no fixed distance leads to a class with the same caller.
+        if (Integer.bitCount(number % (26 * 26)) % 2 == 0) callEven(guest);
         else callOdd(guest);
         if (number % 8 == 7) System.gc();
     }
