@@ -1,5 +1,6 @@
 """What frames are called, and that they stay right while the JVM changes under the reader."""
 
+import os
 import re
 import shutil
 import signal
@@ -121,6 +122,25 @@ def test_stacks_stay_right_through_unloading_and_code_reuse(lab, jdk):
     assert sidecar.metric("jvm_class_unloaded_total") > 0
     # A class that is gone before its sample is read can no longer be named, and is marked so.
     assert all(fault.endswith("[unwind failed]") for fault in result.faults), result.faults
+
+
+def test_dead_code_does_not_take_the_names_of_its_successor(lab, jdk):
+    """Up to JDK 17, unloaded code stays in place for a while, and points at memory that the next class gets."""
+    jvm = lab.jvm("-XX:TieredStopAtLevel=1", "-XX:-Inline", jdk=jdk)
+    jvm.ask("keep 300")
+    sidecar = lab.attach(jvm, *accuracy.FINE)
+    jvm.ask("keep 20")
+    sidecar.catch_up()
+    os.kill(sidecar.pid, signal.SIGSTOP)
+    try:
+        jvm.ask("keep 400")
+        jvm.ask("replace")
+    finally:
+        os.kill(sidecar.pid, signal.SIGCONT)
+    profile = sidecar.past("profile")
+    frames = " ".join(name for sample in profile.samples for name in names(sample))
+    assert set(re.findall(r"Guest(\w+)\.work", frames)) <= {"kept"}
+    assert profile.total("Hazards.keep") + profile.total("[unwind failed]") > 100e6
 
 
 def test_a_redefinition_counts_as_a_loaded_class(lab, jdk):

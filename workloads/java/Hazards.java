@@ -18,6 +18,7 @@ import java.util.function.LongUnaryOperator;
 public final class Hazards {
     private static Instrumentation instrumentation;
     private static byte[] template;
+    private static LongUnaryOperator kept;
 
     private Hazards() {}
 
@@ -28,6 +29,8 @@ public final class Hazards {
     static boolean run(String command, int n, long deadline) throws Exception {
         switch (command) {
             case "unload": for (int i = 0; Truth.before(deadline); i++) unload(i); break;
+            case "keep": keep(System.nanoTime() + n * 1_000_000L); break;
+            case "replace": replace(); break;
             case "redefine": redefine(deadline); break;
             case "overflow": while (Truth.before(deadline)) overflow(); break;
             case "timeouts": timeouts(n); break;
@@ -73,12 +76,28 @@ public final class Hazards {
         return template;
     }
 
-    /** unload SECONDS: each class is compiled, deoptimised and unloaded, so its memory goes to the next one. */
-    private static void unload(int number) throws Exception {
-        String letters = "" + (char) ('a' + number % 26) + (char) ('a' + number / 26 % 26) + "zz";
+    private static LongUnaryOperator load(String letters) throws Exception {
         byte[] bytes = new String(template(), StandardCharsets.ISO_8859_1).replace("XXXX", letters)
                 .getBytes(StandardCharsets.ISO_8859_1);
-        LongUnaryOperator guest = (LongUnaryOperator) new Loader().define(bytes).getConstructor().newInstance();
+        return (LongUnaryOperator) new Loader().define(bytes).getConstructor().newInstance();
+    }
+
+    /** keep MILLISECONDS: runs one class, which stays loaded. */
+    private static void keep(long deadline) throws Exception {
+        if (kept == null) kept = load("kept");
+        while (Truth.before(deadline)) Truth.sink += kept.applyAsLong(100);
+    }
+
+    /** replace: unloads that class, and loads others into its memory. */
+    private static void replace() throws Exception {
+        kept = null;
+        System.gc();
+        for (int i = 0; i < 4; i++) kept = load("next");
+    }
+
+    /** unload SECONDS: each class is compiled, deoptimised and unloaded, so its memory goes to the next one. */
+    private static void unload(int number) throws Exception {
+        LongUnaryOperator guest = load("" + (char) ('a' + number % 26) + (char) ('a' + number / 26 % 26) + "zz");
         // By the count of its bits, so that no fixed distance leads to a class with the same caller.
         if (Integer.bitCount(number % (26 * 26)) % 2 == 0) callEven(guest);
         else callOdd(guest);
