@@ -116,10 +116,19 @@ uint32_t synchronizer_wait_id(JNIEnv *jni, jobject synchronizer, uint64_t thread
     return (uint32_t)hash;
 }
 
+/* Readers leave no owner. */
+static bool may_be_held(JNIEnv *jni, jobject lock)
+{
+    jthread owner = synchronizer_owner(jni, lock);
+    (*jni)->DeleteLocalRef(jni, owner);
+    return owner || (*jni)->IsInstanceOf(jni, lock, read_write);
+}
+
+/* While the lock is free, a signalled thread lacks only a core. On a busy machine, most of a pool's idle workers do. */
 static jobject lock_to_retake(JNIEnv *jni, const QueueType *type, jobject condition, jthread thread)
 {
     jobject lock = (*jni)->GetObjectField(jni, condition, type->lock);
-    jobject node = lock ? find_node(jni, type, lock, java_threads_id(jni, thread)) : NULL;
+    jobject node = lock && may_be_held(jni, lock) ? find_node(jni, type, lock, java_threads_id(jni, thread)) : NULL;
     (*jni)->DeleteLocalRef(jni, node ? node : lock);
     return node ? lock : NULL;
 }
@@ -127,11 +136,8 @@ static jobject lock_to_retake(JNIEnv *jni, const QueueType *type, jobject condit
 /* Latches and semaphores are synchronizers too, but never have an owner. */
 static bool is_exclusive(JNIEnv *jni, jobject blocker)
 {
-    if (!(*jni)->IsInstanceOf(jni, blocker, ownable))
-        return false;
-    jthread owner = synchronizer_owner(jni, blocker);
-    (*jni)->DeleteLocalRef(jni, owner);
-    return owner || (*jni)->IsInstanceOf(jni, blocker, reentrant) || (*jni)->IsInstanceOf(jni, blocker, read_write);
+    return (*jni)->IsInstanceOf(jni, blocker, ownable) &&
+           ((*jni)->IsInstanceOf(jni, blocker, reentrant) || may_be_held(jni, blocker));
 }
 
 jobject synchronizer_awaited(JNIEnv *jni, jthread thread, bool *retakes)

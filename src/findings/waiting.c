@@ -107,6 +107,12 @@ static const char *key_of_known_holder(const Sample *sample)
     return code->kind == FRAME_MARK ? NULL : code->name;
 }
 
+static const char *key_of_no_holder(const Sample *sample)
+{
+    const Frame *code = stack_leaf(stack_to_code(sample->stack));
+    return code == frame_mark(MARK_NO_HOLDER) ? code->name : NULL;
+}
+
 static GString *sentence_of_threads(const Stretch *stretch, const char *what)
 {
     GString *out = sentence_for(stretch);
@@ -134,12 +140,18 @@ static const char *append_holders(GString *out, const Examination *examination, 
     const char *first = NULL;
     for (guint i = 0; i < MIN(holders->len, NAMED_HOLDERS); i++) {
         const Leader *holder = &g_array_index(holders, Leader, i);
-        if (i > 0 && holder->share < NOTABLE_SHARE)
+        if (holder->share < NOTABLE_SHARE)
             break;
         append_share(g_string_append(out, "; for "), holder);
         g_string_append(out, i ? " in " : " of that time its holder was in ");
         const char *code = append_code(out, holder->sample->stack);
         first = first ? first : code;
+    }
+    Leader nobody =
+        stretch_leader(examination, stretch, EVENT_BIT(EVENT_HOLDERS), key_of_contended_class, key_of_no_holder);
+    if (nobody.sample && nobody.share > 0.5) {
+        append_share(g_string_append(out, "; for "), &nobody);
+        g_string_append(out, " of that time readers shared it, or its next holder was waking up");
     }
     return first;
 }

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 import subprocess
 import time
@@ -102,6 +103,15 @@ def test_retaking_a_lock_in_await_is_contention_and_the_await_is_not(lab, jdk, f
             ]
 
     hold_to_target(rounds())
+
+
+@pytest.mark.parametrize("jdk", [8, 25])
+def test_workers_that_have_been_signalled_and_lack_a_core_wait_for_no_lock(lab, jdk):
+    jvm = lab.jvm(jdk=jdk, prefix=["taskset", "-c", str(min(os.sched_getaffinity(0)))])
+    sidecar = lab.attach(jvm, "--events", "lock", "--holders-interval", "10ms", "--lock-interval", "1us")
+    jvm.ask("handOver 4")
+    unheld, waited = sidecar.past("holders").total("[no holder]"), sidecar.past("lock").total()
+    assert unheld <= 2 * waited + 0.2e9
 
 
 def test_waits_that_time_out_are_no_deadlock(lab):

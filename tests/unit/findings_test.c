@@ -8,13 +8,14 @@
 
 enum { WINDOWS = 30 };
 
-/* The names have the leaf first. One that begins with a star is a class. */
+/* The names have the leaf first. One that begins with a star is a class, and a dash is [no holder]. */
 static StackId stack_of(const char *names)
 {
     g_auto(GStrv) list = g_strsplit(names, " ", -1);
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(frame_release_element);
     for (char **name = list; *name; name++)
         g_ptr_array_add(frames, **name == '*' ? frame_intern(*name + 1, "", 0, FRAME_CLASS)
+                                : **name == '-' ? frame_hold(frame_mark(MARK_NO_HOLDER))
                                               : frame_intern(*name, "A.java", 7, FRAME_COMPILED));
     return stack_intern((Frame *const *)frames->pdata, frames->len);
 }
@@ -76,6 +77,24 @@ static void wait_for_two_holders(Window *window, int64_t position, int64_t sampl
     if (position == 10 || position == 11)
         window->samples = set_of(EVENT_HOLDERS, position == 10 ? "*Cart a.Job.sync" : "*Cart a.Job.copy",
                                  (samples + (position == 10)) * SECOND, (float)samples * SECOND * SECOND);
+}
+
+static void wait_with_no_holder(Window *window, int64_t position, int64_t held_seconds)
+{
+    if (position == 10 || position == 11)
+        window->samples = set_of(EVENT_HOLDERS, "*Cart -", (1000 - held_seconds) * SECOND / 2, 0);
+    if (position == 12)
+        window->samples = set_of(EVENT_HOLDERS, "*Cart a.Job.sync", held_seconds * SECOND, 0);
+}
+
+static void test_a_lock_that_is_mostly_unheld_blames_no_brief_holder(void)
+{
+    expect(wait_with_no_holder, 15, FINDING_LOCK_CONTENTION,
+           "For 30s, 33.3 threads on average waited for a Cart; for 98% of that time readers shared it, or its next "
+           "holder was waking up.");
+    expect(wait_with_no_holder, 300, FINDING_LOCK_CONTENTION,
+           "For 30s, 33.3 threads on average waited for a Cart; for 30% of that time its holder was in a.Job.sync "
+           "(A.java:7); for 70% of that time readers shared it, or its next holder was waking up.");
 }
 
 static void test_a_share_has_its_margin(void)
@@ -221,6 +240,7 @@ int main(int count, char **arguments)
     g_test_add_func("/findings/pauses", test_pauses_count_by_length_and_by_share);
     g_test_add_func("/findings/limit", test_the_memory_limit);
     g_test_add_func("/findings/idle", test_idle_is_waiting_for_work);
+    g_test_add_func("/findings/no-holder", test_a_lock_that_is_mostly_unheld_blames_no_brief_holder);
     g_test_add_func("/findings/margin", test_a_share_has_its_margin);
     return g_test_run();
 }

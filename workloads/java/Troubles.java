@@ -22,6 +22,7 @@ final class Troubles {
             case "slowHolder": slowHolder(deadline); break;
             case "busyHolders": busyHolders(deadline); break;
             case "retake": retake(n); break;
+            case "handOver": handOver(deadline); break;
             case "deadlocks": deadlocks(); break;
             case "crossings": crossings(deadline); break;
             case "pool": pool(deadline); break;
@@ -150,6 +151,20 @@ final class Troubles {
         locked.countDown();
         ready.awaitUninterruptibly();
         ORDERS.unlock();
+    }
+
+    /**
+     * handOver SECONDS: a pool gets tasks one at a time, from a thread that never waits. On one core, its workers have
+     * mostly been signalled and have not run yet.
+     */
+    private static void handOver(long deadline) throws InterruptedException {
+        ExecutorService pool = Executors.newFixedThreadPool(16);
+        AtomicLong open = new AtomicLong();
+        while (Truth.before(deadline)) {
+            if (open.compareAndSet(0, 1)) pool.execute(() -> open.set(0));
+            Thread.yield();
+        }
+        pool.shutdown();
     }
 
     /** deadlocks: one of monitors, one of locks and one of both, each of two threads. */
