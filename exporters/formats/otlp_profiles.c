@@ -1,6 +1,7 @@
 #include "exporters/formats/otlp_profiles.h"
 
 #include "base/clock.h"
+#include "base/pacing.h"
 #include "base/text.h"
 #include "exporters/formats/formats.h"
 #include "exporters/formats/otlp_common.h"
@@ -166,6 +167,7 @@ static Otlp__Profile *make_profile(OtlpProfileWriter *writer, const Part *part)
     Otlp__Profile profile = OTLP__PROFILE__INIT;
     profile.samples = scratch_zeros(writer->scratch, part->row_count * sizeof(void *));
     for (guint i = part->first_row; i < part->first_row + part->row_count; i++) {
+        pacing_step();
         const Row *row = profile_row(source, i);
         if (row->resource == part->resource && row->values[part->column] > 0)
             profile.samples[profile.n_samples++] = make_sample(writer, row, row->values[part->column]);

@@ -2,6 +2,7 @@
  * pprof from looking for binaries. Each frame's address is its identity, because scrapers that subtract profiles know
  * a stack by its addresses. */
 #include "base/clock.h"
+#include "base/pacing.h"
 #include "base/packing.h"
 #include "base/text.h"
 #include "exporters/formats/formats.h"
@@ -194,6 +195,7 @@ static GByteArray *write_rows(const Profile *profile, guint first_row, guint row
     mapping_id(&writer, "jvm", "");
     size_t taken = 0;
     for (guint i = first_row; i < first_row + row_count; i++) {
+        pacing_step();
         write_sample(&writer, profile, *profile_row(profile, i), locations);
         if (!body)
             continue;

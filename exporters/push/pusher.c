@@ -4,6 +4,7 @@
 #include "base/gzip.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "base/pacing.h"
 #include "exporters/push/sender.h"
 #include "exporters/push/window_requests.h"
 
@@ -112,10 +113,17 @@ static bool wait_for_threads(Pusher *pusher, int64_t deadline)
     return pusher->running_threads == 0;
 }
 
+/* The shutdown is a job too. */
+static bool has_no_other_job(void *context)
+{
+    return g_async_queue_length(((Pusher *)context)->jobs) == 0;
+}
+
 static void *run_encoder(void *context)
 {
     Pusher *pusher = context;
     pusher->clocks[QUEUE_COUNT] = own_clock();
+    pacing_start(has_no_other_job, pusher);
     for (bool last = false; !last;) {
         g_autofree EncoderJob *job = g_async_queue_pop(pusher->jobs);
         g_autoptr(Window) window = job->window;

@@ -1,8 +1,10 @@
 #include "base/gzip.h"
 
+#include "base/pacing.h"
+
 #include <stdint.h>
 
-enum { GZIP_WINDOW = 16 + 15, MEMORY_LEVEL = 8, SPEED_LEVEL = 3, PIECE_BYTES = 16384 };
+enum { GZIP_WINDOW = 16 + 15, MEMORY_LEVEL = 8, SPEED_LEVEL = 3, PIECE_BYTES = 16384, INPUT_STEP_BYTES = 4096 };
 
 void gzip_start_compressing(z_stream *stream, int level)
 {
@@ -16,17 +18,19 @@ void gzip_start_expanding(z_stream *stream)
         g_error("out of memory");
 }
 
-static GBytes *pump(z_stream *stream, GBytes *input, int (*step)(z_stream *, int), int flush, size_t limit)
+static GBytes *pump(z_stream *stream, GBytes *input, int (*step)(z_stream *, int), int last_flush, size_t limit)
 {
     stream->next_in = g_bytes_get_data(input, NULL);
-    stream->avail_in = (uInt)g_bytes_get_size(input);
     g_autoptr(GByteArray) out = g_byte_array_new();
     int result = Z_OK;
     while (result == Z_OK && out->len < limit) {
         uint8_t piece[PIECE_BYTES];
         stream->next_out = piece;
         stream->avail_out = sizeof piece;
-        result = step(stream, flush);
+        size_t left = g_bytes_get_size(input) - stream->total_in;
+        stream->avail_in = (uInt)MIN(left, INPUT_STEP_BYTES);
+        result = step(stream, left == stream->avail_in ? last_flush : Z_NO_FLUSH);
+        pacing_step();
         g_byte_array_append(out, piece, (guint)sizeof piece - stream->avail_out);
     }
     /* A copy of the exact size, since it may wait in a queue for long. */

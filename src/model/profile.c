@@ -1,6 +1,7 @@
 #include "model/profile.h"
 
 #include "base/clock.h"
+#include "base/pacing.h"
 #include "base/text.h"
 #include "model/activity.h"
 
@@ -214,6 +215,7 @@ static void add_samples(Builder *builder, const Window *window, const SampleSet 
     for (size_t i = 0; i < set->length; i++) {
         if (!allowance_holds(profile->options.allowance))
             return;
+        pacing_step();
         bool is_used_up = rest && rest[i].weight == 0 && rest[i].count == 0;
         rows[i] = is_used_up ? NO_ROW : add_sample(builder, rest ? &rest[i] : &set->samples[i], NULL);
     }
