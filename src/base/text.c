@@ -216,11 +216,15 @@ char *text_join(const char *const *words)
 
 uint64_t text_hash(uint64_t seed, const void *bytes, size_t length)
 {
-    uint64_t hash = hash_mix(seed, length);
-    for (size_t done = 0; done < length; done += sizeof(uint64_t)) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + done, MIN(sizeof word, length - done));
+    uint64_t hash = hash_mix(seed, length), word;
+    const char *next = bytes;
+    for (; length >= sizeof word; length -= sizeof word, next += sizeof word) {
+        memcpy(&word, next, sizeof word);
         hash = hash_mix(hash, word);
     }
-    return hash;
+    if (length == 0)
+        return hash;
+    word = 0;
+    memcpy(&word, next, length);
+    return hash_mix(hash, word);
 }

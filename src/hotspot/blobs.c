@@ -10,6 +10,7 @@ enum {
     ENTRY_LIMIT = 131072,
     BLOB_ENTRIES = 4,
     RECENT_EPOCHS = 2,
+    RECENT_SITES = 1024,
     CACHED_BLOCKS = 512,
     HEADER_BYTES = 1024,
     ENTRY_BYTES = 80,
@@ -26,7 +27,8 @@ struct Blobs {
     const Layout *layout;
     GTree *by_address;
     GHashTable *sites; /* of the blobs in that tree, by pc */
-    Site *last_site;   /* a walk asks for a pc's blob, and then for its site */
+    /* In front of that, which takes several cache misses for each frame. */
+    Site *recent_sites[RECENT_SITES];
     GPtrArray *replaced;
     size_t entries;
     uint32_t last_serial, trust;
@@ -53,20 +55,27 @@ static void destroy_blob(Blobs *blobs, Blob *blob)
     g_free(blob);
 }
 
+static Site **recent_site(Blobs *blobs, uint64_t pc)
+{
+    return &blobs->recent_sites[hash_mix(pc, 0) % RECENT_SITES];
+}
+
 static void remove_from_tree(Blobs *blobs, Blob *blob)
 {
     g_tree_remove(blobs->by_address, &blob->range);
-    for (const Site *site = blob->sites; site; site = site->next)
+    for (const Site *site = blob->sites; site; site = site->next) {
         g_hash_table_remove(blobs->sites, GSIZE_TO_POINTER(site->pc));
-    blobs->last_site = NULL;
+        *recent_site(blobs, site->pc) = NULL;
+    }
     blob->replaced = true;
 }
 
 static Site *look_up(Blobs *blobs, uint64_t pc)
 {
-    if (!blobs->last_site || blobs->last_site->pc != pc)
-        blobs->last_site = g_hash_table_lookup(blobs->sites, GSIZE_TO_POINTER(pc));
-    return blobs->last_site;
+    Site **recent = recent_site(blobs, pc);
+    if (!*recent || (*recent)->pc != pc)
+        *recent = g_hash_table_lookup(blobs->sites, GSIZE_TO_POINTER(pc));
+    return *recent;
 }
 
 static void forget_replaced(Blobs *blobs, uint32_t epoch)

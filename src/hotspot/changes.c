@@ -8,7 +8,7 @@
 #define CODE_SETTLING (50 * MILLISECOND)
 #define CLASS_SETTLING SECOND
 
-enum { LARGEST_HEAP_RECORD = 512 };
+enum { LARGEST_HEAP_RECORD = 512, MANY_COMPILATIONS = 10 };
 
 static bool is_unsettled(Watched *watched, uint64_t fingerprint, int64_t now, int64_t settling)
 {
@@ -46,4 +46,14 @@ bool changes_in_classes(Changes *changes, int64_t now)
         hash_mix(memory_word(memory, changes->loaded_classes), memory_word(memory, changes->unloaded_classes));
     return !changes->loaded_classes || !changes->unloaded_classes ||
            is_unsettled(&changes->classes, fingerprint, now, CLASS_SETTLING);
+}
+
+bool changes_come_fast(Changes *changes, int64_t now)
+{
+    uint64_t count = memory_word(changes->heaps->memory, changes->compilations);
+    if (count - changes->counted.fingerprint >= MANY_COMPILATIONS)
+        changes->fast_until = now + SECOND;
+    if (now - changes->counted.changed_at >= SECOND)
+        changes->counted = (Watched){ count, now };
+    return !changes->compilations || now < changes->fast_until;
 }

@@ -13,9 +13,12 @@ typedef struct {
 typedef struct {
     const CodeHeaps *heaps;
     uint64_t compilations, loaded_classes, unloaded_classes; /* addresses of the JVM's counters, or 0 */
-    Watched code, classes;
+    Watched code, classes, counted;
+    int64_t fast_until;
 } Changes;
 
 /* Call each of these once a batch, in a new epoch of the memory. */
 bool changes_in_code(Changes *changes, int64_t now);
 bool changes_in_classes(Changes *changes, int64_t now);
+/* Whether the compilers are busy. A warm service still compiles a method now and then. */
+bool changes_come_fast(Changes *changes, int64_t now);

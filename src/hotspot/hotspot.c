@@ -95,7 +95,7 @@ void hotspot_start_batch(Hotspot *vm)
     memory_start_epoch(vm->memory);
     unloading_start_batch(&vm->unloading);
     vm->batch_began_at = clock_now();
-    vm->code_has_changed = vm->changes_are_known = false;
+    vm->code_changes_fast = vm->changes_are_known = false;
 }
 
 void hotspot_start_sample(Hotspot *vm, int64_t time)
@@ -104,8 +104,8 @@ void hotspot_start_sample(Hotspot *vm, int64_t time)
     if (vm->changes_are_known)
         return;
     vm->changes_are_known = true;
-    vm->code_has_changed = changes_in_code(&vm->changes, vm->batch_began_at);
-    if (vm->code_has_changed)
+    vm->code_changes_fast = changes_come_fast(&vm->changes, vm->batch_began_at);
+    if (changes_in_code(&vm->changes, vm->batch_began_at))
         blobs_distrust(vm->blobs);
     if (changes_in_classes(&vm->changes, vm->batch_began_at))
         methods_distrust(vm->methods);

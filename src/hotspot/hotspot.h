@@ -23,7 +23,7 @@ typedef struct {
     Unloading unloading;
     int64_t batch_began_at;
     bool changes_are_known; /* they are looked for when the batch has its first stack */
-    bool code_has_changed;  /* before this batch, or may have */
+    bool code_changes_fast; /* or may do so */
     /* Methods up to this one were compiled without DebugNonSafepoints. */
     int32_t last_older_compile_id;
 } Hotspot;

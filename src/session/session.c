@@ -281,7 +281,7 @@ static bool catch_up(Session *session, int64_t now)
 
 static int64_t next_wake(Session *session)
 {
-    int64_t period = session->inspection.vm->code_has_changed ? COMPILING_DRAIN_PERIOD : DRAIN_PERIOD;
+    int64_t period = session->inspection.vm->code_changes_fast ? COMPILING_DRAIN_PERIOD : DRAIN_PERIOD;
     if (ring_answer_flush(&session->ring) && session->left_record)
         period = MILLISECOND;
     else if (session->dump.asked_at)

@@ -14,9 +14,9 @@ static StackId stack_of(const char *names)
     g_auto(GStrv) list = g_strsplit(names, " ", -1);
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(frame_release_element);
     for (char **name = list; *name; name++)
-        g_ptr_array_add(frames, **name == '*' ? frame_intern(*name + 1, "", 0, FRAME_CLASS)
+        g_ptr_array_add(frames, **name == '*'   ? frame_intern(*name + 1, "", 0, FRAME_CLASS)
                                 : **name == '-' ? frame_hold(frame_mark(MARK_NO_HOLDER))
-                                              : frame_intern(*name, "A.java", 7, FRAME_COMPILED));
+                                                : frame_intern(*name, "A.java", 7, FRAME_COMPILED));
     return stack_intern((Frame *const *)frames->pdata, frames->len);
 }
 
