@@ -11,7 +11,7 @@ import incidents
 from harness import accuracy, places, spans, virtual
 from harness.processes import Jvm, Lab, Sidecar
 from incidents import Figure
-from services import Kafka, Sql
+from services import Kafka, Spring, Sql
 
 
 def of_total(total: accuracy.Total) -> Figure:
@@ -154,6 +154,7 @@ TABLES: dict[str, list[Measurement]] = {
     "healthy database": [partial(incidents.healthy, Sql)],
     "healthy compiler": [incidents.healthy_javac],
     "healthy broker": [partial(incidents.healthy, Kafka)],
+    "healthy web service": [partial(incidents.healthy, Spring)],
     "at fixed, finer rates": [
         partial(truth_stacks, "stubs", 0),
         partial(truth_stacks, "sql", 0),

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from harness import places, spans, virtual
 from harness.incidents import INCIDENTS, PINNING, Incident, findings, leads, logged_pauses, pause_errors, plant
 from harness.processes import Lab, Sidecar
-from services import Kafka, Sql
+from services import Kafka, Spring, Sql
 
 Figure = tuple[str, str, bool]  # the row, the cell, and whether it is on target
 Range = dict[str, str]
@@ -112,7 +112,7 @@ def healthy_service(lab: Lab, jdk: int) -> Iterator[Figure]:
     yield no_findings("the service", sidecar, found)
 
 
-def healthy(kind: type[Sql | Kafka], lab: Lab, _: int) -> Iterator[Figure]:
+def healthy(kind: type[Sql | Kafka | Spring], lab: Lab, _: int) -> Iterator[Figure]:
     """These run on JDK 17."""
     service, found = kind(lab), []
     sidecar = lab.attach(service.jvm, governed=True)

@@ -46,6 +46,16 @@ def attach_command(jvm: Process, *words: str) -> str:
     return reply
 
 
+def backend_on_one_core(lab: Lab) -> HttpBackend:
+    """Twins swap their cores, so both bear its work alike. Left alone, it would run where the sidecar wakes it."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        return HttpBackend(lab)
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 class Profiler:
     """No profiler at all."""
 
@@ -83,7 +93,7 @@ class Sidelight(Profiler):
 
     def __init__(self, lab: Lab, jvm: Process) -> None:
         super().__init__(lab, jvm)
-        self.backend = HttpBackend(lab)
+        self.backend = backend_on_one_core(lab)
         self.started = self.sampling = False
 
     def start(self) -> None:
