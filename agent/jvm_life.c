@@ -16,6 +16,9 @@
 #define EXIT_TIMEOUT (200 * MILLISECOND)
 #define USUAL_COLLECTION_SPACING (100 * MILLISECOND)
 
+static const jvmtiCapabilities to_retransform = { .can_retransform_classes = 1 };
+static const jvmtiCapabilities to_hear_collections = { .can_generate_garbage_collection_events = 1 };
+
 static _Atomic bool ready, ready_when_created;
 static _Atomic uint32_t has_sampled;
 static uint64_t start_timeout;
@@ -164,10 +167,8 @@ void jvm_await_start(const LoadOptions *options)
     else if (jvm_take_environment())
         jvmti_switch_event(JVMTI_EVENT_VM_INIT, true);
     /* From then on the compilers note which methods they inline, so a probe discards only the code that has its own. */
-    agent.prepared_for_probes =
-        options->probes && agent.jvmti &&
-        (*agent.jvmti)->AddCapabilities(agent.jvmti, &(jvmtiCapabilities){ .can_retransform_classes = 1 }) ==
-            JVMTI_ERROR_NONE;
+    agent.prepared_for_probes = options->probes && agent.jvmti &&
+                                (*agent.jvmti)->AddCapabilities(agent.jvmti, &to_retransform) == JVMTI_ERROR_NONE;
 }
 
 void jvm_mark_ready(void)
@@ -192,8 +193,7 @@ void jvm_switch_life_events(bool on)
     jvmti_switch_event(JVMTI_EVENT_THREAD_START, on);
     jvmti_switch_event(JVMTI_EVENT_VM_DEATH, on);
     if (on)
-        (*agent.jvmti)
-            ->AddCapabilities(agent.jvmti, &(jvmtiCapabilities){ .can_generate_garbage_collection_events = 1 });
+        (*agent.jvmti)->AddCapabilities(agent.jvmti, &to_hear_collections);
     jvmti_switch_event(JVMTI_EVENT_GARBAGE_COLLECTION_START, on);
     jvmti_switch_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, on);
 }

@@ -44,7 +44,8 @@ static void bind_in_event(JNIEnv *jni)
     if ((*agent.vm)->GetEnv(agent.vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
         return;
     jvmtiEventCallbacks callbacks = { .VMObjectAlloc = on_object };
-    (*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){ .can_generate_vm_object_alloc_events = 1 });
+    static const jvmtiCapabilities capability = { .can_generate_vm_object_alloc_events = 1 };
+    (*jvmti)->AddCapabilities(jvmti, &capability);
     (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
     (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_OBJECT_ALLOC, NULL);
     binding_thread = jni;

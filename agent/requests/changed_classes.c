@@ -195,10 +195,10 @@ jvmtiEnv *changed_classes_environment(void)
 
 jvmtiError changed_classes_start(void)
 {
+    static const jvmtiCapabilities to_change_classes = { .can_retransform_classes = 1, .can_tag_objects = 1 };
     if (!jvmti && (*agent.vm)->GetEnv(agent.vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
         return JVMTI_ERROR_NOT_AVAILABLE;
-    jvmtiError error =
-        (*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){ .can_retransform_classes = 1, .can_tag_objects = 1 });
+    jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &to_change_classes);
     jvmtiEventCallbacks callbacks = { .ClassPrepare = on_class_prepare, .ClassFileLoadHook = on_class_file };
     started = !error && (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) == JVMTI_ERROR_NONE;
     return error;

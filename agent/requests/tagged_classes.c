@@ -10,7 +10,8 @@ jvmtiError tagged_classes_open(TaggedClasses *classes, JNIEnv *jni, bool collect
     if ((*agent.vm)->GetEnv(agent.vm, (void **)&classes->jvmti, JVMTI_VERSION_1_2) != JNI_OK)
         return JVMTI_ERROR_NOT_AVAILABLE;
     jvmtiEnv *jvmti = classes->jvmti;
-    jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){ .can_tag_objects = 1 });
+    static const jvmtiCapabilities to_tag = { .can_tag_objects = 1 };
+    jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &to_tag);
     if (!error && collects_first)
         error = (*jvmti)->ForceGarbageCollection(jvmti);
     if (!error)

@@ -62,7 +62,9 @@ def test_sidecar_has_no_memory_error_or_leak(lab):
     sidecar.ok(f"/api/v1/targets/{jvm.pid}/heap", method="POST", gc="true", references="true")
     for route in ("/", "/api/v1/classes", "/api/v1/timeline", "/api/v1/collections", "/api/v1/memory?from=-1m"):
         sidecar.ok(route)
-    assert listed(sidecar, "pauses")
+    assert "gc" in {pause["kind"] for pause in listed(sidecar, "pauses")}
+    assert sidecar.past("lock").under("Troubles$Stock")
+    assert sidecar.past("allocs").samples
     assert listed(sidecar, "findings")
     assert sidecar.series()
     assert sidecar.windows()
