@@ -152,16 +152,18 @@ static uint64_t work_once(Work *work, uint64_t now)
     return smaller(now + (comes_soon ? WORKER_PERIOD : busy ? SOURCE_PERIOD : IDLE_PERIOD), due);
 }
 
-/* The looks at the locks, and the slices in which waits are timed, come at times of their own and need no more. */
+/* The looks at the locks, and the slices in which waits are timed, come at times of their own and need no more. The
+ * other work goes along with one of those if it is nearly due. */
 static void rest(Work *work, uint32_t wakes, uint64_t until)
 {
+    uint64_t nearly = until - (until - smaller(until, now_sigsafe())) / 3;
     while (agent.open && agent.worker_wakes == wakes) {
         uint64_t now = now_sigsafe(), own_due = smaller(work->locks_due, work->slice_due),
                  due = smaller(until, own_due);
         struct timespec pause = to_timespec(due > now ? due - now : 0);
         futex_wait(&agent.worker_wakes, wakes, &pause);
         now = now_sigsafe();
-        if (now >= until || now < own_due || !agent.open)
+        if (now >= nearly || now < own_due || !agent.open)
             return;
         if (now >= work->slice_due)
             turn_slices(work, now);

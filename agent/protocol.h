@@ -9,7 +9,7 @@
 #include <time.h>
 
 /* The agent listens on this abstract name, followed by "<its own pid>.<random id>". */
-#define AGENT_SOCKET_PREFIX "sidelight.agent-7."
+#define AGENT_SOCKET_PREFIX "sidelight.agent-8."
 
 /* Every version has these in the names of its socket, its buffer and its library. That is how it tells the others. */
 #define ANY_AGENT_SOCKET_PREFIX "sidelight.agent"
@@ -147,6 +147,7 @@ typedef struct {
     uint64_t collections[COLLECTOR_LIMIT], collection_time[COLLECTOR_LIMIT];
     uint64_t cause, last_cause;
     uint64_t safepoints, safepoint_time, stopping_time;
+    uint64_t tlab_fills; /* between the last two collections */
 } PauseCounters;
 
 /* The native methods of Unsafe that the agent wraps. Before JDK 9 their names have no 0 at the end. */
@@ -235,7 +236,7 @@ typedef struct {
     /* The reader resets the rest. The time is that in the agent's threads, handlers and callbacks. */
     _Atomic uint64_t nanoseconds;
     _Atomic uint64_t discarded; /* samples that turned out to be of no use */
-    _Atomic uint64_t passages;  /* timed waits, exceptions, or context switches of threads with a user clock */
+    _Atomic uint64_t passages;  /* timed waits, exceptions, new TLABs, or switches of threads with a user clock */
 } SourceStatus;
 
 typedef struct {

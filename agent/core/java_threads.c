@@ -287,7 +287,7 @@ static void adopt(JNIEnv *jni, jthread thread, void *unused)
         renames_check(jni, known);
         return;
     }
-    if (!read_facts((uintptr_t)java_thread, &facts) || !has_java_frames(facts.java_thread))
+    if (!java_thread || !has_java_frames((uintptr_t)java_thread) || !read_facts((uintptr_t)java_thread, &facts))
         return;
     java_names_read(jni, thread, facts.name);
     facts.java_id = (uint32_t)java_threads_id(jni, thread);

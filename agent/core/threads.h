@@ -14,8 +14,9 @@ enum { NO_TIMER = -1, PERF_RING_LIMIT = 1 + COUNTER_LIMIT, KERNEL_NAME_BYTES = 1
 
 /* What the sidecar was last told of a thread's place. */
 typedef struct {
-    bool valid, in_java;
+    bool valid : 1, in_java : 1;
     uint8_t state, unchecked_ticks;
+    uint8_t moves;  /* the looks in a row that had to tell a new place */
     uint32_t since; /* milliseconds, which wrap */
     FrameAnchor anchor;
     uint64_t cpu_time;
@@ -70,6 +71,7 @@ typedef struct {
     _Atomic bool is_carrier;
     _Atomic bool reading_perf;
     uint64_t random, alloc_interval, short_waits;
+    uint32_t idle_parks; /* in a row, of those that were looked into */
     BufferAccount buffers;
     void *_Atomic perf_rings[PERF_RING_LIMIT];
     void *_Atomic object; /* see renames.h */

@@ -1,5 +1,6 @@
 /* Samples allocations through HotSpot's own sampler (JDK 11 and later), for their own sake and for the live heap.
  * Where there is none, or it would slow virtual threads down, heap_wrapper.h stands in for the first of those. */
+#include "agent/core/counters.h"
 #include "agent/core/frame_buffer.h"
 #include "agent/core/java_threads.h"
 #include "agent/core/jvmti_switch.h"
@@ -35,7 +36,7 @@ static void prepare(JNIEnv *jni)
 static uint32_t switch_sampler(bool on)
 {
     jvmtiEnv *jvmti = agent.jvmti;
-    jvmtiCapabilities capability = { .can_generate_sampled_object_alloc_events = 1 };
+    static const jvmtiCapabilities capability = { .can_generate_sampled_object_alloc_events = 1 };
     if (!on) {
         /* Only one agent can hold the capability, so it goes back when it is not in use. */
         if (sampling) {
@@ -108,6 +109,25 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobj
     state_leave_sigsafe();
 }
 
+/* HotSpot runs its sampler for each new TLAB, at any interval. Not every pause brings a new count. */
+static void count_tlabs(void)
+{
+    static uint64_t last;
+    if (!sampling || !state_enter_sigsafe())
+        return;
+    uint64_t fills = counter_read(agent.layout.pauses.tlab_fills);
+    if (fills != last)
+        frame_buffer.control->sources[SOURCE_ALLOC].passages += fills;
+    last = fills;
+    state_leave_sigsafe();
+}
+
+static void on_collection(void)
+{
+    heap_wrapper_collection_started();
+    count_tlabs();
+}
+
 static void set_callbacks(jvmtiEventCallbacks *callbacks)
 {
     callbacks->SampledObjectAlloc = on_sample;
@@ -140,7 +160,7 @@ const SourceType alloc_source = {
     .java_thread_started = on_java_thread,
     .java_thread_ends = heap_wrapper_java_thread_ends,
     .finish_records = heap_wrapper_finish_records,
-    .collection_started = heap_wrapper_collection_started,
+    .collection_started = on_collection,
 };
 
 const SourceType live_source = {

@@ -15,7 +15,7 @@ enum {
     INBOX_WAKE = 1024,
     SPARED_ERAS = 16,
 };
-#define SWEEP_SPACING (450 * MILLISECOND) /* less than an idle worker sleeps */
+#define SWEEP_SPACING (300 * MILLISECOND) /* less than an idle worker sleeps */
 
 /* Every collection begins with a pause, and an era is the time between two pauses. Once an object has gone, a
  * collection has seen all of its era. The pauses alone cannot tell that, for not each one ends in a collection. So

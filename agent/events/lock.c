@@ -6,11 +6,14 @@
 #include "agent/core/source_type.h"
 #include "agent/core/system.h"
 
-#define ROUND (250 * MILLISECOND)
+#define ROUND (500 * MILLISECOND)
 #define ALWAYS UINT64_MAX
 
 /* A stamp is a time whose lowest bits hold the logarithm of the stride. */
 enum { STRIDE_BITS = 7, WAITS_COUNTED_AT_ONCE = 16, NOTED_WAITS = 2048 };
+/* It takes five calls of the JVM to learn that a park was a wait for work. In a storm, a thread whose parks have long
+ * been of that kind has fewer of its short ones looked into. */
+enum { MANY_IDLE_PARKS = 16, IDLE_THINNING = 4 };
 
 typedef struct {
     _Atomic uint64_t thread_id;
@@ -48,7 +51,12 @@ ThreadSlot *lock_weigh_wait(JNIEnv *jni, Source source, uint64_t stamp, SampleFa
     slot->short_waits += waited;
     if (before / interval == slot->short_waits / interval)
         return NULL;
-    facts->weight = interval * stride;
+    uint64_t thinning = source == SOURCE_PARK && stride > 1 && slot->idle_parks >= MANY_IDLE_PARKS ? IDLE_THINNING : 1;
+    if (random_next_sigsafe(&slot->random) % thinning != 0) {
+        frame_buffer.control->sources[source].discarded++;
+        return NULL;
+    }
+    facts->weight = interval * stride * thinning;
     facts->count = random_round_sigsafe(&slot->random, (double)facts->weight / (double)waited);
     return slot;
 }
@@ -109,7 +117,7 @@ static void hear_monitors(bool beginnings)
 static uint32_t switch_monitors(JNIEnv *jni, bool on)
 {
     (void)jni;
-    jvmtiCapabilities capability = { .can_generate_monitor_events = 1 };
+    static const jvmtiCapabilities capability = { .can_generate_monitor_events = 1 };
     bool is_estimated = on && agent.spares_virtual_threads;
     on = on && !is_estimated;
     if (on && !monitors_wanted) {
@@ -151,7 +159,7 @@ uint64_t lock_run_slices(uint64_t now)
     }
     /* Waits from the slice are mostly over a moment after it, and then their event can be switched off too. */
     bool lingers = hears_entered && !hears_enter;
-    return slice_end ? slice_end : lingers ? smaller(next_slice, now + ROUND / 32) : next_slice;
+    return slice_end ? slice_end : lingers ? smaller(next_slice, now + ROUND / 64) : next_slice;
 }
 
 /* JVMTI's storage belongs to the Java thread, so it follows a virtual thread to another carrier. */

@@ -32,7 +32,9 @@ static void record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts)
     if (!thread)
         return;
     jobject blocker = (*jni)->GetObjectField(jni, thread, blocker_field);
-    if (blocker && is_lock(jni, blocker))
+    bool is_idle = !blocker || !is_lock(jni, blocker);
+    slot->idle_parks = is_idle ? slot->idle_parks + 1 : 0;
+    if (!is_idle)
         lock_record_wait(jni, slot, facts, blocker);
     else
         frame_buffer.control->sources[SOURCE_PARK].discarded++;
@@ -54,8 +56,13 @@ static void JNICALL timed_park(JNIEnv *jni, jobject unsafe, jboolean absolute, j
 {
     /* A thread may only be given a slot while its end is sure to be announced. */
     uint64_t stamp = source_wanted(SOURCE_PARK) && state_knows_threads() ? lock_stamp_wait() : 0;
+    if (!stamp) {
+        /* As a tail call, it does not come back to this page, which is cold by then. */
+        ((ParkFunction *)wrapper.original)(jni, unsafe, absolute, time);
+        return;
+    }
     ((ParkFunction *)wrapper.original)(jni, unsafe, absolute, time);
-    if (!stamp || !state_knows_threads() || !state_enter_sigsafe())
+    if (!state_knows_threads() || !state_enter_sigsafe())
         return;
     SampleFacts facts;
     ThreadSlot *slot = lock_weigh_wait(jni, SOURCE_PARK, stamp, &facts);

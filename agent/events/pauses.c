@@ -51,6 +51,7 @@ static void check_counters(PauseCounters *counters)
     counter_check(&counters->safepoints, sizeof(uint64_t));
     counter_check(&counters->safepoint_time, sizeof(uint64_t));
     counter_check(&counters->stopping_time, sizeof(uint64_t));
+    counter_check(&counters->tlab_fills, sizeof(uint64_t));
 }
 
 void pauses_start(void)

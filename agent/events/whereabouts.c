@@ -10,6 +10,8 @@
 #define LONG_IDLE (5 * SECOND)
 
 enum { COPY_ATTEMPTS = 3, UNCHECKED_FRACTION = 8, MOST_UNCHECKED_TICKS = 128 };
+/* A thread that every look has found moved is simply copied. Two looks in each round find out if it has settled. */
+enum { RESTLESS_ROUND = 8, CHECKS_IN_A_ROUND = 2 };
 
 /* Sets cpu_time if it has had to read the thread's clock. */
 static bool stayed(const ThreadSlot *slot, ToldPlace *told, const Look *look, JavaPlace place, uint64_t *cpu_time)
@@ -35,7 +37,7 @@ static TickMark tell_in_java(const ThreadSlot *slot, ToldPlace *told, SampleFact
     if (!record)
         return TICK_DROPPED;
     frame_buffer_finish_sigsafe(record, CELL_COMMITTED);
-    *told = (ToldPlace){ .valid = true, .in_java = true };
+    *told = (ToldPlace){ .valid = true, .in_java = true, .moves = told->moves };
     return TICK_AS_TOLD;
 }
 
@@ -85,17 +87,23 @@ TickMark whereabouts_tell(const ThreadSlot *slot, ToldPlace *told, const Look *l
             break;
         if (place.anchor.sp == 0)
             return TICK_ABSENT;
-        ToldPlace now = {
-            .valid = true, .state = (uint8_t)place.state, .since = look->milliseconds, .anchor = place.anchor
-        };
-        if (!retells && stayed(slot, told, look, place, &now.cpu_time))
+        ToldPlace now = { .valid = true,
+                          .state = (uint8_t)place.state,
+                          .moves = (uint8_t)(told->moves + 1),
+                          .since = look->milliseconds,
+                          .anchor = place.anchor };
+        bool in_native = attempt == 0 && place.state == agent.layout.state_in_native;
+        bool is_restless =
+            !in_native && told->moves >= RESTLESS_ROUND && told->moves % RESTLESS_ROUND >= CHECKS_IN_A_ROUND;
+        if (!retells && !is_restless && stayed(slot, told, look, place, &now.cpu_time)) {
+            told->moves = 0;
             return TICK_AS_TOLD;
-        if (!now.cpu_time)
+        }
+        if (!now.cpu_time && !is_restless)
             clock_read_sigsafe(thread_cpu_clock(slot->tid), &now.cpu_time);
         /* It may go on to another request meanwhile, and stop at the same anchor. */
         SpanHandle span = current_span(slot);
-        SampleRecord *record = capture(slot, &look->facts, place,
-                                       attempt == 0 && place.state == agent.layout.state_in_native, now.cpu_time);
+        SampleRecord *record = capture(slot, &look->facts, place, in_native, now.cpu_time);
         if (!record)
             return TICK_DROPPED;
         record->os_thread_state = (uint16_t)os_thread_field(slot, agent.layout.os_thread_state);

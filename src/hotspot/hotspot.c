@@ -39,6 +39,7 @@ static void find_pause_counters(Hotspot *vm, Counters counters)
     own->safepoints = find_counter(counters, "sun.rt.safepoints");
     own->safepoint_time = find_counter(counters, "sun.rt.safepointTime");
     own->stopping_time = find_counter(counters, "sun.rt.safepointSyncTime");
+    own->tlab_fills = find_counter(counters, "sun.gc.tlab.fills");
 }
 
 static Changes find_counters(Hotspot *vm)
