@@ -70,8 +70,8 @@ typedef struct {
     bool timer_refused, java_ended, in_alloc_sample;
     _Atomic bool is_carrier;
     _Atomic bool reading_perf;
+    uint8_t idle_parks; /* in a row, of those that were looked into */
     uint64_t random, alloc_interval, short_waits;
-    uint32_t idle_parks; /* in a row, of those that were looked into */
     BufferAccount buffers;
     void *_Atomic perf_rings[PERF_RING_LIMIT];
     void *_Atomic object; /* see renames.h */

@@ -33,7 +33,7 @@ static void record_wait(JNIEnv *jni, ThreadSlot *slot, SampleFacts facts)
         return;
     jobject blocker = (*jni)->GetObjectField(jni, thread, blocker_field);
     bool is_idle = !blocker || !is_lock(jni, blocker);
-    slot->idle_parks = is_idle ? slot->idle_parks + 1 : 0;
+    slot->idle_parks = is_idle ? (uint8_t)smaller(slot->idle_parks + 1U, UINT8_MAX) : 0;
     if (!is_idle)
         lock_record_wait(jni, slot, facts, blocker);
     else
