@@ -7,14 +7,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MALLOC_ARENAS = 2, LARGE_ALLOCATION = 128 << 10, KEPT_UNTIL_TRIM = 1 << 20 };
+enum { MALLOC_ARENAS = 2, LARGE_ALLOCATION = 128 << 10 };
 
 void footprint_tune_malloc(void)
 {
     mallopt(M_ARENA_MAX, MALLOC_ARENAS);
     mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
-    /* Or each request of a window would fault the compressor's pages in again. */
-    mallopt(M_TRIM_THRESHOLD, KEPT_UNTIL_TRIM);
 }
 
 static int drop_pages_of(struct dl_phdr_info *library, G_GNUC_UNUSED size_t bytes, G_GNUC_UNUSED void *context)
