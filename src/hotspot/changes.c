@@ -51,9 +51,11 @@ bool changes_in_classes(Changes *changes, int64_t now)
 bool changes_come_fast(Changes *changes, int64_t now)
 {
     uint64_t count = memory_word(changes->heaps->memory, changes->compilations);
-    if (count - changes->counted.fingerprint >= MANY_COMPILATIONS)
+    if (count - changes->compiled >= MANY_COMPILATIONS)
         changes->fast_until = now + SECOND;
-    if (now - changes->counted.changed_at >= SECOND)
-        changes->counted = (Watched){ count, now };
+    if (now - changes->counted_at >= SECOND) {
+        changes->compiled = count;
+        changes->counted_at = now;
+    }
     return !changes->compilations || now < changes->fast_until;
 }

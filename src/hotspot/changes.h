@@ -13,8 +13,9 @@ typedef struct {
 typedef struct {
     const CodeHeaps *heaps;
     uint64_t compilations, loaded_classes, unloaded_classes; /* addresses of the JVM's counters, or 0 */
-    Watched code, classes, counted;
-    int64_t fast_until;
+    Watched code, classes;
+    uint64_t compiled; /* as of counted_at */
+    int64_t counted_at, fast_until;
 } Changes;
 
 /* Call each of these once a batch, in a new epoch of the memory. */
