@@ -82,6 +82,11 @@ def hold_to_target(rounds, most=30):
     raise AssertionError("; ".join(str(figure) for figure in figures if not figure.on_target) or "no round counted")
 
 
+def once(has_happened, rounds, most=30):
+    """Leaves out the rounds before something, such as the governor's step, whose time depends on the machine."""
+    return (figures for figures in itertools.islice(rounds, most) if has_happened())
+
+
 def wholeness(what, profile, jdk, jars, thread, roots):
     """Of the samples in the threads that match: each must reach one of the roots over true call sites."""
     sites, result = CallSites(profile, jdk, jars), Wholeness(what)

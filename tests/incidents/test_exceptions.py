@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness.accuracy import Total, hold_to_target
+from harness.accuracy import Total, hold_to_target, once
 from harness.incidents import findings
 from harness.pprof import names
 
@@ -65,7 +65,8 @@ def test_classes_are_told_apart_with_each_kind_of_header(lab, jdk, flags):
 def test_a_storm_is_sampled_less_and_is_a_finding(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, "--events", "exceptions", "--budget", "0.3%")
-    hold_to_target(rounds(jvm, sidecar, "pacedExceptions 4"))
+    storm = rounds(jvm, sidecar, "pacedExceptions 4")
+    hold_to_target(once(lambda: sidecar.metric("sampling_interval_events") > 1, storm))
     assert "to stay within budget" in sidecar.log
     (finding,) = findings(sidecar)
     assert (finding["kind"], finding["severity"]) == ("exception_storm", "critical")

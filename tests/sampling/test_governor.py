@@ -1,13 +1,12 @@
 """The governor on real JVMs. The budget is one that no machine meets at the set rates; ./run bench shows it held."""
 
-import itertools
 import math
 import statistics
 import time
 
 import pytest
 
-from harness.accuracy import Total, hold_to_target, method_rounds, process_rounds
+from harness.accuracy import Total, hold_to_target, method_rounds, once, process_rounds
 from harness.processes import eventually
 
 pytestmark = pytest.mark.alone
@@ -73,14 +72,14 @@ def test_deep_stacks_are_sampled_less_with_true_totals(lab):
             profile = sidecar.past("profile")
             yield [*figures, Total("descend", profile.total("Shapes.descend"), profile.total(), math.inf, 0.1)]
 
-    hold_to_target(rounds())
-    assert sidecar.metric("sampling_interval_seconds", event="cpu") > 0.001
+    hold_to_target(once(lambda: sidecar.metric("sampling_interval_seconds", event="cpu") > 0.001, rounds()))
 
 
 def test_many_threads_take_turns_with_true_wall_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "wall")
-    hold_to_target(method_rounds(jvm, sidecar, "crowd", 15), most=12)
+    rounds = method_rounds(jvm, sidecar, "crowd", 15)
+    hold_to_target(once(lambda: sidecar.metric("wall_thread_ratio") < 1, rounds, most=12))
     now = {(name, labels.get("event")): value for name, labels, value in sidecar.series()}
     threads_in_a_tick = 400 * now["sidelight_wall_thread_ratio", None]
     assert threads_in_a_tick < 400
@@ -91,15 +90,14 @@ def test_many_threads_take_turns_with_true_wall_totals(lab):
 def test_few_threads_get_a_longer_tick_with_true_wall_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, "--budget", "0.2%", "--events", "wall,cpu", "--wall-interval", "1ms")
-    hold_to_target(method_rounds(jvm, sidecar, "phases", 6))
-    assert sidecar.metric("sampling_interval_seconds", event="wall") > 0.001
+    rounds = method_rounds(jvm, sidecar, "phases", 6)
+    hold_to_target(once(lambda: sidecar.metric("sampling_interval_seconds", event="wall") > 0.001, rounds))
 
 
 def test_a_storm_of_waits_is_timed_only_at_times_with_true_totals(lab):
     jvm = lab.jvm()
     sidecar = lab.attach(jvm, *TIGHT, "--events", "lock", "--lock-interval", "10us")
-    rounds = itertools.islice(method_rounds(jvm, sidecar, "storm", 10), 30)
-    hold_to_target(figures for figures in rounds if sidecar.metric("lock_timing_ratio") < 1)
+    hold_to_target(once(lambda: sidecar.metric("lock_timing_ratio") < 1, method_rounds(jvm, sidecar, "storm", 10)))
 
 
 def test_a_pause_ends_the_slices_in_which_waits_are_timed(lab):
