@@ -7,6 +7,8 @@
 /* Each lost race is another writer's progress. The bound is for a ring that somebody damaged. */
 enum { RESERVE_ATTEMPTS = 1000 };
 enum { USUAL_STACK_BYTES = 8192 };
+/* A sample that finds no room is counted, but a pause would be lost. So the last of so many parts is for pauses. */
+enum { PARTS = 32 };
 
 OUT_OF_LINE void frame_buffer_wake_reader_sigsafe(void)
 {
@@ -34,14 +36,14 @@ static void note_fill(uint64_t used)
         frame_buffer_wake_reader_sigsafe();
 }
 
-static void *reserve_cells(uint64_t bytes)
+static void *reserve_cells(uint64_t bytes, uint64_t room)
 {
     uint64_t capacity = frame_buffer.capacity;
     for (int attempt = 0; attempt < RESERVE_ATTEMPTS; attempt++) {
         uint64_t head = frame_buffer.head, offset = head % capacity;
         uint64_t length = smaller(bytes, capacity - offset);
         int64_t used = (int64_t)(head + length - frame_buffer.control->tail);
-        if (used > (int64_t)capacity) {
+        if (used > (int64_t)room) {
             note_fill(capacity);
             return NULL;
         }
@@ -66,7 +68,8 @@ static void *reserve_cells(uint64_t bytes)
 void *frame_buffer_reserve_sigsafe(RecordType type, size_t fixed_bytes, size_t variable_bytes)
 {
     uint64_t bytes = (fixed_bytes + variable_bytes + CELL_STATE_MASK) & ~CELL_STATE_MASK;
-    RecordHeader *header = bytes <= frame_buffer.capacity ? reserve_cells(bytes) : NULL;
+    uint64_t room = frame_buffer.capacity - (type == RECORD_PAUSE ? 0 : frame_buffer.capacity / PARTS);
+    RecordHeader *header = bytes <= room ? reserve_cells(bytes, room) : NULL;
     if (!header)
         return NULL;
     header->type = (uint16_t)type;

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 import time
 
@@ -42,6 +43,17 @@ def test_every_collection_is_listed_with_its_length_and_cause(lab, jdk, collecto
     ]
     assert sum(value for bound, value in buckets if bound == "10") >= len(pauses)
     assert len({bound for bound, _ in buckets}) == 13
+
+
+def test_a_pause_is_listed_although_samples_have_filled_the_frame_buffer(lab):
+    jvm = lab.jvm()
+    sidecar = lab.attach(jvm, "--frame-buffer", "64k", "--wall-interval", "1ms")
+    sidecar.popen.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)  # the ticks are as small as a pause, so they leave no gap for one
+    jvm.ask("collect")
+    sidecar.popen.send_signal(signal.SIGCONT)
+    sidecar.catch_up()
+    assert [each for each in listed(sidecar, "pauses") if each["cause"] == "System.gc()"]
 
 
 def test_a_collection_is_listed_on_java_8_and_with_no_environment(lab):
