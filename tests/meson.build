@@ -19,6 +19,7 @@ endforeach
 ring_writer = files('../agent/core/frame_buffer.c', '../agent/core/frame_buffer_sigsafe.c',
                     '../agent/core/system_sigsafe.c')
 executable('live_test', 'unit/live_test.c', '../agent/events/live.c', dependencies: sidelight, c_args: jdk_includes)
+executable('lock_test', 'unit/lock_test.c', '../agent/events/lock.c', dependencies: sidelight, c_args: jdk_includes)
 executable('blocks_test', 'unit/blocks_test.c', '../agent/native/blocks.c', ring_writer, dependencies: sidelight,
            c_args: jdk_includes)
 executable('novelty_test', 'unit/novelty_test.c', '../agent/core/novelty_sigsafe.c', ring_writer,
