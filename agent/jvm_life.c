@@ -15,6 +15,7 @@
 
 #define EXIT_TIMEOUT (200 * MILLISECOND)
 #define USUAL_COLLECTION_SPACING (100 * MILLISECOND)
+#define YOUTH_OF_CLASSES (5 * SECOND)
 
 static const jvmtiCapabilities to_retransform = { .can_retransform_classes = 1 };
 static const jvmtiCapabilities to_hear_collections = { .can_generate_garbage_collection_events = 1 };
@@ -76,8 +77,18 @@ void jvm_await_exit(void)
         own_pid = getpid();
 }
 
-/* A collection may free the classes and the code that waiting samples point at, so new shapes are read first. Not
- * if they come all the time: with no idle core, reading them makes the pause longer. */
+static bool has_young_classes(uint64_t now)
+{
+    static _Atomic uint64_t loaded_classes, loaded_at;
+    uint64_t count = counter_read(agent.layout.loaded_classes);
+    if (atomic_exchange(&loaded_classes, count) != count)
+        loaded_at = now;
+    return !agent.layout.loaded_classes || now - loaded_at < YOUTH_OF_CLASSES;
+}
+
+/* A collection may free the classes and the code that waiting samples point at, so new shapes are read first. With no
+ * idle core that makes the pause longer. So it is not done if they come all the time, nor if all classes are old: one
+ * that has lasted and has only just run is seldom garbage. */
 static void JNICALL on_collection_start(jvmtiEnv *jvmti)
 {
     (void)jvmti;
@@ -86,7 +97,7 @@ static void JNICALL on_collection_start(jvmtiEnv *jvmti)
         return;
     uint64_t spacing = agent.collection_spacing, now = now_sigsafe();
     if (now - announced_at >= (spacing ? spacing : USUAL_COLLECTION_SPACING) &&
-        (spacing || (!novelty_is_constant(now) && novelty_take(now)))) {
+        (spacing || (has_young_classes(now) && !novelty_is_constant(now) && novelty_take(now)))) {
         announced_at = now;
         frame_buffer_wake_reader_sigsafe();
     }

@@ -129,6 +129,7 @@ static bool start_sampling(const Configure *wanted)
     if (layout->debug_flag && libjvm_contains(layout->debug_flag))
         *(volatile bool *)layout->debug_flag = true;
     threads_refresh();
+    counter_check(&agent.layout.loaded_classes, sizeof(uint64_t));
     counter_check(&agent.layout.unloaded_classes, sizeof(uint64_t));
     pauses_start();
     agent.open = true;

@@ -179,7 +179,7 @@ typedef struct {
     uint64_t debug_flag; /* address of a boolean of libjvm to switch on, or 0 */
     /* If not 0, the address of Unsafe's pointer to its methods, and the offset in those of the pointer to each. */
     uint64_t unsafe_methods, unsafe_offsets[UNSAFE_METHODS];
-    uint64_t unloaded_classes; /* address of the JVM's count of them, or 0 */
+    uint64_t loaded_classes, unloaded_classes; /* addresses of the JVM's counts of them, or 0 */
     HeapLayout heap;
     AllocatorLayout allocator;
     MonitorLayout monitor;

@@ -379,6 +379,7 @@ static void start_agent(Session *session)
         .layout = layout_for_agent(&inspection->vm->layout),
     };
     session->link.configure.layout.debug_flag = inspection->debug_flag;
+    session->link.configure.layout.loaded_classes = inspection->vm->changes.loaded_classes;
     session->link.configure.layout.unloaded_classes = inspection->vm->changes.unloaded_classes;
     session->link.configure.layout.pauses = inspection->vm->pause_counters;
     inspection_locate_unsafe(inspection, &session->link.configure);
