@@ -23,6 +23,8 @@
 /* A flexible knob stays until its level is so far off, so that it does not go to and fro. */
 #define COARSENING_GAP 0.3
 #define REFINING_GAP 0.7
+/* What the rest leaves them is a small difference of noisy costs, so they follow it only from this far. */
+#define POOL_SLACK 0.04
 /* In seconds. Windows are closed and pushed only now and then. */
 #define SMOOTHING 8.0
 #define FIXED_SMOOTHING 20.0
@@ -30,9 +32,11 @@
 /* Changing the CPU interval sets every thread's timer, so it is shortened only once there has been room for this long.
  */
 #define CPU_REST 20.0
+#define BUSY_WALL_REST 20.0
 
 enum {
     USUAL_WALL_LEVELS = 6,
+    BUSY_WALL_LEVELS = 2,
     HIGHEST_LEVEL = 10,
     HIGHEST_STRIDE_LEVEL = 7,
     HIGHEST_SMOOTH_LEVEL = 20,
@@ -159,6 +163,26 @@ static void turn_wall(Governor *governor, double others, bool in_danger)
         *level = fmax(fmin(*level - 1, reduced), 0);
 }
 
+/* A busy JVM also loses what we displace of its caches, so it needs the room above the usual share. Only a lasting
+ * need counts, so a burst changes nothing. */
+static void spare_busy_jvm(Governor *governor, double others, bool is_busy)
+{
+    double needed = level_for(governor->demands[KNOB_WALL], fmax(USUAL_SHARE - others, LEAST_SHARE * REDUCED_SHARE));
+    double kept = CLAMP(governor->busy_wall_level, ceil(needed), needed > 0 ? ceil(needed + COARSENING_GAP) : 0);
+    double wanted = is_busy ? fmin(kept, BUSY_WALL_LEVELS) : 0;
+    if (wanted == governor->busy_wall_level || governor->now - governor->busy_wall_fitted_at >= BUSY_WALL_REST) {
+        governor->busy_wall_level = wanted;
+        governor->busy_wall_fitted_at = governor->now;
+    }
+    governor->levels[KNOB_WALL] = fmax(governor->levels[KNOB_WALL], governor->busy_wall_level);
+}
+
+bool governor_is_strained(const Governor *governor)
+{
+    double wall = governor->levels[KNOB_WALL];
+    return governor->levels[KNOB_CPU] > 0 || wall > governor->busy_wall_level || (wall > 0 && is_in_danger(governor));
+}
+
 /* The most that one may have, so that those that need less get all they need, and the others equal parts. */
 static double fair_share(const Governor *governor, double pool)
 {
@@ -209,9 +233,11 @@ void governor_settle(Governor *governor, const MeasuredCost *cost)
     double others = fixed + fmin(flexible, LEAST_SHARE * exp2(COARSENING_GAP));
     turn_cpu(governor, others + fmin(governor->demands[KNOB_WALL], LEAST_SHARE), in_danger);
     turn_wall(governor, others + cost_of(governor, KNOB_CPU), in_danger);
-    double pool = USUAL_SHARE - fixed - cost_of(governor, KNOB_CPU) - cost_of(governor, KNOB_WALL);
-    bool is_strained = in_danger || governor->levels[KNOB_CPU] > 0 || governor->levels[KNOB_WALL] > 0;
-    double share = fair_share(governor, fmax(pool, is_strained ? LEAST_SHARE : USUAL_FLEXIBLE_SHARE));
+    spare_busy_jvm(governor, others + cost_of(governor, KNOB_CPU), cost->is_busy);
+    double left = USUAL_SHARE - fixed - cost_of(governor, KNOB_CPU) - cost_of(governor, KNOB_WALL);
+    double pool = governor->pool = CLAMP(governor->pool, left - POOL_SLACK, left + POOL_SLACK);
+    bool is_tight = in_danger || governor->levels[KNOB_CPU] > 0 || governor->levels[KNOB_WALL] > 0;
+    double share = fair_share(governor, fmax(pool, is_tight ? LEAST_SHARE : USUAL_FLEXIBLE_SHARE));
     double spare = cost->is_contended ? fmin(pool + REFINED_SHARE - USUAL_SHARE, CONTENDED_HOLDERS_SHARE) : 0;
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++)
         if (is_flexible(knob) && !(cost->held >> knob & 1))

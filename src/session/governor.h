@@ -1,7 +1,8 @@
 /* governor.h: keeps the cost of profiling one JVM within its budget, over any minute. It is a pure function of its last
  * state and the measured cost, and allocates nothing.
  * Allocations, waits and perf events share what the rest leaves, which gives each a number of samples a second. Wall
- * time gives way only when the minute's budget is in danger, and CPU time last. The samples' weights follow. */
+ * time gives way a little if that leaves a busy JVM no room, and more when the minute's budget is in danger. CPU time
+ * gives way last. The samples' weights follow. */
 #pragma once
 
 #include "config/events.h"
@@ -33,6 +34,7 @@ typedef struct {
     double samples[KNOB_LIMIT + 1];
     uint32_t held;     /* a bit for each knob whose rate somebody has asked for; its cost is theirs */
     bool is_contended; /* as in the frame buffer's control page */
+    bool is_busy;      /* the JVM uses over half a core */
 } MeasuredCost;
 
 /* Starts as all zeros. Costs are shares of the budget, and amounts are seconds' worth of it. */
@@ -40,10 +42,14 @@ typedef struct {
     double levels[KNOB_LIMIT];       /* an interval is 2 to this power times as long as it was set */
     double demands[KNOB_LIMIT + 1];  /* what each would cost at its set interval, smoothed */
     double sample_rates[KNOB_LIMIT]; /* likewise, a second */
+    double pool;                     /* for the knobs other than CPU and wall time */
     double debt;                     /* spent beyond the usual share */
     double minute[BUDGET_SECONDS];   /* spent beyond the reduced share, in each of the last seconds */
     double now, cpu_crowded_at;      /* in seconds of measuring */
+    double busy_wall_level, busy_wall_fitted_at;
 } Governor;
 
 Knob knob_of_event(Event event);
 void governor_settle(Governor *governor, const MeasuredCost *cost);
+/* Whether wall or CPU time has had to give way for the minute's budget. */
+bool governor_is_strained(const Governor *governor);

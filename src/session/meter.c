@@ -8,6 +8,7 @@ enum { CLOCKED_SWITCH_NANOSECONDS = 2300 };
 /* User clocks' share of the budget. That is for one core at least, so a JVM that uses less has some to spare. */
 #define CLOCKS_SHARE 0.15
 #define CLOCKS_SHARE_OF_SPARE 0.3
+#define BUSY_CORES 0.5
 
 /* What the kernel and the JVM spend on each, which the agent cannot time. `./run bench prices` measures them. */
 static const struct {
@@ -106,6 +107,7 @@ MeasuredCost meter_take_cost(Meter *meter, int64_t now, Budget budget)
     cost.elapsed = now - meter->since;
     double cores = usage_in_cores(&meter->usage, budget.proc);
     cost.allowed = (int64_t)(cores * (double)share_of(cost.elapsed, budget.share, WHOLE_SHARE));
+    cost.is_busy = meter->usage.cores > BUSY_CORES;
     *meter = (Meter){ .usage = meter->usage,
                       .since = now,
                       .thread_cpu = thread_cpu,

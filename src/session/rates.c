@@ -24,11 +24,6 @@ void rates_start(Rates *rates, const SessionContext *context, int pid, int proc)
     meter_start(&rates->meter, pusher_cpu_time(context->pusher));
 }
 
-bool rates_are_strained(const Rates *rates)
-{
-    return rates->governor.levels[KNOB_CPU] > 0 || rates->governor.levels[KNOB_WALL] > 0;
-}
-
 static bool rates_are_coarse(const Rates *rates)
 {
     for (Knob knob = 0; knob < KNOB_LIMIT; knob++)

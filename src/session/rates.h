@@ -21,7 +21,6 @@ typedef struct {
 void rates_start(Rates *rates, const SessionContext *context, int pid, int proc);
 /* Lets the governor look at the cost, if it is time. A pause tells nothing of that, so the rates stay. */
 void rates_govern(Rates *rates, int64_t now, bool paused);
-bool rates_are_strained(const Rates *rates); /* so that CPU or wall samples have given way */
 
 typedef struct {
     uint32_t wall, waits; /* as in Configure */

@@ -70,7 +70,7 @@ static int64_t collection_spacing(const Session *session)
         return THRIFTY_COLLECTION_SPACING;
     if (!unloading_is_constant(unloading))
         return 0;
-    return rates_are_strained(&session->rates) ? THRIFTY_COLLECTION_SPACING : COLLECTION_SPACING;
+    return governor_is_strained(&session->rates.governor) ? THRIFTY_COLLECTION_SPACING : COLLECTION_SPACING;
 }
 
 static void want_events(Session *session)

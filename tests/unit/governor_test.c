@@ -12,7 +12,7 @@ typedef struct {
     double cores[KNOB_LIMIT + 1]; /* at the set rates */
     uint32_t held;
     double noise; /* by which each second's cost differs at most */
-    bool is_contended;
+    bool is_contended, is_busy;
 } Load;
 
 /* Returns the mean cost, in cores. */
@@ -23,7 +23,8 @@ static double run(Governor *governor, const Load *load, int seconds)
         MeasuredCost cost = { .elapsed = SECOND,
                               .allowed = (int64_t)(BUDGET * SECOND),
                               .held = load->held,
-                              .is_contended = load->is_contended };
+                              .is_contended = load->is_contended,
+                              .is_busy = load->is_busy };
         for (Knob knob = 0; knob <= KNOB_LIMIT; knob++) {
             double level = knob == NO_KNOB ? 0 : governor->levels[knob];
             level += knob == KNOB_LOCK ? governor->levels[KNOB_WAIT_STRIDE] : 0;
@@ -47,7 +48,7 @@ static const Load light = { { [KNOB_CPU] = 0.002, [KNOB_ALLOC] = 0.001, [NO_KNOB
 
 static Load random_load(void)
 {
-    Load load = { .cores[NO_KNOB] = g_random_double_range(0, BUDGET * 0.4) };
+    Load load = { .cores[NO_KNOB] = g_random_double_range(0, BUDGET * 0.4), .is_busy = g_random_boolean() };
     for (Knob knob = 0; knob < (Knob)(EVENT_CALLS + 1); knob++)
         load.cores[knob] = g_random_double() * 0.1 / (1 << g_random_int_range(0, 12));
     return load;
@@ -109,6 +110,26 @@ static void test_cpu_gives_way_last_and_wall_before_it(void)
     load.cores[KNOB_CPU] = 0.02;
     run(&governor, &load, 200);
     g_assert_cmpfloat(governor.levels[KNOB_CPU], >, 0);
+}
+
+static void test_wall_gives_way_a_little_to_a_lasting_need_of_a_busy_jvm(void)
+{
+    Load load = { { [KNOB_CPU] = 0.004, [KNOB_WALL] = 0.003, [KNOB_ALLOC] = 0.05, [NO_KNOB] = 0.001 } };
+    load.is_busy = true;
+    Governor governor = { 0 };
+    run(&governor, &load, 15);
+    g_assert_cmpfloat(governor.levels[KNOB_WALL], ==, 0);
+    run(&governor, &load, 60);
+    g_assert_cmpfloat(run(&governor, &load, 60), <, BUDGET * 0.7);
+    g_assert_cmpfloat(governor.levels[KNOB_WALL], ==, 2);
+    g_assert_cmpfloat(governor.levels[KNOB_CPU], ==, 0);
+    g_assert_false(governor_is_strained(&governor));
+    load.cores[KNOB_CPU] = 0.0005;
+    run(&governor, &load, 60);
+    g_assert_cmpfloat(governor.levels[KNOB_WALL], ==, 0);
+    load.cores[KNOB_WALL] = 0.05;
+    run(&governor, &load, 60);
+    g_assert_true(governor_is_strained(&governor));
 }
 
 static void test_a_warm_up_and_a_held_knob_change_nothing(void)
@@ -185,6 +206,7 @@ int main(int count, char **arguments)
     g_test_add_func("/governor/flood", test_a_flood_changes_only_its_own_knob);
     g_test_add_func("/governor/steady", test_steady_load_gets_steady_rates);
     g_test_add_func("/governor/order", test_cpu_gives_way_last_and_wall_before_it);
+    g_test_add_func("/governor/busy", test_wall_gives_way_a_little_to_a_lasting_need_of_a_busy_jvm);
     g_test_add_func("/governor/warm-up-and-held-knob", test_a_warm_up_and_a_held_knob_change_nothing);
     g_test_add_func("/governor/minute", test_the_minute_of_an_overload_holds_the_budget);
     g_test_add_func("/governor/fixed-cost", test_a_fixed_cost_above_the_budget_does_not_end_sampling);
