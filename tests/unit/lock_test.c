@@ -68,7 +68,8 @@ static Estimate park_briefly(uint32_t stride, uint8_t idle_parks)
     agent.wait_stride = stride;
     thread.idle_parks = idle_parks;
     Estimate sum = { 0 };
-    double time = 0, count = 0;
+    double time = 0;
+    int count = 0;
     for (uint64_t end = simulated_now + SPAN; simulated_now < end; count++) {
         lock_run_slices(simulated_now);
         uint64_t stamp = lock_stamp_wait(), waited = (uint64_t)g_random_int_range(100, 500) * 1000;
